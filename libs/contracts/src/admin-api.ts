@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { argumentsText } from './gateway-api.js';
+import { failureSchema, nameSchema, problemSchema, queryFlag, shortText, versionNumber } from './parts.js';
+import { changeSchema, decidingRuleSchema, instant, reasonSchema, repairSchema } from './records.js';
+import { definitionSchema, toolSettingsSchema } from './tool.js';
+
+export const noFields = z.strictObject({});
+
+export const applyQuery = z.strictObject({
+  dryRun: queryFlag.describe('Only report.'),
+  prune: queryFlag.describe('Also retire what the manifest omits, in the sections that it has.'),
+});
+export type ApplyQuery = z.output<typeof applyQuery>;
+
+export const changeReportSchema = z.object({
+  revision: z.int(),
+  changes: z.array(
+    changeSchema.omit({ before: true, after: true }).extend({ fields: z.array(z.string()).optional() }),
+  ),
+  warnings: z.array(problemSchema),
+});
+export type ChangeReport = z.output<typeof changeReportSchema>;
+
+export const releaseRequest = z.strictObject({ version: versionNumber });
+export type ReleaseRequest = z.output<typeof releaseRequest>;
+
+export const versionStateSchema = z.enum(['held', 'stable', 'superseded', 'rolled_back', 'retired']);
+export type VersionState = z.output<typeof versionStateSchema>;
+
+const versionViewSchema = definitionSchema.extend({
+  version: z.int(),
+  state: versionStateSchema,
+  createdAt: z.iso.datetime(),
+  createdBy: z.string(),
+});
+
+export const toolViewSchema = toolSettingsSchema.extend({
+  name: z.string(),
+  retired: z.boolean(),
+  stable: z.int().nullable(),
+  versions: z.array(versionViewSchema),
+  rollout: z.null(),
+});
+export type ToolView = z.output<typeof toolViewSchema>;
+
+export const upstreamViewSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  url: z.string(),
+  headerNames: z.array(z.string()),
+});
+export type UpstreamView = z.output<typeof upstreamViewSchema>;
+
+export const newKeyRequest = z.strictObject({
+  label: shortText.optional(),
+  expiresAt: instant.refine((time) => time.getTime() > Date.now(), 'must be in the future').nullish(),
+});
+export type NewKeyRequest = z.output<typeof newKeyRequest>;
+
+export const keyViewSchema = z.object({
+  id: z.string(),
+  principal: z.string(),
+  label: z.string().nullable(),
+  createdAt: z.iso.datetime(),
+  expiresAt: z.iso.datetime().nullable(),
+  revokedAt: z.iso.datetime().nullable(),
+});
+export type KeyView = z.output<typeof keyViewSchema>;
+
+export const newKeySchema = keyViewSchema.extend({ key: z.string().describe('Shown once.') });
+export type NewKey = z.output<typeof newKeySchema>;
+
+export const explainRequest = z.strictObject({
+  principal: nameSchema,
+  tool: shortText,
+  arguments: argumentsText
+    .unwrap()
+    .optional()
+    .meta(argumentsText.meta() ?? {}),
+  endUser: shortText.optional(),
+  version: versionNumber.optional(),
+});
+export type ExplainRequest = z.output<typeof explainRequest>;
+
+export const explanationSchema = z.object({
+  decision: z.enum(['allow', 'deny', 'invalid']),
+  reason: reasonSchema,
+  rule: decidingRuleSchema.nullable(),
+  version: z.int().nullable(),
+  revision: z.int(),
+  repairs: z.array(repairSchema),
+  refusal: failureSchema.optional().describe('The error that the caller would get.'),
+});
+export type Explanation = z.output<typeof explanationSchema>;

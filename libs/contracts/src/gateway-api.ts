@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { limits } from '#kernel';
+import { failureSchema, jsonObject, jsonValue, listOf, pageQuery, versionNumber } from './parts.js';
+
+/** The body's reader hands over an object as its source text, so that arguments are parsed once. */
+export const argumentsText = z
+  .string()
+  .default('{}')
+  .meta({
+    type: undefined,
+    default: {},
+    anyOf: [{ type: 'object' }, { type: 'string' }],
+    description: 'An object, or the string that a model wrote.',
+  });
+
+export const invokeRequest = z.strictObject({ arguments: argumentsText, version: versionNumber.optional() });
+export type InvokeRequest = z.output<typeof invokeRequest>;
+
+// Providers add fields of their own to a call, and a call without a name still gets its message.
+const toolCall = z.object({
+  id: z.string().nullish(),
+  function: z.object({ name: z.string().nullish(), arguments: argumentsText }).nullish(),
+});
+
+export const toolCallsRequest = z.strictObject({ tool_calls: listOf(toolCall, limits.toolCallsMax) });
+export type ToolCallsRequest = z.output<typeof toolCallsRequest>;
+
+export const toolMessageSchema = z.object({
+  role: z.literal('tool'),
+  tool_call_id: z.string(),
+  content: z.string(),
+});
+export type ToolMessage = z.output<typeof toolMessageSchema>;
+
+export const toolsQuery = pageQuery.extend({
+  // A client that offers the list to a model seldom pages.
+  limit: pageQuery.shape.limit.unwrap().default(limits.pageItemsMax),
+  format: z.enum(['openai']).optional(),
+});
+export type ToolsQuery = z.output<typeof toolsQuery>;
+
+export const offeredToolSchema = z.object({
+  name: z.string(),
+  version: z.int(),
+  group: z.string().nullable(),
+  description: z.string(),
+  parameters: jsonObject,
+});
+export type OfferedTool = z.output<typeof offeredToolSchema>;
+
+export const statusSchema = z.enum([
+  'succeeded',
+  'queued',
+  'running',
+  'awaiting_approval',
+  'refused',
+  'failed',
+  'unknown',
+  'cancelled',
+]);
+export type Status = z.output<typeof statusSchema>;
+
+const contentBlockSchema = z.union([
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.enum(['image', 'audio']), data: z.string(), mimeType: z.string() }),
+  z.object({
+    type: z.literal('resource'),
+    resource: z.object({ uri: z.string(), mimeType: z.string(), blob: z.string() }),
+  }),
+]);
+export type ContentBlock = z.output<typeof contentBlockSchema>;
+
+export const invocationSchema = z.object({
+  id: z.string(),
+  tool: z.string(),
+  version: z.int().nullable(),
+  status: statusSchema,
+  result: jsonValue.optional(),
+  content: z.array(contentBlockSchema).optional(),
+  truncated: z.literal(true).optional(),
+  error: failureSchema.optional(),
+  durationMs: z.number().optional(),
+});
+export type Invocation = z.output<typeof invocationSchema>;
+
+/** How a call ended. */
+export type Outcome = Omit<Invocation, 'id' | 'tool' | 'version'>;

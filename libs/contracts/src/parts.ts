@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import {
+  errorCodes,
+  isNumber,
+  isObject,
+  limits,
+  type ErrorCode,
+  type Json,
+  type JsonNumber,
+  type JsonObject,
+} from '#kernel';
+
+export const nameSchema = z
+  .string()
+  .regex(/^[A-Za-z0-9_-]{1,64}$/, 'must be 1 to 64 of A-Z, a-z, 0-9, _ and -');
+
+export const groupSchema = z
+  .string()
+  .regex(/^[\p{L}\p{M}\p{N}_-]{1,64}$/u, 'must be 1 to 64 letters, digits, _ and -');
+
+export const shortText = z.string().max(limits.shortTextCharsMax);
+
+export const versionNumber = z
+  .int()
+  .min(1)
+  .max(2 ** 31 - 1);
+
+/** Passed on untouched: zod's own records drop a `__proto__` key. */
+export const jsonObject = z.custom<JsonObject>(isObject, 'must be an object').meta({ type: 'object' });
+export const jsonValue = z.custom<Json>();
+export const jsonNumber = z.custom<JsonNumber>(isNumber).meta({ type: 'number' });
+
+/** Checks the length first, so that an overlong list is refused without reading its items. */
+export function listOf<T extends z.ZodType>(item: T, itemsMax: number): z.ZodType<z.output<T>[]> {
+  return z.preprocess((input, context) => {
+    if (Array.isArray(input) && input.length > itemsMax) context.addIssue(`has more than ${itemsMax} items`);
+    return input;
+  }, z.array(item));
+}
+
+/** A flag in a query string. */
+export const queryFlag = z.stringbool({ truthy: ['true', '1', ''], falsy: ['false', '0'] }).default(false);
+
+export const pageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(limits.pageItemsMax).default(limits.pageItemsDefault),
+  cursor: z
+    .string()
+    .regex(/^[\w-]{0,64}$/, 'must be the nextCursor of an earlier page')
+    .optional(),
+});
+export type PageQuery = z.output<typeof pageQuery>;
+
+/** For lists in order of id. */
+export const idPageQuery = pageQuery.extend({
+  cursor: z.guid('must be the nextCursor of an earlier page').optional(),
+});
+
+export interface Page<T> {
+  items: T[];
+  nextCursor: string | null;
+}
+
+export const pageSchema = (item: z.ZodType): z.ZodType =>
+  z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+
+/** Makes a page from up to `limit + 1` rows: the extra one shows that more follow. */
+export function toPage<T>(rows: readonly T[], limit: number, cursorOf: (item: T) => string): Page<T> {
+  const items = rows.slice(0, limit);
+  const last = items.at(-1);
+  return { items, nextCursor: rows.length > limit && last !== undefined ? cursorOf(last) : null };
+}
+
+export const failureSchema = z.object({
+  code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
+  message: z.string(),
+  details: jsonValue.optional(),
+});
+
+export const problemSchema = z.object({ path: z.string(), message: z.string() });

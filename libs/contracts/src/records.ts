@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import { limits, storable } from '#kernel';
+import { invocationSchema, statusSchema } from './gateway-api.js';
+import { ruleSchema } from './manifest.js';
+import { idPageQuery, jsonValue, versionNumber } from './parts.js';
+import { effectSchema } from './tool.js';
+
+/** A rule as it stood when it decided, with its place in its role. */
+export const decidingRuleSchema = z.object({ role: z.string(), index: z.int(), ...ruleSchema.shape });
+export type DecidingRule = z.output<typeof decidingRuleSchema>;
+
+/** Why a call was admitted or not. It tells apart what the caller sees as one `unknown_tool`. */
+export const reasonSchema = z.enum([
+  'allowed',
+  'no_such_tool',
+  'not_granted',
+  'disabled',
+  'not_released',
+  'no_such_version',
+  'invalid_arguments',
+  'denied_by_rule',
+  'no_allow_matched',
+]);
+export type Reason = z.output<typeof reasonSchema>;
+
+/** Names no value, so that a note never shows a secret. */
+export const repairSchema = z.object({ kind: z.string(), path: z.string().optional() });
+export type Repair = z.output<typeof repairSchema>;
+
+export const unparsedSchema = z.object({ bytes: z.int(), digest: z.string(), complaint: z.string() });
+export type Unparsed = z.output<typeof unparsedSchema>;
+
+export const recordSchema = invocationSchema.extend({
+  startedAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime().nullable(),
+  principal: z.string(),
+  endUser: z.string().nullable(),
+  keyId: z.string().nullable(),
+  protocol: z.string(),
+  effect: effectSchema.nullable(),
+  revision: z.int(),
+  reason: reasonSchema,
+  rule: decidingRuleSchema.nullable(),
+  repairs: z.array(repairSchema),
+  arguments: jsonValue.optional(),
+  unparsedArguments: unparsedSchema.optional(),
+  attempts: z.int(),
+  upstreamStatus: z.int().nullable(),
+  traceId: z.string(),
+  parentId: z.string().nullable(),
+  events: z.array(z.object({ at: z.iso.datetime(), kind: z.string(), detail: jsonValue })),
+});
+export type InvocationRecord = z.output<typeof recordSchema>;
+
+const filterText = z.string().min(1).max(limits.storedNameCharsMax).transform(storable).optional();
+
+export const instant = z.iso
+  .datetime({
+    offset: true,
+    error: 'must be an ISO 8601 time with an offset, as in 2027-01-31T09:00:00+08:00',
+  })
+  .transform((text) => new Date(text));
+
+// An unescaped + in a query string arrives as a space.
+const queryInstant = z
+  .string()
+  .transform((text) => text.replace(/ (\d\d:\d\d)$/, '+$1'))
+  .pipe(instant);
+
+export const recordsQuery = idPageQuery.extend({
+  tool: filterText,
+  principal: filterText,
+  endUser: filterText,
+  status: statusSchema.optional(),
+  version: z.coerce.number().pipe(versionNumber).optional(),
+  from: queryInstant.optional().describe('Calls that started at or after this time.'),
+  to: queryInstant.optional().describe('Calls that started before this time.'),
+});
+export type RecordsQuery = z.output<typeof recordsQuery>;
+
+export const changeSchema = z.object({
+  kind: z.enum(['upstream', 'tool', 'role', 'principal', 'key']),
+  name: z.string(),
+  action: z.enum([
+    'created',
+    'updated',
+    'retired',
+    'version_created',
+    'version_retired',
+    'released',
+    'rolled_back',
+    'revoked',
+  ]),
+  version: z.int().optional(),
+  before: jsonValue,
+  after: jsonValue,
+});
+
+/** One change to the configuration. `before` and `after` never hold a secret. */
+export type Change = Omit<z.output<typeof changeSchema>, 'before' | 'after'> & {
+  before: object | null;
+  after: object | null;
+};
+
+export const changeEventSchema = changeSchema.extend({
+  id: z.string(),
+  at: z.iso.datetime(),
+  revision: z.int(),
+  actor: z.string(),
+  keyId: z.string().nullable(),
+});
+export type ChangeEvent = z.output<typeof changeEventSchema>;
+
+export const changesQuery = idPageQuery.extend({
+  kind: changeSchema.shape.kind.optional(),
+  name: filterText,
+  actor: filterText,
+  from: queryInstant.optional(),
+  to: queryInstant.optional(),
+});
+export type ChangesQuery = z.output<typeof changesQuery>;

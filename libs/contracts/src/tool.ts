@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { limits } from '#kernel';
+import { groupSchema, jsonObject, listOf, nameSchema, shortText } from './parts.js';
+
+export const builtinNames = ['calculate', 'get_current_time'] as const;
+export type BuiltinName = (typeof builtinNames)[number];
+
+export const effectSchema = z.enum(['read', 'idempotent', 'write']);
+export type Effect = z.output<typeof effectSchema>;
+
+const httpBinding = z.strictObject({
+  upstream: nameSchema,
+  method: z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])),
+  path: shortText.describe("Appended to the upstream's URL. {name} takes one percent-encoded argument."),
+});
+export type HttpBinding = z.output<typeof httpBinding>;
+
+const resultPolicy = z.strictObject({
+  pick: listOf(shortText.min(1), limits.shortListItemsMax)
+    .refine((paths) => paths.length > 0, 'needs at least one path; leave it out to keep every field')
+    .optional(),
+  maxBytes: z.int().min(limits.resultBytesMin).max(limits.resultBytesMax).optional(),
+});
+export type ResultPolicy = z.output<typeof resultPolicy>;
+
+/** What belongs to the tool, and changes at once. */
+export const toolSettingsSchema = z.object({
+  group: groupSchema.optional(),
+  keywords: listOf(shortText, limits.shortListItemsMax).default([]),
+  examples: listOf(shortText, limits.shortListItemsMax).default([]),
+  enabled: z.boolean().default(true),
+});
+export type ToolSettings = z.output<typeof toolSettingsSchema>;
+
+/** What belongs to a version, with its defaults filled in. It never changes. */
+export const definitionSchema = z.object({
+  description: z.string().max(limits.descriptionCharsMax),
+  parameters: jsonObject.describe('JSON Schema. writeOnly: true masks a value in the records.'),
+  effect: effectSchema,
+  execution: z.enum(['inline']),
+  timeoutMs: z.int().min(1).max(limits.inlineTimeoutMsMax),
+  result: resultPolicy.optional(),
+  http: httpBinding.optional(),
+  builtin: z.enum(builtinNames).optional(),
+});
+export type Definition = z.output<typeof definitionSchema>;
+
+export const toolEntrySchema = z
+  .strictObject({
+    name: nameSchema,
+    ...toolSettingsSchema.shape,
+    ...definitionSchema.partial().shape,
+    release: z.enum(['now', 'hold']).optional(),
+  })
+  .refine(
+    (tool) => (tool.http === undefined) !== (tool.builtin === undefined),
+    'needs exactly one of http and builtin',
+  );
+export type ToolEntry = z.output<typeof toolEntrySchema>;

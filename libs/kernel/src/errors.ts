@@ -1,0 +1,43 @@
+import type { Json } from './json/value.js';
+
+/** Every error code, with its HTTP status and a meaning that holds no payload. */
+export const errorCodes = {
+  unknown_tool: { http: 404, meaning: 'The tool does not exist, or the caller may not use it.' },
+  denied: { http: 403, meaning: "The caller's roles do not allow this call." },
+  invalid_arguments: { http: 422, meaning: 'The arguments do not fit the tool.' },
+  overloaded: { http: 503, meaning: 'There was no room for the call.' },
+  audit_unavailable: { http: 503, meaning: 'The call could not be recorded, so it did not run.' },
+  upstream_error: { http: 502, meaning: 'The upstream answered with an error.' },
+  upstream_unreachable: { http: 502, meaning: 'The upstream could not be reached.' },
+  timeout: { http: 504, meaning: 'The upstream did not answer before the deadline.' },
+  interrupted: {
+    http: 502,
+    meaning: 'The call may have reached the upstream, and its outcome is not known.',
+  },
+  unauthenticated: { http: 401, meaning: 'The key is missing or not valid.' },
+  forbidden: { http: 403, meaning: 'The caller lacks the role for this.' },
+  not_found: { http: 404, meaning: 'There is no such thing.' },
+  invalid_request: { http: 400, meaning: 'The request is malformed.' },
+  conflict: { http: 409, meaning: 'The request does not fit the present state.' },
+  too_large: { http: 413, meaning: 'The input is past a limit.' },
+  unavailable: { http: 503, meaning: 'The database cannot be reached.' },
+  internal_error: { http: 500, meaning: 'Toolgate failed. Its log has the cause.' },
+} as const;
+
+export type ErrorCode = keyof typeof errorCodes;
+
+export type Failure = { code: ErrorCode; message: string; details?: Json };
+
+/** A fault that the operator can mend, shown as one line with no stack trace. */
+export class OperatorError extends Error {}
+
+/** The `code` that Node's and Postgres's errors carry. */
+export function codeOf(error: unknown): string | undefined {
+  const code = typeof error === 'object' && error !== null && 'code' in error ? error.code : undefined;
+  return typeof code === 'string' ? code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  // A failed connection to several addresses has a code and an empty message.
+  return (error instanceof Error && error.message) || (codeOf(error) ?? String(error));
+}

@@ -1,0 +1,45 @@
+import { ExactNumber, isNumber, type JsonNumber } from './numbers.js';
+
+export type JsonScalar = string | boolean | null | JsonNumber;
+export type Json = JsonScalar | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export type JsonType = 'string' | 'number' | 'boolean' | 'null' | 'array' | 'object';
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+
+export function typeOf(value: Json): JsonType {
+  if (value === null) return 'null';
+  if (Array.isArray(value)) return 'array';
+  if (isNumber(value)) return 'number';
+  if (typeof value === 'string') return 'string';
+  return typeof value === 'boolean' ? 'boolean' : 'object';
+}
+
+/** Reads a member without finding `constructor` or `toString` on the prototype. */
+export const member = (object: JsonObject, key: string): Json | undefined =>
+  Object.hasOwn(object, key) ? object[key] : undefined;
+
+/** Writes a member, where `__proto__` is a key like any other. */
+export function setMember(object: JsonObject, key: string, value: Json): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function mapMembers(object: JsonObject, map: (value: Json, key: string) => Json): JsonObject {
+  const mapped: JsonObject = {};
+  for (const [key, value] of Object.entries(object)) setMember(mapped, key, map(value, key));
+  return mapped;
+}
+
+/** A deep copy with each scalar passed through `map`. */
+export function mapScalars(value: Json, map: (scalar: JsonScalar) => Json): Json {
+  if (Array.isArray(value)) return value.map((item) => mapScalars(item, map));
+  return isObject(value) ? mapMembers(value, (item) => mapScalars(item, map)) : map(value);
+}
+
+export const cloneObject = (object: JsonObject): JsonObject =>
+  mapMembers(object, (value) => mapScalars(value, (scalar) => scalar));

@@ -1,0 +1,26 @@
+import { byteLength } from '../text.js';
+import { canonicalNumber, ExactNumber } from './numbers.js';
+
+/** JSON.stringify that keeps every digit. Its output has no NUL and no lone surrogate. */
+export function writeJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return write(value, false);
+  }
+}
+
+/** The same text for equal values, whatever their key order or number spelling. */
+export const canonicalJson = (value: unknown): string => write(value, true);
+
+export const jsonBytes = (value: unknown): number => byteLength(writeJson(value));
+
+function write(value: unknown, canonical: boolean): string {
+  if (value instanceof ExactNumber) return canonical ? canonicalNumber(value) : value.text;
+  if (typeof value !== 'object' || value === null || value instanceof Date)
+    return JSON.stringify(value ?? null);
+  if (Array.isArray(value)) return `[${value.map((item) => write(item, canonical)).join(',')}]`;
+  const members = Object.entries(value).filter(([, item]) => item !== undefined);
+  if (canonical) members.sort(([a], [b]) => (a < b ? -1 : 1));
+  return `{${members.map(([key, item]) => `${JSON.stringify(key)}:${write(item, canonical)}`).join(',')}}`;
+}

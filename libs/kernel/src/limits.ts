@@ -1,0 +1,118 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const second = 1000;
+const minute = 60 * second;
+
+/** Every bound on input, time and memory. docs/limits.md lists those that users meet. */
+export const limits = {
+  // Requests
+  /** Room for arguments at their limit, escaped into a string, or for a batch of large calls. */
+  callBodyBytesMax: 8 * MiB,
+  /** Also bounds what YAML aliases expand to. */
+  manifestBytesMax: 32 * MiB,
+  /** YAML takes about a hundred times its size to parse. */
+  yamlHeapMegabytesMax: 4096,
+  yamlMsMax: 2 * minute,
+  adminBodyBytesMax: 64 * KiB,
+  /** Deep enough for a schema of arguments at their own limit, shallow enough for the stack. */
+  documentDepthMax: 160,
+  /** Longer numbers make exact arithmetic slow, and no real id or amount has them. */
+  numberDigitsMax: 400,
+  /** A slow sender holds a socket and a buffer. */
+  requestReceiveMs: 2 * minute,
+  /** As many as OpenAI lets a request offer. */
+  toolCallsMax: 128,
+  endUserCharsMax: 256,
+  pageItemsDefault: 100,
+  pageItemsMax: 1000,
+  /** A page of records ends early once its payloads reach this. */
+  pagePayloadBytesMax: 16 * MiB,
+  /** A model or a person acts on the first few; the rest are counted. */
+  problemsShownMax: 50,
+  warningsShownMax: 50_000,
+
+  // Arguments
+  argumentsBytesMax: 1 * MiB,
+  argumentsDepthMax: 64,
+  /** One round for each layer of JSON inside a string, and one for filler. */
+  repairRoundsMax: 5,
+  /** Repairs past this are noted by their kind alone. */
+  repairsListedMax: 100,
+  /** Recursive unions take exponential time, and validation holds the event loop. */
+  validationMsMax: 500,
+  /** Characters times compiled size: the worst case of one match, which cannot be interrupted. */
+  patternStepsMax: 16_000_000,
+  /** The expressions behind `format` are not linear. */
+  formatCharsMax: 8 * KiB,
+
+  // Definitions
+  manifestEntriesMax: 100_000,
+  schemaBytesMax: 512 * KiB,
+  /** Subschemas in one definition. Its first call compiles them all, on the event loop. */
+  schemaNodesMax: 5000,
+  patternCharsMax: 2 * KiB,
+  /** Instructions that a pattern compiles to. */
+  patternSizeMax: 20_000,
+  descriptionCharsMax: 16 * KiB,
+  /** Keywords, examples, roles of a principal, headers, picked paths. */
+  shortListItemsMax: 1000,
+  /** Rules in a role, names in a rule, values after `in`. */
+  longListItemsMax: 10_000,
+  shortTextCharsMax: 2 * KiB,
+  headerValueCharsMax: 8 * KiB,
+  /** Keeps the search for tools that read alike linear when thousands share a template. */
+  lookalikeComparisonsMax: 64,
+
+  // Upstreams
+  inlineTimeoutMsDefault: 10 * second,
+  inlineTimeoutMsMax: 10 * minute,
+  connectMsMax: 10 * second,
+  /** Common servers refuse longer request lines. */
+  urlCharsMax: 16 * KiB,
+  /** Before and after decompression. Reading stops here. */
+  replyBytesMax: 16 * MiB,
+  resultBytesDefault: 64 * KiB,
+  /** Leaves room for the note that says a result was cut. */
+  resultBytesMin: 64,
+  resultBytesMax: 8 * MiB,
+  /** Binary replies never reach a model as text, so their default is higher. */
+  binaryBytesDefault: 4 * MiB,
+  errorBodyBytesMax: 2 * KiB,
+  expressionCharsMax: 1000,
+
+  // Audit
+  storedResultBytesMax: 1 * MiB,
+  storedNameCharsMax: 256,
+  /** Hiding a secret's echoes costs one pass over the payload for each. */
+  echoedSecretsMax: 256,
+  commitEntriesMax: 1000,
+  commitBytesMax: 16 * MiB,
+  /** Past this, a commit counts as failed and its calls are refused. */
+  commitMsMax: 3 * second,
+  /** Records waiting for a commit. Past this, new calls are shed. */
+  pendingBytesMax: 128 * MiB,
+  /** Outcomes kept in memory while Postgres is away. */
+  backlogBytesMax: 128 * MiB,
+  backlogRetryMs: 500,
+  /** Time past its deadline for a call's outcome to commit, before the call becomes `unknown`. */
+  outcomeGraceMs: 5 * second,
+  /** How long after its id a record may still commit, clock skew between replicas included. */
+  lateRecordMsMax: 30 * second,
+  sweepEveryMs: 2 * second,
+  partitionMonthsAhead: 3,
+  partitionCheckEveryMs: 60 * minute,
+
+  // Replicas
+  snapshotPollMs: 400,
+  /** A replica that cannot confirm its revision for this long may be honouring a revoked key. */
+  snapshotStaleMs: 10 * second,
+  databaseConnectMsMax: 2 * second,
+  databaseQueryMsMax: 60 * second,
+  changeMsMax: 5 * minute,
+  /** Long work yields this often, so that calls in the same process keep moving. */
+  workSliceMs: 10,
+  repeatedLogEveryMs: 10 * second,
+  /** Under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
+  drainMsMax: 20 * second,
+  stopMsMax: 8 * second,
+} as const;

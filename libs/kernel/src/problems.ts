@@ -1,0 +1,41 @@
+import type { ErrorCode, Failure } from './errors.js';
+import { limits } from './limits.js';
+import { fail, type Err } from './result.js';
+import { shorten } from './text.js';
+
+export type Path = readonly (string | number)[];
+
+/** Something wrong or doubtful at one place in a document. */
+export type Problem = { path: string; message: string };
+
+export function formatPath(path: Path): string {
+  const steps = path.map((step, index) => {
+    if (typeof step === 'number') return `[${step}]`;
+    if (!/^[\p{L}\p{N}_$-]{1,100}$/u.test(step)) return `[${JSON.stringify(shorten(step, 100))}]`;
+    return index === 0 ? step : `.${step}`;
+  });
+  return steps.join('');
+}
+
+export const problemAt = (path: Path, message: string): Problem => ({ path: formatPath(path), message });
+
+/** Gathers what a check finds, so that one answer names every fault. */
+export class Findings {
+  readonly problems: Problem[] = [];
+  readonly warnings: Problem[] = [];
+
+  refuse(path: Path, message: string): void {
+    this.problems.push(problemAt(path, message));
+  }
+
+  warn(path: Path, message: string): void {
+    if (this.warnings.length < limits.warningsShownMax) this.warnings.push(problemAt(path, message));
+  }
+}
+
+export function failWithProblems(code: ErrorCode, lead: string, problems: readonly Problem[]): Err<Failure> {
+  const shown = problems.slice(0, limits.problemsShownMax);
+  const lines = shown.map(({ path, message }) => (path ? `${path}: ${message}` : message));
+  if (problems.length > shown.length) lines.push(`and ${problems.length - shown.length} more`);
+  return fail(code, `${lead} ${lines.join('; ')}.`, { problems: shown });
+}

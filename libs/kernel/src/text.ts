@@ -1,0 +1,32 @@
+import { fail, ok, type Result } from './result.js';
+
+/** Drops a byte order mark. */
+export function decodeText(bytes: Uint8Array | undefined, what: string): Result<string> {
+  try {
+    return ok(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch {
+    return fail('invalid_request', `${what} is not UTF-8 text. Save or send it as UTF-8.`);
+  }
+}
+
+/** Upper first, so that letters such as ſ fold as case-blind decoders fold them. */
+export const foldCase = (text: string): string => text.toUpperCase().toLowerCase();
+
+export function shorten(text: string, charsMax: number): string {
+  return text.length <= charsMax ? text : `${text.slice(0, charsMax - 1).toWellFormed()}…`;
+}
+
+/** Postgres text holds neither NUL nor a lone surrogate, so they are spelt out. */
+export function storable(text: string): string {
+  return text.replace(
+    /[\0\p{Surrogate}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export const byteLength = (text: string): number => Buffer.byteLength(text);
+
+export function formatBytes(bytes: number): string {
+  if (bytes % 2 ** 20 === 0) return `${bytes / 2 ** 20} MiB`;
+  return bytes % 2 ** 10 === 0 ? `${bytes / 2 ** 10} KiB` : `${bytes} bytes`;
+}

@@ -1,0 +1,64 @@
+import { PrismaPg } from '@prisma/adapter-pg';
+import pg from 'pg';
+import type { PageQuery } from '#contracts';
+import { codeOf, limits, messageOf } from '#kernel';
+import { PrismaClient, type Prisma } from './generated/client.js';
+
+/** Prisma, inside a transaction or not. */
+export type Db = Prisma.TransactionClient;
+export type { PrismaClient };
+
+export function connectionTo(url: string): pg.ClientConfig {
+  return {
+    connectionString: url,
+    application_name: 'toolgate',
+    connectionTimeoutMillis: limits.databaseConnectMsMax,
+    keepAlive: true,
+  };
+}
+
+export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
+  const pool = new pg.Pool({ ...connectionTo(url), idleTimeoutMillis: 60_000, ...options });
+  // A lost connection also fails its next query, which reports it. Unheard, the event would end the process.
+  const ignore = (): void => undefined;
+  return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+}
+
+export function createPrisma(url: string, connectionsMax: number): PrismaClient {
+  const pool = createPool(url, {
+    max: connectionsMax,
+    query_timeout: limits.databaseQueryMsMax,
+    // A replica that froze in the middle of a change must not hold the others' turn for ever.
+    idle_in_transaction_session_timeout: limits.databaseQueryMsMax,
+  });
+  return new PrismaClient({
+    adapter: new PrismaPg(pool, { disposeExternalPool: true }),
+    errorFormat: 'minimal',
+  });
+}
+
+/** Runs several reads against one state of the database. */
+export function readConsistently<T>(prisma: PrismaClient, read: (db: Db) => Promise<T>): Promise<T> {
+  return prisma.$transaction(read, {
+    isolationLevel: 'RepeatableRead',
+    maxWait: limits.databaseConnectMsMax,
+    timeout: limits.databaseQueryMsMax,
+  });
+}
+
+/** The live rows after a page's cursor, by name. */
+export function liveByName({ cursor, limit }: PageQuery): {
+  where: { retired: false; name: { gt?: string } };
+  orderBy: { name: 'asc' };
+  take: number;
+} {
+  return { where: { retired: false, name: { gt: cursor } }, orderBy: { name: 'asc' }, take: limit + 1 };
+}
+
+/** Whether an error from pg or Prisma says that the server is away, rather than that a query is wrong. */
+export function isDatabaseAway(error: unknown): boolean {
+  return (
+    /^(E[A-Z_]+|08...|53...|57P..|P10..|P2024|P2028|P2037)$/.test(codeOf(error) ?? '') ||
+    /connect|timeout|timed out|database server|57P0/i.test(messageOf(error))
+  );
+}

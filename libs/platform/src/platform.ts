@@ -1,0 +1,40 @@
+import { OperatorError } from '#kernel';
+import { createPrisma, type PrismaClient } from './database.js';
+import { Keyring } from './keyring.js';
+import type { Log } from './log.js';
+import { migrate } from './migrate.js';
+import { Tally } from './tally.js';
+
+/** What every part of a running Toolgate shares. */
+export class Platform {
+  readonly tally: Tally;
+  /** For the control plane. The call path has connections of its own, so that it never waits for these. */
+  readonly prisma: PrismaClient;
+
+  private constructor(
+    readonly databaseUrl: string,
+    readonly keyring: Keyring,
+    readonly log: Log,
+  ) {
+    this.tally = new Tally(log);
+    this.prisma = createPrisma(databaseUrl, 8);
+  }
+
+  static async open(databaseUrl: string, secretKey: string, log: Log): Promise<Platform> {
+    await migrate(databaseUrl);
+    const platform = new Platform(databaseUrl, new Keyring(secretKey), log);
+    if (await platform.holdsDatabaseKey()) return platform;
+    await platform.close();
+    throw new OperatorError('TOOLGATE_SECRET_KEY is not the key that this database was set up with.');
+  }
+
+  close(): Promise<void> {
+    return this.prisma.$disconnect();
+  }
+
+  private async holdsDatabaseKey(): Promise<boolean> {
+    const keyCheck = this.keyring.mac('check', 'installation').toString('hex');
+    await this.prisma.installation.updateMany({ where: { keyCheck: null }, data: { keyCheck } });
+    return (await this.prisma.installation.count({ where: { keyCheck } })) === 1;
+  }
+}

@@ -1,0 +1,69 @@
+import { resolve } from 'node:path';
+import ipaddr from 'ipaddr.js';
+import { z } from 'zod';
+import { OperatorError } from '#kernel';
+
+const port = (fallback: number): z.ZodType<number> =>
+  z
+    .string()
+    .regex(/^\d+$/, 'must be a port number')
+    .transform(Number)
+    .refine((value) => value <= 65535, 'must be a port number')
+    .default(fallback);
+
+const environment = z
+  .object({
+    TOOLGATE_HOST: z.string().default('127.0.0.1'),
+    TOOLGATE_PORT: port(8080),
+    TOOLGATE_ADMIN_PORT: port(8081),
+    TOOLGATE_DATA_DIR: z.string().default('.toolgate'),
+    DATABASE_URL: z
+      .url({
+        protocol: /^postgres(ql)?$/,
+        error: 'must be a postgres:// URL, with special characters in its password percent-encoded',
+      })
+      .optional(),
+    TOOLGATE_SECRET_KEY: z
+      .string()
+      .regex(/^[\w+/-]{43}=?$/, 'must be 32 random bytes in base64. Make one with: openssl rand -base64 32')
+      .optional(),
+    TOOLGATE_OWNER_KEY: z.string().min(32, 'must have at least 32 characters').optional(),
+    TOOLGATE_DENY_RANGES: z
+      .string()
+      .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+      .refine(
+        (ranges) => ranges.every((range) => ipaddr.isValidCIDR(range)),
+        'must list ranges such as 10.9.0.0/16',
+      )
+      .default([]),
+    TOOLGATE_LOG_LEVEL: z
+      .enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error')
+      .default('info'),
+  })
+  .refine((env) => !env.DATABASE_URL || env.TOOLGATE_SECRET_KEY, {
+    path: ['TOOLGATE_SECRET_KEY'],
+    error: 'is required with DATABASE_URL. Make one with: openssl rand -base64 32',
+  })
+  .transform((env) => ({
+    host: env.TOOLGATE_HOST,
+    port: env.TOOLGATE_PORT,
+    adminPort: env.TOOLGATE_ADMIN_PORT,
+    dataDir: resolve(env.TOOLGATE_DATA_DIR),
+    databaseUrl: env.DATABASE_URL,
+    secretKey: env.TOOLGATE_SECRET_KEY,
+    ownerKey: env.TOOLGATE_OWNER_KEY,
+    denyRanges: env.TOOLGATE_DENY_RANGES,
+    logLevel: env.TOOLGATE_LOG_LEVEL,
+  }));
+
+export type Settings = z.output<typeof environment>;
+
+export function readSettings(env: NodeJS.ProcessEnv): Settings {
+  // Compose files and .env files leave a variable empty to mean "not set".
+  const given = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  const parsed = environment.safeParse(Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+  throw new OperatorError(
+    parsed.error.issues.map((issue) => `${issue.path.join('.')} ${issue.message}`).join('; '),
+  );
+}
