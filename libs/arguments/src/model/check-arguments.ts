@@ -1,0 +1,131 @@
+import type { Repair } from '#contracts';
+import {
+  fail,
+  failWithProblems,
+  formatPath,
+  isObject,
+  limits,
+  problemAt,
+  setMember,
+  type Failure,
+  type Json,
+  type JsonObject,
+  type Path,
+  type Problem,
+} from '#kernel';
+import type { Parameters } from '../schema/parameters.js';
+import type { Shape } from '../schema/shape.js';
+import type { ErrorObject } from '../schema/validator.js';
+import { explainErrors, unknownArgument } from './explain-errors.js';
+import { locate, type Located } from './locate.js';
+import type { Read } from './read-arguments.js';
+import { isFiller, recode } from './repair-value.js';
+
+export interface Checked {
+  /** The one value that the rules, the record and the upstream all get. */
+  readonly value: JsonObject;
+  readonly repairs: readonly Repair[];
+  readonly failure?: Failure;
+}
+
+/** Validates arguments, and repairs them in place. Only a value that the schema rejects is ever touched. */
+export function checkArguments(read: Read, { shape, validator }: Parameters): Checked {
+  const { value } = read;
+  const repairs = [...read.repairs];
+  const respelled = new Set(read.respelled);
+  const note = (kind: string, path: Path): void => {
+    const listed = repairs.length < limits.repairsListedMax;
+    if (listed) repairs.push({ kind, path: formatPath(path) });
+    else if (!repairs.some((repair) => repair.kind === kind && !repair.path)) repairs.push({ kind });
+  };
+
+  let errors = validator.errorsIn(value);
+  for (let round = 0; errors?.length && round < limits.repairRoundsMax; round++) {
+    const rejected = rejectedPlaces(errors, value);
+    // Filler goes last: once its neighbours are mended, another branch of a union may accept it.
+    if (!recodeAll(rejected, shape, respelled, note) && !dropFiller(rejected, shape, note)) break;
+    errors = validator.errorsIn(value);
+  }
+
+  if (!errors) {
+    const message =
+      'The arguments take too long to check against the schema. Send shorter text or less nesting.';
+    return { value, repairs, failure: fail('invalid_arguments', message).error };
+  }
+  const problems = strayKeys(value, shape);
+  const named = new Set(problems.map(({ path }) => path));
+  problems.push(...explainErrors(errors, value, shape).filter(({ path }) => !named.has(path)));
+  if (errors.length === 0 && problems.length === 0) return { value, repairs };
+  return { value, repairs, failure: invalidArguments(problems) };
+}
+
+export const invalidArguments = (problems: readonly Problem[]): Failure =>
+  failWithProblems('invalid_arguments', 'Nothing ran. Correct these arguments and call again:', problems)
+    .error;
+
+type Note = (kind: string, path: Path) => void;
+
+function rejectedPlaces(errors: readonly ErrorObject[], args: JsonObject): Located[] {
+  return [...new Set(errors.map((error) => error.instancePath))].flatMap(
+    (pointer) => locate(args, pointer) ?? [],
+  );
+}
+
+function recodeAll(places: readonly Located[], root: Shape, respelled: Set<number>, note: Note): boolean {
+  let changed = false;
+  for (const { path, value, parent } of places) {
+    const recoded = parent && recode(value, root.at(path), respelled);
+    if (!recoded) continue;
+    if (Array.isArray(parent)) parent[Number(path.at(-1))] = recoded.value;
+    else setMember(parent, String(path.at(-1)), recoded.value);
+    note(recoded.kind, path);
+    changed = true;
+  }
+  return changed;
+}
+
+function dropFiller(places: readonly Located[], root: Shape, note: Note): boolean {
+  let changed = false;
+  for (const { path, value, parent } of places) {
+    const name = String(path.at(-1));
+    const holder = root.at(path.slice(0, -1));
+    if (!isObject(parent) || !holder.declared.has(name) || holder.required.has(name)) continue;
+    if (!isFiller(value, holder.child(name))) continue;
+    delete parent[name];
+    note('filler_dropped', path);
+    changed = true;
+  }
+  return changed;
+}
+
+/** Keys that an upstream could read although no rule was written with them in mind. */
+function strayKeys(args: JsonObject, root: Shape): Problem[] {
+  const problems: Problem[] = [];
+  const path: (string | number)[] = [];
+
+  function visit(value: Json, shape: Shape): void {
+    if (problems.length > 4 * limits.problemsShownMax) return;
+    if (path.length > limits.argumentsDepthMax) {
+      // JSON from inside a string adds to the depth that the reader allowed.
+      problems.push(problemAt(path.slice(0, 1), `is nested deeper than ${limits.argumentsDepthMax} levels`));
+      return;
+    }
+    for (const [step, item] of Array.isArray(value)
+      ? value.entries()
+      : isObject(value)
+        ? Object.entries(value)
+        : []) {
+      path.push(step);
+      const declared = typeof step === 'string' ? shape.miscased(step) : undefined;
+      if (declared !== undefined)
+        problems.push(problemAt(path, `differs from ${declared} only in case; use ${declared}, once`));
+      else if (value === args && !shape.admits(String(step))) problems.push(unknownArgument(path, shape));
+      else if (typeof item === 'object') visit(item, shape.child(step));
+      path.pop();
+      if (problems.length > 4 * limits.problemsShownMax) return;
+    }
+  }
+
+  visit(args, root);
+  return problems;
+}

@@ -1,0 +1,30 @@
+import { RE2JS } from 're2js';
+import { err, limits, messageOf, ok, type Result } from '#kernel';
+
+/** A user's regular expression, matched in linear time. */
+export interface Pattern {
+  /** The most steps that testing `text` can take. */
+  cost(text: string): number;
+  /** Whether it matches anywhere in `text`. Undefined where finding out could take too long. */
+  test(text: string): boolean | undefined;
+}
+
+export function compilePattern(source: string): Result<Pattern, string> {
+  if (source.length > limits.patternCharsMax)
+    return err(`is longer than ${limits.patternCharsMax} characters`);
+  try {
+    const expression = RE2JS.compile(RE2JS.translateRegExp(source));
+    const size = expression.programSize();
+    if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
+    const cost = (text: string): number => size * text.length;
+    return ok({
+      cost,
+      test: (text) => (cost(text) > limits.patternStepsMax ? undefined : expression.test(text)),
+    });
+  } catch (error) {
+    return err(
+      `is not a usable pattern (${messageOf(error)}). Patterns run in linear time, so they have no lookaround, ` +
+        'no backreferences and no count above 1000',
+    );
+  }
+}

@@ -1,0 +1,102 @@
+import { compareNumbers, isNumber, isObject, writeJson, type Json, type JsonObject } from '#kernel';
+import { compilePattern } from '../pattern.js';
+import { bounds, counts, flags, holdsList, holdsMap, listAt, mapAt, refs, texts } from './keywords.js';
+import type { Note } from './rewrite-node.js';
+import { hasType, schemaTypes } from './types.js';
+
+const isNames = (value: Json): boolean =>
+  Array.isArray(value) && value.every((name) => typeof name === 'string');
+
+/** Reports each keyword of `node` whose value no draft accepts. */
+export function checkKeywords(node: JsonObject, refuse: Note): void {
+  for (const [key, value] of Object.entries(node)) {
+    const fault = faultIn(key, value, node);
+    if (fault) refuse([key], fault);
+  }
+  for (const source of Object.keys(mapAt(node, 'patternProperties'))) {
+    const pattern = compilePattern(source);
+    if (!pattern.ok) refuse(['patternProperties', source], pattern.error);
+  }
+  if (Object.hasOwn(mapAt(node, 'properties'), '__proto__')) {
+    refuse(['properties', '__proto__'], 'cannot be checked safely; give the property another name');
+  }
+}
+
+function faultIn(key: string, value: Json, node: JsonObject): string | false {
+  if (counts.has(key))
+    return (
+      !(Number.isInteger(Number(isNumber(value) ? value : NaN)) && Number(value) >= 0) &&
+      'must be a whole number, 0 or more'
+    );
+  if (flags.has(key)) return typeof value !== 'boolean' && 'must be true or false';
+  if (holdsList.has(key)) return !(Array.isArray(value) && value.length > 0) && 'must be a list of schemas';
+  if (holdsMap.has(key) && !isObject(value)) return 'must be an object';
+  if ((texts.has(key) || refs.has(key)) && typeof value !== 'string') return 'must be a string';
+  if (bounds.has(key)) {
+    // In draft 4, exclusiveMinimum: true turns `minimum` into an exclusive bound.
+    const partner =
+      key === 'exclusiveMinimum' ? node.minimum : key === 'exclusiveMaximum' ? node.maximum : undefined;
+    const draft4 =
+      key.startsWith('exclusive') && (value === false || (value === true && partner !== undefined));
+    return !isNumber(value) && !draft4 && 'must be a number';
+  }
+  switch (key) {
+    case 'type': {
+      const types = [value].flat();
+      const known = types.length > 0 && types.every((type) => schemaTypes.some((name) => name === type));
+      return !known && `${writeJson(value)} is not a type. Use ${schemaTypes.join(', ')}`;
+    }
+    case 'enum':
+      return !(Array.isArray(value) && value.length > 0) && 'must list at least one value';
+    case 'required':
+      return !isNames(value) && 'must be a list of property names';
+    case 'dependentRequired':
+      return !(isObject(value) && Object.values(value).every(isNames)) && 'must map names to lists of names';
+    case 'dependencies':
+      return (
+        Object.values(mapAt(node, key)).some((item) => Array.isArray(item) && !isNames(item)) &&
+        'must list names'
+      );
+    case 'multipleOf':
+      return !(isNumber(value) && compareNumbers(value, 0) > 0) && 'must be a number above 0';
+    case 'pattern': {
+      const pattern = compilePattern(typeof value === 'string' ? value : '');
+      return !pattern.ok && pattern.error;
+    }
+    default:
+      return false;
+  }
+}
+
+const ranges = [
+  ['minimum', 'maximum'],
+  ['minLength', 'maxLength'],
+  ['minItems', 'maxItems'],
+] as const;
+
+/** Reports keywords that contradict each other, so that no value fits `node`. */
+export function checkSatisfiable(node: JsonObject, report: Note): void {
+  const types = [node.type ?? []].flat();
+  const values = listAt(node, 'enum');
+  if (
+    types.length > 0 &&
+    values.length > 0 &&
+    !values.some((value) => types.some((type) => hasType(value, type)))
+  ) {
+    report(['enum'], `none of these values has the type ${writeJson(node.type)}, so nothing can be passed`);
+  }
+  for (const [low, high] of ranges) {
+    const [least, most] = [node[low], node[high]];
+    if (isNumber(least) && isNumber(most) && compareNumbers(least, most) > 0) {
+      report([low], `is above ${high}, so nothing can be passed`);
+    }
+  }
+  if (node.additionalProperties !== false || node.patternProperties !== undefined) return;
+  for (const [index, name] of listAt(node, 'required').entries()) {
+    if (typeof name !== 'string' || Object.hasOwn(mapAt(node, 'properties'), name)) continue;
+    report(
+      ['required', index],
+      `${name} is required, but is not among the properties and no others are allowed`,
+    );
+  }
+}

@@ -1,0 +1,110 @@
+import {
+  cloneObject,
+  formatBytes,
+  isObject,
+  jsonBytes,
+  limits,
+  type Findings,
+  type Json,
+  type JsonObject,
+  type Path,
+} from '#kernel';
+import { checkKeywords, checkSatisfiable } from './check-node.js';
+import { findRunaway } from './find-runaway.js';
+import { isKeyword, listAt, refs, subschemasOf } from './keywords.js';
+import { lowerSchema } from './lower-schema.js';
+import { References } from './references.js';
+import { rewriteNode } from './rewrite-node.js';
+import { Shapes } from './shape.js';
+
+const knownDialect =
+  /json-schema\.org\/(schema|draft-0[467]\/|draft\/(2019-09|2020-12)\/)|spec\.openapis\.org\/oas\/3\./;
+
+/**
+ * Takes `parameters` as a person wrote it, and returns valid JSON Schema in the same draft.
+ * Unless `findings` gained a problem, the result compiles, and tidying it again changes nothing.
+ */
+export function tidySchema(written: JsonObject, at: Path, findings: Findings): JsonObject {
+  if (jsonBytes(written) > limits.schemaBytesMax) {
+    findings.refuse(at, `is larger than ${formatBytes(limits.schemaBytesMax)}`);
+    return {};
+  }
+  const schema = cloneObject(written);
+  const problemsBefore = findings.problems.length;
+  const sound = (): boolean => findings.problems.length === problemsBefore;
+
+  visitAll(schema, at, findings);
+  // A rewrite can move what a reference points to.
+  if (sound() && Object.keys(schema).length > 0) checkWhole(schema, at, findings);
+  if (sound() && schema.type === undefined) {
+    findings.warn([...at, 'type'], 'was missing, and was set to "object"');
+    return { type: 'object', ...schema };
+  }
+  return schema;
+}
+
+function visitAll(root: JsonObject, at: Path, findings: Findings): void {
+  const references = new References(root);
+  const seen = new Set<JsonObject>();
+  // `vital` marks what every call must pass through.
+  const waiting: { node: Json; path: Path; vital: boolean }[] = [{ node: root, path: at, vital: true }];
+
+  for (const { node, path, vital } of waiting) {
+    if (typeof node === 'boolean' || (isObject(node) && seen.has(node))) continue;
+    if (!isObject(node)) {
+      findings.refuse(path, 'must be a schema, as in { type: string }');
+      continue;
+    }
+    if (seen.add(node).size > limits.schemaNodesMax) {
+      findings.refuse(at, `has more than ${limits.schemaNodesMax} subschemas`);
+      return;
+    }
+    const warn = (steps: Path, message: string): void => findings.warn([...path, ...steps], message);
+    const refuse = (steps: Path, message: string): void => findings.refuse([...path, ...steps], message);
+
+    rewriteNode(node, warn);
+    checkKeywords(node, refuse);
+    checkSatisfiable(node, vital ? refuse : warn);
+    for (const [key, reference] of Object.entries(node)) {
+      if (!isKeyword(key) && !key.startsWith('x-'))
+        warn([key], 'is not a JSON Schema keyword, and has no effect');
+      if (!refs.has(key) || typeof reference !== 'string') continue;
+      const target = references.resolve(node, reference);
+      if (target) waiting.push({ node: target.schema, path: [...at, ...target.path], vital: false });
+      else refuse([key], 'points to nothing inside this schema. Outside references are never fetched');
+    }
+    const required = new Set(listAt(node, 'required'));
+    for (const [steps, child] of subschemasOf(node)) {
+      const needed = vital && steps[0] === 'properties' && required.has(steps[1] ?? '');
+      waiting.push({ node: child, path: [...path, ...steps], vital: needed });
+    }
+  }
+}
+
+function checkWhole(schema: JsonObject, at: Path, findings: Findings): void {
+  if (typeof schema.$schema === 'string' && !knownDialect.test(schema.$schema)) {
+    findings.refuse([...at, '$schema'], 'must be JSON Schema draft 4, 6, 7, 2019-09 or 2020-12');
+  }
+  const stray = Object.entries(schema).find(
+    ([key, value]) =>
+      !isKeyword(key) && !key.startsWith('x-') && (isObject(value) || schema.type === undefined),
+  );
+  const lowered = lowerSchema(schema);
+  const runaway = lowered.dangling
+    ? 'has a reference into a nullable schema, which had to be rewritten'
+    : findRunaway(lowered);
+  if (runaway) {
+    findings.refuse(at, runaway);
+    return;
+  }
+  const shape = new Shapes(lowered).root;
+  if (shape.types?.has('object') === false) {
+    findings.refuse([...at, 'type'], 'must be "object", since arguments are passed by name');
+  } else if (stray && shape.declared.size === 0) {
+    // Read as a schema, a bare map of parameters would accept anything.
+    findings.refuse(
+      [...at, stray[0]],
+      'looks like a parameter. Put it under properties, beside type: object',
+    );
+  }
+}
