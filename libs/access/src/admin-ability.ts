@@ -1,0 +1,41 @@
+import { Ability, type RawRuleFrom } from '@casl/ability';
+
+export type AdminPermission =
+  | readonly ['read', 'Configuration' | 'Invocation' | 'Payload' | 'Change']
+  | readonly ['change', 'Configuration']
+  | readonly ['grant', 'BuiltInRole'];
+
+const admin: AdminPermission[] = [
+  ['read', 'Configuration'],
+  ['change', 'Configuration'],
+  ['read', 'Invocation'],
+  ['read', 'Change'],
+];
+const auditor: AdminPermission[] = [
+  ['read', 'Configuration'],
+  ['read', 'Invocation'],
+  ['read', 'Payload'],
+  ['read', 'Change'],
+];
+
+/** These govern the admin API. None of them grants a tool. */
+const builtInRoles = new Map<string, readonly AdminPermission[]>([
+  ['admin', admin],
+  ['auditor', auditor],
+  ['owner', [...admin, ...auditor, ['grant', 'BuiltInRole']]],
+]);
+
+export const isBuiltInRole = (name: string): boolean => builtInRoles.has(name);
+
+export type AdminAbility = (permission: AdminPermission) => boolean;
+
+export function adminAbility(roles: readonly string[]): AdminAbility {
+  const rules = roles
+    .flatMap((role) => builtInRoles.get(role) ?? [])
+    .map(([action, subject]): RawRuleFrom<[string, string], never> => ({ action, subject }));
+  const ability = new Ability<[string, string]>(rules);
+  return ([action, subject]) => ability.can(action, subject);
+}
+
+export const rolesWith = (permission: AdminPermission): string[] =>
+  [...builtInRoles.keys()].filter((role) => adminAbility([role])(permission));

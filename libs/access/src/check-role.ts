@@ -1,0 +1,61 @@
+import { misfitsOf, patternsOf, type Shape } from '#arguments';
+import type { RoleEntry, Rule } from '#contracts';
+import type { Findings, Path } from '#kernel';
+import { isBuiltInRole } from './admin-ability.js';
+import { namesTool, type ToolTarget } from './tool-ability.js';
+
+/** What can be checked of a role without the catalogue. */
+export function checkRole(role: RoleEntry, at: Path, findings: Findings): void {
+  if (isBuiltInRole(role.name))
+    findings.refuse([...at, 'name'], `${role.name} is a built-in role, and cannot be defined`);
+  for (const [index, { decision, when }] of role.rules.entries()) {
+    for (const { path, source, fault } of when ? patternsOf(when, [...at, 'rules', index, 'when']) : []) {
+      if (fault) findings.refuse(path, fault);
+      else if (decision === 'allow' && !/^\^.*\$$/s.test(source)) {
+        findings.warn(
+          path,
+          'matches anywhere in the value. To allow only whole values, start with ^ and end with $',
+        );
+      }
+    }
+  }
+}
+
+export interface ToolsInForce {
+  readonly byName: ReadonlyMap<string, ToolTarget>;
+  readonly groups: ReadonlySet<string | undefined>;
+  /** Of its stable and its newest version. A rule may be written for either. */
+  shapesOf(name: string): readonly Shape[];
+}
+
+export function toolsOfRule(rule: Rule, tools: ReadonlyMap<string, ToolTarget>): ToolTarget[] {
+  const broad = rule.groups?.length || rule.tools?.some((name) => name.includes('*'));
+  return broad
+    ? [...tools.values()].filter(namesTool(rule))
+    : (rule.tools ?? []).flatMap((name) => tools.get(name) ?? []);
+}
+
+/** A name that matches nothing may be a typo, which in a deny rule leaves a tool open. */
+export function checkRuleTargets(rule: Rule, at: Path, tools: ToolsInForce, findings: Findings): void {
+  for (const [index, name] of (rule.tools ?? []).entries()) {
+    if (toolsOfRule({ decision: rule.decision, tools: [name] }, tools.byName).length === 0) {
+      findings.warn([...at, 'tools', index], `${name} matches no tool`);
+    }
+  }
+  for (const [index, group] of (rule.groups ?? []).entries()) {
+    if (!tools.groups.has(group)) findings.warn([...at, 'groups', index], `no tool is in the group ${group}`);
+  }
+}
+
+/** Each condition of `rule` that `tool`'s arguments could never be tested by. */
+export function misfitsOfRule(
+  { when = {} }: Rule,
+  tool: string,
+  tools: ToolsInForce,
+): { path: Path; message: string }[] {
+  return Object.entries(when).flatMap(([key, tests]) => {
+    const byVersion = tools.shapesOf(tool).map((shape) => misfitsOf({ [key]: tests }, shape));
+    const misfits = byVersion.every((found) => found.length > 0) ? (byVersion.at(-1) ?? []) : [];
+    return misfits.map(({ path, message }) => ({ path: ['when', ...path], message: `${tool} ${message}` }));
+  });
+}

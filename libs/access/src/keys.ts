@@ -1,0 +1,102 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { Edit } from '#audit';
+import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
+import { fail, isId, newId, ok, storable, type Result } from '#kernel';
+import type { Db, Prisma } from '#platform';
+import { isBuiltInRole, type AdminAbility } from './admin-ability.js';
+
+/** A key is long and random, so a fast hash is enough. */
+export const hashKey = (key: string | Buffer): string => createHash('sha256').update(key).digest('hex');
+
+/** The prefix lets secret scanners know it. */
+export const keyFrom = (bytes: Buffer): string => `tg_${bytes.toString('base64url')}`;
+
+function viewOfKey(row: Prisma.ApiKeyModel): KeyView {
+  return {
+    id: row.id,
+    principal: row.principalName,
+    label: row.label,
+    createdAt: row.createdAt.toISOString(),
+    expiresAt: row.expiresAt?.toISOString() ?? null,
+    revokedAt: row.revokedAt?.toISOString() ?? null,
+  };
+}
+
+async function mayManageKeys(db: Db, can: AdminAbility, name: string): Promise<Result<void>> {
+  const principal = await db.principal.findUnique({ where: { name, retired: false } });
+  if (!principal) return fail('not_found', `There is no principal ${name}.`);
+  if (can(['grant', 'BuiltInRole']) || !principal.roles.some(isBuiltInRole)) return ok(undefined);
+  return fail('forbidden', `${name} holds a built-in role, so only an owner may issue or revoke its keys.`);
+}
+
+export async function issueKey(
+  { db, revision, changes }: Edit,
+  can: AdminAbility,
+  principalName: string,
+  { label, expiresAt }: NewKeyRequest,
+  key = keyFrom(randomBytes(32)),
+): Promise<Result<NewKey>> {
+  const allowed = await mayManageKeys(db, can, principalName);
+  if (!allowed.ok) return allowed;
+  const data = {
+    id: newId(),
+    principalName,
+    hash: hashKey(key),
+    label: label && storable(label),
+    createdAt: new Date(),
+    expiresAt,
+    revision,
+  };
+  const after = viewOfKey(await db.apiKey.create({ data }));
+  changes.push({ kind: 'key', name: after.id, action: 'created', before: null, after });
+  return ok({ ...after, key });
+}
+
+export async function revokeKey(edit: Edit, can: AdminAbility, id: string): Promise<Result<KeyView>> {
+  const row = isId(id) ? await edit.db.apiKey.findUnique({ where: { id } }) : null;
+  if (!row) return fail('not_found', 'No key has this id.');
+  if (row.revokedAt) return ok(viewOfKey(row));
+  const allowed = await mayManageKeys(edit.db, can, row.principalName);
+  return allowed.ok ? ok(viewOfKey({ ...row, revokedAt: await revoke(edit, [row]) })) : allowed;
+}
+
+export async function revokeKeysOf(edit: Edit, principals: ReadonlySet<string>): Promise<void> {
+  const live = principals.size > 0 ? await edit.db.apiKey.findMany({ where: { revokedAt: null } }) : [];
+  await revoke(
+    edit,
+    live.filter((row) => principals.has(row.principalName)),
+  );
+}
+
+async function revoke({ db, revision, changes }: Edit, rows: readonly Prisma.ApiKeyModel[]): Promise<Date> {
+  const revokedAt = new Date();
+  await db.$executeRaw`
+    UPDATE api_keys SET revoked_at = ${revokedAt.toISOString()}::text::timestamptz, revision = ${revision}
+    WHERE id = ANY(${rows.map((row) => row.id)}::uuid[])`;
+  for (const row of rows) {
+    changes.push({
+      kind: 'key',
+      name: row.id,
+      action: 'revoked',
+      before: viewOfKey(row),
+      after: viewOfKey({ ...row, revokedAt }),
+    });
+  }
+  return revokedAt;
+}
+
+export async function listKeys(
+  db: Db,
+  principalName: string,
+  { cursor, limit }: PageQuery,
+): Promise<Result<Page<KeyView>>> {
+  if ((await db.principal.count({ where: { name: principalName } })) === 0) {
+    return fail('not_found', `There is no principal ${principalName}.`);
+  }
+  const rows = await db.apiKey.findMany({
+    where: { principalName, id: { lt: cursor } },
+    orderBy: { id: 'desc' },
+    take: limit + 1,
+  });
+  return ok(toPage(rows.map(viewOfKey), limit, (key) => key.id));
+}

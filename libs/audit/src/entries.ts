@@ -1,0 +1,105 @@
+import type { DecidingRule, Effect, Outcome, Reason, Repair, Unparsed } from '#contracts';
+import { limits, newId, shorten, storable, timeOfId, writeJson, type Json } from '#kernel';
+import type { Keyring } from '#platform';
+import { evidenceRow, payloadRow, type Row } from './rows.js';
+
+/** What every row about a call repeats. */
+export interface CallIdentity {
+  readonly id: string;
+  readonly principal: string;
+  readonly tool: string;
+  readonly version?: number;
+}
+
+export interface ArgumentsPayload {
+  readonly arguments?: Json;
+  readonly unparsedArguments?: Unparsed;
+  readonly repairs: readonly Repair[];
+}
+
+/** A call as it stood when it was admitted or refused. */
+export interface CallEntry extends CallIdentity {
+  readonly endUser?: string;
+  readonly keyId?: string;
+  readonly protocol: string;
+  readonly effect?: Effect;
+  readonly revision: number;
+  readonly reason: Reason;
+  readonly rule?: DecidingRule;
+  /** Set where the call is about to be sent: past this time, a call without an outcome is `unknown`. */
+  readonly deadlineAt?: Date;
+  readonly traceId: string;
+  /** Already masked. */
+  readonly payload: ArgumentsPayload;
+}
+
+export type OutcomePayload = Pick<Outcome, 'result' | 'content' | 'truncated' | 'error'>;
+
+export interface OutcomeEntry {
+  readonly status: Outcome['status'];
+  readonly errorCode?: string;
+  readonly upstreamStatus?: number;
+  readonly attempts: number;
+  readonly durationMs?: number;
+  /** Already masked. */
+  readonly payload?: OutcomePayload;
+}
+
+// A model can invent any name for a tool.
+const storedName = (name: string): string =>
+  shorten(storable(shorten(name, limits.storedNameCharsMax)), limits.storedNameCharsMax);
+
+export function callRows(keyring: Keyring, call: CallEntry): Row[] {
+  const payload = payloadRow(call.id, 'arguments', writeJson(call.payload));
+  const record = evidenceRow(keyring, 'invocations', {
+    id: call.id,
+    at: timeOfId(call.id).toISOString(),
+    principal: call.principal,
+    end_user: call.endUser && storedName(call.endUser),
+    key_id: call.keyId,
+    protocol: call.protocol,
+    tool: storedName(call.tool),
+    version: call.version,
+    effect: call.effect,
+    revision: call.revision,
+    reason: call.reason,
+    rule: call.rule && writeJson(call.rule),
+    // Kinds only. A repair's path can hold a key that the caller chose, which is payload.
+    repairs: [...new Set(call.payload.repairs.map((repair) => repair.kind))].join(),
+    deadline_at: call.deadlineAt?.toISOString(),
+    trace_id: call.traceId,
+    payload_digest: payload.digest,
+  });
+  return [record, payload.row];
+}
+
+export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: OutcomeEntry): Row[] {
+  const payload = outcome.payload && payloadRow(call.id, 'outcome', writeJson(outcome.payload));
+  const row = evidenceRow(keyring, 'outcomes', {
+    invocation_id: call.id,
+    at: new Date().toISOString(),
+    principal: call.principal,
+    tool: storedName(call.tool),
+    version: call.version,
+    status: outcome.status,
+    error_code: outcome.errorCode,
+    upstream_status: outcome.upstreamStatus,
+    attempts: outcome.attempts,
+    duration_ms: outcome.durationMs,
+    payload_digest: payload?.digest,
+  });
+  return payload ? [row, payload.row] : [row];
+}
+
+/** `detail` is evidence, so it holds nothing of the call's payloads. */
+export function eventRow(keyring: Keyring, invocationId: string, kind: string, detail: object): Row {
+  const id = newId();
+  const at = timeOfId(id).toISOString();
+  return evidenceRow(keyring, 'invocation_events', {
+    invocation_id: invocationId,
+    id,
+    at,
+    kind,
+    detail: writeJson(detail),
+  });
+}

@@ -1,0 +1,148 @@
+import { toPage, type DecidingRule, type InvocationRecord, type Page, type RecordsQuery } from '#contracts';
+import {
+  errorCodes,
+  fail,
+  firstIdAt,
+  isId,
+  limits,
+  ok,
+  paced,
+  readStored,
+  type ErrorCode,
+  type Result,
+} from '#kernel';
+import { Prisma, type Db } from '#platform';
+import type { ArgumentsPayload, OutcomePayload } from './entries.js';
+
+export interface Reader {
+  /** Payloads include error messages and repair paths, which can quote the arguments or the reply. */
+  readonly seesPayloads: boolean;
+}
+
+type Copied =
+  | 'id'
+  | 'tool'
+  | 'version'
+  | 'principal'
+  | 'endUser'
+  | 'keyId'
+  | 'protocol'
+  | 'effect'
+  | 'revision'
+  | 'reason'
+  | 'status'
+  | 'attempts'
+  | 'upstreamStatus'
+  | 'traceId'
+  | 'parentId';
+
+interface Evidence extends Pick<InvocationRecord, Copied> {
+  startedAt: Date;
+  finishedAt: Date | null;
+  rule: string | null;
+  repairs: string;
+  errorCode: ErrorCode | null;
+  durationMs: number | null;
+  hasOutcomePayload: boolean;
+  payloadBytes: number;
+}
+
+const status = Prisma.sql`coalesce(o.status, 'running')`;
+
+/** Newest first. */
+export async function listRecords(
+  db: Db,
+  query: RecordsQuery,
+  reader: Reader,
+): Promise<Page<InvocationRecord>> {
+  const rows = await selectEvidence(db, filtersOf(query), query.limit + 1);
+  let bytes = 0;
+  const overflow = reader.seesPayloads
+    ? rows.findIndex((row) => (bytes += row.payloadBytes) > limits.pagePayloadBytesMax)
+    : -1;
+  const page = toPage(rows, overflow < 1 ? query.limit : Math.min(overflow, query.limit), (row) => row.id);
+  return { items: await toRecords(db, page.items, reader), nextCursor: page.nextCursor };
+}
+
+export async function getRecord(db: Db, id: string, reader: Reader): Promise<Result<InvocationRecord>> {
+  const rows = isId(id) ? await selectEvidence(db, [Prisma.sql`i.id = ${id}::uuid`], 1) : [];
+  const [record] = await toRecords(db, rows, reader);
+  return record ? ok(record) : fail('not_found', 'No invocation has this id.');
+}
+
+function filtersOf({
+  tool,
+  principal,
+  endUser,
+  version,
+  from,
+  to,
+  cursor,
+  ...query
+}: RecordsQuery): Prisma.Sql[] {
+  const { sql } = Prisma;
+  return [
+    tool && sql`i.tool = ${tool}`,
+    principal && sql`i.principal = ${principal}`,
+    endUser && sql`i.end_user = ${endUser}`,
+    version && sql`i.version = ${version}`,
+    query.status &&
+      (query.status === 'running' ? sql`o.invocation_id IS NULL` : sql`o.status = ${query.status}`),
+    from && sql`i.id >= ${firstIdAt(from)}::uuid`,
+    to && sql`i.id < ${firstIdAt(to)}::uuid`,
+    cursor && sql`i.id < ${cursor}::uuid`,
+  ].filter((filter) => typeof filter === 'object');
+}
+
+function selectEvidence(db: Db, filters: readonly Prisma.Sql[], limit: number): Promise<Evidence[]> {
+  return db.$queryRaw<Evidence[]>`
+    SELECT i.id, i.tool, i.version, ${status} AS status, i.at AS "startedAt", o.at AS "finishedAt",
+           i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
+           i.rule, i.repairs, coalesce(o.attempts, 0) AS attempts, o.upstream_status AS "upstreamStatus",
+           i.trace_id AS "traceId", i.parent_id AS "parentId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
+           o.payload_digest IS NOT NULL AS "hasOutcomePayload",
+           (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"
+    FROM invocations i LEFT JOIN outcomes o ON o.invocation_id = i.id
+    WHERE ${Prisma.join([Prisma.sql`true`, ...filters], ' AND ')}
+    ORDER BY i.id DESC LIMIT ${limit}`;
+}
+
+async function toRecords(db: Db, rows: readonly Evidence[], reader: Reader): Promise<InvocationRecord[]> {
+  const where = { invocationId: { in: rows.map((row) => row.id) } };
+  const payloads = reader.seesPayloads ? await db.payload.findMany({ where, omit: { salt: true } }) : [];
+  const bodies = new Map(payloads.map(({ invocationId, part, body }) => [`${invocationId} ${part}`, body]));
+  const events = new Map(rows.map((row): [string, InvocationRecord['events']] => [row.id, []]));
+  for (const { invocationId, at, kind, detail } of await db.invocationEvent.findMany({
+    where,
+    orderBy: { id: 'asc' },
+  })) {
+    events.get(invocationId)?.push({ at: at.toISOString(), kind, detail: readStored(detail) });
+  }
+
+  const records: InvocationRecord[] = [];
+  for await (const { errorCode, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
+    const call = readStored<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`) ?? '{}');
+    const outcome = readStored<OutcomePayload>(
+      (hasOutcomePayload && bodies.get(`${row.id} outcome`)) || '{}',
+    );
+    records.push({
+      ...row,
+      startedAt: row.startedAt.toISOString(),
+      finishedAt: row.finishedAt?.toISOString() ?? null,
+      durationMs: row.durationMs ?? undefined,
+      rule: readStored<DecidingRule | null>(row.rule ?? 'null'),
+      ...call,
+      repairs: [
+        ...(call.repairs ??
+          row.repairs
+            .split(',')
+            .filter(Boolean)
+            .map((kind) => ({ kind }))),
+      ],
+      ...(errorCode && { error: { code: errorCode, message: errorCodes[errorCode].meaning } }),
+      ...outcome,
+      events: events.get(row.id) ?? [],
+    });
+  }
+  return records;
+}

@@ -1,0 +1,117 @@
+import { fail, limits, ok, type Result } from '#kernel';
+import { every, type Platform, type Stop } from '#platform';
+import {
+  callRows,
+  eventRow,
+  outcomeRows,
+  type CallEntry,
+  type CallIdentity,
+  type OutcomeEntry,
+} from './entries.js';
+import { GroupCommit } from './group-commit.js';
+import { sizeOfRows, type Row } from './rows.js';
+
+declare const committed: unique symbol;
+
+/** Proof that a call's record is committed. Nothing is sent without one. */
+export type Receipt = CallIdentity & { readonly [committed]: true };
+
+export const auditUnavailable = fail(
+  'audit_unavailable',
+  'The call could not be recorded, so it did not run. It is safe to try again shortly.',
+);
+
+/** Writes the evidence of calls. */
+export class Recorder {
+  private readonly commits: GroupCommit;
+  private readonly stopRetrying: Stop;
+  private backlog: (readonly Row[])[] = [];
+  private backlogBytes = 0;
+
+  constructor(private readonly platform: Platform) {
+    this.commits = new GroupCommit(platform);
+    this.stopRetrying = every(
+      limits.backlogRetryMs,
+      () => this.retryBacklog(),
+      (error) => platform.log.error({ err: error }),
+    );
+  }
+
+  /** Settles once the record is committed. A refusal brings its outcome along, and takes one commit. */
+  async record(call: CallEntry, refusal?: OutcomeEntry): Promise<Result<Receipt>> {
+    const { keyring, tally } = this.platform;
+    if (this.commits.pendingBytes > limits.pendingBytesMax) {
+      tally.note('overloaded');
+      return fail(
+        'overloaded',
+        'The gateway has more calls than it can record. Nothing ran. Try again shortly.',
+      );
+    }
+    const rows = callRows(keyring, call);
+    const commit = await this.commits.commit(
+      refusal ? [...rows, ...outcomeRows(keyring, call, refusal)] : rows,
+    );
+    if (commit.state === 'committed') return ok(call as CallIdentity as Receipt);
+
+    tally.note('audit_unavailable');
+    if (commit.state === 'uncertain' && !refusal) {
+      // The record may exist. Left alone, it would come to say that the call may have been sent.
+      const unsent = { status: 'refused', errorCode: 'audit_unavailable', attempts: 0 } as const;
+      this.defer([...rows, ...outcomeRows(keyring, call, unsent)]);
+    }
+    return auditUnavailable;
+  }
+
+  /** Never fails: the caller must get its result, since an error would invite a repeat. */
+  finish(receipt: Receipt, outcome: OutcomeEntry): Promise<void> {
+    return this.writeOutcome(outcomeRows(this.platform.keyring, receipt, outcome));
+  }
+
+  async close(): Promise<void> {
+    await this.stopRetrying();
+    await this.retryBacklog();
+    if (this.backlog.length > 0) this.platform.log.error({ count: this.backlog.length }, 'outcomes_lost');
+    await this.commits.close();
+  }
+
+  private async writeOutcome(rows: readonly Row[]): Promise<void> {
+    const commit = await this.commits.commit(rows);
+    const outcome = rows.find((row) => row.table === 'outcomes')?.columns;
+    if (commit.state === 'rejected') this.platform.tally.note('outcome_lost', { id: outcome?.invocation_id });
+    else if (commit.state !== 'committed') this.defer(rows);
+    else if (outcome && !commit.finished.has(String(outcome.invocation_id)))
+      await this.noteLate(rows, outcome);
+  }
+
+  /** The call already has a final status. Unless that is this very outcome, what was learnt becomes an event. */
+  private async noteLate(rows: readonly Row[], outcome: Row['columns']): Promise<void> {
+    const { prisma, keyring } = this.platform;
+    const invocationId = String(outcome.invocation_id);
+    const mac = Buffer.from(String(outcome.mac).slice(2), 'hex');
+    const ours = await prisma.outcome.count({ where: { invocationId, mac } }).catch(() => undefined);
+    if (ours === undefined) this.defer(rows);
+    if (ours !== 0) return;
+    const detail = {
+      status: outcome.status,
+      errorCode: outcome.error_code,
+      payloadDigest: outcome.payload_digest,
+    };
+    await this.writeOutcome([eventRow(keyring, invocationId, 'late_outcome', detail)]);
+  }
+
+  private defer(rows: readonly Row[]): void {
+    if (this.backlogBytes > limits.backlogBytesMax) {
+      this.platform.tally.note('outcome_lost');
+      return;
+    }
+    this.backlogBytes += sizeOfRows(rows);
+    this.backlog.push(rows);
+  }
+
+  private async retryBacklog(): Promise<void> {
+    const deferred = this.backlog;
+    this.backlog = [];
+    this.backlogBytes = 0;
+    await Promise.all(deferred.map((rows) => this.writeOutcome(rows)));
+  }
+}

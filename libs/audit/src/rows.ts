@@ -1,0 +1,65 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type pg from 'pg';
+import { canonicalJson } from '#kernel';
+import type { Keyring } from '#platform';
+
+const callTables = ['invocations', 'outcomes', 'invocation_events', 'payloads'] as const;
+type CallTable = (typeof callTables)[number];
+
+/** By column name, with each value as Postgres reads it from JSON. A null column is left out. */
+export type Columns = Readonly<Record<string, string | number | undefined>>;
+
+export interface Row {
+  readonly table: CallTable;
+  readonly columns: Columns;
+}
+
+const bytea = (hex: string): string => `\\x${hex}`;
+
+/** The MAC shows that a row came from a holder of the secret key, and not from someone with only the database. */
+export function signed(keyring: Keyring, table: string, columns: Columns): Columns {
+  return { ...columns, mac: bytea(keyring.mac('evidence', table + canonicalJson(columns)).toString('hex')) };
+}
+
+export function evidenceRow(keyring: Keyring, table: Exclude<CallTable, 'payloads'>, columns: Columns): Row {
+  return { table, columns: signed(keyring, table, columns) };
+}
+
+/** The salt is erased with the payload, after which the digest in the evidence reveals nothing. */
+export function payloadRow(invocationId: string, part: string, body: string): { row: Row; digest: string } {
+  const salt = randomUUID().replaceAll('-', '');
+  return {
+    row: { table: 'payloads', columns: { invocation_id: invocationId, part, salt: bytea(salt), body } },
+    digest: bytea(createHash('sha256').update(salt, 'hex').update(body).digest('hex')),
+  };
+}
+
+export const sizeOfRows = (rows: readonly Row[]): number =>
+  rows.reduce(
+    (bytes, { columns }) => bytes + 512 + (typeof columns.body === 'string' ? columns.body.length : 0),
+    0,
+  );
+
+const insertInto = (table: CallTable, parameter: number): string =>
+  `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $${parameter}) ON CONFLICT DO NOTHING`;
+
+// One statement, so one round trip and one commit. Writing a row again is harmless.
+const insertAll = `
+  WITH a AS (${insertInto('invocations', 1)}), b AS (${insertInto('invocation_events', 3)}), c AS (${insertInto('payloads', 4)})
+  ${insertInto('outcomes', 2)} RETURNING invocation_id`;
+
+/** Returns the ids of the calls whose outcome this wrote: a call that already has one keeps it. */
+export async function insertRows(
+  db: pg.Pool | pg.ClientBase,
+  rows: readonly Row[],
+): Promise<ReadonlySet<string>> {
+  const values = callTables.map((table) =>
+    JSON.stringify(rows.filter((row) => row.table === table).map((row) => row.columns)),
+  );
+  const written = await db.query<{ invocation_id: string }>({
+    name: 'insert-call-rows',
+    text: insertAll,
+    values,
+  });
+  return new Set(written.rows.map((row) => row.invocation_id));
+}

@@ -1,0 +1,137 @@
+import {
+  checkRole,
+  keepAnOwner,
+  putPrincipals,
+  putRoles,
+  retirePrincipals,
+  retireRoles,
+  type AdminAbility,
+} from '#access';
+import { commitChange, type Actor, type Edit } from '#audit';
+import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
+import { failWithProblems, Findings, ok, paced, type Result } from '#kernel';
+import type { Platform } from '#platform';
+import {
+  defineTool,
+  findLookalikes,
+  loadCatalogue,
+  newestOf,
+  putTools,
+  putUpstreams,
+  retireTools,
+  retireUpstreams,
+  type Catalogue,
+  type DefinedTool,
+} from '#registry';
+import { checkRules } from './check-rules.js';
+import { reportChanges } from './report-changes.js';
+
+export interface Applier extends Actor {
+  readonly can: AdminAbility;
+}
+
+/** Creates or updates what the manifest names, all or nothing. A repeat changes nothing. */
+export async function applyManifest(
+  platform: Platform,
+  applier: Applier,
+  manifest: Manifest,
+  { dryRun, prune }: ApplyQuery,
+): Promise<Result<ChangeReport>> {
+  const findings = new Findings();
+  const checked = (): Result<void> =>
+    findings.problems.length === 0
+      ? ok(undefined)
+      : failWithProblems('invalid_request', 'The manifest was not applied.', findings.problems);
+
+  const tools: DefinedTool[] = [];
+  for await (const [index, entry] of paced((manifest.tools ?? []).entries()))
+    tools.push(defineTool(entry, ['tools', index], findings));
+  for await (const [index, role] of paced((manifest.roles ?? []).entries()))
+    checkRole(role, ['roles', index], findings);
+  const sound = checked();
+  if (!sound.ok) return sound;
+
+  async function apply(edit: Edit): Promise<Result<void>> {
+    const { upstreams, roles, principals } = manifest;
+    if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
+    if (manifest.tools) {
+      const before = await loadCatalogue(edit.db);
+      await putTools(edit, before, tools, findings);
+      const omitted = omittedFrom(manifest.tools);
+      if (prune)
+        await retireTools(
+          edit,
+          [...before.values()].filter((tool) => !tool.retired && omitted(tool.name)),
+        );
+      await checkUpstreams(edit, tools, findings);
+    }
+    if (roles) await putRoles(edit, roles);
+    if (manifest.tools || roles) {
+      const catalogue = await loadCatalogue(edit.db);
+      await checkRules(edit.db, catalogue, manifest, findings);
+      await warnOfLookalikes(catalogue, tools, findings);
+    }
+
+    // In this order, so that nothing is retired while something that stays still needs it.
+    const steps = [
+      principals && (() => putPrincipals(edit, applier.can, principals, findings)),
+      () => Promise.resolve(checked()),
+      prune && principals && (() => retirePrincipals(edit, applier.can, omittedFrom(principals))),
+      prune && roles && (() => retireRoles(edit, omittedFrom(roles))),
+      prune && upstreams && (() => retireUpstreams(edit, omittedFrom(upstreams))),
+      principals && (() => keepAnOwner(edit)),
+    ];
+    for (const step of steps) {
+      const done = step ? await step() : undefined;
+      if (done?.ok === false) return done;
+    }
+    return ok(undefined);
+  }
+
+  const committed = await commitChange(platform, applier, apply, { dryRun });
+  return committed.ok ? ok(reportChanges(committed.value, findings.warnings)) : committed;
+}
+
+function omittedFrom(entries: readonly { name: string }[]): (name: string) => boolean {
+  const named = new Set(entries.map(({ name }) => name));
+  return (name) => !named.has(name);
+}
+
+async function checkUpstreams(
+  { db }: Edit,
+  tools: readonly DefinedTool[],
+  findings: Findings,
+): Promise<void> {
+  const missing = omittedFrom(
+    await db.upstream.findMany({ where: { retired: false }, select: { name: true } }),
+  );
+  for (const {
+    at,
+    definition: { http },
+  } of tools) {
+    if (http && missing(http.upstream))
+      findings.refuse([...at, 'http', 'upstream'], `there is no upstream ${http.upstream}`);
+  }
+}
+
+async function warnOfLookalikes(
+  catalogue: Catalogue,
+  tools: readonly DefinedTool[],
+  findings: Findings,
+): Promise<void> {
+  if (tools.length === 0) return;
+  const others = [...catalogue.keys()].filter(omittedFrom(tools));
+  const described = [...others, ...tools.map(({ name }) => name)].map((name) => {
+    const tool = catalogue.get(name);
+    return { name, summary: (tool && newestOf(tool)?.summary) ?? '' };
+  });
+  const lookalikes = await findLookalikes(described);
+  for (const { name, at } of tools) {
+    const twin = lookalikes.get(name);
+    if (twin)
+      findings.warn(
+        [...at, 'description'],
+        `${name} reads nearly like ${twin}. Say how they differ, or a model will mix them up`,
+      );
+  }
+}

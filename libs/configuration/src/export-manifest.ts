@@ -1,0 +1,17 @@
+import { loadPrincipals, loadRoles } from '#access';
+import type { Manifest } from '#contracts';
+import { readConsistently, type PrismaClient } from '#platform';
+import { exportTools } from '#registry';
+
+/** Applying the result changes nothing. It has no headers, which an apply keeps when they are omitted. */
+export function exportManifest(prisma: PrismaClient): Promise<Manifest> {
+  return readConsistently(prisma, async (db) => {
+    const upstreams = await db.upstream.findMany({ where: { retired: false }, orderBy: { name: 'asc' } });
+    return {
+      upstreams: upstreams.map(({ name, kind, url }) => ({ name, kind: kind as 'http', url })),
+      tools: await exportTools(db),
+      roles: await loadRoles(db),
+      principals: await loadPrincipals(db),
+    };
+  });
+}

@@ -1,0 +1,5 @@
+export * from './apply-manifest.js';
+export * from './export-manifest.js';
+export * from './owner-keys.js';
+export * from './read-manifest.js';
+export * from './report-changes.js';

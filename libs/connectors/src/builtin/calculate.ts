@@ -1,0 +1,140 @@
+import { Decimal } from 'decimal.js';
+import { err, limits, numberFrom, ok, type JsonNumber, type Result } from '#kernel';
+
+// The bounded exponent makes 9^9^9 overflow at once.
+const Wide = Decimal.clone({ precision: 120, maxE: 99, minE: -99, rounding: Decimal.ROUND_HALF_UP });
+// Fewer than are carried, so that 1/3*3 comes back to 1.
+const fractionDigitsShown = 15;
+
+type Operation = (...values: Decimal[]) => Decimal;
+const unary = (apply: (value: Decimal) => Decimal): [number, number, Operation] => [
+  1,
+  1,
+  (value) => apply(value),
+];
+
+/** Each with the least and the most arguments that it takes. */
+const functions = new Map<string, [number, number, Operation]>([
+  ['abs', unary((x) => x.abs())],
+  ['sqrt', unary((x) => x.sqrt())],
+  ['floor', unary((x) => x.floor())],
+  ['ceil', unary((x) => x.ceil())],
+  ['round', [1, 2, (x, places = new Wide(0)) => x.toNearest(Wide.pow(10, places.trunc().neg()))]],
+  ['min', [1, Infinity, (...values) => Wide.min(...values)]],
+  ['max', [1, Infinity, (...values) => Wide.max(...values)]],
+  ['pow', [2, 2, (x, y) => x.pow(y)]],
+  ['exp', unary((x) => (x.abs().gt(1000) ? new Wide(x.isNeg() ? 0 : Infinity) : x.exp()))],
+  ['ln', unary((x) => x.ln())],
+  ['log10', unary((x) => x.log(10))],
+]);
+export const functionNames = [...functions.keys()];
+
+const constants = new Map([
+  ['pi', Wide.acos(-1)],
+  ['e', Wide.exp(1)],
+]);
+
+const operators = new Map<string, { binds: number; apply: Operation }>([
+  ['+', { binds: 1, apply: (a, b) => a.plus(b) }],
+  ['-', { binds: 1, apply: (a, b) => a.minus(b) }],
+  ['*', { binds: 2, apply: (a, b) => a.times(b) }],
+  ['/', { binds: 2, apply: (a, b) => a.div(b) }],
+  ['%', { binds: 2, apply: (a, b) => a.mod(b) }],
+  ['^', { binds: 3, apply: (a, b) => a.pow(b) }],
+]);
+
+class Mistake extends Error {}
+
+export function calculate(expression: string): Result<JsonNumber, string> {
+  if (expression.length > limits.expressionCharsMax)
+    return err(`is longer than ${limits.expressionCharsMax} characters`);
+  const plain = expression
+    // Only full-width forms: normalising everything would turn 2³ into 23.
+    .replace(/[！-～]/g, (char) => char.normalize('NFKC'))
+    .replaceAll('**', '^')
+    .replaceAll('×', '*')
+    .replaceAll('÷', '/')
+    .replaceAll('−', '-')
+    .replaceAll('π', 'pi')
+    .toLowerCase();
+  try {
+    const value = new Parser(plain.match(/(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]\w*|\S/g) ?? []).whole();
+    const shown = value.toSignificantDigits(Math.max(0, value.e + 1) + fractionDigitsShown);
+    return ok(numberFrom(shown.isZero() ? '0' : shown.toFixed()) ?? 0);
+  } catch (error) {
+    if (error instanceof Mistake) return err(error.message);
+    throw error;
+  }
+}
+
+class Parser {
+  private next = 0;
+
+  constructor(private readonly tokens: readonly string[]) {}
+
+  whole(): Decimal {
+    const value = this.expression(1);
+    if (this.next < this.tokens.length) throw this.expected('an operator');
+    return value;
+  }
+
+  private expression(bindsAtLeast: number): Decimal {
+    let left = finite(this.operand());
+    for (;;) {
+      const symbol = this.tokens[this.next] ?? '';
+      const operator = operators.get(symbol);
+      if (!operator || operator.binds < bindsAtLeast) return left;
+      this.next++;
+      const right = this.expression(symbol === '^' ? operator.binds : operator.binds + 1);
+      if ('/%'.includes(symbol) && right.isZero()) throw new Mistake('divides by zero');
+      left = finite(operator.apply(left, right));
+    }
+  }
+
+  private operand(): Decimal {
+    // A sign binds less tightly than ^, so -2^2 is -4.
+    if (this.take('-')) return this.expression(3).neg();
+    if (this.take('+')) return this.expression(3);
+    if (this.take('(')) return this.closed(this.expression(1));
+    const token = this.tokens[this.next] ?? '';
+    const value = /^\.?\d/.test(token) ? new Wide(token) : constants.get(token);
+    if (value && this.take(token)) return value;
+    const call = functions.get(token);
+    if (call && this.take(token)) return this.call(token, call);
+    throw this.expected(`a number, "(", pi, e or one of ${functionNames.join(', ')}`);
+  }
+
+  private call(name: string, [least, most, apply]: [number, number, Operation]): Decimal {
+    if (!this.take('(')) throw this.expected('"("');
+    const values = [this.expression(1)];
+    while (this.take(',')) values.push(this.expression(1));
+    if (values.length < least || values.length > most)
+      throw new Mistake(`gives ${name} the wrong number of values`);
+    return this.closed(apply(...values));
+  }
+
+  private closed(value: Decimal): Decimal {
+    if (!this.take(')')) throw this.expected('")"');
+    return value;
+  }
+
+  private take(token: string): boolean {
+    if (this.tokens[this.next] !== token) return false;
+    this.next++;
+    return true;
+  }
+
+  private expected(what: string): Mistake {
+    const found = this.tokens[this.next];
+    return new Mistake(
+      `needs ${what} ${found === undefined ? 'at its end' : `where it has "${found.slice(0, 20)}"`}`,
+    );
+  }
+}
+
+function finite(value: Decimal): Decimal {
+  if (value.isFinite()) return value;
+  throw new Mistake(
+    value.isNaN() ? 'has no real value' : 'has a value with more than 100 digits, or none at all',
+  );
+}

@@ -1,0 +1,26 @@
+import type { Json } from '#kernel';
+
+export type Body =
+  /** `partial`: reading stopped at the limit, and this is the start of the text. */
+  | { readonly kind: 'value'; readonly value: Json; readonly partial?: boolean }
+  | {
+      readonly kind: 'binary';
+      readonly mimeType: string;
+      readonly bytes: Buffer;
+      readonly partial?: boolean;
+    };
+
+/** What came of one attempt. The connector reports; the pipeline decides what it means. */
+export type Exchange =
+  | { readonly kind: 'reply'; readonly status?: number; readonly body: Body }
+  /** `sent`: the upstream may have got the request. `cause` names no address. */
+  | { readonly kind: 'broken'; readonly sent: boolean; readonly cause: string };
+
+export interface Attempt {
+  readonly invocationId: string;
+  /** Aborting it closes the socket. */
+  readonly signal: AbortSignal;
+}
+
+/** A request that is ready to go. Making one sends nothing. */
+export type Send = (attempt: Attempt) => Promise<Exchange>;

@@ -1,0 +1,82 @@
+import { isUtf8 } from 'node:buffer';
+import type { Transform } from 'node:stream';
+import { MIMEType, TextDecoder } from 'node:util';
+import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { err, limits, ok, readJson, type Json, type Result } from '#kernel';
+import type { Body } from '../exchange.js';
+import type { RawReply } from './send-request.js';
+
+type Bytes = Pick<RawReply, 'bytes' | 'partial'>;
+
+const textual = /^text\/|[/+-](json|xml|yaml|javascript|csv|ndjson|jsonl|graphql|urlencoded)$/;
+
+/** Turns a reply's bytes into a JSON value, text, null or binary content. */
+export async function readReply(reply: RawReply): Promise<Result<Body, string>> {
+  const header = (name: string): string => [reply.headers[name] ?? ''].flat().join(',');
+  let body: Bytes | undefined = reply;
+  const codings =
+    header('content-encoding')
+      .toLowerCase()
+      .match(/gzip|deflate|br|zstd|compress/g) ?? [];
+  for (const coding of codings.reverse()) {
+    if (body.bytes.length > 0) body = await decompress(body, coding);
+    if (!body) return err(`its ${coding} body could not be decompressed`);
+  }
+  const { bytes, partial } = body;
+  if (bytes.length === 0) return ok({ kind: 'value', value: null });
+
+  const { essence, decoder } = contentType([reply.headers['content-type']].flat().at(-1));
+  const isText = essence
+    ? textual.test(essence) && !essence.startsWith('image/')
+    : isUtf8(bytes) && !bytes.includes(0);
+  if (!isText || !decoder)
+    return ok({ kind: 'binary', mimeType: essence ?? 'application/octet-stream', bytes, partial });
+  const text = decoder.decode(bytes);
+  return ok({ kind: 'value', value: partial ? text : parse(text, essence), partial });
+}
+
+function contentType(header: string | undefined): { essence?: string; decoder?: TextDecoder } {
+  let type: MIMEType | undefined;
+  try {
+    type = header ? new MIMEType(header) : undefined;
+    return { essence: type?.essence, decoder: new TextDecoder(type?.params.get('charset') ?? 'utf-8') };
+  } catch {
+    // Text in a charset that we do not know is passed on as bytes.
+    return type ? { essence: type.essence } : { decoder: new TextDecoder() };
+  }
+}
+
+function parse(text: string, essence: string | undefined): Json {
+  const labelled = essence?.endsWith('json') === true;
+  if (labelled && text.trim() === '') return null;
+  // Many servers label JSON as text/html or text/plain.
+  const read = labelled || /^\s*[[{]/.test(text) ? readJson(text, { lastKeyWins: true }) : undefined;
+  return read?.ok ? read.value : text;
+}
+
+function decompressor({ bytes, partial }: Bytes, coding: string): Transform | undefined {
+  if (coding === 'br')
+    return createBrotliDecompress(partial ? { finishFlush: constants.BROTLI_OPERATION_FLUSH } : {});
+  const options = partial ? { finishFlush: constants.Z_SYNC_FLUSH } : {};
+  // Some servers send "deflate" without its zlib header.
+  if (coding === 'deflate' && (bytes.readUInt8(0) & 0x0f) !== 8) return createInflateRaw(options);
+  return coding === 'gzip' || coding === 'deflate' ? createUnzip(options) : undefined;
+}
+
+async function decompress(body: Bytes, coding: string): Promise<Bytes | undefined> {
+  const stream = decompressor(body, coding);
+  if (!stream) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of stream.end(body.bytes) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > limits.replyBytesMax)
+        return { bytes: Buffer.concat(chunks, limits.replyBytesMax), partial: true };
+    }
+  } catch {
+    return undefined;
+  }
+  return { bytes: Buffer.concat(chunks), partial: body.partial };
+}

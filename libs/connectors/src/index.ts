@@ -1,0 +1,6 @@
+export * from './builtin/builtins.js';
+export * from './exchange.js';
+export * from './http/http-connector.js';
+export * from './http/path-template.js';
+export * from './outbound/address-policy.js';
+export * from './outbound/guarded-agent.js';

@@ -1,0 +1,33 @@
+import { lookup } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { limits } from '#kernel';
+
+export type { Dispatcher };
+
+const denied = (): Error =>
+  Object.assign(new Error('The outbound policy denies this address.'), { code: 'ADDRESS_DENIED' });
+
+/** Connection pools that check each address as they connect to it, so a name cannot resolve differently later. */
+export function guardedAgent(allows: (address: string) => boolean): Dispatcher {
+  const guardedLookup: LookupFunction = (hostname, options, callback) => {
+    lookup(hostname, { ...options, all: true }, (error, found) => {
+      const addresses = error ? [] : found.filter(({ address }) => allows(address));
+      const [first] = addresses;
+      if (!first) callback(error ?? denied(), []);
+      else if (options.all) callback(null, addresses);
+      else callback(null, first.address, first.family);
+    });
+  };
+  const connect = buildConnector({ lookup: guardedLookup, timeout: limits.connectMsMax });
+  return new Agent({
+    // Each call has its own deadline.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+    connect(options, callback) {
+      // Node does not look up a literal address.
+      if (isIP(options.hostname) && !allows(options.hostname)) queueMicrotask(() => callback(denied(), null));
+      else connect(options, callback);
+    },
+  });
+}

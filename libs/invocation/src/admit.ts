@@ -1,0 +1,94 @@
+import type { ToolAbility, Verdict } from '#access';
+import {
+  checkArguments,
+  describeConditions,
+  invalidArguments,
+  readArguments,
+  type Checked,
+} from '#arguments';
+import { prepareBuiltin, type Dispatcher, type Send } from '#connectors';
+import type { DecidingRule, Definition } from '#contracts';
+import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
+import type { Caller, ServedTool, ServedVersion, Snapshot } from '#snapshot';
+import type { CallRequest } from './call.js';
+import { findTool, type Refusal } from './find-tool.js';
+
+export interface Admitted {
+  readonly admitted: true;
+  readonly version: ServedVersion;
+  readonly args: Checked;
+  readonly rule: DecidingRule;
+  readonly send: Send;
+}
+
+/** Holds as much as was learnt before the refusal. */
+export interface Refused extends Refusal {
+  readonly admitted: false;
+  readonly version?: ServedVersion;
+  readonly args?: Checked;
+}
+
+export type Admission = Admitted | Refused;
+
+/** Decides a call. It reads only the snapshot, and sends nothing. */
+export function admit(
+  snapshot: Snapshot,
+  dispatcher: Dispatcher,
+  caller: Caller,
+  request: CallRequest,
+): Admission {
+  const found = findTool(snapshot, caller, request.tool, request.version);
+  if (!found.ok) return { admitted: false, ...found.error };
+  const { tool, version } = found.value;
+  const invalid = (failure: Failure, args?: Checked): Refused => ({
+    admitted: false,
+    reason: 'invalid_arguments',
+    failure,
+    version,
+    args,
+  });
+
+  const read = readArguments(request.arguments);
+  if (!read.ok) return invalid(read.error);
+  const args = checkArguments(read.value, version.parameters);
+  if (args.failure) return invalid(args.failure, args);
+
+  const ability = snapshot.abilityOf(caller);
+  const verdict = ability.mayCall(tool, args.value, caller);
+  if (verdict.reason !== 'allowed')
+    return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, args };
+
+  const send = prepare(snapshot, dispatcher, version.definition, args.value);
+  if (!send.ok) return invalid(invalidArguments(send.error), args);
+  return { admitted: true, version, args, rule: verdict.rule, send: send.value };
+}
+
+function prepare(
+  snapshot: Snapshot,
+  dispatcher: Dispatcher,
+  { builtin, http }: Definition,
+  args: JsonObject,
+): Result<Send, Problem[]> {
+  if (builtin) return prepareBuiltin(builtin, args);
+  const upstream = http && snapshot.upstreams.get(http.upstream);
+  if (upstream) return upstream.prepare(dispatcher, http, args);
+  return ok(() =>
+    Promise.resolve({
+      kind: 'broken',
+      sent: false,
+      cause: 'it is retired, or its credentials cannot be read',
+    }),
+  );
+}
+
+function denial(ability: ToolAbility, tool: ServedTool, { rule }: Verdict): Failure {
+  const conditions = (rule ? [rule] : ability.allowsFor(tool)).flatMap(({ when }) =>
+    when ? [describeConditions(when)] : [],
+  );
+  const limit = `${rule ? 'may not use' : 'may use'} ${tool.name} ${rule ? 'when' : 'only when'} ${shorten(conditions.join(', or when '), 1000)}`;
+  const unclear = rule ? ', or when that cannot be told from the arguments' : '';
+  return {
+    code: 'denied',
+    message: `Nothing ran: you ${limit}${unclear}. Tell the user; do not work around the limit.`,
+  };
+}

@@ -1,0 +1,70 @@
+import { isObject, jsonBytes, setMember, type Json, type JsonObject } from '#kernel';
+
+/** Returns `value` itself if its JSON fits in `bytesMax`, and otherwise a shorter value of the same shape. */
+export function cutToFit(value: Json, bytesMax: number): Json {
+  return fit(value, jsonBytes(value), bytesMax) ?? null;
+}
+
+const mark = '…[cut]';
+
+/** Undefined where not even a start fits. */
+function fit(value: Json, bytes: number, room: number): Json | undefined {
+  if (bytes <= room) return value;
+  if (typeof value === 'string') return fitText(value, room);
+  if (room < 2) return undefined;
+  if (Array.isArray(value)) return fitItems(value, room);
+  return isObject(value) ? fitMembers(value, room) : undefined;
+}
+
+function fitText(text: string, room: number): string | undefined {
+  const start = (length: number): string => text.slice(0, length).replace(/\p{Surrogate}$/u, '') + mark;
+  if (jsonBytes(mark) > room) return undefined;
+  let [fits, tooLong] = [0, Math.min(text.length, room)];
+  while (tooLong - fits > 1) {
+    const middle = (fits + tooLong) >> 1;
+    if (jsonBytes(start(middle)) <= room) fits = middle;
+    else tooLong = middle;
+  }
+  return start(fits);
+}
+
+/** Keeps whole items from the start, since half a row misleads. Only a first item that is too long is cut. */
+function fitItems(items: readonly Json[], room: number): Json[] {
+  const kept: Json[] = [];
+  let left = room - 2;
+  for (const item of items) {
+    const bytes = jsonBytes(item);
+    if (bytes > left) {
+      const start = kept.length === 0 ? fit(item, bytes, left) : undefined;
+      return start === undefined ? kept : [start];
+    }
+    kept.push(item);
+    left -= bytes + 1;
+  }
+  return kept;
+}
+
+/** Small members stay whole, so a total or a cursor after a long list survives. The large ones share the rest. */
+function fitMembers(object: JsonObject, room: number): JsonObject {
+  const members = Object.entries(object).map(([key, value]) => ({
+    key,
+    value,
+    head: jsonBytes(key) + 2,
+    bytes: jsonBytes(value),
+  }));
+  const kept = new Map<string, Json>();
+  let left = room - 2;
+  for (const [index, { key, value, head, bytes }] of members
+    .toSorted((a, b) => a.head + a.bytes - b.head - b.bytes)
+    .entries()) {
+    // Among very many members, a few usable ones beat a stub of each.
+    const share = Math.min(left, Math.max(256, Math.floor(left / (members.length - index))));
+    const part = fit(value, bytes, share - head);
+    if (part === undefined) continue;
+    kept.set(key, part);
+    left -= head + (part === value ? bytes : jsonBytes(part));
+  }
+  const cut: JsonObject = {};
+  for (const { key } of members) if (kept.has(key)) setMember(cut, key, kept.get(key) ?? null);
+  return cut;
+}

@@ -1,0 +1,35 @@
+import type { Dispatcher } from '#connectors';
+import type { ExplainRequest, Explanation } from '#contracts';
+import { fail, ok, type Result } from '#kernel';
+import type { Snapshot } from '#snapshot';
+import { admit, type Admission } from './admit.js';
+import { findTool } from './find-tool.js';
+
+/** What the pipeline would decide. Without arguments, whether the principal may use the tool at all. */
+export function explain(
+  snapshot: Snapshot,
+  dispatcher: Dispatcher,
+  request: ExplainRequest,
+): Result<Explanation> {
+  const caller = snapshot.principals.get(request.principal);
+  if (!caller) return fail('not_found', `There is no principal ${request.principal}.`);
+
+  let decided: Pick<Admission, 'version' | 'args' | 'rule'> &
+    Partial<Pick<Explanation, 'reason'>> & { failure?: Explanation['refusal'] };
+  if (request.arguments === undefined) {
+    const found = findTool(snapshot, caller, request.tool, request.version);
+    decided = found.ok ? found.value : found.error;
+  } else {
+    decided = admit(snapshot, dispatcher, caller, { ...request, arguments: request.arguments });
+  }
+  const { reason = 'allowed', rule = null, version, args, failure } = decided;
+  return ok({
+    decision: reason === 'allowed' ? 'allow' : reason === 'invalid_arguments' ? 'invalid' : 'deny',
+    reason,
+    rule,
+    version: version?.version ?? null,
+    revision: snapshot.revision,
+    repairs: [...(args?.repairs ?? [])],
+    refusal: failure,
+  });
+}

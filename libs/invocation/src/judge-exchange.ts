@@ -1,0 +1,64 @@
+import type { Body, Exchange } from '#connectors';
+import type { Definition, Outcome } from '#contracts';
+import { isObject, limits, shorten, type ErrorCode, type Json } from '#kernel';
+import { cutToFit } from './cut-to-fit.js';
+import { trimResult } from './trim-result.js';
+
+const doNotRepeat =
+  'It may have taken effect. Do not repeat it: check with a tool that reads, or tell the user.';
+
+/** What an exchange means for the call. Where a write may have happened, it says `unknown`. */
+export function judgeExchange(
+  invocationId: string,
+  exchange: Exchange,
+  timedOut: boolean,
+  definition: Definition,
+): Outcome {
+  const isWrite = definition.effect === 'write';
+  const ended = (
+    status: 'failed' | 'unknown',
+    code: ErrorCode,
+    message: string,
+    details?: Json,
+  ): Outcome => ({
+    status,
+    error: { code, message: status === 'unknown' ? `${message} ${doNotRepeat}` : message, details },
+  });
+
+  if (exchange.kind === 'broken') {
+    const { sent, cause } = exchange;
+    const status = sent && isWrite ? 'unknown' : 'failed';
+    const advice =
+      status === 'unknown' ? '' : `${sent ? '' : ' Nothing was sent.'} It is safe to try again later.`;
+    if (timedOut)
+      return ended(status, 'timeout', `The tool did not answer within ${definition.timeoutMs} ms.${advice}`);
+    if (status === 'unknown')
+      return ended(status, 'interrupted', `The call was sent, but no usable answer came: ${cause}.`);
+    return ended(
+      status,
+      'upstream_unreachable',
+      `No usable answer came from the tool's upstream: ${cause}.${advice}`,
+    );
+  }
+
+  const { status = 200, body } = exchange;
+  if (status >= 200 && status < 300)
+    return { status: 'succeeded', ...trimResult(invocationId, body, definition.result) };
+  const details = {
+    status,
+    body: body.kind === 'value' ? cutToFit(body.value, limits.errorBodyBytesMax) : null,
+  };
+  const message = `The tool's upstream answered ${status}${status < 400 ? ', a redirect, which is never followed' : ''}${quote(body)}`;
+  // A proxy sends these two when it has lost track of a request that it passed on. A 303 often follows a finished POST.
+  if (isWrite && [303, 502, 504].includes(status)) return ended('unknown', 'interrupted', message, details);
+  return ended('failed', 'upstream_error', message, details);
+}
+
+/** The upstream's own words, from where error bodies usually keep them. */
+function quote(body: Body): string {
+  let said: Json | undefined = body.kind === 'value' ? body.value : undefined;
+  while (isObject(said))
+    said = said.message ?? said.msg ?? said.detail ?? said.error_description ?? said.error ?? said.title;
+  if (typeof said !== 'string' || /^\s*(<|$)/.test(said)) return '.';
+  return `: ${shorten(said.trim(), 300)}`.replace(/(?<![.。!！?？…])$/, '.');
+}

@@ -1,0 +1,26 @@
+import { toPage, type OfferedTool, type Page, type PageQuery } from '#contracts';
+import type { Caller, Snapshot } from '#snapshot';
+import { findTool } from './find-tool.js';
+
+/** The tools that this caller may use, by name, each in the version that a call would get. */
+export function offerTools(
+  snapshot: Snapshot,
+  caller: Caller,
+  { cursor = '', limit }: PageQuery,
+): Page<OfferedTool> {
+  const offered: OfferedTool[] = [];
+  for (const { name, group = null } of snapshot.toolsByName) {
+    if (offered.length > limit) break;
+    const found = name > cursor ? findTool(snapshot, caller, name) : undefined;
+    if (!found?.ok) continue;
+    const { version, definition } = found.value.version;
+    offered.push({
+      name,
+      version,
+      group,
+      description: definition.description,
+      parameters: definition.parameters,
+    });
+  }
+  return toPage(offered, limit, (tool) => tool.name);
+}

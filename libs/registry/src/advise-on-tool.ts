@@ -1,0 +1,72 @@
+import type { Shape } from '#arguments';
+import type { Definition } from '#contracts';
+import { foldCase, writeJson, type Findings, type Json, type Path } from '#kernel';
+
+/** What, when and what it returns take about this many words. */
+const descriptionWordsMin = 10;
+
+const ideographic = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
+
+/** Scripts without spaces count two characters to a word. */
+function countWords(text: string): number {
+  const spaced = text.replace(ideographic, ' ').match(/[\p{L}\p{N}]+/gu)?.length ?? 0;
+  return spaced + (text.match(ideographic)?.length ?? 0) / 2;
+}
+
+/** Warns about what makes models choose or fill in a tool badly. */
+export function adviseOnTool(
+  name: string,
+  { description }: Definition,
+  root: Shape,
+  at: Path,
+  findings: Findings,
+): void {
+  if (!/^[a-z][a-z0-9]*(_[a-z0-9]+)*$/.test(name)) {
+    findings.warn([...at, 'name'], `${name} is not snake_case, which models call most reliably`);
+  }
+  if (countWords(description) < descriptionWordsMin) {
+    const fault = description.trim() ? 'too short' : 'empty';
+    findings.warn(
+      [...at, 'description'],
+      `the description of ${name} is ${fault}. Say what the tool does, when to use it and what it returns`,
+    );
+  }
+
+  const seen = new Set<Shape>([root]);
+  const waiting: [Shape, Path][] = [[root, [...at, 'parameters']]];
+  for (const [shape, path] of waiting) {
+    const visit = (child: Shape, childPath: Path): void => {
+      if (!child.blank && !seen.has(child)) waiting.push([child, childPath]);
+      seen.add(child);
+    };
+    visit(shape.child(0), [...path, 'items']);
+    for (const property of shape.declared) {
+      const child = shape.child(property);
+      const childPath = [...path, 'properties', property];
+      const text = child.annotation('description');
+      const fallback = child.annotation('default');
+      if (typeof text !== 'string' || !text.trim())
+        findings.warn(childPath, `the parameter ${property} has no description`);
+      if (omitsDefault(typeof text === 'string' ? text : '', fallback)) {
+        const value = child.secret ? '' : ` (${writeJson(fallback).slice(0, 60)})`;
+        findings.warn(
+          childPath,
+          `the description of ${property} omits its default${value}, which some models are never shown`,
+        );
+      }
+      visit(child, childPath);
+    }
+  }
+}
+
+function omitsDefault(description: string, fallback: Json | undefined): boolean {
+  if (fallback === undefined || fallback === null || fallback === '') return false;
+  if (/default|默认|默認|預設|缺省/i.test(description)) return false;
+  const shown = foldCase(typeof fallback === 'string' ? fallback : writeJson(fallback));
+  const words = (text: string): string =>
+    ` ${text
+      .replace(/(\P{ASCII})|[^a-z0-9]/gu, ' $1 ')
+      .trim()
+      .replace(/ +/g, ' ')} `;
+  return !words(foldCase(description)).includes(words(shown));
+}

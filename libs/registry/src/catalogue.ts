@@ -1,0 +1,78 @@
+import type { Definition, ToolSettings, VersionState } from '#contracts';
+import { readStored } from '#kernel';
+import type { Db } from '#platform';
+
+export interface VersionHead {
+  readonly version: number;
+  readonly state: VersionState;
+  readonly digest: string;
+  /** The start of the description. */
+  readonly summary: string;
+  readonly upstream: string | null;
+}
+
+export interface ToolHead {
+  readonly name: string;
+  readonly retired: boolean;
+  readonly settings: ToolSettings;
+  /** Oldest first. */
+  readonly versions: readonly VersionHead[];
+}
+
+/** Tools without their definitions, which are most of a catalogue's bytes. */
+export type Catalogue = ReadonlyMap<string, ToolHead>;
+
+export const stableOf = (tool: ToolHead): VersionHead | undefined =>
+  tool.versions.find(({ state }) => state === 'stable');
+
+export const newestOf = (tool: ToolHead): VersionHead | undefined =>
+  tool.versions.findLast(({ state }) => state !== 'retired');
+
+/** The version that serves now and the one that would serve next. */
+export const currentVersions = (tool: ToolHead): VersionHead[] =>
+  [...new Set([stableOf(tool), newestOf(tool)])].filter((version) => version !== undefined);
+
+export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
+  const rows = await db.tool.findMany({ where: { name } });
+  const tools = new Map(
+    rows.map((row) => [
+      row.name,
+      {
+        name: row.name,
+        retired: row.retired,
+        settings: readStored<ToolSettings>(row.settings),
+        versions: [] as VersionHead[],
+      },
+    ]),
+  );
+  const versions = await db.toolVersion.findMany({
+    where: { toolName: name },
+    select: { toolName: true, version: true, state: true, digest: true, summary: true, upstream: true },
+    orderBy: { version: 'asc' },
+  });
+  for (const row of versions)
+    tools.get(row.toolName)?.versions.push({ ...row, state: row.state as VersionState });
+  return tools;
+}
+
+export interface VersionKey {
+  readonly tool: string;
+  readonly version: number;
+}
+
+export async function loadDefinitions(
+  db: Db,
+  keys: readonly VersionKey[],
+): Promise<(VersionKey & { definition: Definition })[]> {
+  const rows = await db.$queryRaw<(VersionKey & { definition: string })[]>`
+    SELECT tool, version, definition FROM tool_versions
+    JOIN unnest(${keys.map((key) => key.tool)}::text[], ${keys.map((key) => key.version)}::int[]) AS k (tool, version) USING (tool, version)`;
+  return rows.map((row) => ({ ...row, definition: readStored<Definition>(row.definition) }));
+}
+
+export async function setStates(db: Db, keys: readonly VersionKey[], state: VersionState): Promise<void> {
+  await db.$executeRaw`
+    UPDATE tool_versions v SET state = ${state}
+    FROM unnest(${keys.map((key) => key.tool)}::text[], ${keys.map((key) => key.version)}::int[]) AS k (tool, version)
+    WHERE (v.tool, v.version) = (k.tool, k.version)`;
+}

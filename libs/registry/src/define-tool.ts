@@ -1,0 +1,74 @@
+import { Parameters, tidySchema } from '#arguments';
+import { builtins, faultInTemplate, placeholdersOf } from '#connectors';
+import { toolSettingsSchema, type Definition, type ToolEntry, type ToolSettings } from '#contracts';
+import { limits, type Findings, type Path } from '#kernel';
+import { adviseOnTool } from './advise-on-tool.js';
+
+/** A manifest's tool, checked and with its defaults filled in. */
+export interface DefinedTool {
+  readonly name: string;
+  readonly at: Path;
+  readonly settings: ToolSettings;
+  readonly definition: Definition;
+  readonly release: ToolEntry['release'];
+}
+
+export function defineTool(entry: ToolEntry, at: Path, findings: Findings): DefinedTool {
+  const builtin = entry.builtin && builtins[entry.builtin];
+  const problemsBefore = findings.problems.length;
+  const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };
+  const definition: Definition = {
+    description: entry.description ?? builtin?.description ?? '',
+    parameters: tidySchema(written, [...at, 'parameters'], findings),
+    effect: entry.effect ?? (builtin ? 'read' : 'write'),
+    execution: entry.execution ?? 'inline',
+    timeoutMs: entry.timeoutMs ?? limits.inlineTimeoutMsDefault,
+    result: entry.result,
+    http: entry.http,
+    builtin: entry.builtin,
+  };
+  if (findings.problems.length === problemsBefore) {
+    const parameters = new Parameters(definition.parameters);
+    checkBinding(definition, parameters, at, findings);
+    adviseOnTool(entry.name, definition, parameters.shape, at, findings);
+  }
+  return {
+    name: entry.name,
+    at,
+    settings: toolSettingsSchema.parse(entry),
+    definition,
+    release: entry.release,
+  };
+}
+
+function checkBinding(
+  { http, builtin }: Definition,
+  { shape }: Parameters,
+  at: Path,
+  findings: Findings,
+): void {
+  if (builtin) {
+    const { argument, parameters } = builtins[builtin];
+    if (!shape.admits(argument) && parameters.required) {
+      findings.refuse(
+        [...at, 'parameters'],
+        `must have ${argument}, which ${builtin} reads. Leave parameters out to use its own`,
+      );
+    }
+  }
+  if (!http) return;
+  const path = [...at, 'http', 'path'];
+  const fault = faultInTemplate(http.path);
+  if (fault) findings.refuse(path, fault);
+  for (const name of fault ? [] : placeholdersOf(http.path.split('?')[0] ?? '')) {
+    const types = [...(shape.child(name).types ?? ['string'])];
+    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
+    else if (types.every((type) => /array|object|null/.test(type)))
+      findings.refuse(path, `{${name}} must be a string or a number`);
+    else if (!shape.required.has(name))
+      findings.warn(path, `{${name}} is optional, but a call without it is refused. Make it required`);
+  }
+  for (const name of fault ? [] : placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
+    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
+  }
+}

@@ -1,0 +1,144 @@
+import { createHash } from 'node:crypto';
+import type { Edit } from '#audit';
+import type { Definition, ToolSettings } from '#contracts';
+import { canonicalJson, fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
+import type { Prisma } from '#platform';
+import {
+  loadCatalogue,
+  loadDefinitions,
+  newestOf,
+  setStates,
+  stableOf,
+  type Catalogue,
+  type ToolHead,
+  type VersionKey,
+} from './catalogue.js';
+import type { DefinedTool } from './define-tool.js';
+
+const summaryChars = 500;
+
+export const summaryOf = ({ description }: Definition): string =>
+  storable(description.slice(0, summaryChars));
+
+// Key order does not count: editors and other languages' libraries change it freely.
+const digestOf = (definition: Definition): string =>
+  createHash('sha256').update(canonicalJson(definition)).digest('hex');
+
+/** Creates and updates tools. A changed definition becomes a new version. */
+export async function putTools(
+  edit: Edit,
+  catalogue: Catalogue,
+  tools: readonly DefinedTool[],
+  findings: Findings,
+): Promise<void> {
+  const touched = new Map<string, ToolSettings>();
+  const drafts: { tool: DefinedTool; digest: string; old?: ToolHead }[] = [];
+
+  for await (const tool of paced(tools)) {
+    const { name, settings } = tool;
+    const old = catalogue.get(name);
+    const newest = old && newestOf(old);
+    const digest = digestOf(tool.definition);
+    if (!old || old.retired)
+      edit.changes.push({ kind: 'tool', name, action: 'created', before: null, after: settings });
+    else if (writeJson(old.settings) !== writeJson(settings)) {
+      edit.changes.push({ kind: 'tool', name, action: 'updated', before: old.settings, after: settings });
+      touched.set(name, settings);
+    }
+    if (newest?.digest !== digest) {
+      drafts.push({ tool, digest, old });
+      touched.set(name, settings);
+    } else if (tool.release === 'now' && newest.state !== 'stable') {
+      findings.warn(
+        [...tool.at, 'release'],
+        `applies only to a version that this apply creates. Version ${newest.version} of ${name} is ${newest.state}, and stays so until you release it`,
+      );
+    }
+  }
+  await writeSettings(edit, touched);
+  await addVersions(edit, drafts);
+}
+
+async function addVersions(
+  edit: Edit,
+  drafts: readonly { tool: DefinedTool; digest: string; old?: ToolHead }[],
+): Promise<void> {
+  const keyOf = (name: string, head?: { version: number }): VersionKey[] =>
+    head ? [{ tool: name, version: head.version }] : [];
+  const earlier = await loadDefinitions(
+    edit.db,
+    drafts.flatMap(({ tool, old }) => keyOf(tool.name, old && newestOf(old))),
+  );
+  const before = new Map(earlier.map((row) => [row.tool, row.definition]));
+  const superseded: VersionKey[] = [];
+  const rows: Prisma.ToolVersionCreateManyInput[] = [];
+
+  for await (const { tool, digest, old } of paced(drafts)) {
+    const { name, definition } = tool;
+    const version = (old?.versions.at(-1)?.version ?? 0) + 1;
+    const released = (tool.release ?? (before.has(name) ? 'hold' : 'now')) === 'now';
+    const stable = old && stableOf(old);
+    rows.push({
+      toolName: name,
+      version,
+      state: released ? 'stable' : 'held',
+      definition: writeJson(definition),
+      digest,
+      summary: summaryOf(definition),
+      upstream: definition.http?.upstream,
+      createdAt: new Date(),
+      createdBy: edit.actor.name,
+    });
+    edit.changes.push({
+      kind: 'tool',
+      name,
+      action: 'version_created',
+      version,
+      before: before.get(name) ?? null,
+      after: definition,
+    });
+    if (!released) continue;
+    superseded.push(...keyOf(name, stable));
+    edit.changes.push({
+      kind: 'tool',
+      name,
+      action: 'released',
+      version,
+      before: { stable: stable?.version ?? null },
+      after: { stable: version },
+    });
+  }
+  await setStates(edit.db, superseded, 'superseded');
+  for (let start = 0; start < rows.length; start += 250) {
+    // In slices, since Prisma builds each statement on the event loop.
+    await edit.db.toolVersion.createMany({ data: rows.slice(start, start + 250) });
+  }
+}
+
+async function writeSettings(
+  { db, revision }: Edit,
+  tools: ReadonlyMap<string, ToolSettings>,
+): Promise<void> {
+  await db.$executeRaw`
+    INSERT INTO tools (name, settings, retired, revision)
+    SELECT name, settings, false, ${revision} FROM unnest(${[...tools.keys()]}::text[], ${[...tools.values()].map(writeJson)}::text[]) AS t (name, settings)
+    ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, retired = false, revision = excluded.revision`;
+}
+
+export async function findLiveTool({ db }: Edit, name: string): Promise<Result<ToolHead>> {
+  const tool = (await loadCatalogue(db, name)).get(name);
+  return tool && !tool.retired
+    ? ok(tool)
+    : fail('not_found', tool ? `The tool ${name} is retired.` : `There is no tool ${name}.`);
+}
+
+export async function setEnabled(edit: Edit, name: string, enabled: boolean): Promise<Result<void>> {
+  const tool = await findLiveTool(edit, name);
+  if (!tool.ok) return tool;
+  const before = tool.value.settings;
+  if (before.enabled !== enabled) {
+    await writeSettings(edit, new Map([[name, { ...before, enabled }]]));
+    edit.changes.push({ kind: 'tool', name, action: 'updated', before, after: { ...before, enabled } });
+  }
+  return ok(undefined);
+}

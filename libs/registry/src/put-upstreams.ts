@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Edit } from '#audit';
+import type { UpstreamEntry, UpstreamView } from '#contracts';
+import { readStored, type Findings } from '#kernel';
+import type { Keyring } from '#platform';
+
+type Headers = Record<string, string>;
+
+interface Stored {
+  readonly name: string;
+  readonly url: string;
+  readonly sealedHeaders: string | null;
+}
+
+// Sealed for one name at one origin, so that no edit of the row sends them elsewhere.
+const ownerOf = ({ name, url }: Pick<Stored, 'name' | 'url'>): string =>
+  `upstream ${name} ${new URL(url).origin}`;
+
+/** Undefined where they do not decrypt. */
+export function openHeaders(keyring: Keyring, upstream: Stored): Headers | undefined {
+  const text =
+    upstream.sealedHeaders === null ? '{}' : keyring.open(upstream.sealedHeaders, ownerOf(upstream));
+  return text === undefined ? undefined : readStored<Headers>(text);
+}
+
+export const viewOfUpstream = ({ name, kind, url, headerNames }: UpstreamView): UpstreamView => ({
+  name,
+  kind,
+  url,
+  headerNames,
+});
+
+export async function putUpstreams(
+  edit: Edit,
+  keyring: Keyring,
+  entries: readonly UpstreamEntry[],
+  findings: Findings,
+): Promise<void> {
+  const live = await edit.db.upstream.findMany({ where: { retired: false } });
+  const existing = new Map(live.map((row) => [row.name, row]));
+
+  for (const [index, entry] of entries.entries()) {
+    const { name, kind, url } = entry;
+    const old = existing.get(name);
+    const oldHeaders = old && openHeaders(keyring, old);
+    const moved = old !== undefined && ownerOf(old) !== ownerOf(entry);
+    const headers = entry.headers ?? (moved ? {} : (oldHeaders ?? {}));
+    if (moved && !entry.headers && old.headerNames.length > 0) {
+      findings.warn(
+        ['upstreams', index, 'url'],
+        `the origin changed, so the stored headers (${old.headerNames.join(', ')}) were dropped`,
+      );
+    }
+    for (const [header, value] of Object.entries(entry.headers ?? {})) {
+      if (/\$\{\w+\}/.test(value))
+        findings.warn(['upstreams', index, 'headers', header], 'holds ${...}, which only the CLI fills in');
+    }
+    const headersChanged = !isDeepStrictEqual(headers, oldHeaders ?? {});
+    if (old?.url === url && old.kind === kind && oldHeaders && !headersChanged) continue;
+
+    const headerNames = Object.keys(headers).sort();
+    const sealedHeaders =
+      headerNames.length > 0 ? keyring.seal(JSON.stringify(headers), ownerOf(entry)) : null;
+    const row = { name, kind, url, headerNames, sealedHeaders, retired: false, revision: edit.revision };
+    await edit.db.upstream.upsert({ where: { name }, create: row, update: row });
+    edit.changes.push({
+      kind: 'upstream',
+      name,
+      action: old ? 'updated' : 'created',
+      before: old ? viewOfUpstream(old) : null,
+      after: { ...viewOfUpstream(row), ...(old && headersChanged && { headersChanged }) },
+    });
+  }
+}

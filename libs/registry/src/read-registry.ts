@@ -1,0 +1,76 @@
+import {
+  toPage,
+  type Definition,
+  type Page,
+  type PageQuery,
+  type ToolEntry,
+  type ToolSettings,
+  type ToolView,
+  type UpstreamView,
+  type VersionState,
+} from '#contracts';
+import { fail, ok, readStored, type Result } from '#kernel';
+import { liveByName, type Db, type Prisma } from '#platform';
+import { loadCatalogue, loadDefinitions, newestOf } from './catalogue.js';
+import { viewOfUpstream } from './put-upstreams.js';
+
+const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
+
+function viewOfTool(row: Prisma.ToolGetPayload<{ include: typeof withVersions }>): ToolView {
+  return {
+    name: row.name,
+    ...readStored<ToolSettings>(row.settings),
+    retired: row.retired,
+    stable: row.versions.find(({ state }) => state === 'stable')?.version ?? null,
+    versions: row.versions.map(({ version, state, createdAt, createdBy, definition }) => ({
+      version,
+      state: state as VersionState,
+      createdAt: createdAt.toISOString(),
+      createdBy,
+      ...readStored<Definition>(definition),
+    })),
+    rollout: null,
+  };
+}
+
+export async function listTools(db: Db, query: PageQuery): Promise<Page<ToolView>> {
+  const rows = await db.tool.findMany({ ...liveByName(query), include: withVersions });
+  return toPage(rows.map(viewOfTool), query.limit, (tool) => tool.name);
+}
+
+/** Finds a retired tool too, since records name its versions. */
+export async function getTool(db: Db, name: string): Promise<Result<ToolView>> {
+  const row = await db.tool.findUnique({ where: { name }, include: withVersions });
+  return row ? ok(viewOfTool(row)) : fail('not_found', `There is no tool ${name}.`);
+}
+
+export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<UpstreamView>> {
+  const rows = await db.upstream.findMany(liveByName(query));
+  return toPage(rows.map(viewOfUpstream), query.limit, (upstream) => upstream.name);
+}
+
+export async function getUpstream(db: Db, name: string): Promise<Result<UpstreamView>> {
+  const row = await db.upstream.findUnique({ where: { name, retired: false } });
+  return row ? ok(viewOfUpstream(row)) : fail('not_found', `There is no upstream ${name}.`);
+}
+
+/** Each live tool with its newest version, as a manifest would name it. */
+export async function exportTools(db: Db): Promise<ToolEntry[]> {
+  const catalogue = await loadCatalogue(db);
+  const newest = [...catalogue.values()].flatMap((tool) => {
+    const head = newestOf(tool);
+    return head ? [{ tool: tool.name, ...head, settings: tool.settings }] : [];
+  });
+  const definitions = new Map((await loadDefinitions(db, newest)).map((row) => [row.tool, row.definition]));
+  return (
+    newest
+      .sort((a, b) => (a.tool < b.tool ? -1 : 1))
+      // What was never released here must not go live where the manifest is applied next.
+      .map(({ tool, settings, state }) => ({
+        name: tool,
+        ...settings,
+        ...definitions.get(tool),
+        release: state === 'stable' ? undefined : 'hold',
+      }))
+  );
+}

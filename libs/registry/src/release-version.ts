@@ -1,0 +1,102 @@
+import type { Edit } from '#audit';
+import type { VersionState } from '#contracts';
+import { fail, ok, type Result } from '#kernel';
+import { setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
+import { findLiveTool } from './put-tools.js';
+import { nextStates } from './version-states.js';
+
+/** Serves one version to everyone. Releasing an older one is a rollback. */
+export async function releaseVersion(edit: Edit, name: string, version: number): Promise<Result<void>> {
+  const found = await findMovable(edit, name, version, 'stable');
+  if (!found.ok) return found;
+  const { tool, target } = found.value;
+  const stable = stableOf(tool);
+  if (stable === target) return ok(undefined);
+  if (
+    target.upstream &&
+    (await edit.db.upstream.count({ where: { name: target.upstream, retired: false } })) === 0
+  ) {
+    return fail(
+      'conflict',
+      `Version ${version} uses the upstream ${target.upstream}, which is retired. Register it again first.`,
+    );
+  }
+
+  const rollback = stable !== undefined && version < stable.version;
+  // A rollback takes back everything newer, so that no caller stays on it by pinning.
+  const replaced = tool.versions.filter(
+    (old) => old === stable || (rollback && old.state === 'superseded' && old.version > version),
+  );
+  await setStates(
+    edit.db,
+    replaced.map((old) => ({ tool: name, version: old.version })),
+    rollback ? 'rolled_back' : 'superseded',
+  );
+  await move(edit, name, version, 'stable');
+  edit.changes.push({
+    kind: 'tool',
+    name,
+    action: rollback ? 'rolled_back' : 'released',
+    version,
+    before: { stable: stable?.version ?? null },
+    after: { stable: version },
+  });
+  return ok(undefined);
+}
+
+/** Ends pinning of an old version, or withdraws a held one. */
+export async function retireVersion(edit: Edit, name: string, version: number): Promise<Result<void>> {
+  const found = await findMovable(edit, name, version, 'retired');
+  if (!found.ok) return found;
+  const { tool, target } = found.value;
+  if (target.state === 'retired') return ok(undefined);
+  if (tool.versions.every((other) => other === target || other.state === 'retired')) {
+    return fail('conflict', `Version ${version} is the only one left. Retire the tool instead.`);
+  }
+  await move(edit, name, version, 'retired');
+  edit.changes.push({
+    kind: 'tool',
+    name,
+    action: 'version_retired',
+    version,
+    before: { state: target.state },
+    after: { state: 'retired' },
+  });
+  return ok(undefined);
+}
+
+async function findMovable(
+  edit: Edit,
+  name: string,
+  version: number,
+  to: VersionState,
+): Promise<Result<{ tool: ToolHead; target: VersionHead }>> {
+  const tool = await findLiveTool(edit, name);
+  if (!tool.ok) return tool;
+  const { versions } = tool.value;
+  const target = versions.find((candidate) => candidate.version === version);
+  if (!target)
+    return fail(
+      'invalid_request',
+      `${name} has no version ${version}. Its versions are 1 to ${versions.length}.`,
+    );
+  if (target.state === to || nextStates[target.state].includes(to)) return ok({ tool: tool.value, target });
+  const advice =
+    target.state === 'stable'
+      ? 'Release another version first.'
+      : 'Apply its definition again to make a new one.';
+  return fail(
+    'conflict',
+    `Version ${version} of ${name} is ${target.state}, and cannot become ${to}. ${advice}`,
+  );
+}
+
+async function move(
+  { db, revision }: Edit,
+  name: string,
+  version: number,
+  state: VersionState,
+): Promise<void> {
+  await setStates(db, [{ tool: name, version }], state);
+  await db.tool.update({ where: { name }, data: { revision } });
+}

@@ -1,0 +1,90 @@
+import type pg from 'pg';
+import { revisionChannel } from '#audit';
+import { limits } from '#kernel';
+import {
+  createPool,
+  createPrisma,
+  every,
+  listen,
+  readConsistently,
+  type Platform,
+  type PrismaClient,
+  type Stop,
+} from '#platform';
+import { loadDelta } from './load-delta.js';
+import { Snapshot } from './snapshot.js';
+
+/** Keeps this process's snapshot up with the database: at once by notification, and by a poll in case one is lost. */
+export class Follower {
+  #current?: Snapshot;
+  private confirmedAt = -Infinity;
+  private running: Promise<void> = Promise.resolve();
+  private queued?: Promise<void>;
+  private readonly stops: Stop[] = [];
+  // Connections of its own, so that a revocation never waits behind a slow query.
+  private readonly poll: pg.Pool;
+  private readonly prisma: PrismaClient;
+
+  private constructor(private readonly platform: Platform) {
+    this.poll = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseConnectMsMax });
+    this.prisma = createPrisma(platform.databaseUrl, 1);
+  }
+
+  static async start(platform: Platform): Promise<Follower> {
+    const follower = new Follower(platform);
+    await follower.catchUp();
+    follower.stops.push(
+      await listen(platform.databaseUrl, revisionChannel, () => void follower.refresh()),
+      every(
+        limits.snapshotPollMs,
+        () => follower.refresh(),
+        () => undefined,
+      ),
+    );
+    // Loading a large catalogue can outlast the first confirmation.
+    await follower.refresh();
+    return follower;
+  }
+
+  get current(): Snapshot {
+    if (!this.#current) throw new Error('The follower has not started.');
+    return this.#current;
+  }
+
+  /** False once the revision has gone unconfirmed for too long to act on. */
+  get fresh(): boolean {
+    return performance.now() - this.confirmedAt < limits.snapshotStaleMs;
+  }
+
+  /** Settles once everything committed before this call is served, or the attempt has failed. */
+  refresh(): Promise<void> {
+    this.queued ??= this.running.then(() => {
+      this.queued = undefined;
+      this.running = this.catchUp().catch((error: unknown) =>
+        this.platform.tally.note('snapshot_unconfirmed', { err: error }),
+      );
+      return this.running;
+    });
+    return this.queued;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.stops.map((stop) => stop()));
+    await (this.queued ?? this.running);
+    await Promise.all([this.poll.end(), this.prisma.$disconnect()]);
+  }
+
+  private async catchUp(): Promise<void> {
+    const askedAt = performance.now();
+    const { rows } = await this.poll.query<{ revision: number }>('SELECT revision FROM installation');
+    const revision = rows[0]?.revision ?? 0;
+    if (revision !== this.#current?.revision) {
+      // A revision that went back means a restored backup, of which nothing can be assumed.
+      const previous = this.#current && this.#current.revision < revision ? this.#current : undefined;
+      const delta = await readConsistently(this.prisma, (db) => loadDelta(db, this.platform, previous));
+      this.#current = new Snapshot(delta, previous);
+      this.platform.log.debug({ revision: delta.revision, toolsLoaded: delta.tools.length }, 'snapshot');
+    }
+    this.confirmedAt = askedAt;
+  }
+}

@@ -1,0 +1,3 @@
+export * from './follower.js';
+export * from './served.js';
+export * from './snapshot.js';

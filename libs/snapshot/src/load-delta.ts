@@ -1,0 +1,74 @@
+import { principalFromRow, roleFromRow } from '#access';
+import { HttpUpstream } from '#connectors';
+import type { ToolSettings, VersionState } from '#contracts';
+import { readStored } from '#kernel';
+import type { Db, Platform } from '#platform';
+import { openHeaders } from '#registry';
+import { ServedVersion, type ServedTool } from './served.js';
+import type { Delta, Patch, Snapshot } from './snapshot.js';
+
+/** Reads the rows that changed after `previous`, and no others. */
+export async function loadDelta(
+  db: Db,
+  { keyring, log }: Platform,
+  previous: Snapshot | undefined,
+): Promise<Delta> {
+  const where = { revision: { gt: previous?.revision ?? 0 } };
+  const { revision } = await db.installation.findFirstOrThrow();
+  const upstreams = (await db.upstream.findMany({ where })).map((row) => {
+    const headers = row.retired ? undefined : openHeaders(keyring, row);
+    if (!row.retired && !headers) log.error({ upstream: row.name }, 'upstream_headers_unreadable');
+    return [row.name, headers && new HttpUpstream(row.url, headers)] as const;
+  });
+  return {
+    revision,
+    upstreams,
+    tools: await loadTools(db, previous),
+    roles: (await db.role.findMany({ where })).map((row) => [
+      row.name,
+      row.retired ? undefined : roleFromRow(row),
+    ]),
+    principals: (await db.principal.findMany({ where })).map((row) => [
+      row.name,
+      row.retired ? undefined : principalFromRow(row),
+    ]),
+    keys: (await db.apiKey.findMany({ where })).map(({ hash, id, principalName, expiresAt, revokedAt }) => [
+      hash,
+      revokedAt ? undefined : { id, principal: principalName, expiresAt },
+    ]),
+  };
+}
+
+interface ToolRow {
+  name: string;
+  settings: string;
+  /** Null for a retired tool, which has no live version. */
+  version: number | null;
+  state: VersionState;
+  definition: string;
+}
+
+async function loadTools(db: Db, previous: Snapshot | undefined): Promise<Patch<ServedTool>> {
+  const rows = await db.$queryRaw<ToolRow[]>`
+    SELECT name, settings, version, state, definition
+    FROM tools LEFT JOIN tool_versions ON tool = name AND state <> 'retired'
+    WHERE revision > ${previous?.revision ?? 0}`;
+  const tools = new Map<string, ServedTool | undefined>();
+  for (const { name, settings, version, state, definition } of rows) {
+    if (version === null) {
+      tools.set(name, undefined);
+      continue;
+    }
+    const served =
+      previous?.tools.get(name)?.versions.get(version)?.served ?? new ServedVersion(version, definition);
+    const tool = tools.get(name) ?? {
+      name,
+      ...readStored<ToolSettings>(settings),
+      stable: undefined,
+      versions: undefined,
+    };
+    const versions = new Map(tool.versions).set(version, { state, served });
+    tools.set(name, { ...tool, versions, stable: state === 'stable' ? served : tool.stable });
+  }
+  return [...tools];
+}

@@ -1,0 +1,44 @@
+import { Parameters } from '#arguments';
+import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
+import { readStored } from '#kernel';
+
+/** Parsed and compiled on first use, and shared by every later snapshot. */
+export class ServedVersion {
+  #definition?: Definition;
+  #parameters?: Parameters;
+
+  constructor(
+    readonly version: number,
+    private readonly text: string,
+  ) {}
+
+  get definition(): Definition {
+    return (this.#definition ??= readStored<Definition>(this.text));
+  }
+
+  get parameters(): Parameters {
+    return (this.#parameters ??= new Parameters(this.definition.parameters));
+  }
+
+  get secretNames(): readonly string[] {
+    return /"writeOnly":true|"format":"password"/.test(this.text) ? this.parameters.secretNames : [];
+  }
+}
+
+export interface ServedTool extends ToolSettings {
+  readonly name: string;
+  readonly stable?: ServedVersion;
+  /** Every version that is not retired. */
+  readonly versions: ReadonlyMap<number, { readonly state: VersionState; readonly served: ServedVersion }>;
+}
+
+export interface ServedKey {
+  readonly id: string;
+  readonly principal: string;
+  readonly expiresAt: Date | null;
+}
+
+/** Who is asking. Without a key, the question is hypothetical. */
+export interface Caller extends PrincipalEntry {
+  readonly keyId?: string;
+}

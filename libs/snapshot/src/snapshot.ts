@@ -1,0 +1,83 @@
+import { hashKey, ToolAbility } from '#access';
+import { namesToMask } from '#arguments';
+import type { HttpUpstream } from '#connectors';
+import type { PrincipalEntry, RoleEntry } from '#contracts';
+import { err, ok, type Result } from '#kernel';
+import type { Caller, ServedKey, ServedTool } from './served.js';
+
+/** What changed in one section, by name. Undefined removes the entry. */
+export type Patch<T> = readonly (readonly [string, T | undefined])[];
+
+export interface Delta {
+  readonly revision: number;
+  readonly upstreams: Patch<HttpUpstream>;
+  readonly tools: Patch<ServedTool>;
+  readonly roles: Patch<RoleEntry>;
+  readonly principals: Patch<PrincipalEntry>;
+  /** By hash. */
+  readonly keys: Patch<ServedKey>;
+}
+
+function patched<T>(old: ReadonlyMap<string, T> | undefined, patch: Patch<T>): ReadonlyMap<string, T> {
+  if (old && patch.length === 0) return old;
+  const entries = new Map(old);
+  for (const [name, entry] of patch) {
+    if (entry === undefined) entries.delete(name);
+    else entries.set(name, entry);
+  }
+  return entries;
+}
+
+/** One revision of the configuration. It never changes, so a call sees one state from start to end. */
+export class Snapshot {
+  readonly revision: number;
+  readonly upstreams: ReadonlyMap<string, HttpUpstream>;
+  readonly tools: ReadonlyMap<string, ServedTool>;
+  readonly principals: ReadonlyMap<string, PrincipalEntry>;
+  private readonly roles: ReadonlyMap<string, RoleEntry>;
+  private readonly keys: ReadonlyMap<string, ServedKey>;
+  private readonly abilities: Map<string, ToolAbility>;
+  #toolsByName?: readonly ServedTool[];
+  #secretNames?: ReadonlySet<string>;
+
+  constructor(delta: Delta, previous?: Snapshot) {
+    this.revision = delta.revision;
+    this.upstreams = patched(previous?.upstreams, delta.upstreams);
+    this.tools = patched(previous?.tools, delta.tools);
+    this.roles = patched(previous?.roles, delta.roles);
+    this.principals = patched(previous?.principals, delta.principals);
+    this.keys = patched(previous?.keys, delta.keys);
+    this.abilities = this.roles === previous?.roles ? previous.abilities : new Map<string, ToolAbility>();
+  }
+
+  authenticate(key: Buffer): Result<Caller, 'unknown' | 'expired'> {
+    const found = this.keys.get(hashKey(key));
+    const principal = found && this.principals.get(found.principal);
+    if (!principal) return err('unknown');
+    return found.expiresAt && found.expiresAt.getTime() <= Date.now()
+      ? err('expired')
+      : ok({ ...principal, keyId: found.id });
+  }
+
+  /** Shared by all who hold the same roles. */
+  abilityOf({ roles }: Caller): ToolAbility {
+    const key = roles.join();
+    const ability =
+      this.abilities.get(key) ?? new ToolAbility(roles.flatMap((name) => this.roles.get(name) ?? []));
+    this.abilities.set(key, ability);
+    return ability;
+  }
+
+  get toolsByName(): readonly ServedTool[] {
+    return (this.#toolsByName ??= [...this.tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1)));
+  }
+
+  /** Every `writeOnly` name in the catalogue, for a call whose own tool is not known. */
+  get secretNames(): ReadonlySet<string> {
+    return (this.#secretNames ??= namesToMask(
+      [...this.tools.values()].flatMap((tool) =>
+        [...tool.versions.values()].flatMap(({ served }) => served.secretNames),
+      ),
+    ));
+  }
+}
