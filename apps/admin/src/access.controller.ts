@@ -1,0 +1,145 @@
+import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import {
+  getPrincipal,
+  getRole,
+  issueKey,
+  keepAnOwner,
+  listKeys,
+  listPrincipals,
+  listRoles,
+  retirePrincipals,
+  retireRoles,
+  revokeKey,
+} from '#access';
+import {
+  changeReportSchema,
+  explainRequest,
+  explanationSchema,
+  idPageQuery,
+  keyViewSchema,
+  newKeyRequest,
+  newKeySchema,
+  pageQuery,
+  pageSchema,
+  principalEntrySchema,
+  roleEntrySchema,
+  type ChangeReport,
+  type ExplainRequest,
+  type Explanation,
+  type KeyView,
+  type NewKey,
+  type NewKeyRequest,
+  type Page,
+  type PageQuery,
+  type PrincipalEntry,
+  type RoleEntry,
+} from '#contracts';
+import { Authenticated, Name, orThrow, Route } from '#edge';
+import { explain, Pipeline } from '#invocation';
+import { limits } from '#kernel';
+import { Platform } from '#platform';
+import { Follower, type Caller } from '#snapshot';
+import { changes, Editor, reads } from './editor.js';
+
+@ApiTags('Access')
+@Controller('api')
+export class AccessController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly follower: Follower,
+    private readonly pipeline: Pipeline,
+    private readonly editor: Editor,
+  ) {}
+
+  @Get('roles')
+  @Route({ access: reads, summary: 'Roles with their rules, by name', returns: pageSchema(roleEntrySchema) })
+  listRoles(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<RoleEntry>> {
+    return listRoles(this.platform.prisma, query);
+  }
+
+  @Get('roles/:name')
+  @Route({ access: reads, summary: 'A role with its rules', returns: roleEntrySchema })
+  async getRole(@Name() name: string): Promise<RoleEntry> {
+    return orThrow(await getRole(this.platform.prisma, name));
+  }
+
+  @Delete('roles/:name')
+  @Route({ access: changes, summary: 'Retire a role that nobody holds', returns: changeReportSchema })
+  retireRole(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
+    return this.editor.report(caller, async (edit) => {
+      const found = await getRole(edit.db, name);
+      return found.ok ? retireRoles(edit, (other) => other === name) : found;
+    });
+  }
+
+  @Get('principals')
+  @Route({ access: reads, summary: 'Principals, by name', returns: pageSchema(principalEntrySchema) })
+  listPrincipals(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<PrincipalEntry>> {
+    return listPrincipals(this.platform.prisma, query);
+  }
+
+  @Get('principals/:name')
+  @Route({
+    access: reads,
+    summary: 'A principal with its roles and attributes',
+    returns: principalEntrySchema,
+  })
+  async getPrincipal(@Name() name: string): Promise<PrincipalEntry> {
+    return orThrow(await getPrincipal(this.platform.prisma, name));
+  }
+
+  @Delete('principals/:name')
+  @Route({
+    access: changes,
+    summary: 'Retire a principal, and revoke its keys for good',
+    returns: changeReportSchema,
+  })
+  retirePrincipal(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
+    return this.editor.report(caller, async (edit, can) => {
+      const found = await getPrincipal(edit.db, name);
+      const retired = found.ok ? await retirePrincipals(edit, can, (other) => other === name) : found;
+      return retired.ok ? keepAnOwner(edit) : retired;
+    });
+  }
+
+  @Get('principals/:name/keys')
+  @Route({
+    access: reads,
+    summary: "A principal's keys, without their secrets",
+    returns: pageSchema(keyViewSchema),
+  })
+  async listKeys(
+    @Name() name: string,
+    @Query({ schema: idPageQuery }) query: PageQuery,
+  ): Promise<Page<KeyView>> {
+    return orThrow(await listKeys(this.platform.prisma, name, query));
+  }
+
+  @Post('principals/:name/keys')
+  @Route({ access: changes, summary: 'Issue a key, which is shown once', returns: newKeySchema })
+  async issueKey(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Body({ schema: newKeyRequest }) body: NewKeyRequest,
+  ): Promise<NewKey> {
+    return (await this.editor.commit(caller, (edit, can) => issueKey(edit, can, name, body))).value;
+  }
+
+  @Delete('keys/:id')
+  @Route({ access: changes, summary: 'Revoke a key', returns: keyViewSchema })
+  async revokeKey(@Authenticated() caller: Caller, @Param('id') id: string): Promise<KeyView> {
+    return (await this.editor.commit(caller, (edit, can) => revokeKey(edit, can, id))).value;
+  }
+
+  @Post('explain')
+  @Route({
+    access: reads,
+    summary: 'What a call would be told, without running it',
+    returns: explanationSchema,
+    bodyBytesMax: limits.callBodyBytesMax,
+  })
+  explain(@Body({ schema: explainRequest }) body: ExplainRequest): Explanation {
+    return orThrow(explain(this.follower.current, this.pipeline.dispatcher, body));
+  }
+}

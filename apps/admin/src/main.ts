@@ -1,0 +1,15 @@
+import { Module } from '@nestjs/common';
+import type { Api } from '#edge';
+import { AccessController } from './access.controller.js';
+import { AuditController } from './audit.controller.js';
+import { Editor } from './editor.js';
+import { ManifestController } from './manifest.controller.js';
+import { RegistryController } from './registry.controller.js';
+
+@Module({
+  controllers: [ManifestController, RegistryController, AccessController, AuditController],
+  providers: [Editor],
+})
+class AdminModule {}
+
+export const adminApi: Api = { title: 'Toolgate admin API', module: AdminModule };

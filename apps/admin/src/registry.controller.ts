@@ -1,0 +1,137 @@
+import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { z } from 'zod';
+import {
+  changeReportSchema,
+  noFields,
+  pageQuery,
+  pageSchema,
+  releaseRequest,
+  toolViewSchema,
+  upstreamViewSchema,
+  versionNumber,
+  type ChangeReport,
+  type Page,
+  type PageQuery,
+  type ReleaseRequest,
+  type ToolView,
+  type UpstreamView,
+} from '#contracts';
+import { Authenticated, Name, orThrow, Route } from '#edge';
+import { ok } from '#kernel';
+import { Platform } from '#platform';
+import {
+  findLiveTool,
+  getTool,
+  getUpstream,
+  listTools,
+  listUpstreams,
+  releaseVersion,
+  retireTools,
+  retireUpstreams,
+  retireVersion,
+  setEnabled,
+} from '#registry';
+import type { Caller } from '#snapshot';
+import { changes, Editor, reads } from './editor.js';
+
+const change = { access: changes, returns: changeReportSchema };
+
+@ApiTags('Registry')
+@Controller('api')
+export class RegistryController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly editor: Editor,
+  ) {}
+
+  @Get('tools')
+  @Route({
+    access: reads,
+    summary: 'Tools with their versions, by name',
+    returns: pageSchema(toolViewSchema),
+  })
+  listTools(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<ToolView>> {
+    return listTools(this.platform.prisma, query);
+  }
+
+  @Get('tools/:name')
+  @Route({ access: reads, summary: 'A tool with its versions', returns: toolViewSchema })
+  async getTool(@Name() name: string): Promise<ToolView> {
+    return orThrow(await getTool(this.platform.prisma, name));
+  }
+
+  @Post('tools/:name/release')
+  @Route({ ...change, summary: 'Serve a version to everyone: a direct release, or a rollback' })
+  release(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Body({ schema: releaseRequest }) body: ReleaseRequest,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => releaseVersion(edit, name, body.version));
+  }
+
+  @Post('tools/:name/disable')
+  @Route({ ...change, summary: 'Stop listing and running a tool' })
+  disable(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Body({ schema: noFields }) _body: object,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => setEnabled(edit, name, false));
+  }
+
+  @Post('tools/:name/enable')
+  @Route({ ...change, summary: 'Serve a disabled tool again' })
+  enable(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Body({ schema: noFields }) _body: object,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => setEnabled(edit, name, true));
+  }
+
+  @Delete('tools/:name')
+  @Route({ ...change, summary: 'Retire a tool and all its versions' })
+  retireTool(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
+    return this.editor.report(caller, async (edit) => {
+      const tool = await findLiveTool(edit, name);
+      return tool.ok ? ok(await retireTools(edit, [tool.value])) : tool;
+    });
+  }
+
+  @Delete('tools/:name/versions/:version')
+  @Route({ ...change, summary: 'Retire one version, so that it can be neither pinned nor released' })
+  retireVersion(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Param('version', { schema: z.coerce.number().pipe(versionNumber) }) version: number,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => retireVersion(edit, name, version));
+  }
+
+  @Get('upstreams')
+  @Route({ access: reads, summary: 'Upstreams, by name', returns: pageSchema(upstreamViewSchema) })
+  listUpstreams(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<UpstreamView>> {
+    return listUpstreams(this.platform.prisma, query);
+  }
+
+  @Get('upstreams/:name')
+  @Route({
+    access: reads,
+    summary: 'An upstream, with the names of its headers',
+    returns: upstreamViewSchema,
+  })
+  async getUpstream(@Name() name: string): Promise<UpstreamView> {
+    return orThrow(await getUpstream(this.platform.prisma, name));
+  }
+
+  @Delete('upstreams/:name')
+  @Route({ ...change, summary: 'Retire an upstream that no tool uses, and forget its headers' })
+  retireUpstream(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
+    return this.editor.report(caller, async (edit) => {
+      const found = await getUpstream(edit.db, name);
+      return found.ok ? retireUpstreams(edit, (other) => other === name) : found;
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import { isObject, writeJson, type Failure, type Problem } from '#kernel';
+import { exitCodes } from '../exit.js';
+import type { Answer } from './request.js';
+
+/** Results and descriptions are other people's text, which must not drive the terminal. */
+const inert = (text: string): string =>
+  text.replace(/(?![\n\t])\p{Cc}/gu, (char) =>
+    char === '\r' ? '' : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+export const say = (text: string): void => void process.stdout.write(`${inert(text)}\n`);
+
+/** For what is not the command's output: progress, warnings and errors. */
+export const remark = (text: string): void => void process.stderr.write(`${inert(text)}\n`);
+
+export const describeProblem = ({ path, message }: Problem): string =>
+  path ? `${path}: ${message}` : message;
+
+function describeFailure({ code, message, details }: Failure): string {
+  const problems =
+    isObject(details) && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
+  const [first] = problems;
+  if (!first) return `${code}: ${message}`;
+  const lead = message.slice(0, message.indexOf(describeProblem(first))).trim();
+  const more = /; (and \d+ more)\.$/.exec(message)?.slice(1) ?? [];
+  return [`${code}: ${lead}`, ...problems.map(describeProblem), ...more].join('\n  ');
+}
+
+/** Prints an answer as JSON or through `show`, and sets the exit code from it. */
+export function print<T>(answer: Answer<T>, { json }: { json?: boolean }, show: (value: T) => void): void {
+  if (answer.error) process.exitCode = exitCodes.failed;
+  if (json) say(writeJson(answer));
+  else if (answer.error) remark(`toolgate: ${describeFailure(answer.error)}`);
+  else show(answer as T);
+}

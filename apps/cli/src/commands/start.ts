@@ -1,0 +1,75 @@
+import { createFirstOwner } from '#configuration';
+import { createServer } from '#edge';
+import { writeJson } from '#kernel';
+import { readSettings, type Settings } from '#platform';
+import { adminApi } from '../../../admin/src/main.js';
+import { gatewayApi } from '../../../gateway/src/main.js';
+import { remark, say } from '../client/print.js';
+import { urlOf } from '../client/request.js';
+import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
+import { startDemo } from '../server/demo.js';
+import { Lifetime } from '../server/lifetime.js';
+import { openPlatform } from '../server/open-platform.js';
+import { parts, type Part } from '../server/parts.js';
+import { checkPorts, explainListenError } from '../server/ports.js';
+import { startRuntime } from '../server/start-runtime.js';
+
+export interface StartOptions {
+  readonly demo?: boolean;
+  readonly only?: readonly Part[];
+  readonly json?: boolean;
+}
+
+export async function start(options: StartOptions): Promise<void> {
+  const settings = readSettings(process.env);
+  const lifetime = new Lifetime();
+  const signalled = new Promise<void>((resolve) => {
+    // They stay registered: under npm, one Ctrl-C arrives twice.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
+  });
+  try {
+    const started = await startAll(settings, options, lifetime);
+    say(options.json ? writeJson(started) : banner(started));
+    await signalled;
+  } finally {
+    await lifetime.end();
+  }
+}
+
+async function startAll(
+  settings: Settings,
+  { demo, only = parts, json }: StartOptions,
+  lifetime: Lifetime,
+): Promise<Started> {
+  const { host } = settings;
+  const listeners = [
+    { part: 'gateway', api: gatewayApi, port: settings.port, variable: 'TOOLGATE_PORT' } as const,
+    { part: 'admin', api: adminApi, port: settings.adminPort, variable: 'TOOLGATE_ADMIN_PORT' } as const,
+  ].filter(({ part }) => only.includes(part));
+  await checkPorts(host, listeners);
+
+  const platform = await openPlatform(settings, lifetime, 'own');
+  const firstKey = await createFirstOwner(platform, settings.ownerKey);
+  const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
+  try {
+    if (demo) started.demoKeys = await startDemo(platform, lifetime);
+    const runtime = await startRuntime(platform, settings, lifetime);
+    // Both are built before either listens, so that one being ready means that both are.
+    const servers = await Promise.all(
+      listeners.map(async (listener) => ({ ...listener, server: await createServer(listener.api, runtime) })),
+    );
+    lifetime.add(() => Promise.all(servers.map(({ server }) => server.close())), { drains: true });
+    for (const { part, server, ...listener } of servers) {
+      started[part] = urlOf(
+        host,
+        await server.listen(host, listener.port).catch(explainListenError(host, listener)),
+      );
+    }
+  } catch (error) {
+    // This is the only time that it can be shown.
+    if (started.ownerKey) (json ? remark : say)(ownerKeyNotice(started.ownerKey));
+    throw error;
+  }
+  platform.log.info({ gateway: started.gateway, admin: started.admin }, 'ready');
+  return started;
+}

@@ -1,0 +1,127 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { messageOf, OperatorError } from '#kernel';
+import type { RemoteOptions } from './client/request.js';
+import type { ApplyOptions } from './commands/apply.js';
+import type { CallOptions } from './commands/call.js';
+import type { NewKeyOptions } from './commands/keys.js';
+import type { StartOptions } from './commands/start.js';
+import { CliError, exitCodes } from './exit.js';
+import { parts, type Part } from './server/parts.js';
+
+// Each command loads its own code, so that --help does not wait for the server's.
+
+const program = new Command('toolgate')
+  .description(
+    'A gateway between LLM agents and their tools: permissions at execution, and a record of every call.',
+  )
+  .version((createRequire(import.meta.url)('toolgate/package.json') as { version: string }).version)
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride()
+  .addHelpText(
+    'after',
+    `
+Exit codes:
+  0  done
+  1  refused or failed: the message says why
+  2  wrong usage, or a file that cannot be read
+  3  the server cannot be reached`,
+  );
+
+const json = new Option('--json', 'print the answer as JSON');
+
+function remote(parent: Command, usage: string, server: 'gateway' | 'admin'): Command {
+  const url = new Option('--url <url>', `the ${server}'s address (default: this machine's)`);
+  return parent
+    .command(usage)
+    .addOption(url.env(server === 'gateway' ? 'TOOLGATE_URL' : 'TOOLGATE_ADMIN_URL'))
+    .addOption(new Option('--key <key>', 'your API key').env('TOOLGATE_KEY'))
+    .addOption(json);
+}
+
+function parseParts(list: string): Part[] {
+  return list.split(',').map((name) => {
+    const part = parts.find((known) => known === name.trim());
+    if (!part) throw new InvalidArgumentError(`Choose among ${parts.join(', ')}.`);
+    return part;
+  });
+}
+
+program
+  .command('start')
+  .description('run the servers, on a private Postgres unless DATABASE_URL is set')
+  .option('--demo', 'also run a small shop, and load its tools and roles')
+  .option('--only <parts>', `run only some of ${parts.join(', ')}`, parseParts)
+  .addOption(json)
+  .addHelpText('after', '\nSettings come from the environment: see docs/operations.md.')
+  .action(async (options: StartOptions) => (await import('./commands/start.js')).start(options));
+
+remote(program, 'apply <file>', 'admin')
+  .description('create or update what a YAML or JSON manifest names; - reads standard input')
+  .option('--dry-run', 'only report what would change')
+  .option('--prune', 'also retire what the file omits, in the sections that it has')
+  .addHelpText(
+    'after',
+    "\n${NAME} in an upstream's url or headers is filled from the environment; $${ stands for ${.",
+  )
+  .action(async (file: string, options: ApplyOptions) =>
+    (await import('./commands/apply.js')).apply(file, options),
+  );
+
+remote(program, 'call <tool> [arguments]', 'gateway')
+  .description('call a tool with JSON arguments; - reads them from standard input')
+  .option('--end-user <name>', 'the person for whom you call')
+  .option('--pin <version>', 'call an older version')
+  .addHelpText('after', `\nExample:\n  toolgate call calculate '{"expression": "19.99 * 3"}'`)
+  .action(async (tool: string, args: string | undefined, options: CallOptions) =>
+    (await import('./commands/call.js')).call(tool, args, options),
+  );
+
+const keys = program.command('keys').description('issue, list and revoke API keys');
+const keyCommands = (): Promise<typeof import('./commands/keys.js')> => import('./commands/keys.js');
+
+remote(keys, 'create <principal>', 'admin')
+  .description('issue a key, which is shown once')
+  .option('--expires <when>', 'a span such as 12h or 90d, or an ISO 8601 time')
+  .option('--label <text>', 'a note on what the key is for')
+  .action(async (principal: string, options: NewKeyOptions) =>
+    (await keyCommands()).createKey(principal, options),
+  );
+
+remote(keys, 'list <principal>', 'admin')
+  .description("list a principal's keys")
+  .action(async (principal: string, options: RemoteOptions) =>
+    (await keyCommands()).listKeys(principal, options),
+  );
+
+remote(keys, 'revoke <id>', 'admin')
+  .description('revoke a key for good')
+  .action(async (id: string, options: RemoteOptions) => (await keyCommands()).revokeKey(id, options));
+
+keys
+  .command('recover [owner]')
+  .description(
+    "issue a new owner key without one; run it on the server's machine, with the server's settings",
+  )
+  .addOption(json)
+  .action(async (owner: string | undefined, options: { json?: boolean }) =>
+    (await import('./commands/recover.js')).recover(owner, options),
+  );
+
+// A closed pipe or terminal is no reason to skip a clean stop.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? exitCodes.done : exitCodes.usage;
+  } else {
+    const expected =
+      error instanceof CliError ||
+      error instanceof OperatorError ||
+      (error instanceof Error && 'syscall' in error);
+    console.error(expected ? `toolgate: ${messageOf(error)}` : error);
+    process.exitCode = error instanceof CliError ? error.exitCode : exitCodes.failed;
+  }
+}

@@ -1,0 +1,37 @@
+export interface Started {
+  gateway?: string;
+  admin?: string;
+  /** Only at the start that made it. */
+  ownerKey?: string;
+  /** By principal. */
+  demoKeys?: Record<string, string>;
+}
+
+export const ownerKeyNotice = (key: string): string =>
+  `The owner's key, shown only this once (if it is lost: toolgate keys recover)\n  ${key}`;
+
+export function banner({ gateway, admin, ownerKey, demoKeys = {} }: Started): string {
+  const servers = [
+    ['Gateway  ', gateway],
+    ['Admin API', admin],
+  ].flatMap(([name, url]) => (url ? `  ${name}  ${url}   reference: ${url}/docs` : []));
+  const keys = Object.entries(demoKeys).map(([name, key]) => `  ${name.padEnd(16)}${key}`);
+  const { 'demo-support': support, 'demo-auditor': auditor } = demoKeys;
+  const invoke = (tool: string, args: string): string =>
+    `  curl -s ${gateway}/v1/tools/${tool}/invoke -H 'Authorization: Bearer ${support}' -H 'Content-Type: application/json' -d '{"arguments":${args}}'`;
+
+  const sections = [
+    ['Toolgate is ready.', ...servers].join('\n'),
+    ownerKey && ownerKeyNotice(ownerKey),
+    keys.length > 0 && ['Demo keys', ...keys].join('\n'),
+    gateway && support && `Support may read an order:\n${invoke('get_order', '{"order_id":"202405180001"}')}`,
+    gateway &&
+      support &&
+      `Support may not refund more than 100:\n${invoke('refund_order', '{"order_id":"202405180001","amount":250}')}`,
+    admin &&
+      auditor &&
+      `The auditor sees both calls:\n  curl -s '${admin}/api/invocations?principal=demo-support&limit=2' -H 'Authorization: Bearer ${auditor}'`,
+    'Ctrl-C stops everything.',
+  ];
+  return `\n${sections.filter(Boolean).join('\n\n')}`;
+}

@@ -1,0 +1,40 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { OperatorError } from '#kernel';
+import { createLog, Platform, type Settings } from '#platform';
+import { Cluster } from '../postgres/cluster.js';
+import { ownCluster } from '../postgres/own-cluster.js';
+import type { Lifetime } from './lifetime.js';
+import { localSecret } from './local-secret.js';
+
+/** `own`: this process runs the private Postgres. `visit`: it uses one that may be running already. */
+export async function openPlatform(
+  settings: Settings,
+  lifetime: Lifetime,
+  role: 'own' | 'visit',
+): Promise<Platform> {
+  const { dataDir } = settings;
+  const log = createLog(settings.logLevel);
+  const folder = join(dataDir, 'postgres');
+  const isNew = !existsSync(join(folder, 'data'));
+
+  let url = settings.databaseUrl;
+  if (url === undefined) {
+    if (role === 'visit' && isNew)
+      throw new OperatorError(
+        `There is no database in ${dataDir}. Set TOOLGATE_DATA_DIR or DATABASE_URL as the server has them.`,
+      );
+    const cluster = await Cluster.open(folder, localSecret(dataDir, 'postgres-password', isNew));
+    const running = await cluster.findRunning();
+    url = running ?? (await cluster.start());
+    if (role === 'own') lifetime.add(await ownCluster(cluster, url, log));
+    else if (!running) lifetime.add(() => cluster.stop());
+  }
+  const platform = await Platform.open(
+    url,
+    settings.secretKey ?? localSecret(dataDir, 'secret-key', true),
+    log,
+  );
+  lifetime.add(() => platform.close());
+  return platform;
+}

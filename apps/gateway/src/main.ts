@@ -1,0 +1,9 @@
+import { Module } from '@nestjs/common';
+import type { Api } from '#edge';
+import { CallsController } from './rest/calls.controller.js';
+import { ToolsController } from './rest/tools.controller.js';
+
+@Module({ controllers: [ToolsController, CallsController] })
+class GatewayModule {}
+
+export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule };

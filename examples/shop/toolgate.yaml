@@ -1,0 +1,101 @@
+# What `toolgate start --demo` loads. It fills in the shop's address and token itself.
+
+upstreams:
+  - name: demo-shop
+    kind: http
+    url: ${SHOP_URL}
+    headers:
+      Authorization: Bearer ${SHOP_TOKEN}
+
+tools:
+  - name: get_order
+    group: orders
+    keywords: [订单, 物流, 发货, order, delivery, shipping]
+    examples: [Where is order 202405180001?, 我的订单发货了吗？]
+    description: >-
+      Looks up one order by its number. Use it when a customer asks about an order's state or contents, and
+      before a refund. Returns the status, items, total and earlier refunds.
+    parameters:
+      type: object
+      properties:
+        order_id: { type: string, description: "The order's number, such as 202405180001." }
+      required: [order_id]
+    effect: read
+    http: { upstream: demo-shop, method: GET, path: '/orders/{order_id}' }
+
+  - name: list_orders
+    group: orders
+    keywords: [订单列表, 购买记录, order history, purchases]
+    examples: [What has customer C-1001 bought?, 查一下这位客户的所有订单]
+    description: >-
+      Lists what one customer has bought. Use it when the order's number is not known. Returns the number,
+      status and total of each purchase.
+    parameters:
+      type: object
+      properties:
+        customer: { type: string, description: "The customer's id, such as C-1001." }
+      required: [customer]
+    effect: read
+    result: { pick: [orders.id, orders.status, orders.total] }
+    http: { upstream: demo-shop, method: GET, path: /orders }
+
+  - name: refund_order
+    group: refunds
+    keywords: [退款, 退钱, refund, money back]
+    examples: ['The kettle came broken, please refund it', 水壶坏了，我要退款]
+    description: >-
+      Refunds part or all of a paid order. Use it only once the customer has asked for money back. Not for
+      exchanges. Returns the refund's id and status.
+    parameters:
+      type: object
+      properties:
+        order_id: { type: string, description: "The order's number, such as 202405180001." }
+        amount:
+          { type: number, exclusiveMinimum: 0, multipleOf: 0.01, description: 'How much to refund, in CNY.' }
+        reason: { type: string, description: "Why, in the customer's words." }
+      required: [order_id, amount]
+    effect: write
+    http: { upstream: demo-shop, method: POST, path: '/orders/{order_id}/refunds' }
+
+  - name: get_weather
+    group: general
+    keywords: [天气, 气温, 下雨, weather, temperature]
+    examples: [北京今天天气怎么样？, Is it raining in London?]
+    description: >-
+      Gives the weather in a city, from sample data rather than a forecast. Use it when someone asks about the
+      weather. Returns the condition and the temperature in Celsius.
+    parameters:
+      type: object
+      properties:
+        city: { type: string, description: 'In English or Chinese, such as Beijing or 北京.' }
+      required: [city]
+    effect: read
+    http: { upstream: demo-shop, method: GET, path: /weather }
+
+  - name: calculate
+    group: general
+    keywords: [计算, 多少钱, sum, arithmetic]
+    builtin: calculate
+
+  - name: get_current_time
+    group: general
+    keywords: [时间, 几点, 日期, time, date]
+    builtin: get_current_time
+
+roles:
+  - name: support
+    description: Reads orders, and refunds small amounts.
+    rules:
+      - { decision: allow, groups: [orders, general] }
+      - { decision: allow, tools: [refund_order], when: { amount: { lte: 100 } } }
+
+  - name: supervisor
+    description: Also refunds larger amounts.
+    rules:
+      - { decision: allow, groups: [orders, refunds, general] }
+      - { decision: deny, tools: [refund_order], when: { amount: { gt: 5000 } } }
+
+principals:
+  - { name: demo-support, roles: [support] }
+  - { name: demo-supervisor, roles: [supervisor] }
+  - { name: demo-auditor, roles: [auditor] }

@@ -1,0 +1,70 @@
+import type { AddressInfo } from 'node:net';
+import { Module, type Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import { limits, writeJson } from '#kernel';
+import type { Stop } from '#platform';
+import { guardRoutes } from './access.js';
+import { serveDocumentation } from './documentation.js';
+import { FailureFilter, sendFailure } from './failures.js';
+import { HealthController } from './health.controller.js';
+import { ContractPipe } from './inputs.js';
+import { providersOf, type Runtime } from './runtime.js';
+
+export interface Api {
+  readonly title: string;
+  readonly module: Type;
+}
+
+export interface Server {
+  /** Returns the port, which matters where 0 was asked for. */
+  listen(host: string, port: number): Promise<number>;
+  /** Lets requests in progress finish. */
+  readonly close: Stop;
+}
+
+@Module({ controllers: [HealthController] })
+class EdgeModule {}
+
+export async function createServer(api: Api, runtime: Runtime): Promise<Server> {
+  const adapter = new FastifyAdapter({
+    requestTimeout: limits.requestReceiveMs,
+    // Its own 503 has another shape than our errors, and a request that got here can still be served.
+    return503OnClosing: false,
+    skipMiddie: true,
+    // A model can invent a long tool name, and that call is recorded too.
+    routerOptions: { maxParamLength: limits.urlCharsMax },
+    frameworkErrors: (_error: unknown, _request: unknown, reply: FastifyReply) =>
+      sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
+  });
+  const fastify = adapter.getInstance<FastifyInstance>();
+  guardRoutes(fastify, runtime);
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  fastify.setReplySerializer(writeJson);
+
+  const providers = providersOf(runtime);
+  const root = { module: EdgeModule, global: true, imports: [api.module], providers, exports: providers };
+  const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
+    logger: false,
+    bodyParser: false,
+    abortOnError: false,
+  });
+  app.useGlobalPipes(new ContractPipe()).useGlobalFilters(new FailureFilter(runtime.platform));
+  serveDocumentation(app, api.title);
+  await app.init();
+  await fastify.ready();
+
+  return {
+    async listen(host, port) {
+      await app.listen(port, host);
+      return (fastify.server.address() as AddressInfo).port;
+    },
+    async close() {
+      // A keep-alive connection that falls idle during the drain would otherwise hold it open.
+      const timer = setInterval(() => fastify.server.closeIdleConnections(), 50);
+      await app.close().finally(() => clearInterval(timer));
+    },
+  };
+}

@@ -1,0 +1,5 @@
+export * from './access.js';
+export * from './create-server.js';
+export * from './failures.js';
+export * from './inputs.js';
+export * from './runtime.js';
