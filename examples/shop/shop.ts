@@ -62,11 +62,9 @@ export async function startShop(token: string, port = 0): Promise<Shop> {
       names.some((name) => city.toLowerCase().startsWith(name.toLowerCase())),
     );
     if (!found)
-      return reply
-        .status(404)
-        .send({
-          message: `The sample data has only ${weather.map(({ names }) => names.join(' ')).join(', ')}.`,
-        });
+      return reply.status(404).send({
+        message: `The sample data has only ${weather.map(({ names }) => names.join(' ')).join(', ')}.`,
+      });
     return {
       city,
       condition: found.condition,

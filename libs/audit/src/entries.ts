@@ -46,8 +46,7 @@ export interface OutcomeEntry {
 }
 
 // A model can invent any name for a tool.
-const storedName = (name: string): string =>
-  shorten(storable(shorten(name, limits.storedNameCharsMax)), limits.storedNameCharsMax);
+const storedName = (name: string): string => storable(shorten(name, limits.storedNameCharsMax));
 
 export function callRows(keyring: Keyring, call: CallEntry): Row[] {
   const payload = payloadRow(call.id, 'arguments', writeJson(call.payload));

@@ -53,6 +53,7 @@ async function sweep({ keyring }: Platform, pool: pg.Pool): Promise<void> {
       overdue.flatMap((call) => outcomeRows(keyring, call, interrupted)),
     );
 
-  const [next] = [open[0]?.id, firstIdAt(now - limits.lateRecordMsMax)].sort();
+  const recent = firstIdAt(now - limits.lateRecordMsMax);
+  const next = open[0] && open[0].id < recent ? open[0].id : recent;
   await pool.query(`UPDATE sweep_marks SET from_id = $1 WHERE name = 'overdue' AND from_id < $1`, [next]);
 }

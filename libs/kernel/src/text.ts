@@ -13,7 +13,7 @@ export function decodeText(bytes: Uint8Array | undefined, what: string): Result<
 export const foldCase = (text: string): string => text.toUpperCase().toLowerCase();
 
 export function shorten(text: string, charsMax: number): string {
-  return text.length <= charsMax ? text : `${text.slice(0, charsMax - 1).toWellFormed()}…`;
+  return text.length <= charsMax ? text : `${text.slice(0, charsMax - 1).replace(/\p{Surrogate}$/u, '')}…`;
 }
 
 /** Postgres text holds neither NUL nor a lone surrogate, so they are spelt out. */

@@ -44,7 +44,10 @@ export async function installBinaries(major = defaultMajor): Promise<string | un
     for (const install of [fromConda('micromamba'), fromConda('conda'), fromNpm]) {
       rmSync(target, { recursive: true, force: true });
       const { bin, output } = await install(target, major);
-      if (bin) return void writeFileSync(join(target, marker), bin);
+      if (bin) {
+        writeFileSync(join(target, marker), bin);
+        return undefined;
+      }
       if (output && !output.endsWith('ENOENT')) cause = `installing it failed (${causeIn(output)})`;
     }
     return cause;

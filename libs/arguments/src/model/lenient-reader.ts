@@ -4,6 +4,7 @@ const space = /(?:\s+|\/\/.*|\/\*[^]*?\*\/)/y;
 const bareKey = /[\p{ID_Start}$_][\p{ID_Continue}$]*/uy;
 const looseNumber = /[+-]?(?:0x[\da-f]{1,64}|(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)/iy;
 const pythonWord = /(?:True|False|None)\b/y;
+const escapeOrControl = /\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|0\d|\r\n|[^])|[^ -\uffff]/g;
 const fullWidth: Readonly<Record<string, string>> = { ',': '，', ':': '：' };
 const escapes: Readonly<Record<string, string>> = {
   b: '\b',
@@ -75,24 +76,21 @@ export class LenientReader extends JsonReader {
 
   protected override unescape(quoted: string): string {
     if (quoted.startsWith("'")) this.slips.add('single_quotes');
-    // oxlint-disable-next-line no-control-regex
-    return quoted
-      .slice(1, -1)
-      .replace(/\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|0\d|\r\n|[^])|[\0-\x1f]/g, (raw, escape?: string) => {
-        if (escape === undefined || !/^["\\/bfnrtu]/.test(escape)) {
-          this.slips.add(escape === undefined ? 'raw_control_character' : 'json5_escape');
-        }
-        if (escape === undefined) return raw;
-        if (/^[\r\n\u2028\u2029]/.test(escape)) return '';
-        if (/^[ux]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
-        // JSON5 would drop the backslash of \d or C:\dir, which changes the text.
-        const char = escapes[escape];
-        if (char !== undefined) return char;
-        throw new JsonFault(
-          'syntax',
-          `the string ${this.place()} has a backslash that starts no escape; write \\\\ for a backslash`,
-        );
-      });
+    return quoted.slice(1, -1).replace(escapeOrControl, (raw, escape?: string) => {
+      if (escape === undefined || !/^["\\/bfnrtu]/.test(escape)) {
+        this.slips.add(escape === undefined ? 'raw_control_character' : 'json5_escape');
+      }
+      if (escape === undefined) return raw;
+      if (/^[\r\n\u2028\u2029]/.test(escape)) return '';
+      if (/^[ux]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
+      // JSON5 would drop the backslash of \d or C:\dir, which changes the text.
+      const char = escapes[escape];
+      if (char !== undefined) return char;
+      throw new JsonFault(
+        'syntax',
+        `the string ${this.place()} has a backslash that starts no escape; write \\\\ for a backslash`,
+      );
+    });
   }
 
   private atQuote(): boolean {

@@ -86,7 +86,10 @@ export class Validator {
     });
 
     const { root, defs } = this.lowered;
-    const metered = defs.map((def, index) => [index, isObject(def) ? { ...def, metered: true } : def]);
+    const metered = defs.map((def, index): [number, Json] => [
+      index,
+      isObject(def) ? { ...def, metered: true } : def,
+    ]);
     return ajv.compile(isObject(root) ? { ...root, $defs: Object.fromEntries(metered) } : root);
   }
 

@@ -2,7 +2,7 @@ import { Decimal } from 'decimal.js';
 import { err, limits, numberFrom, ok, type JsonNumber, type Result } from '#kernel';
 
 // The bounded exponent makes 9^9^9 overflow at once.
-const Wide = Decimal.clone({ precision: 120, maxE: 99, minE: -99, rounding: Decimal.ROUND_HALF_UP });
+const Wide = Decimal.clone({ precision: 120, maxE: 99, rounding: Decimal.ROUND_HALF_UP });
 // Fewer than are carried, so that 1/3*3 comes back to 1.
 const fractionDigitsShown = 15;
 
@@ -23,7 +23,7 @@ const functions = new Map<string, [number, number, Operation]>([
   ['min', [1, Infinity, (...values) => Wide.min(...values)]],
   ['max', [1, Infinity, (...values) => Wide.max(...values)]],
   ['pow', [2, 2, (x, y) => x.pow(y)]],
-  ['exp', unary((x) => (x.abs().gt(1000) ? new Wide(x.isNeg() ? 0 : Infinity) : x.exp()))],
+  ['exp', unary((x) => (x.abs().gt(1000) ? new Wide(Infinity) : x.exp()))],
   ['ln', unary((x) => x.ln())],
   ['log10', unary((x) => x.log(10))],
 ]);
@@ -133,7 +133,7 @@ class Parser {
 }
 
 function finite(value: Decimal): Decimal {
-  if (value.isFinite()) return value;
+  if (value.isFinite() && value.e > -100) return value;
   throw new Mistake(
     value.isNaN() ? 'has no real value' : 'has a value with more than 100 digits, or none at all',
   );

@@ -1,0 +1,21 @@
+FROM node:24-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci
+COPY . .
+RUN npm run build && npm prune --omit=dev --omit=optional
+
+FROM node:24-slim
+ENV NODE_ENV=production TOOLGATE_HOST=0.0.0.0
+WORKDIR /app
+COPY --from=build /app/package.json /app/LICENSE ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/bin bin
+COPY --from=build /app/dist dist
+COPY --from=build /app/prisma prisma
+COPY --from=build /app/examples examples
+RUN ln -s /app/bin/toolgate.js /usr/local/bin/toolgate
+USER node
+EXPOSE 8080 8081
+ENTRYPOINT ["toolgate"]
+CMD ["start"]

@@ -1,0 +1,64 @@
+# Needs four secrets in the environment or in .env: see docs/operations.md.
+
+x-toolgate: &toolgate
+  build: .
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  stop_grace_period: 30s
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  environment:
+    DATABASE_URL: postgres://toolgate:${POSTGRES_PASSWORD:?Set it to the output of openssl rand -hex 24}@postgres/toolgate
+    REDIS_URL: redis://:${REDIS_PASSWORD:?Set it to the output of openssl rand -hex 24}@redis
+    TOOLGATE_SECRET_KEY: ${TOOLGATE_SECRET_KEY:?Set it to the output of openssl rand -base64 32}
+    TOOLGATE_OWNER_KEY: ${TOOLGATE_OWNER_KEY:?Set it to the output of openssl rand -hex 24}
+
+x-check: &check
+  interval: 5s
+  timeout: 5s
+  retries: 5
+  start_period: 30s
+
+services:
+  gateway:
+    <<: *toolgate
+    command: [start, --only, gateway]
+    ports: ['127.0.0.1:8080:8080']
+    healthcheck:
+      <<: *check
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
+
+  admin:
+    <<: *toolgate
+    command: [start, --only, admin]
+    ports: ['127.0.0.1:8081:8081']
+    healthcheck:
+      <<: *check
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8081/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
+
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: toolgate
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes: ['postgres:/var/lib/postgresql']
+    healthcheck:
+      <<: *check
+      # Over TCP: while the image sets itself up, a temporary server answers on the socket.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, toolgate]
+
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command: [redis-server, --requirepass, '${REDIS_PASSWORD:?}', --maxmemory-policy, noeviction]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?}
+    healthcheck:
+      <<: *check
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+
+volumes:
+  postgres:

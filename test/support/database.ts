@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import pg from 'pg';
+
+export async function sql(url: string, text: string, values?: unknown[]) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+export async function createDatabase(template = 'migrated') {
+  const server = process.env.TEST_POSTGRES_URL!;
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  await sql(server, `CREATE DATABASE ${name} TEMPLATE ${template}`);
+  return server.replace(/postgres$/, name);
+}
+
+/** Every row of every table, as text: for showing that something is stored nowhere. */
+export async function dump(url: string) {
+  const tables = await sql(
+    url,
+    `SELECT format('%I.%I', schemaname, relname) AS name FROM pg_stat_user_tables`,
+  );
+  const rows = await sql(
+    url,
+    tables.map(({ name }) => `SELECT t::text AS row FROM ${name} t`).join(' UNION ALL '),
+  );
+  return rows.map(({ row }) => row).join('\n');
+}

@@ -1,0 +1,76 @@
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+
+export interface Seen {
+  method: string;
+  url: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+  /** The other side hung up before the reply ended. */
+  aborted: boolean;
+}
+
+export type Handler = (response: ServerResponse, seen: Seen) => unknown;
+
+export const json =
+  (body: unknown, status = 200, headers = {}): Handler =>
+  (response) =>
+    response
+      .writeHead(status, { 'content-type': 'application/json', ...headers })
+      .end(typeof body === 'string' ? body : JSON.stringify(body));
+
+export const hang: Handler = () => undefined;
+
+/** A real HTTP server on loopback that keeps every request. */
+export class Upstream {
+  requests: Seen[] = [];
+  handler = json({ ok: true });
+  url = '';
+  private readonly server = createServer((request, response) => {
+    void text(request).then(
+      (body) => {
+        const seen = {
+          method: request.method!,
+          url: request.url!,
+          headers: request.headers,
+          body,
+          aborted: false,
+        };
+        response.on('close', () => (seen.aborted = !response.writableEnded));
+        this.requests.push(seen);
+        return this.handler(response, seen);
+      },
+      () => undefined,
+    );
+  });
+
+  static async start(host = '127.0.0.1', port = 0) {
+    const upstream = new Upstream();
+    await once(upstream.server.listen(port, host), 'listening');
+    upstream.url = `http://${host}:${(upstream.server.address() as AddressInfo).port}`;
+    return upstream;
+  }
+
+  get last() {
+    return this.requests.at(-1)!;
+  }
+
+  reset() {
+    this.requests = [];
+    this.handler = json({ ok: true });
+  }
+
+  async close() {
+    this.server.closeAllConnections();
+    await once(this.server.close(), 'close');
+  }
+}
+
+/** An address where nothing listens. */
+export async function closedUrl() {
+  const upstream = await Upstream.start();
+  await upstream.close();
+  return upstream.url;
+}
