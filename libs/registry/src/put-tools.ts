@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import type { Edit } from '#audit';
 import type { Definition, ToolSettings } from '#contracts';
 import { canonicalJson, fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
-import type { Prisma } from '#platform';
 import {
   loadCatalogue,
   loadDefinitions,
@@ -71,7 +70,7 @@ async function addVersions(
   );
   const before = new Map(earlier.map((row) => [row.tool, row.definition]));
   const superseded: VersionKey[] = [];
-  const rows: Prisma.ToolVersionCreateManyInput[] = [];
+  const rows: object[] = [];
 
   for await (const { tool, digest, old } of paced(drafts)) {
     const { name, definition } = tool;
@@ -79,15 +78,15 @@ async function addVersions(
     const released = (tool.release ?? (before.has(name) ? 'hold' : 'now')) === 'now';
     const stable = old && stableOf(old);
     rows.push({
-      toolName: name,
+      tool: name,
       version,
       state: released ? 'stable' : 'held',
       definition: writeJson(definition),
       digest,
       summary: summaryOf(definition),
       upstream: definition.http?.upstream,
-      createdAt: new Date(),
-      createdBy: edit.actor.name,
+      created_at: new Date(),
+      created_by: edit.actor.name,
     });
     edit.changes.push({
       kind: 'tool',
@@ -109,10 +108,10 @@ async function addVersions(
     });
   }
   await setStates(edit.db, superseded, 'superseded');
-  for (let start = 0; start < rows.length; start += 250) {
-    // In slices, since Prisma builds each statement on the event loop.
-    await edit.db.toolVersion.createMany({ data: rows.slice(start, start + 250) });
-  }
+  // Prisma's createMany takes several times as long, all of it on the event loop.
+  await edit.db.$executeRaw`
+    INSERT INTO tool_versions
+    SELECT * FROM json_populate_recordset(NULL::tool_versions, ${JSON.stringify(rows)}::text::json)`;
 }
 
 async function writeSettings(

@@ -22,22 +22,27 @@ const others = words(`
   type enum const required dependentRequired multipleOf default examples example id $recursiveAnchor $vocabulary
   contentEncoding contentMediaType discriminator externalDocs xml components`);
 
-export const isKeyword = (key: string): boolean =>
-  [holdsSchema, holdsList, holdsMap, counts, bounds, flags, refs, texts, others].some((set) => set.has(key));
+const keywords = new Set(
+  [holdsSchema, holdsList, holdsMap, counts, bounds, flags, refs, texts, others].flatMap((set) => [...set]),
+);
+
+export const isKeyword = (key: string): boolean => keywords.has(key);
 
 /** The values that `node` holds where a schema belongs, each with its path from `node`. */
-export function* subschemasOf(node: JsonObject): Generator<[Path, Json]> {
+export function subschemasOf(node: JsonObject): [Path, Json][] {
+  const found: [Path, Json][] = [];
   for (const [key, value] of Object.entries(node)) {
     if (Array.isArray(value) && (holdsList.has(key) || key === 'items')) {
-      for (const [index, item] of value.entries()) yield [[key, index], item];
+      for (const [index, item] of value.entries()) found.push([[key, index], item]);
     } else if (holdsSchema.has(key)) {
-      yield [[key], value];
+      found.push([[key], value]);
     } else if (holdsMap.has(key) && isObject(value)) {
       for (const [name, item] of Object.entries(value)) {
-        if (key !== 'dependencies' || !Array.isArray(item)) yield [[key, name], item];
+        if (key !== 'dependencies' || !Array.isArray(item)) found.push([[key, name], item]);
       }
     }
   }
+  return found;
 }
 
 export const listAt = (node: JsonObject, key: string): Json[] => (Array.isArray(node[key]) ? node[key] : []);

@@ -34,7 +34,7 @@ export class Parameters {
     });
     return [
       ...own.map(([name]) => name),
-      ...[...subschemasOf(node)].flatMap(([, child]) => this.secretsIn(child)),
+      ...subschemasOf(node).flatMap(([, child]) => this.secretsIn(child)),
     ];
   }
 }

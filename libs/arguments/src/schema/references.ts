@@ -13,12 +13,15 @@ export class References {
   private readonly bases = new Map<JsonObject, string>();
   private readonly targets = new Map<string, Target>();
 
-  constructor(private readonly root: JsonObject) {
-    this.targets.set(rootBase, { schema: root, path: [] });
-    this.index(root, rootBase, []);
-  }
+  constructor(private readonly root: JsonObject) {}
 
   resolve(from: JsonObject, reference: string): Target | undefined {
+    // Most schemas have no reference, and need no index.
+    if (this.targets.size === 0) {
+      this.targets.set(rootBase, { schema: this.root, path: [] });
+      this.index(this.root, rootBase, []);
+    }
+
     const [resource, fragment] = split(
       reference,
       this.bases.get(from) ?? this.bases.get(this.root) ?? rootBase,

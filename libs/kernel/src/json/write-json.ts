@@ -20,7 +20,11 @@ function write(value: unknown, canonical: boolean): string {
   if (typeof value !== 'object' || value === null || value instanceof Date)
     return JSON.stringify(value ?? null);
   if (Array.isArray(value)) return `[${value.map((item) => write(item, canonical)).join(',')}]`;
-  const members = Object.entries(value).filter(([, item]) => item !== undefined);
-  if (canonical) members.sort(([a], [b]) => (a < b ? -1 : 1));
-  return `{${members.map(([key, item]) => `${JSON.stringify(key)}:${write(item, canonical)}`).join(',')}}`;
+  const keys = Object.keys(value);
+  let members = '';
+  for (const key of canonical ? keys.sort() : keys) {
+    const item = (value as Record<string, unknown>)[key];
+    if (item !== undefined) members += `${members && ','}${JSON.stringify(key)}:${write(item, canonical)}`;
+  }
+  return `{${members}}`;
 }
