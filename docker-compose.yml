@@ -9,7 +9,7 @@ x-toolgate: &toolgate
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
-  environment:
+  environment: &environment
     DATABASE_URL: postgres://toolgate:${POSTGRES_PASSWORD:?Set it to the output of openssl rand -hex 24}@postgres/toolgate
     REDIS_URL: redis://:${REDIS_PASSWORD:?Set it to the output of openssl rand -hex 24}@redis
     TOOLGATE_SECRET_KEY: ${TOOLGATE_SECRET_KEY:?Set it to the output of openssl rand -base64 32}
@@ -37,6 +37,16 @@ services:
     healthcheck:
       <<: *check
       test: [CMD, node, -e, "fetch('http://127.0.0.1:8081/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
+
+  # It listens on no port, so it has no health check: it ends, and is restarted, if it cannot run.
+  worker:
+    <<: *toolgate
+    command: [start, --only, worker]
+    # As long as a queued call may take by default.
+    stop_grace_period: 630s
+    environment:
+      <<: *environment
+      TOOLGATE_DRAIN_SECONDS: '600'
 
   postgres:
     image: postgres:18

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import Fastify from 'fastify';
 import { orders, weather } from './sample-data.js';
 
@@ -70,6 +71,18 @@ export async function startShop(token: string, port = 0): Promise<Shop> {
       condition: found.condition,
       celsius: found.celsius,
       source: 'sample data, not a forecast',
+    };
+  });
+
+  shop.get<{ Querystring: { seconds?: string } }>('/reports/sales', async ({ query: { seconds = '5' } }) => {
+    await sleep(Number(seconds) * 1000, undefined, { ref: false });
+    const sum = (amounts: number[]): number =>
+      amounts.reduce((total, amount) => total + cents(amount), 0) / 100;
+    return {
+      orders: orders.length,
+      sales: sum(orders.map(({ total }) => total)),
+      refunded: sum(refunds.map(({ amount }) => amount)),
+      currency: 'CNY',
     };
   });
 

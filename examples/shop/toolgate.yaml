@@ -57,6 +57,28 @@ tools:
     effect: write
     http: { upstream: demo-shop, method: POST, path: '/orders/{order_id}/refunds' }
 
+  - name: sales_report
+    group: orders
+    keywords: [报表, 销售额, report, revenue]
+    examples: [How much have we sold?, 出一份销售报表]
+    description: >-
+      Adds up all sales and refunds, which takes a while. Use it when someone asks for revenue or a report.
+      Returns the number of orders, the sales and the amount refunded.
+    parameters:
+      type: object
+      properties:
+        seconds:
+          {
+            type: integer,
+            minimum: 0,
+            maximum: 300,
+            description: 'How slow the demo pretends to be; 5 if left out.',
+          }
+    effect: read
+    execution: queued
+    maxConcurrent: 2
+    http: { upstream: demo-shop, method: GET, path: /reports/sales }
+
   - name: get_weather
     group: general
     keywords: [天气, 气温, 下雨, weather, temperature]
@@ -70,6 +92,8 @@ tools:
         city: { type: string, description: 'In English or Chinese, such as Beijing or 北京.' }
       required: [city]
     effect: read
+    cache: { seconds: 60, shared: true }
+    fallback: { maxAgeSeconds: 3600 }
     http: { upstream: demo-shop, method: GET, path: /weather }
 
   - name: calculate
@@ -90,12 +114,14 @@ roles:
       - { decision: allow, tools: [refund_order], when: { amount: { lte: 100 } } }
 
   - name: supervisor
-    description: Also refunds larger amounts.
+    description: Also refunds larger amounts, the largest with approval.
     rules:
       - { decision: allow, groups: [orders, refunds, general] }
+      - { decision: ask, tools: [refund_order], when: { amount: { gt: 1000 } } }
       - { decision: deny, tools: [refund_order], when: { amount: { gt: 5000 } } }
 
 principals:
   - { name: demo-support, roles: [support] }
   - { name: demo-supervisor, roles: [supervisor] }
   - { name: demo-auditor, roles: [auditor] }
+  - { name: demo-approver, roles: [approver] }

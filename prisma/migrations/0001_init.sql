@@ -11,6 +11,7 @@ CREATE TABLE upstreams (
   name           text PRIMARY KEY,
   kind           text NOT NULL,
   url            text NOT NULL,
+  max_concurrent integer,
   header_names   text[],
   sealed_headers text,
   retired        boolean NOT NULL,
@@ -51,6 +52,7 @@ CREATE TABLE principals (
   name       text PRIMARY KEY,
   roles      text[],
   attributes text NOT NULL,
+  rate_limit text,
   retired    boolean NOT NULL,
   revision   integer NOT NULL
 );
@@ -103,7 +105,9 @@ CREATE TABLE outcomes (
   tool            text NOT NULL,
   version         integer,
   status          text NOT NULL,
+  -- Also set where a fallback answered, which is how a degraded call counts as a failure.
   error_code      text,
+  cached          boolean NOT NULL,
   upstream_status integer,
   attempts        integer NOT NULL,
   duration_ms     integer,
@@ -150,6 +154,67 @@ CREATE TABLE payloads (
 ) PARTITION BY RANGE (invocation_id);
 
 -- Working state
+
+-- A call that waits, or that must be found again: by its Idempotency-Key, or to count against maxConcurrent.
+CREATE TABLE open_calls (
+  id               uuid PRIMARY KEY,
+  principal        text NOT NULL,
+  end_user         text,
+  key_id           uuid,
+  tool             text NOT NULL,
+  version          integer NOT NULL,
+  effect           text NOT NULL,
+  inline           boolean NOT NULL,
+  status           text NOT NULL,
+  -- When this status runs out: the approval, the wait in the queue, the lease, or the time that an ended call is kept.
+  due_at           timestamptz(3) NOT NULL,
+  queue_timeout_ms integer NOT NULL,
+  runs             integer NOT NULL,
+  approved         boolean NOT NULL,
+  cancelling       boolean NOT NULL,
+  idempotency      text UNIQUE,
+  fingerprint      text,
+  sealed_arguments text,
+  sealed_outcome   text
+);
+CREATE INDEX ON open_calls (status, tool, id);
+CREATE INDEX ON open_calls (due_at);
+
+CREATE TABLE webhook_deliveries (
+  id       uuid PRIMARY KEY,
+  body     text NOT NULL,
+  attempts integer NOT NULL,
+  due_at   timestamptz(3) NOT NULL
+);
+
+-- Unlogged, so that counting a call waits for no disk. A crash of Postgres starts the windows again.
+CREATE UNLOGGED TABLE rate_windows (
+  name    text PRIMARY KEY,
+  calls   integer NOT NULL,
+  ends_at timestamptz(3) NOT NULL
+);
+
+-- Counts a call in every window or in none. Returns the full window that ends last, if any.
+CREATE FUNCTION take_rate(names text[], allowed integer[], seconds integer[])
+RETURNS TABLE (place integer, wait_seconds integer) LANGUAGE plpgsql AS $$
+DECLARE
+  w rate_windows;
+BEGIN
+  FOR i IN 1 .. cardinality(names) LOOP
+    INSERT INTO rate_windows AS r VALUES (names[i], 0, now() + make_interval(secs => seconds[i]))
+    ON CONFLICT (name) DO UPDATE SET
+      calls   = CASE WHEN r.ends_at <= now() THEN 0 ELSE r.calls END,
+      ends_at = CASE WHEN r.ends_at <= now() OR r.calls = 0 THEN excluded.ends_at ELSE r.ends_at END
+    RETURNING * INTO w;
+    IF w.calls >= allowed[i] AND extract(epoch FROM w.ends_at - now()) > coalesce(wait_seconds, 0) THEN
+      place := i;
+      wait_seconds := least(seconds[i], ceil(extract(epoch FROM w.ends_at - now())));
+    END IF;
+  END LOOP;
+  IF place IS NULL THEN UPDATE rate_windows SET calls = calls + 1 WHERE name = ANY (names);
+  ELSE RETURN NEXT;
+  END IF;
+END $$;
 
 CREATE TABLE sweep_marks (
   name    text PRIMARY KEY,

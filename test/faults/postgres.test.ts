@@ -2,8 +2,8 @@ import { createDatabase } from '../support/database.js';
 import { ownPostgres } from '../support/postgres.js';
 import { relayTo } from '../support/relay.js';
 import { httpTool, startToolgate } from '../support/toolgate.js';
-import { until } from '../support/until.js';
-import { json, Upstream } from '../support/upstream.js';
+import { sleep, until } from '../support/until.js';
+import { gate, json, Upstream } from '../support/upstream.js';
 
 let upstream: Upstream;
 beforeEach(async () => {
@@ -13,10 +13,13 @@ afterEach(() => upstream.close());
 
 async function startOn(databaseUrl: string) {
   const server = await startToolgate(databaseUrl);
-  await server.owner.apply({ upstreams: [{ name: 'up', url: upstream.url }], tools: [httpTool('pay')] });
+  await server.owner.apply({
+    upstreams: [{ name: 'up', url: upstream.url }],
+    tools: [httpTool('pay'), httpTool('pay_later', { execution: 'queued' })],
+  });
   return {
     ...server,
-    caller: await server.owner.withRules('payer', [{ decision: 'allow', tools: ['pay'] }]),
+    caller: await server.owner.withRules('payer', [{ decision: 'allow', tools: ['pay*'] }]),
   };
 }
 
@@ -35,12 +38,42 @@ test('with Postgres stopped, nothing is sent, and service resumes by itself', as
     );
     expect(summary(await owner.get('/api/invocations'))).toEqual([503, undefined, 'unavailable']);
     expect(summary(await owner.post('/api/apply', { roles: [] }))).toEqual([503, undefined, 'unavailable']);
+    expect(
+      [await caller.invoke('pay_later'), await caller.invoke('pay', {}, { 'idempotency-key': 'k' })].map(
+        summary,
+      ),
+    ).toEqual([refusal, refusal]);
     expect(upstream.requests).toEqual([]);
 
     await postgres.restart();
     await until(async () => (await caller.invoke('pay')).status === 200);
+    expect((await caller.invoke('pay_later', {}, { prefer: 'wait=30' })).status).toBe(200);
     expect((await owner.get('/api/status')).body.counters.audit_unavailable).toBeGreaterThanOrEqual(21);
     expect(command.logs.some(({ msg }) => msg === 'audit_unavailable')).toBe(true);
+    await command.stop();
+  } finally {
+    await postgres.crash();
+  }
+});
+
+test('a queued write that ends while Postgres is away for longer than a lease keeps its outcome', async () => {
+  const postgres = await ownPostgres();
+  try {
+    const { caller, command } = await startOn(postgres.url);
+    const { handler, open } = gate();
+    upstream.handler = handler;
+    const { id } = (await caller.invoke('pay_later', { n: 1 })).body;
+    await until(() => upstream.requests.length === 1);
+    const waited = caller.ended(id);
+    await caller.get(`/v1/invocations/${id}?wait=0.5`);
+    await postgres.crash();
+    open();
+    await sleep(11_000);
+    await postgres.restart();
+    expect([await waited, upstream.requests.length]).toMatchObject([
+      { status: 'succeeded', result: { n: 1 } },
+      1,
+    ]);
     await command.stop();
   } finally {
     await postgres.crash();
@@ -84,6 +117,20 @@ describe('a replica whose network to Postgres falls silent', () => {
     silence(false);
     await until(async () => (await owner.get(`/api/invocations/${body.id}`)).body.finishedAt);
     expect(await owner.record(body.id)).toMatchObject({ status: 'succeeded', result: { paid: true } });
+  });
+
+  test('answers unknown, never a refusal, where a queued call may have been accepted', async () => {
+    const { caller } = await startOn(relay.url);
+    relay.cutAfter('COMMIT', 'INSERT INTO open_calls');
+    const answer = await caller.invoke('pay_later');
+    expect(summary(answer)).toEqual([502, 'unknown', 'interrupted']);
+    expect([(await caller.ended(answer.body.id)).status, upstream.requests.length]).toEqual(['succeeded', 1]);
+
+    relay.cutAfter('COMMIT', 'INSERT INTO open_calls');
+    const headers = { 'idempotency-key': 'k' };
+    const inline = await caller.invoke('pay', {}, headers);
+    expect([summary(inline), (await caller.ended(inline.body.id)).status]).toEqual([refusal, 'refused']);
+    expect([(await caller.invoke('pay', {}, headers)).status, upstream.requests.length]).toEqual([200, 2]);
   });
 
   test('marks as refused a call whose record committed unbeknown to it', async () => {

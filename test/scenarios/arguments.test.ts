@@ -144,6 +144,8 @@ describe('repair', () => {
     ['{"tags":[1,null]}', 'tags[1]: must be an integer'],
     ['{"day":"31/01/2027"}', 'day: must be in the format "date", as in 2027-01-31'],
     ['{"text":"C:\\dir"}', 'backslash'],
+    ['{"text":"D:\\videos"}', 'backslash'],
+    ['{"text":"C:\\x64"}', 'backslash'],
     ['{"price":NaN}', 'expected a value'],
     ['{"price":1e999999}', 'digits'],
     ['[{"count":1}]', 'must be one JSON object'],
@@ -156,6 +158,28 @@ describe('repair', () => {
       status: 'refused',
       reason: 'invalid_arguments',
     });
+  });
+
+  test('filler is dropped where only another branch requires the argument', async () => {
+    const either = {
+      ...objectOf({ id: { type: 'string' }, email: { type: 'string' } }),
+      oneOf: [{ required: ['id'] }, { required: ['email'] }],
+    };
+    await world.caller.invoke(await world.tool({ parameters: either }), { id: '1', email: null });
+    expect(world.upstream.last.body).toBe('{"id":"1"}');
+  });
+
+  test('many values are mended, and too many are refused as such', async () => {
+    const rows = await world.tool({
+      parameters: {
+        ...objectOf({ rows: { type: 'array', items: { $ref: '#/$defs/row' } } }),
+        $defs: { row: objectOf({ x: { type: 'integer' } }) },
+      },
+    });
+    expect((await world.caller.invoke(rows, { rows: Array(2000).fill({ x: '1' }) })).status).toBe(200);
+    expect(
+      (await world.caller.invoke(rows, { rows: Array(90_000).fill({ x: '1' }) })).body.error.message,
+    ).toContain('take too long');
   });
 
   test('a repeated key is refused in an object too', async () => {

@@ -56,7 +56,14 @@ test('records are filtered and paged, newest first', async () => {
   expect(await found(`from=${middle.replace('Z', '+00:00')}`)).toEqual([late]);
   expect(await found("endUser=o'neil%25")).toEqual([ids[2]]);
   expect(await found('endUser=%25')).toEqual([]);
-  for (const query of ['toool=a', 'from=yesterday', 'status=fine', 'cursor=1', 'tool=']) {
+  for (const query of [
+    'toool=a',
+    'from=yesterday',
+    'to=0000-01-01T00:00:00Z',
+    'status=fine',
+    'cursor=1',
+    'tool=',
+  ]) {
     const { status, body } = await world.owner.get(`/api/invocations?${query}`);
     expect([status, body.error.message]).toEqual([400, expect.stringContaining(query.split('=')[0])]);
   }
@@ -130,9 +137,29 @@ describe('masking', () => {
     ];
     for (const args of calls) await world.caller.invoke('pay', args);
     await world.caller.invoke('pya', { pin: secret });
-    await world.owner.invoke('pay', { pin: secret });
+    await world.caller.invoke('pya', { cards: `[{number: '${secret}'}]` });
+    await world.owner.invoke('pay', { pin: secret, cards: `['${secret}']` });
     expect(await dump(world.database)).not.toContain(secret);
     expect(world.server.command.stderr).not.toContain(secret);
+  });
+
+  test('nor does an echo as a key, in bytes, in a form, or cut in half', async () => {
+    const replies = [
+      json({ [secret]: 1 }),
+      json({ message: 'x'.repeat(290) + secret }, 400),
+      json({ detail: { long: 'x'.repeat(2013) + secret } }, 400),
+      (response) => response.writeHead(200, { 'content-type': 'application/octet-stream' }).end(secret),
+      (response) =>
+        response
+          .writeHead(200, { 'content-type': 'application/x-www-form-urlencoded' })
+          .end('access_token=S3CR3T%2Fother&scope=repo'),
+    ];
+    for (const reply of replies) {
+      world.upstream.handler = reply;
+      const { body } = await world.caller.invoke('pay', { pin: secret });
+      const { text } = await world.owner.get(`/api/invocations/${body.id}`);
+      expect(text).not.toMatch(new RegExp(`S3CR|${Buffer.from(secret).toString('base64')}`));
+    }
   });
 
   test('arguments that cannot be parsed are recorded as a size, a digest and the complaint', async () => {

@@ -119,6 +119,19 @@ describe('rules', () => {
     ).toEqual([200, 200, 403, 403, 403, 403]);
   });
 
+  test('an empty list, which a query cannot carry, is judged as missing', async () => {
+    await world.owner.apply({
+      tools: [{ name: 'stores', http: { upstream: 'up', method: 'GET', path: '/' } }],
+    });
+    const caller = await callerWith([
+      { decision: 'allow', tools: ['stores'] },
+      { decision: 'deny', tools: ['stores'], when: { regions: { some: { eq: 'south' } } } },
+    ]);
+    expect(await statuses(caller, [{}, { regions: [] }, { regions: ['north'] }], 'stores')).toEqual([
+      403, 403, 200,
+    ]);
+  });
+
   test("conditions can name the caller's attributes and the items of a list", async () => {
     const when = { region: { in: { caller: 'attributes.regions' } }, lines: { every: { qty: { lt: 3 } } } };
     const [north, nowhere] = [

@@ -98,17 +98,35 @@ describe('versions', () => {
 describe('apply', () => {
   const manifest = {
     upstreams: [
-      { name: 'up', kind: 'http', url: 'http://127.0.0.1:9/v1', headers: { 'X-Key': 'hunter2-hunter2' } },
+      {
+        name: 'up',
+        kind: 'http',
+        url: 'http://127.0.0.1:9/v1',
+        maxConcurrent: 9,
+        headers: { 'X-Key': 'hunter2-hunter2' },
+      },
     ],
     tools: [
       httpTool('b', {
         description: '第一行\n第二行\n',
         parameters: { type: 'dict', properties: { z: { type: 'int' }, a: { type: 'str' } } },
       }),
-      httpTool('a', { group: '订单', release: 'hold', result: { pick: ['id'] } }),
+      httpTool('a', {
+        group: '订单',
+        release: 'hold',
+        result: { pick: ['id'] },
+        effect: 'read',
+        execution: 'queued',
+        cache: { seconds: 5 },
+        fallback: { value: null },
+        maxConcurrent: 2,
+        rateLimit: { calls: 1, perSeconds: 2 },
+      }),
     ],
     roles: [{ name: 'r', rules: [{ decision: 'allow', tools: ['b'], when: { z: { in: [1, 2] } } }] }],
-    principals: [{ name: 'p', roles: ['r'], attributes: { regions: ['北'] } }],
+    principals: [
+      { name: 'p', roles: ['r'], attributes: { regions: ['北'] }, rateLimit: { calls: 3, perSeconds: 4 } },
+    ],
   };
   const fresh = async () => (await startToolgate(await createDatabase())).owner;
 
@@ -264,14 +282,18 @@ describe("an upstream's headers", () => {
     world.owner.apply({ upstreams: [{ name: 'vault', url, headers }] });
 
   test('are sent, kept when omitted, dropped with the origin, and never come out', async () => {
-    await vault(world.upstream.url, { Authorization: `Bearer ${secret}`, 'X-Tenant': 'acme-corporation' });
+    await vault(world.upstream.url, {
+      Authorization: `Bearer ${secret}`,
+      'X-Routing-Key': 'warehouse',
+      Cookie: `lang=en; sid=${secret.toUpperCase()}`,
+    });
     const tool = await world.tool({ http: { upstream: 'vault', method: 'GET', path: '/' } });
     await vault(`${world.upstream.url}/v2`);
     world.upstream.handler = (response, seen) =>
-      json({ echo: seen.headers, note: `bad key ${secret}` })(response, seen);
+      json({ echo: seen.headers, note: `bad key ${secret}`, [secret]: secret.toUpperCase() })(response, seen);
     const call = await world.caller.invoke(tool);
     expect(world.upstream.last.headers.authorization).toBe(`Bearer ${secret}`);
-    expect(call.body.result.echo['x-tenant']).toBe('acme-corporation');
+    expect(call.body.result.echo['x-routing-key']).toBe('warehouse');
 
     const reads = await Promise.all(
       ['manifest', 'upstreams', 'changes?kind=upstream', 'invocations'].map((path) =>
@@ -284,7 +306,7 @@ describe("an upstream's headers", () => {
       await dump(world.database),
       world.server.command.stderr,
     ]) {
-      expect(text.includes(secret)).toBe(false);
+      expect(text.toLowerCase().includes(secret)).toBe(false);
     }
 
     const elsewhere = await Upstream.start();

@@ -2,8 +2,8 @@ import { Client, useToolgate } from '../support/toolgate.js';
 
 const world = useToolgate();
 
-const anyone = 'none wrong caller admin auditor owner';
-const anyKey = 'caller admin auditor owner';
+const anyone = 'none wrong caller approver admin auditor owner';
+const anyKey = 'caller approver admin auditor owner';
 const readers = 'admin auditor owner';
 const writers = 'admin owner';
 
@@ -15,6 +15,8 @@ const allowed = {
     'GET /v1/tools': anyKey,
     'POST /v1/tools/{name}/invoke': anyKey,
     'POST /v1/tool-calls': anyKey,
+    'GET /v1/invocations/{id}': anyKey,
+    'POST /v1/invocations/{id}/cancel': anyKey,
   },
   admin: {
     'GET /healthz': anyone,
@@ -41,8 +43,10 @@ const allowed = {
     'POST /api/principals/{name}/keys': writers,
     'DELETE /api/keys/{id}': writers,
     'POST /api/explain': readers,
-    'GET /api/invocations': readers,
-    'GET /api/invocations/{id}': readers,
+    'GET /api/invocations': `approver ${readers}`,
+    'GET /api/invocations/{id}': `approver ${readers}`,
+    'POST /api/invocations/{id}/approve': 'approver owner',
+    'POST /api/invocations/{id}/reject': 'approver owner',
     'GET /api/changes': readers,
     'GET /api/status': readers,
   },
@@ -56,7 +60,7 @@ test.each(['gateway', 'admin'] as const)(
       wrong: new Client(world.server, 'tg_wrong'),
       caller: world.caller,
     };
-    for (const role of ['admin', 'auditor', 'owner'])
+    for (const role of ['approver', 'admin', 'auditor', 'owner'])
       clients[role] = await world.owner.principal(`${role}_${port}`, [role]);
 
     const { paths } = (await clients.none.get(`${world.server[port]}/openapi.json`)).body;

@@ -64,6 +64,13 @@ describe('on a private Postgres', () => {
     ];
     expect(answers.map(({ status }) => status)).toEqual([200, 403, 200]);
     expect((await owner.apply((await owner.get('/api/manifest')).body)).warnings).toEqual([]);
+    const supervisor = new Client(first, first.demoKeys['demo-supervisor']);
+    const { id } = (await refund(first, 'demo-supervisor', 1200)).body;
+    await new Client(first, first.demoKeys['demo-approver']).post(`/api/invocations/${id}/approve`);
+    expect((await supervisor.ended(id)).result.status).toBe('refunded');
+    expect(
+      (await supervisor.invoke('sales_report', { seconds: 1 }, { prefer: 'wait=30' })).body.result.refunded,
+    ).toBe(1401);
     await owner.apply({ roles: [{ name: 'support', rules: [] }] });
     await first.command.stop();
 

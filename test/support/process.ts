@@ -46,6 +46,8 @@ export class Command {
 
   stop(signal: NodeJS.Signals = 'SIGTERM') {
     this.child.kill(signal);
+    // A server that hangs fails its test, and must not outlive the run as well.
+    setTimeout(() => this.child.kill('SIGKILL'), 45_000).unref();
     return this.exited;
   }
 }

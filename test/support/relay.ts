@@ -8,8 +8,16 @@ export async function relayTo(serviceUrl: string) {
   const sockets = new Set<Socket>();
   const silent = { requests: false, replies: false };
 
+  let cut: { last: string; earlier: string; on?: Socket } | undefined;
+
   const server = createServer((near) => {
     const far = connect(port, '127.0.0.1');
+    near.on('data', (data) => {
+      if (cut && data.includes(cut.earlier)) cut.on = near;
+      if (cut?.on !== near || !data.includes(cut.last)) return;
+      cut = undefined;
+      far.removeAllListeners('data').once('data', () => near.destroy());
+    });
     for (const [from, to, direction] of [
       [near, far, 'requests'],
       [far, near, 'replies'],
@@ -25,6 +33,10 @@ export async function relayTo(serviceUrl: string) {
   return {
     url: url.href,
     silent,
+    /** Drops the reply to `last`, and the connection with it, on the next connection that has sent `earlier`. */
+    cutAfter(last: string, earlier: string) {
+      cut = { last, earlier };
+    },
     close() {
       for (const socket of sockets) socket.destroy();
       server.close();

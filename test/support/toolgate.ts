@@ -79,6 +79,11 @@ export class Client {
     return this.expectOk(await this.get(`/api/invocations/${id}`));
   }
 
+  /** One's own invocation, once it has ended. */
+  async ended(id: string) {
+    return this.expectOk(await this.get(`/v1/invocations/${id}?wait=60`));
+  }
+
   /** Every item of a list, page by page. */
   async all(path: string) {
     const items = [];
@@ -145,7 +150,7 @@ export const objectOf = (properties: object, required: string[] = []) => ({
 });
 
 /** For a test file: a database, a server, the upstream `up`, and a caller who may use every tool. */
-export function useToolgate(env: () => object = () => ({})) {
+export function useToolgate(env: () => object = () => ({}), args: string[] = []) {
   const world = {} as {
     database: string;
     server: Server;
@@ -165,7 +170,7 @@ export function useToolgate(env: () => object = () => ({})) {
 
   beforeAll(async () => {
     const database = await createDatabase();
-    const [server, upstream] = await Promise.all([startToolgate(database, env()), Upstream.start()]);
+    const [server, upstream] = await Promise.all([startToolgate(database, env(), args), Upstream.start()]);
     await server.owner.apply({ upstreams: [{ name: 'up', kind: 'http', url: upstream.url }] });
     const caller = await server.owner.withRules('everything', [{ decision: 'allow', tools: ['*'] }]);
     Object.assign(world, { database, server, upstream, caller, tool, owner: server.owner });

@@ -74,3 +74,16 @@ export async function closedUrl() {
   await upstream.close();
   return upstream.url;
 }
+
+/** Answers with each handler in turn, and then stays with the last. */
+export function inTurn(...handlers: Handler[]): Handler {
+  return (response, seen) => (handlers.length > 1 ? handlers.shift()! : handlers[0])(response, seen);
+}
+
+/** Holds every request until it is opened, and then echoes their bodies. */
+export function gate() {
+  let open!: () => void;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  const handler: Handler = (response, seen) => opened.then(() => json(seen.body || {})(response, seen));
+  return { handler, open };
+}

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import JSON5 from 'json5';
 import { readArguments } from '#arguments';
 import { compareNumbers, jsonBytes, numberFrom, readJson, readStored, writeJson } from '#kernel';
-import { cutToFit } from '../../libs/invocation/src/cut-to-fit.js';
+import { cutToFit } from '../../libs/invocation/src/execution/cut-to-fit.js';
 import { anyJson, holds } from '../support/properties.js';
 
 const anyObject = anyJson.map((value) => ({ value }));
@@ -47,7 +47,10 @@ test('arguments written as JSON5, fenced or followed by prose, read as the same 
   );
   holds(
     fc.property(anyObject, fc.nat(2), wrappers, (args, indent, wrap) => {
-      const read = readArguments(wrap(JSON5.stringify(args, null, indent)));
+      const written = JSON5.stringify(args, null, indent);
+      // That one is refused, since D:\videos is more likely a path.
+      fc.pre(!/\\v\p{L}/u.test(written));
+      const read = readArguments(wrap(written));
       expect(read.ok ? writeJson(read.value.value) : read.error.message).toBe(JSON.stringify(args));
     }),
   );

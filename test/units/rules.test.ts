@@ -7,9 +7,9 @@ const tool = { name: 'pay' };
 const caller = { name: 'bot', attributes: { limit: 100, regions: ['north'] } };
 const rule = (decision: string, when?: object) => ({ decision, tools: ['pay'], when });
 
-const allowed = (rules: object[], args: object) =>
-  new ToolAbility([{ name: 'role', rules: rules as never }]).mayCall(tool, args as never, caller).reason ===
-  'allowed';
+const reasonOf = (rules: object[], args: object) =>
+  new ToolAbility([{ name: 'role', rules: rules as never }]).mayCall(tool, args as never, caller).reason;
+const allowed = (rules: object[], args: object) => reasonOf(rules, args) === 'allowed';
 
 /** Tests, with the one type of value that they can judge. */
 const typedTests = fc.oneof(
@@ -52,6 +52,7 @@ test('no value of the wrong type, and no missing one, gets past a condition', ()
           allowed([rule('allow', when)], args),
           allowed([rule('allow'), rule('deny', when)], args),
         ]).toEqual([false, false]);
+        expect(reasonOf([rule('allow'), rule('ask', when)], args)).toBe('needs_approval');
       },
     ),
     3000,
@@ -70,14 +71,18 @@ test('a value of the right type gets past exactly one of an allow and a deny wit
 });
 
 test('the strictest rule wins, in whatever order the rules stand', () => {
-  const rules = fc.array(fc.record({ decision: fc.constantFrom('allow', 'deny'), above: fc.nat(9) }), {
+  const rules = fc.array(fc.record({ decision: fc.constantFrom('allow', 'ask', 'deny'), above: fc.nat(9) }), {
     maxLength: 5,
   });
   holds(
     fc.property(rules, fc.nat(9), (drawn, n) => {
       const matching = drawn.filter(({ above }) => n > above).map(({ decision }) => decision);
       const built = drawn.map(({ decision, above }) => rule(decision, { n: { gt: above } }));
-      expect(allowed(built, { n })).toBe(matching.includes('allow') && !matching.includes('deny'));
+      const granted = matching.includes('allow') && !matching.includes('deny');
+      expect([allowed(built, { n }), reasonOf(built, { n }) === 'needs_approval']).toEqual([
+        granted && !matching.includes('ask'),
+        granted && matching.includes('ask'),
+      ]);
     }),
   );
 });
@@ -93,7 +98,7 @@ test.each([
   [{ matches: '^a+$' }, ['aa'], ['ab', 'a\nb', 'a\n']],
   [{ exists: true }, [0, ''], [undefined, null]],
   [{ exists: false }, [undefined], [0, null]],
-  [{ every: { lt: 2 } }, [[], [1]], [[1, 2], 1]],
+  [{ every: { lt: 2 } }, [[1]], [[], [1, 2], 1]],
   [{ some: { lt: 2 } }, [[1, 2]], [[], [2], [1, '1']]],
   [{ eq: { caller: 'name' } }, ['bot'], ['ann']],
   [{ ne: { caller: 'attributes.absent' } }, [], ['a', null]],
@@ -125,4 +130,16 @@ test("CASL's own wildcards are ordinary names", () => {
     'not_granted',
     'allowed',
   ]);
+});
+
+test('a name with dots can be tested, and cannot hide a nested twin', () => {
+  const rules = [rule('allow', { 'user.id': { eq: 1 } })];
+  const calls = [
+    { 'user.id': 1 },
+    { user: { id: 1 } },
+    { 'user.id': 2 },
+    { 'user.id': 2, user: { id: 1 } },
+    { 'User.id': 2, user: { id: 1 } },
+  ];
+  expect(calls.map((args) => allowed(rules, args))).toEqual([true, true, false, false, false]);
 });

@@ -20,7 +20,13 @@ import { packageVersion, Platform } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { reads } from './editor.js';
 
-const readerOf = ({ roles }: Caller): Reader => ({ seesPayloads: adminAbility(roles)(['read', 'Payload']) });
+function readerOf({ roles }: Caller): Reader {
+  const can = adminAbility(roles);
+  return {
+    calls: can(['read', 'Invocation']) ? 'all' : 'waiting',
+    payloads: can(['read', 'Payload']) ? 'all' : can(['decide', 'WaitingCall']) ? 'waiting' : 'none',
+  };
+}
 
 const statusSchema = z.object({
   version: z.string(),
@@ -38,8 +44,9 @@ export class AuditController {
 
   @Get('invocations')
   @Route({
-    access: ['read', 'Invocation'],
-    summary: 'Records of calls, newest first. Only an auditor sees payloads',
+    access: ['read', 'WaitingCall'],
+    summary:
+      'Records of calls, newest first. An admin sees no payloads, and an approver only the calls that wait',
     returns: pageSchema(recordSchema),
   })
   listInvocations(
@@ -50,7 +57,7 @@ export class AuditController {
   }
 
   @Get('invocations/:id')
-  @Route({ access: ['read', 'Invocation'], summary: 'The record of one call', returns: recordSchema })
+  @Route({ access: ['read', 'WaitingCall'], summary: 'The record of one call', returns: recordSchema })
   async getInvocation(@Authenticated() caller: Caller, @Param('id') id: string): Promise<InvocationRecord> {
     return orThrow(await getRecord(this.platform.prisma, id, readerOf(caller)));
   }

@@ -1,13 +1,20 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
 import { AccessController } from './access.controller.js';
+import { ApprovalsController } from './approvals.controller.js';
 import { AuditController } from './audit.controller.js';
 import { Editor } from './editor.js';
 import { ManifestController } from './manifest.controller.js';
 import { RegistryController } from './registry.controller.js';
 
 @Module({
-  controllers: [ManifestController, RegistryController, AccessController, AuditController],
+  controllers: [
+    ManifestController,
+    RegistryController,
+    AccessController,
+    AuditController,
+    ApprovalsController,
+  ],
   providers: [Editor],
 })
 class AdminModule {}

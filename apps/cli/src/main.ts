@@ -1,8 +1,9 @@
 import { createRequire } from 'node:module';
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError, InvalidArgumentError, Option, type CommandOptions } from 'commander';
 import { messageOf, OperatorError } from '#kernel';
 import type { RemoteOptions } from './client/request.js';
 import type { ApplyOptions } from './commands/apply.js';
+import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
@@ -30,10 +31,15 @@ Exit codes:
 
 const json = new Option('--json', 'print the answer as JSON');
 
-function remote(parent: Command, usage: string, server: 'gateway' | 'admin'): Command {
+function remote(
+  parent: Command,
+  usage: string,
+  server: 'gateway' | 'admin',
+  options?: CommandOptions,
+): Command {
   const url = new Option('--url <url>', `the ${server}'s address (default: this machine's)`);
   return parent
-    .command(usage)
+    .command(usage, options)
     .addOption(url.env(server === 'gateway' ? 'TOOLGATE_URL' : 'TOOLGATE_ADMIN_URL'))
     .addOption(new Option('--key <key>', 'your API key').env('TOOLGATE_KEY'))
     .addOption(json);
@@ -72,10 +78,31 @@ remote(program, 'call <tool> [arguments]', 'gateway')
   .description('call a tool with JSON arguments; - reads them from standard input')
   .option('--end-user <name>', 'the person for whom you call')
   .option('--pin <version>', 'call an older version')
+  .option('--idempotency-key <key>', 'make a repeat of this command return the first call')
+  .option('--no-wait', "print a waiting call's id instead of waiting for its end")
   .addHelpText('after', `\nExample:\n  toolgate call calculate '{"expression": "19.99 * 3"}'`)
   .action(async (tool: string, args: string | undefined, options: CallOptions) =>
     (await import('./commands/call.js')).call(tool, args, options),
   );
+
+const approvals = program
+  .command('approvals')
+  .description('list and decide the calls that wait for a person');
+const approvalCommands = (): Promise<typeof import('./commands/approvals.js')> =>
+  import('./commands/approvals.js');
+
+remote(approvals, 'list', 'admin', { isDefault: true })
+  .description('list the calls that wait, oldest first, with their arguments')
+  .action(async (options: RemoteOptions) => (await approvalCommands()).listApprovals(options));
+
+for (const decision of ['approve', 'reject'] as const) {
+  remote(approvals, `${decision} <id>`, 'admin')
+    .description(`${decision} a call`)
+    .option('--reason <text>', 'why; the caller is told the reason for a rejection')
+    .action(async (id: string, options: DecideOptions) =>
+      (await approvalCommands()).decide(decision, id, options),
+    );
+}
 
 const keys = program.command('keys').description('issue, list and revoke API keys');
 const keyCommands = (): Promise<typeof import('./commands/keys.js')> => import('./commands/keys.js');

@@ -14,7 +14,27 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   }
   const traceId =
     traceparent.exec(headerText(request, 'traceparent'))?.[1] ?? randomUUID().replaceAll('-', '');
-  return ok({ caller: callerOf(request), protocol, endUser, traceId });
+  const asked = /(?:^|,)\s*wait\s*=\s*"?(\d+)/i.exec(headerText(request, 'prefer'))?.[1];
+  const preferred = asked === undefined ? undefined : waitMsOf(Number(asked));
+  // A model can use a result that takes seconds. A person takes longer than any request should.
+  const waitMs = {
+    queued: preferred ?? (protocol === 'tool-calls' ? limits.toolCallsWaitMs : 0),
+    approval: preferred ?? 0,
+  };
+  return ok({ caller: callerOf(request), protocol, endUser, traceId, waitMs });
+}
+
+export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;
+
+export function idempotencyKeyOf(request: FastifyRequest): Result<string | undefined> {
+  if (request.headers['idempotency-key'] === undefined) return ok(undefined);
+  const key = headerText(request, 'idempotency-key');
+  // Ignoring an empty one would let a caller believe that its repeats are safe.
+  if (key.length > 0 && key.length <= limits.idempotencyKeyCharsMax) return ok(key);
+  return fail(
+    'invalid_request',
+    `Idempotency-Key must have 1 to ${limits.idempotencyKeyCharsMax} characters.`,
+  );
 }
 
 /** curl sends 张三 as UTF-8, where Node reads every header as Latin-1. */

@@ -1,9 +1,10 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
 import { CallsController } from './rest/calls.controller.js';
+import { InvocationsController } from './rest/invocations.controller.js';
 import { ToolsController } from './rest/tools.controller.js';
 
-@Module({ controllers: [ToolsController, CallsController] })
+@Module({ controllers: [ToolsController, CallsController, InvocationsController] })
 class GatewayModule {}
 
 export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule };

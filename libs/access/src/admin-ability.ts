@@ -1,7 +1,8 @@
 import { Ability, type RawRuleFrom } from '@casl/ability';
 
 export type AdminPermission =
-  | readonly ['read', 'Configuration' | 'Invocation' | 'Payload' | 'Change']
+  | readonly ['read', 'Configuration' | 'Invocation' | 'Payload' | 'Change' | 'WaitingCall']
+  | readonly ['decide', 'WaitingCall']
   | readonly ['change', 'Configuration']
   | readonly ['grant', 'BuiltInRole'];
 
@@ -9,20 +10,28 @@ const admin: AdminPermission[] = [
   ['read', 'Configuration'],
   ['change', 'Configuration'],
   ['read', 'Invocation'],
+  ['read', 'WaitingCall'],
   ['read', 'Change'],
 ];
 const auditor: AdminPermission[] = [
   ['read', 'Configuration'],
   ['read', 'Invocation'],
+  ['read', 'WaitingCall'],
   ['read', 'Payload'],
   ['read', 'Change'],
+];
+
+const approver: AdminPermission[] = [
+  ['read', 'WaitingCall'],
+  ['decide', 'WaitingCall'],
 ];
 
 /** These govern the admin API. None of them grants a tool. */
 const builtInRoles = new Map<string, readonly AdminPermission[]>([
   ['admin', admin],
   ['auditor', auditor],
-  ['owner', [...admin, ...auditor, ['grant', 'BuiltInRole']]],
+  ['approver', approver],
+  ['owner', [...admin, ...auditor, ...approver, ['grant', 'BuiltInRole']]],
 ]);
 
 export const isBuiltInRole = (name: string): boolean => builtInRoles.has(name);

@@ -45,16 +45,18 @@ export async function putPrincipals(
     });
   }
 
-  const rows = changed.map(({ attributes, ...rest }) => ({
+  const rows = changed.map(({ attributes, rateLimit, ...rest }) => ({
     ...rest,
     attributes: writeJson(attributes),
+    rate_limit: rateLimit && writeJson(rateLimit),
     retired: false,
     revision,
   }));
   await db.$executeRaw`
     INSERT INTO principals SELECT * FROM json_populate_recordset(NULL::principals, ${JSON.stringify(rows)}::text::json)
     ON CONFLICT (name) DO UPDATE
-    SET roles = excluded.roles, attributes = excluded.attributes, retired = false, revision = excluded.revision`;
+    SET roles = excluded.roles, attributes = excluded.attributes, rate_limit = excluded.rate_limit,
+        retired = false, revision = excluded.revision`;
   return ok(undefined);
 }
 

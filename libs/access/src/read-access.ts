@@ -4,6 +4,7 @@ import {
   type Page,
   type PageQuery,
   type PrincipalEntry,
+  type RateLimit,
   type RoleEntry,
 } from '#contracts';
 import { fail, ok, readStored, type Result } from '#kernel';
@@ -11,10 +12,16 @@ import { liveByName, type Db, type Prisma } from '#platform';
 
 export const roleFromRow = (row: Prisma.RoleModel): RoleEntry => readStored<RoleEntry>(row.definition);
 
-export const principalFromRow = ({ name, roles, attributes }: Prisma.PrincipalModel): PrincipalEntry => ({
+export const principalFromRow = ({
+  name,
+  roles,
+  attributes,
+  rateLimit,
+}: Prisma.PrincipalModel): PrincipalEntry => ({
   name,
   roles,
   attributes: readStored<Attributes>(attributes),
+  rateLimit: rateLimit === null ? undefined : readStored<RateLimit>(rateLimit),
 });
 
 const live = { where: { retired: false }, orderBy: { name: 'asc' } } as const;

@@ -1,7 +1,7 @@
 import { Ability, type RawRuleFrom } from '@casl/ability';
 import { compileConditions, type Caller } from '#arguments';
 import type { DecidingRule, RoleEntry, Rule } from '#contracts';
-import type { JsonObject } from '#kernel';
+import { limits, type JsonObject } from '#kernel';
 
 export interface ToolTarget {
   readonly name: string;
@@ -13,12 +13,20 @@ interface Attempt {
   readonly call?: { readonly arguments: JsonObject; readonly caller: Caller };
 }
 
-/** `reach`: some rule could allow the tool. `use`: and none denies it outright. `call`: with these arguments. */
-type Abilities = ['reach' | 'use' | 'call', 'Tool' | Attempt];
+/**
+ * `reach`: some rule could allow the tool. `use`: and none denies it outright. `call`: with these arguments.
+ * `hold`: a person must approve such a call, which grants nothing by itself.
+ */
+type Abilities = ['reach' | 'use' | 'call' | 'hold', 'Tool' | Attempt];
 
 export type Verdict =
-  | { readonly reason: 'allowed' | 'denied_by_rule'; readonly rule: DecidingRule }
+  | { readonly reason: 'allowed' | 'needs_approval'; readonly rule: DecidingRule }
+  | { readonly reason: 'denied_by_rule'; readonly rule: DecidingRule }
   | { readonly reason: 'not_granted' | 'no_allow_matched'; readonly rule?: undefined };
+
+const strictness = { allow: 0, ask: 1, deny: 2 };
+
+export const approvalSeconds = (rule: Rule): number => rule.expiresSeconds ?? limits.approvalSecondsDefault;
 
 /** What a set of roles may do with tools. CASL decides, with our own matcher, because its Mongo one fails open. */
 export class ToolAbility {
@@ -31,9 +39,11 @@ export class ToolAbility {
         own.map((rule, index): DecidingRule => ({ role: name, index, ...rule })),
       );
     // In CASL a later rule overrides an earlier one, so the strictest go last. Among equals, the first is reported.
-    const ordered = ['allow', 'deny'].flatMap((decision) =>
-      rules.filter((rule) => rule.decision === decision).reverse(),
-    );
+    const ordered = rules
+      .reverse()
+      .sort(
+        (a, b) => strictness[a.decision] - strictness[b.decision] || approvalSeconds(b) - approvalSeconds(a),
+      );
     this.ability = new Ability<Abilities, DecidingRule>(ordered.map(toCaslRule), {
       conditionsMatcher: (rule) => matcherOf(rule) as (attempt: object) => boolean,
       detectSubjectType: () => 'Tool',
@@ -47,7 +57,10 @@ export class ToolAbility {
   }
 
   mayCall(tool: ToolTarget, args: JsonObject, caller: Caller): Verdict {
-    return this.decide('call', { tool, call: { arguments: args, caller } });
+    const attempt = { tool, call: { arguments: args, caller } };
+    const verdict = this.decide('call', attempt);
+    const rule = verdict.reason === 'allowed' && this.ability.relevantRuleFor('hold', attempt)?.conditions;
+    return rule ? { reason: 'needs_approval', rule } : verdict;
   }
 
   /** The allow rules that name this tool, to tell a refused caller what would pass. */
@@ -67,6 +80,7 @@ export class ToolAbility {
 function toCaslRule(rule: DecidingRule): RawRuleFrom<Abilities, DecidingRule> {
   const base = { subject: 'Tool', conditions: rule } as const;
   if (rule.decision === 'allow') return { ...base, action: ['reach', 'use', 'call'] };
+  if (rule.decision === 'ask') return { ...base, action: 'hold' };
   return { ...base, action: rule.when ? 'call' : ['use', 'call'], inverted: true };
 }
 

@@ -1,7 +1,16 @@
-import { foldCase, isNumber, isObject, limits, mapMembers, readJson, writeJson, type Json } from '#kernel';
+import {
+  foldCase,
+  isNumber,
+  isObject,
+  limits,
+  mapMembers,
+  mapScalars,
+  readJson,
+  writeJson,
+  type Json,
+} from '#kernel';
+import { echoCharsMin, hideCutEcho, hideEchoes, masked } from './hide-echoes.js';
 import type { Shape } from './schema/shape.js';
-
-export const masked = '[masked]';
 
 const plainName = (name: string): string => foldCase(name).replace(/[\s_.-]/g, '');
 
@@ -34,7 +43,16 @@ export class Masker {
   /** Also hides the echoes of every secret met so far. */
   maskReply(value: Json): Json {
     const copy = this.hideNamed(value, undefined, true);
-    return this.secrets.size > 0 ? hideEchoes(copy, [...this.secrets]) : copy;
+    const secrets = [...this.secrets];
+    if (secrets.length === 0) return copy;
+    return mapScalars(hideEchoes(copy, secrets), (item) =>
+      typeof item === 'string' ? hideCutEcho(item, secrets) : item,
+    );
+  }
+
+  /** Bytes cannot be masked without damage, so the most that can be done is not to store them. */
+  isEchoedIn(bytes: Buffer): boolean {
+    return [...this.secrets].some((secret) => bytes.includes(secret));
   }
 
   private isSecret(name: string): boolean {
@@ -52,6 +70,8 @@ export class Masker {
       );
     }
     if (typeof value !== 'string') return value;
+    // It was never decoded into the object that the schema wants, so its secrets cannot be found.
+    if (shape?.mayHoldSecret && !shape.allowsTypeOf(value)) return this.hide(value);
     const hidden = this.hideInText(value);
     if (hidden === value) return value;
     const embedded = /^\s*[[{]/.test(value)
@@ -61,9 +81,9 @@ export class Masker {
     return inAnyText ? hidden : value;
   }
 
-  /** Finds secret names as the quoted keys of JSON inside text, which may be escaped or cut off. */
+  /** Finds secret names as keys inside text: JSON that is loose, escaped or cut off, or a form. */
   private hideInText(text: string): string {
-    const keys = /["']([^"'\\]{1,40})\\{0,8}["']\s{0,8}:\s{0,8}/g;
+    const keys = /(?<![\p{L}\w-])([\p{L}\w-]{1,40})\\{0,8}["']?\s{0,8}[:=：]\s{0,8}/gu;
     let kept = '';
     let from = 0;
     for (let key = keys.exec(text); key; key = keys.exec(text)) {
@@ -81,8 +101,7 @@ export class Masker {
 
   private remember(value: Json): void {
     if (typeof value === 'string' || isNumber(value)) {
-      // Shorter ones occur by chance all over a payload.
-      if (String(value).length >= 4 && this.secrets.size < limits.echoedSecretsMax)
+      if (String(value).length >= echoCharsMin && this.secrets.size < limits.echoedSecretsMax)
         this.secrets.add(String(value));
     } else if (typeof value === 'object' && value !== null) {
       for (const item of Object.values(value)) this.remember(item);
@@ -94,30 +113,12 @@ export class Masker {
 function endOfValue(text: string, start: number): number {
   const quote = text[start];
   if (quote !== '"' && quote !== "'")
-    return start + (/^[\w.+-]+/.exec(text.slice(start, start + 512))?.[0].length ?? text.length);
+    return (
+      start + (/^(?:Bearer |Basic )?[^\s&,;{}[\]\\]+/.exec(text.slice(start))?.[0].length ?? text.length)
+    );
   for (let index = start + 1; index < text.length; index++) {
     if (text[index] === quote) return index + 1;
     if (text[index] === '\\') index++;
   }
   return text.length;
-}
-
-/** A copy of `value` with each of `secrets` hidden, as it is and as a URL or JSON text would spell it. */
-export function hideEchoes(value: Json, secrets: readonly string[]): Json {
-  const spellings = secrets.flatMap((secret) => [
-    secret,
-    encodeURIComponent(secret.toWellFormed()),
-    JSON.stringify(secret).slice(1, -1),
-  ]);
-  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const inText = (text: string): string =>
-    longestFirst.reduce((rest, secret) => rest.replaceAll(secret, masked), text);
-
-  function visit(item: Json): Json {
-    if (typeof item === 'string') return item === masked ? item : inText(item);
-    if (isNumber(item)) return secrets.includes(String(item)) ? masked : item;
-    if (Array.isArray(item)) return item.map(visit);
-    return isObject(item) ? mapMembers(item, visit) : item;
-  }
-  return visit(value);
 }

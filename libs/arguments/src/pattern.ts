@@ -9,11 +9,31 @@ export interface Pattern {
   test(text: string): boolean | undefined;
 }
 
+const categories: Readonly<Record<string, string>> = {
+  Letter: 'L',
+  Uppercase_Letter: 'Lu',
+  Lowercase_Letter: 'Ll',
+  Mark: 'M',
+  Number: 'N',
+  Decimal_Number: 'Nd',
+  Punctuation: 'P',
+  Symbol: 'S',
+  Separator: 'Z',
+};
+
+/** RE2 spells \p{Script=Han} as \p{Han}, and \p{Letter} as \p{L}. */
+const shortenProperties = (source: string): string =>
+  source.replace(
+    /\\\\|(\\[pP]\{)(?:(?:Script|sc|General_Category|gc)=)?(\w+)\}/g,
+    (whole, start?: string, name: string = '') =>
+      start ? `${start}${Object.hasOwn(categories, name) ? categories[name] : name}}` : whole,
+  );
+
 export function compilePattern(source: string): Result<Pattern, string> {
   if (source.length > limits.patternCharsMax)
     return err(`is longer than ${limits.patternCharsMax} characters`);
   try {
-    const expression = RE2JS.compile(RE2JS.translateRegExp(source));
+    const expression = RE2JS.compile(RE2JS.translateRegExp(shortenProperties(source)));
     const size = expression.programSize();
     if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
     const cost = (text: string): number => size * text.length;

@@ -33,13 +33,23 @@ export interface CallEntry extends CallIdentity {
   readonly payload: ArgumentsPayload;
 }
 
-export type OutcomePayload = Pick<Outcome, 'result' | 'content' | 'truncated' | 'error'>;
+export type OutcomePayload = Pick<Outcome, 'result' | 'content' | 'truncated' | 'notice' | 'error'>;
+
+export interface AttemptEntry {
+  readonly startedAt: Date;
+  readonly durationMs: number;
+  readonly upstreamStatus?: number;
+  /** Why no answer came. */
+  readonly cause?: string;
+}
 
 export interface OutcomeEntry {
   readonly status: Outcome['status'];
   readonly errorCode?: string;
-  readonly upstreamStatus?: number;
-  readonly attempts: number;
+  readonly cached?: boolean;
+  readonly attempts?: readonly AttemptEntry[];
+  /** Runs that ended without a word of their attempts, as in a crash. Each counts as one. */
+  readonly lostRuns?: number;
   readonly durationMs?: number;
   /** Already masked. */
   readonly payload?: OutcomePayload;
@@ -74,6 +84,7 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
 
 export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: OutcomeEntry): Row[] {
   const payload = outcome.payload && payloadRow(call.id, 'outcome', writeJson(outcome.payload));
+  const { attempts = [], lostRuns = 0 } = outcome;
   const row = evidenceRow(keyring, 'outcomes', {
     invocation_id: call.id,
     at: new Date().toISOString(),
@@ -82,12 +93,18 @@ export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: Outco
     version: call.version,
     status: outcome.status,
     error_code: outcome.errorCode,
-    upstream_status: outcome.upstreamStatus,
-    attempts: outcome.attempts,
+    cached: outcome.cached ?? false,
+    upstream_status: attempts.at(-1)?.upstreamStatus,
+    attempts: lostRuns + attempts.length,
     duration_ms: outcome.durationMs,
     payload_digest: payload?.digest,
   });
-  return payload ? [row, payload.row] : [row];
+  // The outcome says all there is to say of a lone attempt, and saves most calls a row.
+  const events =
+    lostRuns + attempts.length > 1
+      ? attempts.map((attempt) => eventRow(keyring, call.id, 'attempted', attempt))
+      : [];
+  return [row, ...(payload ? [payload.row] : []), ...events];
 }
 
 /** `detail` is evidence, so it holds nothing of the call's payloads. */

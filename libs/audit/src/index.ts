@@ -1,5 +1,13 @@
 export * from './commit-change.js';
-export type { ArgumentsPayload, CallEntry, OutcomeEntry, OutcomePayload } from './entries.js';
+export type {
+  ArgumentsPayload,
+  AttemptEntry,
+  CallEntry,
+  CallIdentity,
+  OutcomeEntry,
+  OutcomePayload,
+} from './entries.js';
+export * from './evidence.js';
 export * from './list-changes.js';
 export * from './list-records.js';
 export * from './partitions.js';

@@ -1,4 +1,12 @@
-import { toPage, type DecidingRule, type InvocationRecord, type Page, type RecordsQuery } from '#contracts';
+import {
+  isOpen,
+  toPage,
+  type Status,
+  type DecidingRule,
+  type InvocationRecord,
+  type Page,
+  type RecordsQuery,
+} from '#contracts';
 import {
   errorCodes,
   fail,
@@ -14,9 +22,11 @@ import {
 import { Prisma, type Db } from '#platform';
 import type { ArgumentsPayload, OutcomePayload } from './entries.js';
 
+/** An approver has `waiting` of both. */
 export interface Reader {
+  readonly calls: 'all' | 'waiting';
   /** Payloads include error messages and repair paths, which can quote the arguments or the reply. */
-  readonly seesPayloads: boolean;
+  readonly payloads: 'all' | 'waiting' | 'none';
 }
 
 type Copied =
@@ -36,18 +46,28 @@ type Copied =
   | 'traceId'
   | 'parentId';
 
-interface Evidence extends Pick<InvocationRecord, Copied> {
+interface Selected extends Pick<InvocationRecord, Copied> {
   startedAt: Date;
   finishedAt: Date | null;
   rule: string | null;
   repairs: string;
   errorCode: ErrorCode | null;
   durationMs: number | null;
+  cached: boolean | null;
   hasOutcomePayload: boolean;
   payloadBytes: number;
 }
 
-const status = Prisma.sql`coalesce(o.status, 'running')`;
+// A plain inline call has no working state.
+const openStatus = Prisma.sql`coalesce(w.status, 'running')`;
+
+function hasStatus(status: Status): Prisma.Sql {
+  if (status === 'running') return Prisma.sql`o.invocation_id IS NULL AND ${openStatus} = 'running'`;
+  return isOpen(status) ? Prisma.sql`w.status = ${status}` : Prisma.sql`o.status = ${status}`;
+}
+
+const scopeOf = ({ calls }: Reader): Prisma.Sql =>
+  calls === 'all' ? Prisma.sql`true` : hasStatus('awaiting_approval');
 
 /** Newest first. */
 export async function listRecords(
@@ -55,17 +75,18 @@ export async function listRecords(
   query: RecordsQuery,
   reader: Reader,
 ): Promise<Page<InvocationRecord>> {
-  const rows = await selectEvidence(db, filtersOf(query), query.limit + 1);
+  const rows = await selectEvidence(db, [scopeOf(reader), ...filtersOf(query)], query.limit + 1);
   let bytes = 0;
-  const overflow = reader.seesPayloads
-    ? rows.findIndex((row) => (bytes += row.payloadBytes) > limits.pagePayloadBytesMax)
-    : -1;
+  const overflow =
+    reader.payloads !== 'none'
+      ? rows.findIndex((row) => (bytes += row.payloadBytes) > limits.pagePayloadBytesMax)
+      : -1;
   const page = toPage(rows, overflow < 1 ? query.limit : Math.min(overflow, query.limit), (row) => row.id);
   return { items: await toRecords(db, page.items, reader), nextCursor: page.nextCursor };
 }
 
 export async function getRecord(db: Db, id: string, reader: Reader): Promise<Result<InvocationRecord>> {
-  const rows = isId(id) ? await selectEvidence(db, [Prisma.sql`i.id = ${id}::uuid`], 1) : [];
+  const rows = isId(id) ? await selectEvidence(db, [scopeOf(reader), Prisma.sql`i.id = ${id}::uuid`], 1) : [];
   const [record] = await toRecords(db, rows, reader);
   return record ? ok(record) : fail('not_found', 'No invocation has this id.');
 }
@@ -86,30 +107,36 @@ function filtersOf({
     principal && sql`i.principal = ${principal}`,
     endUser && sql`i.end_user = ${endUser}`,
     version && sql`i.version = ${version}`,
-    query.status &&
-      (query.status === 'running' ? sql`o.invocation_id IS NULL` : sql`o.status = ${query.status}`),
+    query.status && hasStatus(query.status),
     from && sql`i.id >= ${firstIdAt(from)}::uuid`,
     to && sql`i.id < ${firstIdAt(to)}::uuid`,
     cursor && sql`i.id < ${cursor}::uuid`,
   ].filter((filter) => typeof filter === 'object');
 }
 
-function selectEvidence(db: Db, filters: readonly Prisma.Sql[], limit: number): Promise<Evidence[]> {
-  return db.$queryRaw<Evidence[]>`
-    SELECT i.id, i.tool, i.version, ${status} AS status, i.at AS "startedAt", o.at AS "finishedAt",
+function selectEvidence(db: Db, filters: readonly Prisma.Sql[], limit: number): Promise<Selected[]> {
+  return db.$queryRaw<Selected[]>`
+    SELECT i.id, i.tool, i.version, coalesce(o.status, ${openStatus}) AS status, i.at AS "startedAt", o.at AS "finishedAt",
            i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
-           i.rule, i.repairs, coalesce(o.attempts, 0) AS attempts, o.upstream_status AS "upstreamStatus",
+           i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
            i.trace_id AS "traceId", i.parent_id AS "parentId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
-           o.payload_digest IS NOT NULL AS "hasOutcomePayload",
+           o.cached, o.payload_digest IS NOT NULL AS "hasOutcomePayload",
            (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"
-    FROM invocations i LEFT JOIN outcomes o ON o.invocation_id = i.id
-    WHERE ${Prisma.join([Prisma.sql`true`, ...filters], ' AND ')}
+    FROM invocations i LEFT JOIN outcomes o ON o.invocation_id = i.id LEFT JOIN open_calls w ON w.id = i.id
+    WHERE ${Prisma.join(filters, ' AND ')}
     ORDER BY i.id DESC LIMIT ${limit}`;
 }
 
-async function toRecords(db: Db, rows: readonly Evidence[], reader: Reader): Promise<InvocationRecord[]> {
+async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Promise<InvocationRecord[]> {
   const where = { invocationId: { in: rows.map((row) => row.id) } };
-  const payloads = reader.seesPayloads ? await db.payload.findMany({ where, omit: { salt: true } }) : [];
+  const shown = rows.filter(
+    ({ status }) =>
+      reader.payloads === 'all' || (reader.payloads === 'waiting' && status === 'awaiting_approval'),
+  );
+  const payloads = await db.payload.findMany({
+    where: { invocationId: { in: shown.map((row) => row.id) } },
+    omit: { salt: true },
+  });
   const bodies = new Map(payloads.map(({ invocationId, part, body }) => [`${invocationId} ${part}`, body]));
   const events = new Map(rows.map((row): [string, InvocationRecord['events']] => [row.id, []]));
   for (const { invocationId, at, kind, detail } of await db.invocationEvent.findMany({
@@ -120,11 +147,12 @@ async function toRecords(db: Db, rows: readonly Evidence[], reader: Reader): Pro
   }
 
   const records: InvocationRecord[] = [];
-  for await (const { errorCode, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
+  for await (const { errorCode, cached, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
     const call = readStored<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`) ?? '{}');
     const outcome = readStored<OutcomePayload>(
       (hasOutcomePayload && bodies.get(`${row.id} outcome`)) || '{}',
     );
+    const decision = events.get(row.id)?.find(({ kind }) => kind === 'approved' || kind === 'rejected');
     records.push({
       ...row,
       startedAt: row.startedAt.toISOString(),
@@ -139,7 +167,13 @@ async function toRecords(db: Db, rows: readonly Evidence[], reader: Reader): Pro
             .filter(Boolean)
             .map((kind) => ({ kind }))),
       ],
-      ...(errorCode && { error: { code: errorCode, message: errorCodes[errorCode].meaning } }),
+      ...(cached && { cached }),
+      ...(errorCode &&
+        (row.status === 'succeeded'
+          ? { degraded: true, degradedBy: errorCode }
+          : { error: { code: errorCode, message: errorCodes[errorCode].meaning } })),
+      approver: decision ? (decision.detail as { by: string }).by : null,
+      approvalReason: readStored<string | null>(bodies.get(`${row.id} decision`) ?? 'null') ?? undefined,
       ...outcome,
       events: events.get(row.id) ?? [],
     });

@@ -56,7 +56,7 @@ export class Recorder {
     tally.note('audit_unavailable');
     if (commit.state === 'uncertain' && !refusal) {
       // The record may exist. Left alone, it would come to say that the call may have been sent.
-      const unsent = { status: 'refused', errorCode: 'audit_unavailable', attempts: 0 } as const;
+      const unsent = { status: 'refused', errorCode: 'audit_unavailable' } as const;
       this.defer([...rows, ...outcomeRows(keyring, call, unsent)]);
     }
     return auditUnavailable;
@@ -64,7 +64,12 @@ export class Recorder {
 
   /** Never fails: the caller must get its result, since an error would invite a repeat. */
   finish(receipt: Receipt, outcome: OutcomeEntry): Promise<void> {
-    return this.writeOutcome(outcomeRows(this.platform.keyring, receipt, outcome));
+    return this.writeOrDefer(outcomeRows(this.platform.keyring, receipt, outcome));
+  }
+
+  /** Something that happened to a call besides its outcome. */
+  note(invocationId: string, kind: string, detail: object): Promise<void> {
+    return this.writeOrDefer([eventRow(this.platform.keyring, invocationId, kind, detail)]);
   }
 
   async close(): Promise<void> {
@@ -74,7 +79,7 @@ export class Recorder {
     await this.commits.close();
   }
 
-  private async writeOutcome(rows: readonly Row[]): Promise<void> {
+  private async writeOrDefer(rows: readonly Row[]): Promise<void> {
     const commit = await this.commits.commit(rows);
     const outcome = rows.find((row) => row.table === 'outcomes')?.columns;
     if (commit.state === 'rejected') this.platform.tally.note('outcome_lost', { id: outcome?.invocation_id });
@@ -85,7 +90,7 @@ export class Recorder {
 
   /** The call already has a final status. Unless that is this very outcome, what was learnt becomes an event. */
   private async noteLate(rows: readonly Row[], outcome: Row['columns']): Promise<void> {
-    const { prisma, keyring } = this.platform;
+    const { prisma } = this.platform;
     const invocationId = String(outcome.invocation_id);
     const mac = Buffer.from(String(outcome.mac).slice(2), 'hex');
     const ours = await prisma.outcome.count({ where: { invocationId, mac } }).catch(() => undefined);
@@ -96,7 +101,7 @@ export class Recorder {
       errorCode: outcome.error_code,
       payloadDigest: outcome.payload_digest,
     };
-    await this.writeOutcome([eventRow(keyring, invocationId, 'late_outcome', detail)]);
+    await this.note(invocationId, 'late_outcome', detail);
   }
 
   private defer(rows: readonly Row[]): void {
@@ -112,6 +117,6 @@ export class Recorder {
     const deferred = this.backlog;
     this.backlog = [];
     this.backlogBytes = 0;
-    await Promise.all(deferred.map((rows) => this.writeOutcome(rows)));
+    await Promise.all(deferred.map((rows) => this.writeOrDefer(rows)));
   }
 }

@@ -7,7 +7,7 @@ const callTables = ['invocations', 'outcomes', 'invocation_events', 'payloads'] 
 type CallTable = (typeof callTables)[number];
 
 /** By column name, with each value as Postgres reads it from JSON. A null column is left out. */
-export type Columns = Readonly<Record<string, string | number | undefined>>;
+export type Columns = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export interface Row {
   readonly table: CallTable;

@@ -12,7 +12,7 @@ interface OpenCall {
   deadline_at: Date;
 }
 
-const interrupted = { status: 'unknown', errorCode: 'interrupted', attempts: 1 } as const;
+const interrupted = { status: 'unknown', errorCode: 'interrupted', lostRuns: 1 } as const;
 
 /** Ends as `unknown` each call that may have been sent and has no outcome past its deadline, as after a crash. */
 export function sweepOverdue(platform: Platform): Stop {

@@ -8,7 +8,12 @@ export function exportManifest(prisma: PrismaClient): Promise<Manifest> {
   return readConsistently(prisma, async (db) => {
     const upstreams = await db.upstream.findMany({ where: { retired: false }, orderBy: { name: 'asc' } });
     return {
-      upstreams: upstreams.map(({ name, kind, url }) => ({ name, kind: kind as 'http', url })),
+      upstreams: upstreams.map(({ name, kind, url, maxConcurrent }) => ({
+        name,
+        kind: kind as 'http',
+        url,
+        maxConcurrent: maxConcurrent ?? undefined,
+      })),
       tools: await exportTools(db),
       roles: await loadRoles(db),
       principals: await loadPrincipals(db),

@@ -12,11 +12,12 @@ export type Body =
 
 /** What came of one attempt. The connector reports; the pipeline decides what it means. */
 export type Exchange =
-  | { readonly kind: 'reply'; readonly status?: number; readonly body: Body }
-  /** `sent`: the upstream may have got the request. `cause` names no address. */
-  | { readonly kind: 'broken'; readonly sent: boolean; readonly cause: string };
+  | { readonly kind: 'reply'; readonly status?: number; readonly body: Body; readonly retryAfterMs?: number }
+  /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
+  | { readonly kind: 'broken'; readonly sent: boolean; readonly lasting?: boolean; readonly cause: string };
 
 export interface Attempt {
+  /** The same for every attempt of a call, so an upstream can tell a repeat. */
   readonly invocationId: string;
   /** Aborting it closes the socket. */
   readonly signal: AbortSignal;

@@ -21,6 +21,9 @@ export const changeReportSchema = z.object({
 });
 export type ChangeReport = z.output<typeof changeReportSchema>;
 
+export const decisionRequest = z.strictObject({ reason: shortText.optional() });
+export type DecisionRequest = z.output<typeof decisionRequest>;
+
 export const releaseRequest = z.strictObject({ version: versionNumber });
 export type ReleaseRequest = z.output<typeof releaseRequest>;
 
@@ -47,6 +50,7 @@ export const upstreamViewSchema = z.object({
   name: z.string(),
   kind: z.string(),
   url: z.string(),
+  maxConcurrent: z.int().optional(),
   headerNames: z.array(z.string()),
 });
 export type UpstreamView = z.output<typeof upstreamViewSchema>;
@@ -83,7 +87,7 @@ export const explainRequest = z.strictObject({
 export type ExplainRequest = z.output<typeof explainRequest>;
 
 export const explanationSchema = z.object({
-  decision: z.enum(['allow', 'deny', 'invalid']),
+  decision: z.enum(['allow', 'ask', 'deny', 'invalid']),
   reason: reasonSchema,
   rule: decidingRuleSchema.nullable(),
   version: z.int().nullable(),

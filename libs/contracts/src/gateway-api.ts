@@ -60,6 +60,18 @@ export const statusSchema = z.enum([
 ]);
 export type Status = z.output<typeof statusSchema>;
 
+const openStatuses: readonly Status[] = ['awaiting_approval', 'queued', 'running'];
+export const isOpen = (status: Status): boolean => openStatuses.includes(status);
+
+export const waitQuery = z.strictObject({
+  wait: z.coerce
+    .number()
+    .min(0)
+    .default(0)
+    .describe(`Seconds to wait for its end, up to ${limits.waitSecondsMax}.`),
+});
+export type WaitQuery = z.output<typeof waitQuery>;
+
 const contentBlockSchema = z.union([
   z.object({ type: z.literal('text'), text: z.string() }),
   z.object({ type: z.enum(['image', 'audio']), data: z.string(), mimeType: z.string() }),
@@ -78,6 +90,9 @@ export const invocationSchema = z.object({
   result: jsonValue.optional(),
   content: z.array(contentBlockSchema).optional(),
   truncated: z.literal(true).optional(),
+  cached: z.literal(true).optional(),
+  degraded: z.literal(true).optional(),
+  notice: z.string().optional().describe('With degraded: what the result is, in words for the model.'),
   error: failureSchema.optional(),
   durationMs: z.number().optional(),
 });

@@ -1,7 +1,15 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { conditionsSchema } from './conditions.js';
-import { groupSchema, jsonNumber, listOf, nameSchema, shortText } from './parts.js';
+import {
+  groupSchema,
+  jsonNumber,
+  listOf,
+  nameSchema,
+  periodSeconds,
+  rateLimitSchema,
+  shortText,
+} from './parts.js';
 import { toolEntrySchema } from './tool.js';
 
 const upstreamUrl = shortText.superRefine((text, context) => {
@@ -40,6 +48,7 @@ export const upstreamEntrySchema = z.strictObject({
   name: nameSchema,
   kind: z.enum(['http']).default('http'),
   url: upstreamUrl,
+  maxConcurrent: z.int().min(1).max(100_000).optional().describe('Requests in flight from one process.'),
   headers: headersSchema.optional().describe('Write-only. Kept when omitted, unless the origin changes.'),
 });
 export type UpstreamEntry = z.output<typeof upstreamEntrySchema>;
@@ -48,12 +57,19 @@ const toolPattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, "must be a tool's
 
 export const ruleSchema = z
   .strictObject({
-    decision: z.enum(['allow', 'deny']),
+    decision: z.enum(['allow', 'ask', 'deny']),
     tools: listOf(toolPattern, limits.longListItemsMax).optional(),
     groups: listOf(groupSchema, limits.longListItemsMax).optional(),
     when: conditionsSchema.optional(),
+    expiresSeconds: periodSeconds
+      .optional()
+      .describe('How long a call that this rule holds waits for approval.'),
   })
-  .refine((rule) => Boolean(rule.tools?.length || rule.groups?.length), 'must name tools or groups');
+  .refine((rule) => Boolean(rule.tools?.length || rule.groups?.length), 'must name tools or groups')
+  .refine((rule) => rule.decision === 'ask' || !rule.expiresSeconds, {
+    path: ['expiresSeconds'],
+    error: 'is only for an ask rule',
+  });
 export type Rule = z.output<typeof ruleSchema>;
 
 export const roleEntrySchema = z.strictObject({
@@ -77,6 +93,7 @@ export const principalEntrySchema = z.strictObject({
   name: nameSchema,
   roles: listOf(nameSchema, limits.shortListItemsMax).default([]),
   attributes: attributesSchema.default({}),
+  rateLimit: rateLimitSchema.optional().describe('Over all tools.'),
 });
 export type PrincipalEntry = z.output<typeof principalEntrySchema>;
 

@@ -77,3 +77,8 @@ export const failureSchema = z.object({
 });
 
 export const problemSchema = z.object({ path: z.string(), message: z.string() });
+
+export const periodSeconds = z.int().min(1).max(limits.periodSecondsMax);
+
+export const rateLimitSchema = z.strictObject({ calls: z.int().min(1).max(1e9), perSeconds: periodSeconds });
+export type RateLimit = z.output<typeof rateLimitSchema>;

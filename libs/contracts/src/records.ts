@@ -12,6 +12,7 @@ export type DecidingRule = z.output<typeof decidingRuleSchema>;
 /** Why a call was admitted or not. It tells apart what the caller sees as one `unknown_tool`. */
 export const reasonSchema = z.enum([
   'allowed',
+  'needs_approval',
   'no_such_tool',
   'not_granted',
   'disabled',
@@ -20,6 +21,7 @@ export const reasonSchema = z.enum([
   'invalid_arguments',
   'denied_by_rule',
   'no_allow_matched',
+  'key_ended',
 ]);
 export type Reason = z.output<typeof reasonSchema>;
 
@@ -44,6 +46,9 @@ export const recordSchema = invocationSchema.extend({
   repairs: z.array(repairSchema),
   arguments: jsonValue.optional(),
   unparsedArguments: unparsedSchema.optional(),
+  approver: z.string().nullable().describe('Who approved or rejected it.'),
+  approvalReason: z.string().optional(),
+  degradedBy: z.string().optional().describe('The error that the fallback stood in for.'),
   attempts: z.int(),
   upstreamStatus: z.int().nullable(),
   traceId: z.string(),
@@ -59,7 +64,11 @@ export const instant = z.iso
     offset: true,
     error: 'must be an ISO 8601 time with an offset, as in 2027-01-31T09:00:00+08:00',
   })
-  .transform((text) => new Date(text));
+  .transform((text) => new Date(text))
+  .refine(
+    (time) => time.getUTCFullYear() >= 1 && time.getUTCFullYear() <= 9999,
+    'must be within the years 1 to 9999',
+  );
 
 // An unescaped + in a query string arrives as a space.
 const queryInstant = z

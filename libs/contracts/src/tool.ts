@@ -1,6 +1,15 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
-import { groupSchema, jsonObject, listOf, nameSchema, shortText } from './parts.js';
+import {
+  groupSchema,
+  jsonObject,
+  jsonValue,
+  listOf,
+  nameSchema,
+  periodSeconds,
+  rateLimitSchema,
+  shortText,
+} from './parts.js';
 
 export const builtinNames = ['calculate', 'get_current_time'] as const;
 export type BuiltinName = (typeof builtinNames)[number];
@@ -32,6 +41,14 @@ export const toolSettingsSchema = z.object({
   keywords: listOf(shortText, limits.shortListItemsMax).default([]),
   examples: listOf(shortText, limits.shortListItemsMax).default([]),
   enabled: z.boolean().default(true),
+  rateLimit: rateLimitSchema.optional().describe('For each principal.'),
+  maxConcurrent: z
+    .int()
+    .min(1)
+    .max(limits.toolConcurrencyMax)
+    .optional()
+    .describe('Calls running at once, over all replicas.'),
+  maxQueued: z.int().min(1).max(1e6).optional().describe('Calls waiting, for a worker or for approval.'),
 });
 export type ToolSettings = z.output<typeof toolSettingsSchema>;
 
@@ -40,8 +57,20 @@ export const definitionSchema = z.object({
   description: z.string().max(limits.descriptionCharsMax),
   parameters: jsonObject.describe('JSON Schema. writeOnly: true masks a value in the records.'),
   effect: effectSchema,
-  execution: z.enum(['inline']),
-  timeoutMs: z.int().min(1).max(limits.inlineTimeoutMsMax),
+  execution: z.enum(['inline', 'queued']),
+  timeoutMs: z.int().min(1).max(limits.queuedTimeoutMsMax).describe('From dispatch, retries included.'),
+  queueTimeoutMs: z
+    .int()
+    .min(1)
+    .max(limits.queuedTimeoutMsMax)
+    .optional()
+    .describe('How long a call may wait for a worker.'),
+  retries: z.int().min(0).max(limits.retriesMax).optional(),
+  cache: z.strictObject({ seconds: periodSeconds, shared: z.boolean().default(false) }).optional(),
+  fallback: z
+    .strictObject({ maxAgeSeconds: periodSeconds.optional(), value: jsonValue.optional() })
+    .refine((fallback) => Object.keys(fallback).length > 0, 'needs maxAgeSeconds, value, or both')
+    .optional(),
   result: resultPolicy.optional(),
   http: httpBinding.optional(),
   builtin: z.enum(builtinNames).optional(),

@@ -1,5 +1,5 @@
 import type { Provider } from '@nestjs/common';
-import { Pipeline } from '#invocation';
+import { Approvals, OwnCalls, Pipeline, type Engine } from '#invocation';
 import { Platform } from '#platform';
 import { Follower } from '#snapshot';
 
@@ -7,11 +7,13 @@ import { Follower } from '#snapshot';
 export interface Runtime {
   readonly platform: Platform;
   readonly follower: Follower;
-  readonly pipeline: Pipeline;
+  readonly engine: Engine;
 }
 
-export const providersOf = ({ platform, follower, pipeline }: Runtime): Provider[] => [
+export const providersOf = ({ platform, follower, engine }: Runtime): Provider[] => [
   { provide: Platform, useValue: platform },
   { provide: Follower, useValue: follower },
-  { provide: Pipeline, useValue: pipeline },
+  { provide: Pipeline, useValue: engine.pipeline },
+  { provide: OwnCalls, useValue: engine.ownCalls },
+  { provide: Approvals, useValue: engine.approvals },
 ];

@@ -7,6 +7,8 @@ export interface CallContext {
   /** The person for whom the caller acts. It grants nothing. */
   readonly endUser?: string;
   readonly traceId: string;
+  /** How long to wait for a queued call, and for one that needs approval. */
+  readonly waitMs: { readonly queued: number; readonly approval: number };
 }
 
 /** What the model asked for. */
@@ -15,4 +17,5 @@ export interface CallRequest {
   /** As written. Parsing it is a step of the pipeline. */
   readonly arguments: string;
   readonly version?: number;
+  readonly idempotencyKey?: string;
 }

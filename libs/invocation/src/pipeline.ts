@@ -1,96 +1,158 @@
-import { auditUnavailable, type CallEntry, type Receipt, type Recorder } from '#audit';
+import type { Masker } from '#arguments';
+import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Dispatcher } from '#connectors';
 import type { Invocation, Outcome } from '#contracts';
-import { newId, type Failure } from '#kernel';
-import type { Platform } from '#platform';
+import { fail, limits, newId, type Failure } from '#kernel';
 import type { Follower } from '#snapshot';
-import { admit, type Admitted } from './admit.js';
+import { admit, type Admission, type Admitted } from './admission/admit.js';
+import type { RateLimits } from './admission/rate-limits.js';
 import type { CallContext, CallRequest } from './call.js';
-import { maskArguments, outcomeEntry } from './evidence.js';
-import { judgeExchange } from './judge-exchange.js';
+import type { Executor } from './execution/executor.js';
+import type { InFlight } from './in-flight.js';
+import { maskArguments, outcomeEntry } from './mask-call.js';
+import { acceptCall, needsWorkingState, runsInline } from './open-calls/accept.js';
+import { invocationOf, timed } from './open-calls/open-call.js';
+import type { Runner } from './open-calls/runner.js';
+import { CommitUncertain, type Store } from './open-calls/store.js';
+import type { Watcher } from './open-calls/watcher.js';
 
-/** The one path of a tool call, whatever protocol brought it. */
-export class Pipeline {
-  private readonly inFlight = new Set<Promise<unknown>>();
-
-  constructor(
-    private readonly platform: Platform,
-    private readonly follower: Follower,
-    private readonly recorder: Recorder,
-    readonly dispatcher: Dispatcher,
-  ) {}
-
-  invoke(context: CallContext, request: CallRequest): Promise<Invocation> {
-    const call = this.run(context, request).finally(() => this.inFlight.delete(call));
-    this.inFlight.add(call);
-    return call;
-  }
-
-  /** Waits for the calls in progress, those whose callers have gone included. */
-  async drain(): Promise<void> {
-    await Promise.allSettled(this.inFlight);
-  }
-
-  private async run({ caller, ...context }: CallContext, request: CallRequest): Promise<Invocation> {
-    const id = newId();
-    const startedAt = performance.now();
-    const snapshot = this.follower.current;
-    const admission = admit(snapshot, this.dispatcher, caller, request);
-    const head = { id, tool: request.tool, version: admission.version?.version ?? null };
-    const timed = (outcome: Outcome): Outcome => ({
-      ...outcome,
-      durationMs: Math.round(performance.now() - startedAt),
-    });
-    const refused = (error: Failure): Outcome => timed({ status: 'refused', error });
-
-    if (!this.follower.fresh) {
-      this.platform.tally.note('audit_unavailable');
-      return { ...head, ...refused(auditUnavailable.error) };
-    }
-
-    const { payload, masker } = maskArguments(snapshot, this.platform.keyring, request, admission);
-    const entry: CallEntry = {
-      ...context,
-      id,
-      tool: request.tool,
-      version: admission.version?.version,
-      effect: admission.version?.definition.effect,
-      principal: caller.name,
-      keyId: caller.keyId,
-      revision: snapshot.revision,
-      reason: admission.admitted ? 'allowed' : admission.reason,
-      rule: admission.rule,
-      payload,
-    };
-    if (!admission.admitted) {
-      const refusal = refused(admission.failure);
-      const recorded = await this.recorder.record(entry, outcomeEntry(refusal, masker, { attempts: 0 }));
-      return { ...head, ...(recorded.ok ? refusal : refused(recorded.error)) };
-    }
-
-    const deadlineAt = new Date(Date.now() + admission.version.definition.timeoutMs);
-    const receipt = await this.recorder.record({ ...entry, deadlineAt });
-    if (!receipt.ok) return { ...head, ...refused(receipt.error) };
-
-    const { outcome, ...sending } = await dispatch(receipt.value, admission);
-    const ended = timed(outcome);
-    await this.recorder.finish(receipt.value, outcomeEntry(ended, masker, sending));
-    return { ...head, ...ended };
-  }
+interface Parts {
+  readonly follower: Follower;
+  readonly dispatcher: Dispatcher;
+  readonly rateLimits: RateLimits;
+  readonly recorder: Recorder;
+  readonly executor: Executor;
+  readonly store: Store;
+  readonly runner: Runner;
+  readonly watcher: Watcher;
+  readonly inFlight: InFlight;
 }
 
-async function dispatch(
-  { id }: Receipt,
-  { send, version: { definition } }: Admitted,
-): Promise<{ outcome: Outcome; attempts: number; upstreamStatus?: number }> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), definition.timeoutMs);
-  const exchange = await send({ invocationId: id, signal: deadline.signal }).finally(() =>
-    clearTimeout(timer),
-  );
-  return {
-    outcome: judgeExchange(id, exchange, deadline.signal.aborted, definition),
-    attempts: 1,
-    upstreamStatus: exchange.kind === 'reply' ? exchange.status : undefined,
-  };
+/** A call that has been decided, and not yet recorded. */
+interface Decided {
+  readonly admission: Admission;
+  readonly entry: CallEntry;
+  readonly masker: Masker;
+}
+
+const maybeAccepted = fail(
+  'interrupted',
+  'The call may or may not have been accepted. Do not repeat it: read this invocation by its id later, and call again only if there is none.',
+);
+
+const answer = ({ id, tool, version }: CallEntry, outcome: Outcome): Invocation => ({
+  id,
+  tool,
+  version: version ?? null,
+  ...timed(id, outcome),
+});
+
+/** The one path of a tool call, whatever protocol brought it. A call that waits goes on in queue/worker.ts. */
+export class Pipeline {
+  constructor(private readonly parts: Parts) {}
+
+  get dispatcher(): Dispatcher {
+    return this.parts.dispatcher;
+  }
+
+  invoke(context: CallContext, request: CallRequest): Promise<Invocation> {
+    return this.parts.inFlight.track(this.run(context, request));
+  }
+
+  private async run(context: CallContext, request: CallRequest): Promise<Invocation> {
+    const { follower, rateLimits, recorder, executor } = this.parts;
+    const call = this.decide(context, request);
+    const { admission, entry, masker } = call;
+    if (!follower.fresh) return this.refuse(call, auditUnavailable.error);
+    if (!admission.admitted) return this.refuse(call, admission.failure);
+    if (needsWorkingState(admission, request.idempotencyKey))
+      return this.runOpen(call, admission, context, request);
+
+    const counted = await rateLimits.take(admission);
+    if (!counted.ok) return this.refuse(call, counted.error);
+
+    const deadlineAt = new Date(Date.now() + admission.version.definition.timeoutMs);
+    const receipt = await recorder.record({ ...entry, deadlineAt });
+    if (!receipt.ok) return answer(entry, { status: 'refused', error: receipt.error });
+
+    const execution = await executor.execute({
+      receipt: receipt.value,
+      admitted: admission,
+      endUser: entry.endUser,
+    });
+    const outcome = timed(entry.id, execution.outcome);
+    await recorder.finish(receipt.value, outcomeEntry({ ...execution, outcome }, masker));
+    return answer(entry, outcome);
+  }
+
+  /** The same steps for a call that may wait or be asked for again, whose record commits with its working state. */
+  private async runOpen(
+    call: Decided,
+    admitted: Admitted,
+    { waitMs }: CallContext,
+    { idempotencyKey }: CallRequest,
+  ): Promise<Invocation> {
+    const { store, rateLimits, recorder, runner, watcher } = this.parts;
+    const { entry, masker } = call;
+    const accepted = await acceptCall(store, rateLimits, entry, admitted, idempotencyKey).catch(
+      (error: unknown) => this.notAccepted(call, admitted, error),
+    );
+    if ('status' in accepted) return accepted;
+    if (!accepted.ok) return this.refuse(call, accepted.error);
+
+    const { call: open, receipt } = accepted.value;
+    if (receipt && open.inline)
+      return answer(entry, await runner.run(open, { receipt, admitted, endUser: entry.endUser }, masker));
+    if (!receipt) await recorder.note(open.id, 'repeated', { keyId: entry.keyId, traceId: entry.traceId });
+    const waits = open.status === 'awaiting_approval' ? waitMs.approval : waitMs.queued;
+    const ended = await watcher.waitFor(
+      open,
+      open.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : waits,
+    );
+    return invocationOf(store.platform.keyring, ended);
+  }
+
+  private decide({ caller, protocol, endUser, traceId }: CallContext, request: CallRequest): Decided {
+    const { follower, dispatcher, store } = this.parts;
+    const id = newId();
+    const snapshot = follower.current;
+    const admission = admit(snapshot, dispatcher, caller, request);
+    const { payload, masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
+    const { version, reason, rule } = admission;
+    const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId };
+    const what = {
+      tool: request.tool,
+      version: version?.version,
+      effect: version?.definition.effect,
+      payload,
+    };
+    return { admission, masker, entry: { id, ...who, ...what, revision: snapshot.revision, reason, rule } };
+  }
+
+  private async refuse({ entry, masker }: Decided, error: Failure): Promise<Invocation> {
+    const { recorder, store } = this.parts;
+    const outcome = timed(entry.id, { status: 'refused', error });
+    if (error.code === 'audit_unavailable') {
+      store.platform.tally.note(error.code);
+      return answer(entry, outcome);
+    }
+    const recorded = await recorder.record(entry, outcomeEntry({ outcome }, masker));
+    return answer(entry, recorded.ok ? outcome : { status: 'refused', error: recorded.error });
+  }
+
+  private async notAccepted(call: Decided, admitted: Admitted, error: unknown): Promise<Invocation> {
+    const { store, runner, inFlight } = this.parts;
+    store.platform.tally.note('audit_write_failed', { err: error });
+    if (error instanceof CommitUncertain) {
+      // A worker would run it, so "refused" could be a lie.
+      if (!runsInline(admitted)) return answer(call.entry, { status: 'unknown', error: maybeAccepted.error });
+      void inFlight.track(
+        runner.finish(
+          { id: call.entry.id, runs: 1 },
+          { outcome: { status: 'refused', error: auditUnavailable.error } },
+        ),
+      );
+    }
+    return this.refuse(call, auditUnavailable.error);
+  }
 }

@@ -2,6 +2,7 @@ const KiB = 1024;
 const MiB = 1024 * KiB;
 const second = 1000;
 const minute = 60 * second;
+const hour = 60 * minute;
 
 /** Every bound on input, time and memory. docs/limits.md lists those that users meet. */
 export const limits = {
@@ -36,6 +37,8 @@ export const limits = {
   argumentsDepthMax: 64,
   /** One round for each layer of JSON inside a string, and one for filler. */
   repairRoundsMax: 5,
+  /** Bad values in one call that are worth trying to mend. */
+  repairsMax: 20_000,
   /** Repairs past this are noted by their kind alone. */
   repairsListedMax: 100,
   /** Recursive unions take exponential time, and validation holds the event loop. */
@@ -79,6 +82,61 @@ export const limits = {
   binaryBytesDefault: 4 * MiB,
   errorBodyBytesMax: 2 * KiB,
   expressionCharsMax: 1000,
+  /** Powers and functions in one expression. Each can take milliseconds. */
+  expressionSlowStepsMax: 30,
+
+  // Failing upstreams
+  retriesDefault: 2,
+  retriesMax: 10,
+  backoffMsFirst: 200,
+  backoffMsMax: 10 * second,
+  /** Calls in a row, each with its retries spent. One caller's bad luck seldom makes so many. */
+  breakerFailuresMax: 10,
+  breakerRestMs: 5 * second,
+  /** Requests in flight to one upstream, from one process. */
+  upstreamConcurrencyDefault: 256,
+  cacheBytesMax: 64 * MiB,
+  /** Slots times bytes bounds the cache in Redis, which must not evict and also holds the queue. */
+  sharedCacheSlots: 8192,
+  sharedCacheEntryBytesMax: 16 * KiB,
+  /** A slower cache is worse than none. */
+  sharedCacheMsMax: 200,
+  /** For a rate's window, a cached result, or a wait for approval. */
+  periodSecondsMax: 31 * 24 * 60 * 60,
+
+  // Calls that wait
+  queuedTimeoutMsDefault: 10 * minute,
+  queuedTimeoutMsMax: 24 * hour,
+  queueWaitMsDefault: 1 * hour,
+  approvalSecondsDefault: 24 * 60 * 60,
+  /** A tool's calls that wait, for a worker or for approval. */
+  toolQueueDefault: 10_000,
+  toolConcurrencyDefault: 32,
+  /** Half of a worker, so that one tool never fills it. */
+  toolConcurrencyMax: 512,
+  workerConcurrency: 1024,
+  /** A process that has not renewed a call's lease for this long counts as dead. */
+  leaseMs: 10 * second,
+  leaseRenewEveryMs: 2 * second,
+  /** So that a call that kills its worker does not go on to kill them all. */
+  runsMax: 5,
+  openCallSweepEveryMs: 1 * second,
+  rateCleanupEveryMs: 10 * minute,
+  openCallKeptMs: 24 * hour,
+  /** For a free connection, in a burst of calls that each need a transaction. */
+  transactionWaitMsMax: 8 * second,
+  /** Jobs handed to a queue that has not answered. The sweep makes up for any left out. */
+  enqueuesPendingMax: 1000,
+  idempotencyKeyCharsMax: 256,
+  waitSecondsMax: 300,
+  /** Under the 30 s at which many clients and proxies give up. */
+  toolCallsWaitMs: 25 * second,
+  cancelWaitMs: 5 * second,
+  /** Past this, a request to wait is answered at once. */
+  waitersMax: 20_000,
+  webhookMsMax: 5 * second,
+  /** With a doubling pause, about four and a half hours of trying. */
+  webhookAttemptsMax: 15,
 
   // Audit
   storedResultBytesMax: 1 * MiB,
@@ -113,6 +171,6 @@ export const limits = {
   workSliceMs: 10,
   repeatedLogEveryMs: 10 * second,
   /** Under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
-  drainMsMax: 20 * second,
+  drainSecondsDefault: 20,
   stopMsMax: 8 * second,
 } as const;

@@ -1,11 +1,13 @@
 export * from './database.js';
 export * from './every.js';
+export * from './job-queue.js';
 export * from './keyring.js';
 export * from './listen.js';
 export * from './log.js';
 export * from './migrate.js';
 export * from './package.js';
 export * from './platform.js';
+export * from './redis.js';
 export * from './settings.js';
 export * from './tally.js';
 export { Prisma } from './generated/client.js';

@@ -3,7 +3,7 @@ import { limits } from '#kernel';
 import { connectionTo } from './database.js';
 import { every, type Stop } from './every.js';
 
-/** Hears Postgres notifications, and reconnects. They can be lost, so a listener also has a slower way to learn. */
+/** Hears Postgres notifications, and reconnects. After a gap, in which any may have been lost, it hears an empty one. */
 export async function listen(
   url: string,
   channel: string,
@@ -21,6 +21,7 @@ export async function listen(
   };
   const keepListening = async (): Promise<void> => {
     try {
+      const resumed = !client;
       if (!client) {
         client = new pg.Client({ ...connectionTo(url), query_timeout: limits.databaseConnectMsMax });
         client.on('error', () => undefined).on('notification', ({ payload }) => onNotice(payload ?? ''));
@@ -28,6 +29,7 @@ export async function listen(
       }
       // Repeating it is harmless, and shows that the connection is alive.
       await client.query(`LISTEN ${pg.escapeIdentifier(channel)}`);
+      if (resumed) onNotice('');
     } catch {
       await hangUp();
     }

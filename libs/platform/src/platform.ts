@@ -8,6 +8,8 @@ import { Tally } from './tally.js';
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
+  /** Tells this installation from others that share its Redis. */
+  readonly id: string;
   /** For the control plane. The call path has connections of its own, so that it never waits for these. */
   readonly prisma: PrismaClient;
 
@@ -17,6 +19,7 @@ export class Platform {
     readonly log: Log,
   ) {
     this.tally = new Tally(log);
+    this.id = keyring.mac('check', new URL(databaseUrl).pathname).toString('hex').slice(0, 12);
     this.prisma = createPrisma(databaseUrl, 8);
   }
 

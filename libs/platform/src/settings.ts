@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
-import { OperatorError } from '#kernel';
+import { limits, OperatorError } from '#kernel';
 
 const port = (fallback: number): z.ZodType<number> =>
   z
@@ -23,6 +23,22 @@ const environment = z
         error: 'must be a postgres:// URL, with special characters in its password percent-encoded',
       })
       .optional(),
+    REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
+    TOOLGATE_WEBHOOK_URL: z
+      .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
+      .optional(),
+    TOOLGATE_WEBHOOK_SECRET: z
+      .string()
+      .regex(
+        /^(whsec_)?[A-Za-z0-9+/]{32,}={0,2}$/,
+        'must be 24 or more random bytes in base64. Make one with: openssl rand -base64 32',
+      )
+      .optional(),
+    TOOLGATE_DRAIN_SECONDS: z
+      .string()
+      .regex(/^\d{1,5}$/, 'must be a number of seconds')
+      .transform(Number)
+      .default(limits.drainSecondsDefault),
     TOOLGATE_SECRET_KEY: z
       .string()
       .regex(/^[\w+/-]{43}=?$/, 'must be 32 random bytes in base64. Make one with: openssl rand -base64 32')
@@ -44,12 +60,21 @@ const environment = z
     path: ['TOOLGATE_SECRET_KEY'],
     error: 'is required with DATABASE_URL. Make one with: openssl rand -base64 32',
   })
+  .refine((env) => !env.TOOLGATE_WEBHOOK_URL || env.TOOLGATE_WEBHOOK_SECRET, {
+    path: ['TOOLGATE_WEBHOOK_SECRET'],
+    error: 'is required with TOOLGATE_WEBHOOK_URL. Make one with: openssl rand -base64 32',
+  })
   .transform((env) => ({
     host: env.TOOLGATE_HOST,
     port: env.TOOLGATE_PORT,
     adminPort: env.TOOLGATE_ADMIN_PORT,
     dataDir: resolve(env.TOOLGATE_DATA_DIR),
     databaseUrl: env.DATABASE_URL,
+    redisUrl: env.REDIS_URL,
+    webhook: env.TOOLGATE_WEBHOOK_URL
+      ? { url: env.TOOLGATE_WEBHOOK_URL, secret: env.TOOLGATE_WEBHOOK_SECRET ?? '' }
+      : undefined,
+    drainMs: env.TOOLGATE_DRAIN_SECONDS * 1000,
     secretKey: env.TOOLGATE_SECRET_KEY,
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,

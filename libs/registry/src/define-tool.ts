@@ -1,7 +1,7 @@
 import { Parameters, tidySchema } from '#arguments';
 import { builtins, faultInTemplate, placeholdersOf } from '#connectors';
 import { toolSettingsSchema, type Definition, type ToolEntry, type ToolSettings } from '#contracts';
-import { limits, type Findings, type Path } from '#kernel';
+import { jsonBytes, limits, type Findings, type Path } from '#kernel';
 import { adviseOnTool } from './advise-on-tool.js';
 
 /** A manifest's tool, checked and with its defaults filled in. */
@@ -17,16 +17,24 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
   const builtin = entry.builtin && builtins[entry.builtin];
   const problemsBefore = findings.problems.length;
   const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };
+  const { effect = builtin ? 'read' : 'write', execution = 'inline' } = entry;
   const definition: Definition = {
     description: entry.description ?? builtin?.description ?? '',
     parameters: tidySchema(written, [...at, 'parameters'], findings),
-    effect: entry.effect ?? (builtin ? 'read' : 'write'),
-    execution: entry.execution ?? 'inline',
-    timeoutMs: entry.timeoutMs ?? limits.inlineTimeoutMsDefault,
+    effect,
+    execution,
+    timeoutMs:
+      entry.timeoutMs ??
+      (execution === 'inline' ? limits.inlineTimeoutMsDefault : limits.queuedTimeoutMsDefault),
+    queueTimeoutMs: entry.queueTimeoutMs,
+    retries: entry.retries ?? (effect === 'write' ? undefined : limits.retriesDefault),
+    cache: entry.cache,
+    fallback: entry.fallback,
     result: entry.result,
     http: entry.http,
     builtin: entry.builtin,
   };
+  checkPolicies(definition, at, findings);
   if (findings.problems.length === problemsBefore) {
     const parameters = new Parameters(definition.parameters);
     checkBinding(definition, parameters, at, findings);
@@ -39,6 +47,29 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     definition,
     release: entry.release,
   };
+}
+
+function checkPolicies(definition: Definition, at: Path, findings: Findings): void {
+  const { effect, execution, timeoutMs, retries, fallback, result } = definition;
+  if (effect === 'write' && retries !== undefined) {
+    findings.refuse(
+      [...at, 'retries'],
+      'is not for a write, which is never repeated. If repeating it is safe, say effect: idempotent',
+    );
+  }
+  for (const policy of ['cache', 'fallback'] as const) {
+    if (definition[policy] && effect !== 'read')
+      findings.refuse([...at, policy], `is only for effect: read, and this tool's is ${effect}`);
+  }
+  if (execution === 'inline' && timeoutMs > limits.inlineTimeoutMsMax) {
+    findings.refuse(
+      [...at, 'timeoutMs'],
+      `is above ${limits.inlineTimeoutMsMax}, which needs execution: queued`,
+    );
+  }
+  if (jsonBytes(fallback?.value ?? null) > (result?.maxBytes ?? limits.resultBytesDefault)) {
+    findings.refuse([...at, 'fallback', 'value'], "is larger than the tool's results may be");
+  }
 }
 
 function checkBinding(

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Edit } from '#audit';
 import type { UpstreamEntry, UpstreamView } from '#contracts';
 import { readStored, type Findings } from '#kernel';
-import type { Keyring } from '#platform';
+import type { Keyring, Prisma } from '#platform';
 
 type Headers = Record<string, string>;
 
@@ -23,10 +23,17 @@ export function openHeaders(keyring: Keyring, upstream: Stored): Headers | undef
   return text === undefined ? undefined : readStored<Headers>(text);
 }
 
-export const viewOfUpstream = ({ name, kind, url, headerNames }: UpstreamView): UpstreamView => ({
+export const viewOfUpstream = ({
   name,
   kind,
   url,
+  maxConcurrent,
+  headerNames,
+}: Prisma.UpstreamModel): UpstreamView => ({
+  name,
+  kind,
+  url,
+  maxConcurrent: maxConcurrent ?? undefined,
   headerNames,
 });
 
@@ -40,7 +47,7 @@ export async function putUpstreams(
   const existing = new Map(live.map((row) => [row.name, row]));
 
   for (const [index, entry] of entries.entries()) {
-    const { name, kind, url } = entry;
+    const { name, kind, url, maxConcurrent = null } = entry;
     const old = existing.get(name);
     const oldHeaders = old && openHeaders(keyring, old);
     const moved = old !== undefined && ownerOf(old) !== ownerOf(entry);
@@ -56,12 +63,28 @@ export async function putUpstreams(
         findings.warn(['upstreams', index, 'headers', header], 'holds ${...}, which only the CLI fills in');
     }
     const headersChanged = !isDeepStrictEqual(headers, oldHeaders ?? {});
-    if (old?.url === url && old.kind === kind && oldHeaders && !headersChanged) continue;
+    if (
+      old?.url === url &&
+      old.kind === kind &&
+      old.maxConcurrent === maxConcurrent &&
+      oldHeaders &&
+      !headersChanged
+    )
+      continue;
 
     const headerNames = Object.keys(headers).sort();
     const sealedHeaders =
       headerNames.length > 0 ? keyring.seal(JSON.stringify(headers), ownerOf(entry)) : null;
-    const row = { name, kind, url, headerNames, sealedHeaders, retired: false, revision: edit.revision };
+    const row = {
+      name,
+      kind,
+      url,
+      maxConcurrent,
+      headerNames,
+      sealedHeaders,
+      retired: false,
+      revision: edit.revision,
+    };
     await edit.db.upstream.upsert({ where: { name }, create: row, update: row });
     edit.changes.push({
       kind: 'upstream',

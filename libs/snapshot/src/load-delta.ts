@@ -1,7 +1,7 @@
 import { principalFromRow, roleFromRow } from '#access';
 import { HttpUpstream } from '#connectors';
 import type { ToolSettings, VersionState } from '#contracts';
-import { readStored } from '#kernel';
+import { limits, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
 import { openHeaders } from '#registry';
 import { ServedVersion, type ServedTool } from './served.js';
@@ -18,7 +18,16 @@ export async function loadDelta(
   const upstreams = (await db.upstream.findMany({ where })).map((row) => {
     const headers = row.retired ? undefined : openHeaders(keyring, row);
     if (!row.retired && !headers) log.error({ upstream: row.name }, 'upstream_headers_unreadable');
-    return [row.name, headers && new HttpUpstream(row.url, headers)] as const;
+    const maxConcurrent = row.maxConcurrent ?? limits.upstreamConcurrencyDefault;
+    return [
+      row.name,
+      headers && {
+        name: row.name,
+        client: new HttpUpstream(row.url, headers),
+        maxConcurrent,
+        revision: row.revision,
+      },
+    ] as const;
   });
   return {
     revision,

@@ -1,4 +1,5 @@
 import { Parameters } from '#arguments';
+import type { HttpUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
 import { readStored } from '#kernel';
 
@@ -30,6 +31,14 @@ export interface ServedTool extends ToolSettings {
   readonly stable?: ServedVersion;
   /** Every version that is not retired. */
   readonly versions: ReadonlyMap<number, { readonly state: VersionState; readonly served: ServedVersion }>;
+}
+
+export interface ServedUpstream {
+  readonly name: string;
+  readonly client: HttpUpstream;
+  readonly maxConcurrent: number;
+  /** Of its last change, after which results from before it no longer count. */
+  readonly revision: number;
 }
 
 export interface ServedKey {

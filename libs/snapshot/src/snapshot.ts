@@ -1,16 +1,15 @@
 import { hashKey, ToolAbility } from '#access';
 import { namesToMask } from '#arguments';
-import type { HttpUpstream } from '#connectors';
 import type { PrincipalEntry, RoleEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
-import type { Caller, ServedKey, ServedTool } from './served.js';
+import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
 /** What changed in one section, by name. Undefined removes the entry. */
 export type Patch<T> = readonly (readonly [string, T | undefined])[];
 
 export interface Delta {
   readonly revision: number;
-  readonly upstreams: Patch<HttpUpstream>;
+  readonly upstreams: Patch<ServedUpstream>;
   readonly tools: Patch<ServedTool>;
   readonly roles: Patch<RoleEntry>;
   readonly principals: Patch<PrincipalEntry>;
@@ -31,13 +30,14 @@ function patched<T>(old: ReadonlyMap<string, T> | undefined, patch: Patch<T>): R
 /** One revision of the configuration. It never changes, so a call sees one state from start to end. */
 export class Snapshot {
   readonly revision: number;
-  readonly upstreams: ReadonlyMap<string, HttpUpstream>;
+  readonly upstreams: ReadonlyMap<string, ServedUpstream>;
   readonly tools: ReadonlyMap<string, ServedTool>;
   readonly principals: ReadonlyMap<string, PrincipalEntry>;
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
   private readonly abilities: Map<string, ToolAbility>;
   #toolsByName?: readonly ServedTool[];
+  #keysById?: ReadonlyMap<string, ServedKey>;
   #secretNames?: ReadonlySet<string>;
 
   constructor(delta: Delta, previous?: Snapshot) {
@@ -51,7 +51,16 @@ export class Snapshot {
   }
 
   authenticate(key: Buffer): Result<Caller, 'unknown' | 'expired'> {
-    const found = this.keys.get(hashKey(key));
+    return this.holderOf(this.keys.get(hashKey(key)));
+  }
+
+  /** For a call that waited: is the key that it came with still good? */
+  reauthenticate(keyId: string): Result<Caller, 'unknown' | 'expired'> {
+    this.#keysById ??= new Map([...this.keys.values()].map((key) => [key.id, key]));
+    return this.holderOf(this.#keysById.get(keyId));
+  }
+
+  private holderOf(found: ServedKey | undefined): Result<Caller, 'unknown' | 'expired'> {
     const principal = found && this.principals.get(found.principal);
     if (!principal) return err('unknown');
     return found.expiresAt && found.expiresAt.getTime() <= Date.now()

@@ -22,7 +22,7 @@ export interface StartOptions {
 
 export async function start(options: StartOptions): Promise<void> {
   const settings = readSettings(process.env);
-  const lifetime = new Lifetime();
+  const lifetime = new Lifetime(settings.drainMs);
   const signalled = new Promise<void>((resolve) => {
     // They stay registered: under npm, one Ctrl-C arrives twice.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
@@ -58,18 +58,24 @@ async function startAll(
     const servers = await Promise.all(
       listeners.map(async (listener) => ({ ...listener, server: await createServer(listener.api, runtime) })),
     );
-    lifetime.add(() => Promise.all(servers.map(({ server }) => server.close())), { drains: true });
+    const { engine } = runtime;
+    lifetime.add(
+      () => Promise.all([engine.drain(), ...servers.map(({ server }) => server.close())]).then(engine.drain),
+      { drains: true },
+    );
+    if (only.includes('worker')) await engine.work();
     for (const { part, server, ...listener } of servers) {
       started[part] = urlOf(
         host,
         await server.listen(host, listener.port).catch(explainListenError(host, listener)),
       );
     }
+    lifetime.add(() => Promise.resolve(platform.log.info('stopping')));
   } catch (error) {
     // This is the only time that it can be shown.
     if (started.ownerKey) (json ? remark : say)(ownerKeyNotice(started.ownerKey));
     throw error;
   }
-  platform.log.info({ gateway: started.gateway, admin: started.admin }, 'ready');
+  platform.log.info({ parts: only, gateway: started.gateway, admin: started.admin }, 'ready');
   return started;
 }

@@ -9,6 +9,7 @@ import {
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { messageOf } from '#kernel';
 import { remark } from '../client/print.js';
 import { causeIn, run } from './run.js';
 
@@ -51,6 +52,8 @@ export async function installBinaries(major = defaultMajor): Promise<string | un
       if (output && !output.endsWith('ENOENT')) cause = `installing it failed (${causeIn(output)})`;
     }
     return cause;
+  } catch (error) {
+    return `installing it failed (${messageOf(error)})`;
   } finally {
     process.umask(umask);
   }

@@ -8,28 +8,25 @@ type Ending = () => Promise<unknown>;
 export class Lifetime {
   private readonly endings: { end: Ending; drains: boolean }[] = [];
 
+  constructor(private readonly drainMs = 0) {}
+
   /** `drains`: it waits for work in progress, for as long as all such parts together are given. */
   add(end: Ending, { drains = false } = {}): void {
     this.endings.push({ end, drains });
   }
 
   async end(): Promise<void> {
-    const drainUntil = Date.now() + limits.drainMsMax;
-    let abandoned = false;
+    const drainUntil = Date.now() + this.drainMs;
     for (const { end, drains } of this.endings.splice(0).reverse()) {
       const patience = new AbortController();
       const waitMs = drains ? Math.max(0, drainUntil - Date.now()) : limits.stopMsMax;
-      const late = await Promise.race([
-        end().then(
-          () => false,
-          (error: unknown) => (remark(`toolgate: while stopping: ${messageOf(error)}`), false),
-        ),
-        sleep(waitMs, true, { signal: patience.signal }),
+      await Promise.race([
+        end().catch((error: unknown) => remark(`toolgate: while stopping: ${messageOf(error)}`)),
+        sleep(waitMs, undefined, { signal: patience.signal }),
       ]);
       patience.abort();
-      abandoned ||= late;
     }
-    // What was abandoned still holds the event loop.
-    if (abandoned) setTimeout(() => process.exit(), 100);
+    // Whatever was given up on may still hold the event loop.
+    setTimeout(() => process.exit(), 1000).unref();
   }
 }

@@ -1,2 +1,2 @@
-export const parts = ['gateway', 'admin'] as const;
+export const parts = ['gateway', 'admin', 'worker'] as const;
 export type Part = (typeof parts)[number];

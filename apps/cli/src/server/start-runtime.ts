@@ -1,7 +1,6 @@
-import { keepPartitions, Recorder, sweepOverdue } from '#audit';
-import { addressPolicy, guardedAgent } from '#connectors';
+import { keepPartitions, sweepOverdue } from '#audit';
 import type { Runtime } from '#edge';
-import { Pipeline } from '#invocation';
+import { startEngine } from '#invocation';
 import type { Platform, Settings } from '#platform';
 import { Follower } from '#snapshot';
 import type { Lifetime } from './lifetime.js';
@@ -15,12 +14,8 @@ export async function startRuntime(
   lifetime.add(sweepOverdue(platform));
   const follower = await Follower.start(platform);
   lifetime.add(() => follower.close());
-  const recorder = new Recorder(platform);
-  lifetime.add(() => recorder.close());
-  const dispatcher = guardedAgent(addressPolicy(settings.denyRanges));
-  const pipeline = new Pipeline(platform, follower, recorder, dispatcher);
-  // A call that outlasts the drain is cut here, and so still gets its outcome.
-  lifetime.add(() => dispatcher.destroy().then(() => pipeline.drain()));
-  lifetime.add(() => pipeline.drain(), { drains: true });
-  return { platform, follower, pipeline };
+  const engine = await startEngine(platform, follower, settings);
+  lifetime.add(engine.close);
+  lifetime.add(engine.cut);
+  return { platform, follower, engine };
 }

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import {
   invocationSchema,
   invokeRequest,
+  isOpen,
   toolCallsRequest,
   toolMessageSchema,
   type InvokeRequest,
@@ -13,8 +14,9 @@ import {
 } from '#contracts';
 import { orThrow, Route } from '#edge';
 import { Pipeline, textForModel } from '#invocation';
-import { errorCodes, limits } from '#kernel';
-import { contextOf } from '../call-context.js';
+import { errorCodes, isObject, limits, paced, writeJson } from '#kernel';
+import { Platform } from '#platform';
+import { contextOf, idempotencyKeyOf } from '../call-context.js';
 
 const call = { access: 'pipeline', bodyBytesMax: limits.callBodyBytesMax } as const;
 
@@ -24,9 +26,22 @@ const call = { access: 'pipeline', bodyBytesMax: limits.callBodyBytesMax } as co
   required: false,
   description: 'The person for whom a service calls. It grants nothing.',
 })
+@ApiHeader({
+  name: 'Idempotency-Key',
+  required: false,
+  description: 'A repeat gets the first invocation, for 24 hours.',
+})
+@ApiHeader({
+  name: 'Prefer',
+  required: false,
+  description: 'wait=N waits up to N seconds for a queued call.',
+})
 @Controller('v1')
 export class CallsController {
-  constructor(private readonly pipeline: Pipeline) {}
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly platform: Platform,
+  ) {}
 
   @Post('tools/:name/invoke')
   @Route({
@@ -40,8 +55,17 @@ export class CallsController {
     @Param('name') tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
   ): Promise<void> {
-    const invocation = await this.pipeline.invoke(orThrow(contextOf(request, 'rest')), { tool, ...body });
-    void reply.status(invocation.error ? errorCodes[invocation.error.code].http : 200).send(invocation);
+    const idempotencyKey = orThrow(idempotencyKeyOf(request));
+    const invocation = await this.pipeline.invoke(orThrow(contextOf(request, 'rest')), {
+      tool,
+      ...body,
+      idempotencyKey,
+    });
+    const { id, status, error } = invocation;
+    const retryAfter = isObject(error?.details) ? error.details.retryAfterSeconds : undefined;
+    if (typeof retryAfter === 'number') void reply.header('retry-after', retryAfter);
+    if (isOpen(status)) void reply.header('location', `/v1/invocations/${id}`);
+    void reply.status(error ? errorCodes[error.code].http : isOpen(status) ? 202 : 200).send(invocation);
   }
 
   @Post('tool-calls')
@@ -55,13 +79,33 @@ export class CallsController {
     @Body({ schema: toolCallsRequest }) body: ToolCallsRequest,
   ): Promise<{ messages: ToolMessage[] }> {
     const context = orThrow(contextOf(request, 'tool-calls'));
-    const messages = body.tool_calls.map(async ({ id, function: asked }): Promise<ToolMessage> => {
-      const invocation = await this.pipeline.invoke(context, {
+    const key = orThrow(idempotencyKeyOf(request));
+    const messages: Promise<ToolMessage>[] = [];
+    // Paced, since checking each call's arguments holds the event loop.
+    for await (const [index, { id, function: asked }] of paced(body.tool_calls.entries())) {
+      // Some providers give several calls the same id, or none.
+      const twins = body.tool_calls.slice(0, index).filter((earlier) => earlier.id === id).length;
+      const idempotencyKey = key && JSON.stringify([key, id, twins]);
+      const invoked = this.pipeline.invoke(context, {
         tool: asked?.name ?? '',
         arguments: asked?.arguments ?? '{}',
+        idempotencyKey,
       });
-      return { role: 'tool', tool_call_id: id ?? '', content: textForModel(invocation) };
-    });
+      messages.push(
+        invoked
+          .then(textForModel, (error: unknown) => this.textForBug(error))
+          .then((content) => ({ role: 'tool', tool_call_id: id ?? '', content })),
+      );
+    }
     return { messages: await Promise.all(messages) };
+  }
+
+  /** A 500 would lose the other calls' results, and invite a repeat of them all. */
+  private textForBug(error: unknown): string {
+    this.platform.log.error({ err: error }, 'internal_error');
+    return writeJson({
+      status: 'unknown',
+      error: { code: 'internal_error', message: errorCodes.internal_error.meaning },
+    });
   }
 }

@@ -13,7 +13,8 @@ export interface Misfit {
 export function misfitsOf(conditions: Conditions, root: Shape): Misfit[] {
   return Object.entries(conditions).flatMap(([key, tests]) => {
     let shape = root;
-    for (const step of key.split('.')) {
+    for (const steps = key.split('.'); steps.length > 0;) {
+      const step = steps.splice(0, shape.declared.has(steps.join('.')) ? steps.length : 1).join('.');
       if (shape.types?.has('array') && /^\d+$/.test(step)) shape = shape.child(Number(step));
       else if (shape.types?.has('object') !== false && shape.admits(step) && !shape.miscased(step))
         shape = shape.child(step);

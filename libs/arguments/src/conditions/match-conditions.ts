@@ -37,7 +37,16 @@ const all = (truths: readonly Truth[]): Truth =>
 
 function find(root: Json, steps: readonly string[]): Json | typeof missing | typeof unclear {
   let value = root;
-  for (const step of steps) {
+  for (const [index, step] of steps.entries()) {
+    // A name may itself have dots. Where both readings are there, an upstream could take either.
+    const dotted = steps.slice(index).join('.');
+    if (
+      dotted !== step &&
+      isObject(value) &&
+      Object.keys(value).some((key) => foldCase(key) === foldCase(dotted))
+    ) {
+      return Object.hasOwn(value, step) ? unclear : find(value, [dotted]);
+    }
     let next: Json | undefined;
     if (Array.isArray(value) && /^\d+$/.test(step)) next = value[Number(step)];
     else if (!isObject(value)) return unclear;
@@ -73,7 +82,8 @@ function compileTest(operator: Operator, operand: unknown): Matcher {
       const truths = Array.isArray(value)
         ? value.map((item) => (item === null ? undefined : test(item, caller)))
         : [undefined];
-      if (truths.includes(undefined)) return undefined;
+      // To many upstreams an empty list of regions means all of them.
+      if (truths.includes(undefined) || (operator === 'every' && truths.length === 0)) return undefined;
       return operator === 'every' ? !truths.includes(false) : truths.includes(true);
     };
   }

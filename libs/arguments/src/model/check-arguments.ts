@@ -1,6 +1,5 @@
 import type { Repair } from '#contracts';
 import {
-  fail,
   failWithProblems,
   formatPath,
   isObject,
@@ -39,22 +38,24 @@ export function checkArguments(read: Read, { shape, validator }: Parameters): Ch
     else if (!repairs.some((repair) => repair.kind === kind && !repair.path)) repairs.push({ kind });
   };
 
-  let errors = validator.errorsIn(value);
-  for (let round = 0; errors?.length && round < limits.repairRoundsMax; round++) {
+  let { errors, partial } = validator.check(value);
+  for (let round = 0; errors.length > 0 && !partial && round < limits.repairRoundsMax; round++) {
     const rejected = rejectedPlaces(errors, value);
+    partial = rejected === undefined;
     // Filler goes last: once its neighbours are mended, another branch of a union may accept it.
-    if (!recodeAll(rejected, shape, respelled, note) && !dropFiller(rejected, shape, note)) break;
-    errors = validator.errorsIn(value);
+    if (!rejected || (!recodeAll(rejected, shape, respelled, note) && !dropFiller(rejected, shape, note)))
+      break;
+    ({ errors, partial } = validator.check(value));
   }
 
-  if (!errors) {
-    const message =
-      'The arguments take too long to check against the schema. Send shorter text or less nesting.';
-    return { value, repairs, failure: fail('invalid_arguments', message).error };
-  }
   const problems = strayKeys(value, shape);
   const named = new Set(problems.map(({ path }) => path));
   problems.push(...explainErrors(errors, value, shape).filter(({ path }) => !named.has(path)));
+  if (partial)
+    problems.unshift({
+      path: '',
+      message: 'they take too long to check and mend in full, so send less, or exactly as the schema says',
+    });
   if (errors.length === 0 && problems.length === 0) return { value, repairs };
   return { value, repairs, failure: invalidArguments(problems) };
 }
@@ -65,10 +66,12 @@ export const invalidArguments = (problems: readonly Problem[]): Failure =>
 
 type Note = (kind: string, path: Path) => void;
 
-function rejectedPlaces(errors: readonly ErrorObject[], args: JsonObject): Located[] {
-  return [...new Set(errors.map((error) => error.instancePath))].flatMap(
-    (pointer) => locate(args, pointer) ?? [],
-  );
+/** Undefined where there are too many to mend. */
+function rejectedPlaces(errors: readonly ErrorObject[], args: JsonObject): Located[] | undefined {
+  const pointers = new Set<string>();
+  for (const { instancePath } of errors)
+    if (pointers.add(instancePath).size > limits.repairsMax) return undefined;
+  return [...pointers].flatMap((pointer) => locate(args, pointer) ?? []);
 }
 
 function recodeAll(places: readonly Located[], root: Shape, respelled: Set<number>, note: Note): boolean {

@@ -18,7 +18,7 @@ import { locate } from './locate.js';
 /** Says what each bad argument should be. It quotes the schema and never a value, which could be a secret. */
 export function explainErrors(errors: readonly ErrorObject[], args: JsonObject, root: Shape): Problem[] {
   const problems = new Map<string, Problem>();
-  for (const error of errors) {
+  for (const error of errors.slice(0, limits.repairsMax)) {
     const place = locate(args, error.instancePath);
     const problem = place && explain(error, place.path, place.value, root.at(place.path));
     if (problem) problems.set(`${problem.path} ${problem.message}`, problem);

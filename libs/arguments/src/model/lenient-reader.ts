@@ -4,7 +4,7 @@ const space = /(?:\s+|\/\/.*|\/\*[^]*?\*\/)/y;
 const bareKey = /[\p{ID_Start}$_][\p{ID_Continue}$]*/uy;
 const looseNumber = /[+-]?(?:0x[\da-f]{1,64}|(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)/iy;
 const pythonWord = /(?:True|False|None)\b/y;
-const escapeOrControl = /\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|0\d|\r\n|[^])|[^ -\uffff]/g;
+const escapeOrControl = /\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|0\d|v\p{L}|\r\n|[^])|[^ -\u{10ffff}]/gu;
 const fullWidth: Readonly<Record<string, string>> = { ',': '，', ':': '：' };
 const escapes: Readonly<Record<string, string>> = {
   b: '\b',
@@ -77,14 +77,12 @@ export class LenientReader extends JsonReader {
   protected override unescape(quoted: string): string {
     if (quoted.startsWith("'")) this.slips.add('single_quotes');
     return quoted.slice(1, -1).replace(escapeOrControl, (raw, escape?: string) => {
-      if (escape === undefined || !/^["\\/bfnrtu]/.test(escape)) {
-        this.slips.add(escape === undefined ? 'raw_control_character' : 'json5_escape');
+      if (escape === undefined) {
+        this.slips.add('raw_control_character');
+        return raw;
       }
-      if (escape === undefined) return raw;
-      if (/^[\r\n\u2028\u2029]/.test(escape)) return '';
-      if (/^[ux]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
-      // JSON5 would drop the backslash of \d or C:\dir, which changes the text.
-      const char = escapes[escape];
+      if (!/^["\\/bfnrtu]/.test(escape)) this.slips.add('json5_escape');
+      const char = unescaped(escape);
       if (char !== undefined) return char;
       throw new JsonFault(
         'syntax',
@@ -108,4 +106,12 @@ export class LenientReader extends JsonReader {
     if (typeof value === 'number' && String(value) !== written) this.respelled.add(value);
     return value;
   }
+}
+
+/** Undefined where JSON5 would change what was more likely a path or a pattern: C:\dir, D:\videos, C:\x64, \d+. */
+function unescaped(escape: string): string | undefined {
+  if (/^[\r\n\u2028\u2029]/.test(escape)) return '';
+  if (!/^[ux]./.test(escape)) return escapes[escape];
+  const char = String.fromCharCode(parseInt(escape.slice(1), 16));
+  return escape.startsWith('u') || /\p{Cc}/u.test(char) ? char : undefined;
 }

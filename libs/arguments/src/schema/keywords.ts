@@ -57,3 +57,5 @@ export function describingSubschemas(node: JsonObject): (Json | undefined)[] {
     node.else,
   ];
 }
+
+export const isSecret = (node: JsonObject): boolean => node.writeOnly === true || node.format === 'password';

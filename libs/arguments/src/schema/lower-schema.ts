@@ -51,7 +51,7 @@ export function lowerSchema(schema: JsonObject): Lowered {
     const tuple = Array.isArray(node.items);
     if (listAt(node, 'items').length > 0) out.prefixItems = listAt(node, 'items').map(lower);
     const rest = tuple ? node.additionalItems : node.items;
-    if (rest !== undefined) out.items = lower(rest);
+    if (rest !== undefined) out.items = metered(lower(rest));
     for (const [name, needs] of Object.entries(mapAt(node, 'dependencies'))) {
       also.push(
         Array.isArray(needs)
@@ -68,9 +68,12 @@ export function lowerSchema(schema: JsonObject): Lowered {
   const root = lower(schema);
   const defs: Schema[] = [];
   // Lowering a target can add more, and a Map's iterator sees them.
-  for (const target of targets.keys()) defs.push(lower(target));
+  for (const target of targets.keys()) defs.push(metered(lower(target)));
   return { root, defs, dangling };
 }
+
+/** Marks a subschema that the input can make run any number of times, so that validation watches the clock there. */
+const metered = (schema: Schema): Schema => (isObject(schema) ? { ...schema, metered: true } : schema);
 
 function lowerExclusive(node: JsonObject, exclusive: string, inclusive: string): void {
   const bound = node[inclusive];

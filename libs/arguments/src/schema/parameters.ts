@@ -1,7 +1,8 @@
 import { isObject, type Json, type JsonObject } from '#kernel';
 import { mapAt, subschemasOf } from './keywords.js';
 import { lowerSchema, type Lowered } from './lower-schema.js';
-import { Shapes, type Shape } from './shape.js';
+import type { Shape } from './shape.js';
+import { Shapes } from './shapes.js';
 import { Validator } from './validator.js';
 
 /** A tidied schema, ready for calls. Its validator is compiled on first use. */

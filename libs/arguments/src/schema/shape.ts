@@ -1,17 +1,17 @@
-import { foldCase, isObject, member, type Json, type JsonObject, type Path } from '#kernel';
-import { compilePattern } from '../pattern.js';
-import { describingSubschemas, listAt, mapAt } from './keywords.js';
-import { targetOf, type Lowered } from './lower-schema.js';
-import { hasType, schemaTypes, type SchemaType } from './types.js';
+import { foldCase, member, type Json, type JsonObject, type Path } from '#kernel';
+import { isSecret, listAt, mapAt } from './keywords.js';
+import type { Shapes } from './shapes.js';
+import { hasType, type SchemaType } from './types.js';
 
 /** Undefined where the schema states none. */
-type Types = ReadonlySet<SchemaType> | undefined;
+export type Types = ReadonlySet<SchemaType> | undefined;
 
 /** What a schema says of one place in the arguments, over all its references and branches. */
 export class Shape {
   readonly types: Types;
   /** Names under `properties` or `required`. */
   readonly declared: ReadonlySet<string>;
+  /** Whichever branch is taken. */
   readonly required: ReadonlySet<string>;
   readonly secret: boolean;
   private readonly listed: ReadonlySet<string>;
@@ -22,22 +22,28 @@ export class Shape {
   constructor(
     private readonly shapes: Shapes,
     private readonly nodes: readonly JsonObject[],
+    certain: readonly JsonObject[],
     types: Types,
   ) {
-    const names = (key: string): string[] =>
-      nodes.flatMap((node) => listAt(node, key)).filter((name) => typeof name === 'string');
+    const requiredBy = (some: readonly JsonObject[]): string[] =>
+      some.flatMap((node) => listAt(node, 'required')).filter((name) => typeof name === 'string');
     this.types = types;
-    this.required = new Set(names('required'));
+    this.required = new Set(requiredBy(certain));
     this.listed = new Set(nodes.flatMap((node) => Object.keys(mapAt(node, 'properties'))));
-    this.declared = new Set([...this.listed, ...this.required]);
+    this.declared = new Set([...this.listed, ...requiredBy(nodes)]);
     this.byFoldedName = new Map([...this.declared].map((name) => [foldCase(name), name]));
-    this.secret = nodes.some((node) => node.writeOnly === true || node.format === 'password');
+    this.secret = nodes.some(isSecret);
     this.tupleLength = Math.max(0, ...nodes.map((node) => listAt(node, 'prefixItems').length));
   }
 
   /** The schema says nothing of this place or of anything below it. */
   get blank(): boolean {
     return this.nodes.length === 0;
+  }
+
+  /** It is an object or a list, in a schema that has a secret somewhere. */
+  get mayHoldSecret(): boolean {
+    return (this.types?.has('object') === true || this.types?.has('array') === true) && this.shapes.hasSecret;
   }
 
   /** The first value of an annotation such as `description`. */
@@ -92,67 +98,4 @@ export class Shape {
     if (matched.length > 0) return matched;
     return [node.additionalProperties ?? (this.listed.has(name) ? undefined : node.unevaluatedProperties)];
   }
-}
-
-/** Makes the shapes of one schema, each once, so that a recursive schema has finitely many. */
-export class Shapes {
-  readonly root: Shape;
-  private readonly ids = new Map<JsonObject, number>();
-  private readonly made = new Map<string, Shape>();
-  private readonly patterns = new Map<string, ReturnType<typeof compilePattern>>();
-
-  constructor(private readonly lowered: Lowered) {
-    this.root = this.of([lowered.root]);
-  }
-
-  of(schemas: readonly (Json | undefined)[]): Shape {
-    const entries = [...new Set(schemas.filter(isObject))];
-    for (const entry of entries) this.ids.set(entry, this.ids.get(entry) ?? this.ids.size);
-    const key = entries.map((entry) => this.ids.get(entry)).join();
-    const known = this.made.get(key);
-    if (known) return known;
-
-    const nodes = new Set(entries);
-    for (const node of nodes) {
-      for (const part of [...describingSubschemas(node), targetOf(node, this.lowered)])
-        if (isObject(part)) nodes.add(part);
-    }
-    const stated = entries.map((entry) => this.typesOf(entry)).filter((types) => types !== undefined);
-    const shape = new Shape(this, [...nodes], stated.length > 0 ? union(stated) : undefined);
-    this.made.set(key, shape);
-    return shape;
-  }
-
-  byPattern(node: JsonObject, name: string): Json[] {
-    return Object.entries(mapAt(node, 'patternProperties')).flatMap(([source, schema]) => {
-      const pattern = this.patterns.get(source) ?? compilePattern(source);
-      this.patterns.set(source, pattern);
-      return pattern.ok && pattern.value.test(name) ? [schema] : [];
-    });
-  }
-
-  private typesOf(node: Json | undefined): Types {
-    if (!isObject(node)) return node === false ? new Set() : undefined;
-    const named = [node.type ?? []].flat();
-    const values = node.const === undefined ? listAt(node, 'enum') : [node.const];
-    const where = (fits: (type: SchemaType) => boolean): Types => new Set(schemaTypes.filter(fits));
-    const constraints = [
-      named.length > 0
-        ? where((type) => named.includes(type) || (type === 'integer' && named.includes('number')))
-        : undefined,
-      values.length > 0 ? where((type) => values.some((value) => hasType(value, type))) : undefined,
-      this.typesOf(targetOf(node, this.lowered)),
-      ...listAt(node, 'allOf').map((part) => this.typesOf(part)),
-      ...['anyOf', 'oneOf'].map((key) =>
-        node[key] ? union(listAt(node, key).map((part) => this.typesOf(part))) : undefined,
-      ),
-    ].filter((types) => types !== undefined);
-    return constraints.length > 0
-      ? where((type) => constraints.every((types) => types.has(type)))
-      : undefined;
-  }
-}
-
-function union(sets: readonly Types[]): Types {
-  return sets.includes(undefined) ? undefined : new Set(sets.flatMap((types) => [...(types ?? [])]));
 }

@@ -15,7 +15,7 @@ import { isKeyword, listAt, refs, subschemasOf } from './keywords.js';
 import { lowerSchema } from './lower-schema.js';
 import { References } from './references.js';
 import { rewriteNode } from './rewrite-node.js';
-import { Shapes } from './shape.js';
+import { Shapes } from './shapes.js';
 
 const knownDialect =
   /json-schema\.org\/(schema|draft-0[467]\/|draft\/(2019-09|2020-12)\/)|spec\.openapis\.org\/oas\/3\./;

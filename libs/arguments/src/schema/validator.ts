@@ -37,12 +37,12 @@ export class Validator {
 
   constructor(private readonly lowered: Lowered) {}
 
-  /** Every way in which `value` breaks the schema. Undefined where finding out takes too long. */
-  errorsIn(value: JsonObject): readonly ErrorObject[] | undefined {
+  /** Every way in which `value` breaks the schema. `partial`: time ran out, perhaps before any was found. */
+  check(value: JsonObject): { errors: readonly ErrorObject[]; partial: boolean } {
     const data = forAjv(value);
     const first = this.run((this.first ??= this.compile(false)), data);
-    if (!first?.length) return first;
-    return this.run((this.all ??= this.compile(true)), data) ?? first;
+    const all = first?.length ? this.run((this.all ??= this.compile(true)), data) : first;
+    return { errors: all ?? first ?? [], partial: all === undefined };
   }
 
   private run(validate: ValidateFunction, data: Json): ErrorObject[] | undefined {
@@ -67,7 +67,8 @@ export class Validator {
       strict: false,
       meta: false,
       validateSchema: false,
-      inlineRefs: false,
+      // Errors from behind a reference are copied at each one, so small targets are inlined.
+      inlineRefs: 24,
       messages: false,
       logger: false,
       formats,
@@ -86,11 +87,7 @@ export class Validator {
     });
 
     const { root, defs } = this.lowered;
-    const metered = defs.map((def, index): [number, Json] => [
-      index,
-      isObject(def) ? { ...def, metered: true } : def,
-    ]);
-    return ajv.compile(isObject(root) ? { ...root, $defs: Object.fromEntries(metered) } : root);
+    return ajv.compile(isObject(root) ? { ...root, $defs: Object.fromEntries(defs.entries()) } : root);
   }
 
   private pattern(source: string): { test: (text: string) => boolean; toString: () => string } {

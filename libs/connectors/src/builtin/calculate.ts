@@ -1,10 +1,12 @@
 import { Decimal } from 'decimal.js';
 import { err, limits, numberFrom, ok, type JsonNumber, type Result } from '#kernel';
 
-// The bounded exponent makes 9^9^9 overflow at once.
-const Wide = Decimal.clone({ precision: 120, maxE: 99, rounding: Decimal.ROUND_HALF_UP });
+const Wide = Decimal.clone({ precision: 120, rounding: Decimal.ROUND_HALF_UP });
 // Fewer than are carried, so that 1/3*3 comes back to 1.
 const fractionDigitsShown = 15;
+
+/** Drops the guard digits, before a step that would make much of their error, as floor(100/3*3) would. */
+const settled = (value: Decimal): Decimal => value.toSignificantDigits(110);
 
 type Operation = (...values: Decimal[]) => Decimal;
 const unary = (apply: (value: Decimal) => Decimal): [number, number, Operation] => [
@@ -17,9 +19,16 @@ const unary = (apply: (value: Decimal) => Decimal): [number, number, Operation] 
 const functions = new Map<string, [number, number, Operation]>([
   ['abs', unary((x) => x.abs())],
   ['sqrt', unary((x) => x.sqrt())],
-  ['floor', unary((x) => x.floor())],
-  ['ceil', unary((x) => x.ceil())],
-  ['round', [1, 2, (x, places = new Wide(0)) => x.toNearest(Wide.pow(10, places.trunc().neg()))]],
+  ['floor', unary((x) => settled(x).floor())],
+  ['ceil', unary((x) => settled(x).ceil())],
+  [
+    'round',
+    [
+      1,
+      2,
+      (x, places = new Wide(0)) => settled(x).toNearest(Wide.pow(10, places.trunc().clamp(-100, 100).neg())),
+    ],
+  ],
   ['min', [1, Infinity, (...values) => Wide.min(...values)]],
   ['max', [1, Infinity, (...values) => Wide.max(...values)]],
   ['pow', [2, 2, (x, y) => x.pow(y)]],
@@ -34,12 +43,14 @@ const constants = new Map([
   ['e', Wide.exp(1)],
 ]);
 
+const sum = (a: Decimal, b: Decimal): Decimal => (settled(a).eq(settled(b).neg()) ? new Wide(0) : a.plus(b));
+
 const operators = new Map<string, { binds: number; apply: Operation }>([
-  ['+', { binds: 1, apply: (a, b) => a.plus(b) }],
-  ['-', { binds: 1, apply: (a, b) => a.minus(b) }],
+  ['+', { binds: 1, apply: (a, b) => sum(a, b) }],
+  ['-', { binds: 1, apply: (a, b) => sum(a, b.neg()) }],
   ['*', { binds: 2, apply: (a, b) => a.times(b) }],
   ['/', { binds: 2, apply: (a, b) => a.div(b) }],
-  ['%', { binds: 2, apply: (a, b) => a.mod(b) }],
+  ['%', { binds: 2, apply: (a, b) => settled(a).mod(settled(b)) }],
   ['^', { binds: 3, apply: (a, b) => a.pow(b) }],
 ]);
 
@@ -57,6 +68,9 @@ export function calculate(expression: string): Result<JsonNumber, string> {
     .replaceAll('−', '-')
     .replaceAll('π', 'pi')
     .toLowerCase();
+  if ((plain.match(/\^|pow|exp|ln|log10|sqrt/g)?.length ?? 0) > limits.expressionSlowStepsMax) {
+    return err(`has more than ${limits.expressionSlowStepsMax} powers, roots and logarithms`);
+  }
   try {
     const value = new Parser(plain.match(/(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]\w*|\S/g) ?? []).whole();
     const shown = value.toSignificantDigits(Math.max(0, value.e + 1) + fractionDigitsShown);
@@ -133,7 +147,7 @@ class Parser {
 }
 
 function finite(value: Decimal): Decimal {
-  if (value.isFinite() && value.e > -100) return value;
+  if (value.isFinite() && Math.abs(value.e) < 100) return value;
   throw new Mistake(
     value.isNaN() ? 'has no real value' : 'has a value with more than 100 digits, or none at all',
   );

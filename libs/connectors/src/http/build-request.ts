@@ -23,6 +23,16 @@ export interface HttpRequest {
 
 const asText = (value: Json): string => (typeof value === 'string' ? value : writeJson(value));
 
+const usesQuery = ({ method }: HttpBinding): boolean => ['GET', 'HEAD', 'DELETE'].includes(method);
+
+/** A query has no way to say "an empty list", so to the upstream that argument is missing. */
+export function asUpstreamSees(binding: HttpBinding | undefined, args: JsonObject): JsonObject {
+  if (!binding || !usesQuery(binding)) return args;
+  return Object.fromEntries(
+    Object.entries(args).filter(([, value]) => !Array.isArray(value) || value.length > 0),
+  );
+}
+
 export function buildRequest(
   basePath: string,
   binding: HttpBinding,
@@ -53,7 +63,7 @@ export function buildRequest(
 
   const used = new Set(placeholdersOf(binding.path));
   const rest = Object.entries(args).filter(([name]) => !used.has(name));
-  const inQuery = ['GET', 'HEAD', 'DELETE'].includes(binding.method);
+  const inQuery = usesQuery(binding);
   const fixedNames = new Set([...new URLSearchParams(fixedQuery).keys()].map(foldCase));
   const pairs = (inQuery ? rest : []).flatMap(([name, value]) => {
     if (fixedNames.has(foldCase(name))) return [refuse(name, 'is fixed by the tool; leave it out')];

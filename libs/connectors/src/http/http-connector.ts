@@ -8,7 +8,17 @@ import { buildRequest } from './build-request.js';
 import { readReply } from './read-reply.js';
 import { sendRequest } from './send-request.js';
 
-const credentialHeader = /auth|token|key|secret|cookie|passw|signature|credential|session/i;
+/** The parts of a header that must not come back out. Hiding anything more would damage results. */
+function credentialsIn(name: string, value: string): string[] {
+  const certain = /authorization|token|secret|passw|signature|credential|api.?key/i.test(name);
+  // X-Routing-Key: warehouse is no secret, and neither is a cookie that names a language.
+  const likely = (part: string): boolean =>
+    /auth|key|session|cookie/i.test(name) && /\d|[a-z][A-Z]|.{20}/.test(part);
+  const inner = /cookie/i.test(name)
+    ? value.split(/; */).map((pair) => pair.replace(/^[^=]*=/, ''))
+    : [value.replace(/^\S+ +/, '')];
+  return [value, ...inner].filter((part) => part.length >= 8 && (certain || likely(part)));
+}
 
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream {
@@ -25,11 +35,7 @@ export class HttpUpstream {
       'user-agent': `toolgate/${packageVersion}`,
       ...Object.fromEntries(own.map(([name, value]) => [name.toLowerCase(), value])),
     };
-    this.#credentials = own
-      .filter(([name]) => credentialHeader.test(name))
-      .flatMap(([, value]) => [value, value.replace(/^\S+ +/, '')])
-      // A shorter one would match by chance, and damage results.
-      .filter((value) => value.length >= 8);
+    this.#credentials = own.flatMap(([name, value]) => credentialsIn(name, value));
   }
 
   prepare(dispatcher: Dispatcher, binding: HttpBinding, args: JsonObject): Result<Send, Problem[]> {
@@ -39,13 +45,25 @@ export class HttpUpstream {
     const headers =
       body === undefined ? this.#headers : { 'content-type': 'application/json', ...this.#headers };
 
-    return ok(async ({ signal }) => {
-      const options = { origin: this.#url.origin, path, method: binding.method, headers, body };
+    return ok(async ({ invocationId, signal }) => {
+      const options = {
+        origin: this.#url.origin,
+        path,
+        method: binding.method,
+        headers: { ...headers, 'idempotency-key': invocationId },
+        body,
+      };
       const reply = await sendRequest(dispatcher, options, signal);
       if (!reply.ok) return { kind: 'broken', ...reply.error };
       const read = await readReply(reply.value);
-      if (!read.ok) return { kind: 'broken', sent: true, cause: read.error };
-      return { kind: 'reply', status: reply.value.status, body: this.withoutCredentials(read.value) };
+      if (!read.ok) return { kind: 'broken', sent: true, lasting: true, cause: read.error };
+      const retryAfterMs = readRetryAfter(String(reply.value.headers['retry-after'] ?? ''));
+      return {
+        kind: 'reply',
+        status: reply.value.status,
+        body: this.withoutCredentials(read.value),
+        retryAfterMs,
+      };
     });
   }
 
@@ -60,4 +78,10 @@ export class HttpUpstream {
     }
     return body;
   }
+}
+
+/** Seconds, or an HTTP date. */
+function readRetryAfter(header: string): number | undefined {
+  const ms = /^\d{1,9}(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return ms > 0 ? ms : undefined;
 }

@@ -11,6 +11,7 @@ export interface RawReply {
 
 export interface Breakage {
   readonly sent: boolean;
+  readonly lasting: boolean;
   readonly cause: string;
 }
 
@@ -40,7 +41,8 @@ export function sendRequest(
       signal.removeEventListener('abort', onAbort);
       resolve(result);
     };
-    const broken = (cause: string): void => settle(err({ sent: request !== undefined, cause }));
+    const broken = (cause: string, lasting = false): void =>
+      settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
       settle(ok({ ...head, bytes: Buffer.concat(chunks, Math.min(size, limits.replyBytesMax)), partial }));
     function onAbort(): void {
@@ -69,7 +71,7 @@ export function sendRequest(
       onResponseEnd: () => whole(false),
       onResponseError(_controller, error) {
         const code = codeOf(error) ?? error.name;
-        broken(causes[code] ?? `the connection failed with ${code}`);
+        broken(causes[code] ?? `the connection failed with ${code}`, /DENIED|CERT|INVALID_ARG/.test(code));
       },
     });
   });

@@ -4,14 +4,15 @@ import { err, ok, type Result } from '../result.js';
 import { numberFrom } from './numbers.js';
 import { setMember, type Json, type JsonObject } from './value.js';
 
-/** Its message gives a place and never quotes a value, which could be a secret. */
-export class JsonFault extends Error {
+/**
+ * Its message gives a place and never quotes a value, which could be a secret.
+ * Not an Error: one call can try a great many strings, and a stack trace for each would stall the process.
+ */
+export class JsonFault {
   constructor(
     readonly kind: 'cut_off' | 'syntax' | 'duplicate' | 'limit',
-    message: string,
-  ) {
-    super(message);
-  }
+    readonly message: string,
+  ) {}
 }
 
 export interface ReadOptions {
@@ -217,6 +218,6 @@ export function readJson(text: string, options?: ReadOptions): Result<Json, Json
 export function readStored<T = Json>(text: string): T {
   // Stored documents wrap input that may itself be at the limit.
   const read = readJson(text, { depthMax: 2 * limits.documentDepthMax });
-  if (!read.ok) throw read.error;
+  if (!read.ok) throw new Error(`Stored JSON is damaged: ${read.error.message}.`);
   return read.value as T;
 }

@@ -6,15 +6,19 @@ import {
   readArguments,
   type Checked,
 } from '#arguments';
-import { prepareBuiltin, type Dispatcher, type Send } from '#connectors';
+import { asUpstreamSees, prepareBuiltin, type Dispatcher, type Send } from '#connectors';
 import type { DecidingRule, Definition } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
-import type { Caller, ServedTool, ServedVersion, Snapshot } from '#snapshot';
-import type { CallRequest } from './call.js';
+import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
+import type { CallRequest } from '../call.js';
 import { findTool, type Refusal } from './find-tool.js';
 
 export interface Admitted {
   readonly admitted: true;
+  readonly reason: 'allowed' | 'needs_approval';
+  readonly caller: Caller;
+  readonly tool: ServedTool;
+  readonly upstream?: ServedUpstream;
   readonly version: ServedVersion;
   readonly args: Checked;
   readonly rule: DecidingRule;
@@ -54,28 +58,29 @@ export function admit(
   if (args.failure) return invalid(args.failure, args);
 
   const ability = snapshot.abilityOf(caller);
-  const verdict = ability.mayCall(tool, args.value, caller);
-  if (verdict.reason !== 'allowed')
+  const verdict = ability.mayCall(tool, asUpstreamSees(version.definition.http, args.value), caller);
+  if (verdict.reason !== 'allowed' && verdict.reason !== 'needs_approval')
     return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, args };
 
-  const send = prepare(snapshot, dispatcher, version.definition, args.value);
+  const upstream = snapshot.upstreams.get(version.definition.http?.upstream ?? '');
+  const send = prepare(upstream, dispatcher, version.definition, args.value);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
-  return { admitted: true, version, args, rule: verdict.rule, send: send.value };
+  return { admitted: true, ...verdict, caller, tool, version, upstream, args, send: send.value };
 }
 
 function prepare(
-  snapshot: Snapshot,
+  upstream: ServedUpstream | undefined,
   dispatcher: Dispatcher,
   { builtin, http }: Definition,
   args: JsonObject,
 ): Result<Send, Problem[]> {
   if (builtin) return prepareBuiltin(builtin, args);
-  const upstream = http && snapshot.upstreams.get(http.upstream);
-  if (upstream) return upstream.prepare(dispatcher, http, args);
+  if (upstream && http) return upstream.client.prepare(dispatcher, http, args);
   return ok(() =>
     Promise.resolve({
       kind: 'broken',
       sent: false,
+      lasting: true,
       cause: 'it is retired, or its credentials cannot be read',
     }),
   );

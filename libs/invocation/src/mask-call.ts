@@ -1,12 +1,13 @@
 import { Masker, namesToMask, readArguments } from '#arguments';
 import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
 import type { ContentBlock, Outcome } from '#contracts';
-import { byteLength, jsonBytes, limits, type Failure } from '#kernel';
+import { byteLength, limits, type Failure } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Snapshot } from '#snapshot';
-import type { Admission } from './admit.js';
+import type { Admission } from './admission/admit.js';
 import type { CallRequest } from './call.js';
-import { cutToFit } from './cut-to-fit.js';
+import type { Execution } from './execution/executor.js';
+import { cutToFit } from './execution/cut-to-fit.js';
 
 export interface Masked {
   readonly payload: ArgumentsPayload;
@@ -51,23 +52,31 @@ export function maskArguments(
 }
 
 /** The outcome as the record shows it. */
-export function outcomeEntry(
-  outcome: Outcome,
-  masker: Masker,
-  sending: Pick<OutcomeEntry, 'attempts' | 'upstreamStatus'>,
-): OutcomeEntry {
-  const { status, error, durationMs } = outcome;
-  return { status, errorCode: error?.code, durationMs, ...sending, payload: maskOutcome(outcome, masker) };
+export function outcomeEntry({ outcome, attempts, degradedBy }: Execution, masker: Masker): OutcomeEntry {
+  const { status, error, cached, durationMs } = outcome;
+  return {
+    status,
+    errorCode: error?.code ?? degradedBy,
+    cached,
+    attempts,
+    durationMs,
+    payload: maskOutcome(outcome, masker),
+  };
 }
 
-function maskOutcome({ result, content, truncated, error }: Outcome, masker: Masker): OutcomePayload {
+function maskOutcome(
+  { status, result, content, truncated, notice, error }: Outcome,
+  masker: Masker,
+): OutcomePayload {
   const whole = result === undefined ? undefined : masker.maskReply(result);
   const stored = whole === undefined ? undefined : cutToFit(whole, limits.storedResultBytesMax);
   return {
     result: stored,
-    content: content && boundContent(content),
+    content: content?.map((block) => storedBlock(block, masker)),
     truncated: stored === whole ? truncated : true,
-    error: error && maskFailure(error, masker),
+    notice,
+    // A refusal is in our own words, which quote no value.
+    error: error && status !== 'refused' ? maskFailure(error, masker) : error,
   };
 }
 
@@ -77,9 +86,11 @@ function maskFailure({ code, message, details }: Failure, masker: Masker): Failu
   return { code, message: masker.maskReply(message) as string, details: maskedDetails };
 }
 
-function boundContent(content: ContentBlock[]): ContentBlock[] {
-  const bytes = jsonBytes(content);
-  return bytes <= limits.storedResultBytesMax
-    ? content
-    : [{ type: 'text', text: `[${bytes} bytes of content, too large to store]` }];
+function storedBlock(block: ContentBlock, masker: Masker): ContentBlock {
+  if (block.type === 'text') return { ...block, text: masker.maskReply(block.text) as string };
+  const data = block.type === 'resource' ? block.resource.blob : block.data;
+  const tooLarge = data.length > limits.storedResultBytesMax;
+  if (!tooLarge && !masker.isEchoedIn(Buffer.from(data, 'base64'))) return block;
+  const why = tooLarge ? 'too large to store' : 'not stored, since they hold a masked value';
+  return { type: 'text', text: `[${Buffer.byteLength(data, 'base64')} bytes, ${why}]` };
 }

@@ -1,9 +1,15 @@
 import type { Dispatcher } from '#connectors';
-import type { ExplainRequest, Explanation } from '#contracts';
+import type { ExplainRequest, Explanation, Reason } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
 import type { Snapshot } from '#snapshot';
 import { admit, type Admission } from './admit.js';
 import { findTool } from './find-tool.js';
+
+const decisions: Partial<Record<Reason, Explanation['decision']>> = {
+  allowed: 'allow',
+  needs_approval: 'ask',
+  invalid_arguments: 'invalid',
+};
 
 /** What the pipeline would decide. Without arguments, whether the principal may use the tool at all. */
 export function explain(
@@ -24,7 +30,7 @@ export function explain(
   }
   const { reason = 'allowed', rule = null, version, args, failure } = decided;
   return ok({
-    decision: reason === 'allowed' ? 'allow' : reason === 'invalid_arguments' ? 'invalid' : 'deny',
+    decision: decisions[reason] ?? 'deny',
     reason,
     rule,
     version: version?.version ?? null,

@@ -4,14 +4,17 @@ import { isObject, limits, shorten, type ErrorCode, type Json } from '#kernel';
 import { cutToFit } from './cut-to-fit.js';
 import { trimResult } from './trim-result.js';
 
-const doNotRepeat =
+export const doNotRepeat =
   'It may have taken effect. Do not repeat it: check with a tool that reads, or tell the user.';
+
+/** Why an execution was stopped from our side. `dropped`: this process is stopping, or has lost the call. */
+export type Stopped = 'timeout' | 'cancelled' | 'dropped';
 
 /** What an exchange means for the call. Where a write may have happened, it says `unknown`. */
 export function judgeExchange(
   invocationId: string,
   exchange: Exchange,
-  timedOut: boolean,
+  stopped: Stopped | undefined,
   definition: Definition,
 ): Outcome {
   const isWrite = definition.effect === 'write';
@@ -30,7 +33,12 @@ export function judgeExchange(
     const status = sent && isWrite ? 'unknown' : 'failed';
     const advice =
       status === 'unknown' ? '' : `${sent ? '' : ' Nothing was sent.'} It is safe to try again later.`;
-    if (timedOut)
+    if (stopped === 'cancelled') {
+      return status === 'unknown'
+        ? ended(status, 'interrupted', 'The call was cancelled after it was sent.')
+        : { status: 'cancelled' };
+    }
+    if (stopped === 'timeout')
       return ended(status, 'timeout', `The tool did not answer within ${definition.timeoutMs} ms.${advice}`);
     if (status === 'unknown')
       return ended(status, 'interrupted', `The call was sent, but no usable answer came: ${cause}.`);
@@ -41,12 +49,13 @@ export function judgeExchange(
     );
   }
 
-  const { status = 200, body } = exchange;
+  const { status = 200, body, retryAfterMs } = exchange;
   if (status >= 200 && status < 300)
     return { status: 'succeeded', ...trimResult(invocationId, body, definition.result) };
   const details = {
     status,
     body: body.kind === 'value' ? cutToFit(body.value, limits.errorBodyBytesMax) : null,
+    ...(retryAfterMs && { retryAfterSeconds: Math.ceil(retryAfterMs / 1000) }),
   };
   const message = `The tool's upstream answered ${status}${status < 400 ? ', a redirect, which is never followed' : ''}${quote(body)}`;
   // A proxy sends these two when it has lost track of a request that it passed on. A 303 often follows a finished POST.

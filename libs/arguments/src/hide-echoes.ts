@@ -1,0 +1,41 @@
+import { isNumber, isObject, setMember, type Json, type JsonObject } from '#kernel';
+
+export const masked = '[masked]';
+
+/** Shorter text occurs by chance all over a payload. */
+export const echoCharsMin = 4;
+
+/** A copy of `value` with each of `secrets` hidden, as it is and as a URL or JSON text would spell it. */
+export function hideEchoes(value: Json, secrets: readonly string[]): Json {
+  const spellings = secrets.flatMap((secret) => [
+    secret,
+    encodeURIComponent(secret.toWellFormed()),
+    JSON.stringify(secret).slice(1, -1),
+  ]);
+  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  const inText = (text: string): string =>
+    longestFirst.reduce((rest, secret) => rest.replaceAll(secret, masked), text);
+
+  function visit(item: Json): Json {
+    if (typeof item === 'string') return item === masked ? item : inText(item);
+    if (isNumber(item)) return secrets.includes(String(item)) ? masked : item;
+    if (Array.isArray(item)) return item.map(visit);
+    if (!isObject(item)) return item;
+    const copy: JsonObject = {};
+    for (const [key, inner] of Object.entries(item)) setMember(copy, inText(key), visit(inner));
+    return copy;
+  }
+  return visit(value);
+}
+
+/** Text that was cut short can end in the start of a secret. */
+export function hideCutEcho(text: string, secrets: readonly string[]): string {
+  const end = text.lastIndexOf('…');
+  let start = end;
+  for (const secret of end > 0 ? secrets : []) {
+    const at = text.indexOf(secret.slice(0, echoCharsMin), Math.max(0, end - secret.length));
+    // A secret that repeats its own start may be hidden from a little early, which is harmless.
+    if (at >= 0 && at + echoCharsMin <= end) start = Math.min(start, at);
+  }
+  return start < end ? text.slice(0, start) + masked + text.slice(end) : text;
+}

@@ -1,0 +1,24 @@
+import { err, limits, ok, type Result } from '#kernel';
+
+/** What a call showed of its upstream. A 4xx shows it healthy, and a cancelled call shows nothing. */
+export type Health = 'healthy' | 'failing' | 'unseen';
+
+/** Rests a tool version that keeps failing, then lets one call through to see. */
+export class Breaker {
+  private failures = 0;
+  private restUntil = 0;
+  private probing = false;
+
+  /** Gives a function to report the call's end with, or the milliseconds until it is worth trying. */
+  enter(now: number): Result<(health: Health, endedAt: number) => void, number> {
+    const open = this.failures >= limits.breakerFailuresMax;
+    if (open && (this.probing || now < this.restUntil)) return err(Math.max(this.restUntil - now, 1));
+    this.probing ||= open;
+    return ok((health, endedAt) => {
+      if (open) this.probing = false;
+      if (health === 'healthy') this.failures = 0;
+      if (health === 'failing' && ++this.failures >= limits.breakerFailuresMax)
+        this.restUntil = endedAt + limits.breakerRestMs;
+    });
+  }
+}

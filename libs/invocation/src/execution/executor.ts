@@ -1,0 +1,174 @@
+import { once } from 'node:events';
+import type { AttemptEntry, Receipt } from '#audit';
+import type { Exchange } from '#connectors';
+import type { Outcome } from '#contracts';
+import { fail, type ErrorCode, type Failure } from '#kernel';
+import type { ServedVersion } from '#snapshot';
+import type { Admitted } from '../admission/admit.js';
+import { makeAttempts } from './attempts.js';
+import { Breaker, type Health } from './breaker.js';
+import { judgeExchange, type Stopped } from './judge-exchange.js';
+import type { ResultCache } from './result-cache.js';
+import { UpstreamSlots } from './upstream-slots.js';
+
+export interface Execution {
+  readonly outcome: Outcome;
+  readonly attempts?: readonly AttemptEntry[];
+  readonly stopped?: Stopped;
+  /** The upstream was away or broken, rather than saying no. */
+  readonly outage?: boolean;
+  /** The failure that a fallback stood in for. */
+  readonly degradedBy?: ErrorCode;
+}
+
+export interface Job {
+  readonly receipt: Receipt;
+  readonly admitted: Admitted;
+  readonly endUser?: string;
+  /** A worker takes the upstream's slot before it claims a call, which otherwise stays in the queue. */
+  readonly holdsSlot?: boolean;
+}
+
+interface Run extends Job {
+  readonly signal: AbortSignal;
+  readonly deadline: number;
+}
+
+const refused = (error: Failure): Outcome => ({ status: 'refused', error });
+
+const stopOf = ({ signal }: Run): Stopped | undefined =>
+  signal.aborted ? (signal.reason as Stopped) : undefined;
+
+/** Runs a recorded call: cache, breaker, upstream under a deadline, fallback. */
+export class Executor {
+  readonly slots = new UpstreamSlots();
+  private readonly running = new Map<string, AbortController>();
+  private readonly breakers = new WeakMap<ServedVersion, Breaker>();
+  private readonly misses = new Map<string, Promise<Execution>>();
+
+  constructor(private readonly cache: ResultCache) {}
+
+  async execute(job: Job): Promise<Execution> {
+    const { id } = job.receipt;
+    const { timeoutMs, cache, fallback } = job.admitted.version.definition;
+    const control = new AbortController();
+    const timer = setTimeout(() => control.abort('timeout' satisfies Stopped), timeoutMs);
+    // An earlier run of this call can be here still, having lost its lease.
+    this.stop(id, 'dropped');
+    this.running.set(id, control);
+    try {
+      const run = { ...job, signal: control.signal, deadline: performance.now() + timeoutMs };
+      if (!cache && !fallback) return await this.callUpstream(run);
+      const key = this.cache.keyOf(job.admitted, job.endUser);
+      const execution = await (cache
+        ? this.throughCache(run, key, cache.seconds)
+        : this.callAndKeep(run, key));
+      return (execution.outage && (await this.fallBack(run, key, execution))) || execution;
+    } finally {
+      clearTimeout(timer);
+      if (this.running.get(id) === control) this.running.delete(id);
+    }
+  }
+
+  /** Closes the call's socket, if it runs here. */
+  stop(id: string, why: Stopped): void {
+    this.running.get(id)?.abort(why);
+  }
+
+  dropAll(): void {
+    for (const id of this.running.keys()) this.stop(id, 'dropped');
+  }
+
+  private async throughCache(run: Run, key: string, seconds: number): Promise<Execution> {
+    for (let miss = this.misses.get(key); miss; miss = this.misses.get(key)) {
+      const shared = run.signal.aborted
+        ? undefined
+        : await Promise.race([miss, once(run.signal, 'abort').then(() => undefined)]);
+      if (!shared) return judge(run, { kind: 'broken', sent: true, cause: 'it was stopped' });
+      const { outcome, outage, stopped } = shared;
+      // Another caller's cancellation is not ours.
+      if (stopped && stopped !== 'timeout') continue;
+      return { outcome: outcome.status === 'succeeded' ? { ...outcome, cached: true } : outcome, outage };
+    }
+    const lookup = this.cache
+      .find(key, seconds)
+      .then((hit): Execution | Promise<Execution> =>
+        hit ? { outcome: { ...hit.outcome, cached: true } } : this.callAndKeep(run, key),
+      )
+      .finally(() => this.misses.delete(key));
+    this.misses.set(key, lookup);
+    return lookup;
+  }
+
+  private async callAndKeep(run: Run, key: string): Promise<Execution> {
+    const { cache, fallback } = run.admitted.version.definition;
+    const seconds = Math.max(cache?.seconds ?? 0, fallback?.maxAgeSeconds ?? 0);
+    const execution = await this.callUpstream(run);
+    if (seconds > 0 && execution.outcome.status === 'succeeded')
+      await this.cache.keep(key, execution.outcome, seconds);
+    return execution;
+  }
+
+  private async fallBack(run: Run, key: string, failed: Execution): Promise<Execution | undefined> {
+    const { maxAgeSeconds, value } = run.admitted.version.definition.fallback ?? {};
+    const kept = maxAgeSeconds === undefined ? undefined : await this.cache.find(key, maxAgeSeconds);
+    if (!kept && value === undefined) return undefined;
+    const what = kept
+      ? `its last good result, from ${Math.round((Date.now() - kept.at) / 1000)} s ago`
+      : 'a fixed stand-in, not live data';
+    const notice = `The tool is not answering, so this is ${what}. Tell the user that it may be out of date.`;
+    const outcome = kept?.outcome ?? { status: 'succeeded', result: value };
+    return {
+      outcome: { ...outcome, degraded: true, notice },
+      attempts: failed.attempts,
+      degradedBy: failed.outcome.error?.code,
+    };
+  }
+
+  private async callUpstream(run: Run): Promise<Execution> {
+    const { version, upstream, send } = run.admitted;
+    const breaker = this.breakers.get(version) ?? new Breaker();
+    this.breakers.set(version, breaker);
+    const report = breaker.enter(performance.now());
+    if (!report.ok) {
+      const retryAfterSeconds = Math.ceil(report.error / 1000);
+      const message = `Nothing ran: the tool keeps failing, and is being rested. Go on without it, or try again in ${retryAfterSeconds} s.`;
+      return { outcome: refused(fail('circuit_open', message, { retryAfterSeconds }).error), outage: true };
+    }
+
+    let health: Health = 'unseen';
+    const free = this.slots.take(run.holdsSlot ? undefined : upstream);
+    try {
+      if (!free) return { outcome: refused(busy("The tool's upstream has as many requests as it may")) };
+      const { exchange, attempts } = await makeAttempts(
+        run.receipt,
+        send,
+        version.definition,
+        run.signal,
+        run.deadline,
+      );
+      const execution = judge(run, exchange);
+      if (execution.outage) health = 'failing';
+      else if (exchange.kind === 'reply') health = 'healthy';
+      return { ...execution, attempts };
+    } finally {
+      free?.();
+      report.value(health, performance.now());
+    }
+  }
+}
+
+export const busy = (why: string): Failure =>
+  fail('overloaded', `${why}. Nothing ran. Try again shortly.`, { retryAfterSeconds: 1 }).error;
+
+function judge(run: Run, exchange: Exchange): Execution {
+  // An answer that came in time stands, whatever was asked for meanwhile.
+  const stopped = exchange.kind === 'broken' ? stopOf(run) : undefined;
+  const outage =
+    exchange.kind === 'reply' ? (exchange.status ?? 200) >= 500 : !stopped || stopped === 'timeout';
+  return {
+    outcome: judgeExchange(run.receipt.id, exchange, stopped, run.admitted.version.definition),
+    stopped,
+    outage,
+  };
+}

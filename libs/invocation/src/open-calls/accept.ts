@@ -1,0 +1,127 @@
+import { approvalSeconds } from '#access';
+import type { CallEntry, Receipt } from '#audit';
+import { canonicalJson, err, fail, limits, ok, writeJson, type Failure, type Result } from '#kernel';
+import type { Keyring } from '#platform';
+import type { Admitted } from '../admission/admit.js';
+import type { RateLimits } from '../admission/rate-limits.js';
+import { busy } from '../execution/executor.js';
+import { openCallColumns, sealedFor, type OpenCall } from './open-call.js';
+import { jobFor, type Step } from './step.js';
+import type { Store } from './store.js';
+
+export const runsInline = ({ reason, version }: Admitted): boolean =>
+  reason === 'allowed' && version.definition.execution === 'inline';
+
+/** A plain inline call does without, and so shares its commits with others. */
+export const needsWorkingState = (admitted: Admitted, idempotencyKey: string | undefined): boolean =>
+  !runsInline(admitted) || idempotencyKey !== undefined || admitted.tool.maxConcurrent !== undefined;
+
+export type Accepted =
+  | { readonly call: OpenCall; readonly receipt: Receipt }
+  /** `call` is the earlier one with this key. */
+  | { readonly call: OpenCall; readonly receipt?: undefined };
+
+const conflict = fail(
+  'idempotency_conflict',
+  'Nothing ran: this Idempotency-Key was used for another tool or other arguments. Use a new key for a new call.',
+);
+
+/** Commits a call's record together with its working state. A refusal leaves neither, so its key stays free. */
+export async function acceptCall(
+  store: Store,
+  rateLimits: RateLimits,
+  entry: CallEntry,
+  admitted: Admitted,
+  key: string | undefined,
+): Promise<Result<Accepted>> {
+  const { keyring } = store.platform;
+  const digest = (...parts: unknown[]): string | null =>
+    key === undefined ? null : keyring.mac('digest', canonicalJson(parts)).toString('hex');
+  const idempotency = digest(entry.principal, entry.endUser, key);
+  const fingerprint = digest(entry.tool, admitted.args.value);
+
+  const done = await store.attempt(async (step): Promise<Result<OpenCall, Failure | OpenCall>> => {
+    // The key comes first, so that repeats wait here for the first one, and count against no limit.
+    const call = await insertOrFind(step, keyring, entry, admitted, { idempotency, fingerprint });
+    if (call.id !== entry.id) return err(call.fingerprint === fingerprint ? call : conflict.error);
+    const full = await checkRoom(step, call, admitted);
+    if (full) return err(full);
+    const counted = await rateLimits.take(admitted);
+    if (!counted.ok) return counted;
+
+    step.evidence.record(entry);
+    if (call.status === 'queued') step.jobs.push(jobFor(call));
+    if (call.status === 'awaiting_approval') await step.announceWaiting(call, admitted.rule);
+    return ok(call);
+  });
+  if (done.ok) return ok({ call: done.value.value, receipt: done.value.receiptFor(entry) });
+  return 'id' in done.error ? ok({ call: done.error }) : err(done.error);
+}
+
+async function insertOrFind(
+  { client }: Step,
+  keyring: Keyring,
+  entry: CallEntry,
+  admitted: Admitted,
+  { idempotency, fingerprint }: Record<'idempotency' | 'fingerprint', string | null>,
+): Promise<OpenCall> {
+  const { effect, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
+  const inline = runsInline(admitted);
+  const [status, forMs] = inline
+    ? ['running', limits.leaseMs]
+    : admitted.reason === 'allowed'
+      ? ['queued', queueTimeoutMs]
+      : ['awaiting_approval', approvalSeconds(admitted.rule) * 1000];
+  const row = {
+    id: entry.id,
+    principal: entry.principal,
+    end_user: entry.endUser,
+    key_id: entry.keyId,
+    tool: entry.tool,
+    version: entry.version,
+    effect,
+    inline,
+    status,
+    queue_timeout_ms: queueTimeoutMs,
+    runs: Number(inline),
+    approved: false,
+    cancelling: false,
+    idempotency,
+    fingerprint,
+    sealed_arguments: inline
+      ? null
+      : keyring.seal(writeJson(admitted.args.value), sealedFor(entry.id, 'arguments')),
+  };
+  const columns = Object.keys(row);
+  // The earlier call can free its key between the two statements.
+  for (;;) {
+    const inserted = await client.query<OpenCall>(
+      `INSERT INTO open_calls (due_at, ${columns.join()})
+       VALUES (clock_timestamp() + $1 * interval '1 ms', ${columns.map((_, index) => `$${index + 2}`).join()})
+       ON CONFLICT (idempotency) DO NOTHING RETURNING ${openCallColumns}`,
+      [forMs, ...Object.values(row)],
+    );
+    const [call] = inserted.rowCount
+      ? inserted.rows
+      : (
+          await client.query<OpenCall>(`SELECT ${openCallColumns} FROM open_calls WHERE idempotency = $1`, [
+            idempotency,
+          ])
+        ).rows;
+    if (call) return call;
+  }
+}
+
+/** The counts include the call itself. */
+async function checkRoom(step: Step, call: OpenCall, { tool }: Admitted): Promise<Failure | undefined> {
+  const { name, maxConcurrent, maxQueued = limits.toolQueueDefault } = tool;
+  if (!call.inline) {
+    await step.lockTool(name, 'waiting');
+    const waiting = await step.count(name, ['queued', 'awaiting_approval'], maxQueued + 1);
+    return waiting > maxQueued ? busy(`The queue of ${name} is full`) : undefined;
+  }
+  if (maxConcurrent === undefined) return undefined;
+  await step.lockTool(name, 'running');
+  const running = await step.count(name, ['running'], maxConcurrent + 1);
+  return running > maxConcurrent ? busy(`${name} is running as many calls as it may`) : undefined;
+}

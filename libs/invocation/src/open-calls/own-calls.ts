@@ -1,0 +1,50 @@
+import { getRecord } from '#audit';
+import { invocationSchema, isOpen, type Invocation } from '#contracts';
+import { fail, isId, limits, ok, type Result } from '#kernel';
+import type { CallContext } from '../call.js';
+import { invocationOf, type OpenCall } from './open-call.js';
+import type { Store } from './store.js';
+import type { Watcher } from './watcher.js';
+
+type Asker = Pick<CallContext, 'caller' | 'endUser'>;
+
+const notYours = fail('not_found', 'You have no invocation with this id.');
+
+/** A service that says for whom it asks does not get what it called for someone else. */
+const owns = ({ caller, endUser }: Asker, call: Pick<OpenCall, 'principal' | 'endUser'>): boolean =>
+  call.principal === caller.name && (!endUser || !call.endUser || call.endUser === endUser);
+
+/** What a caller can do with a call that it made earlier. */
+export class OwnCalls {
+  constructor(
+    private readonly store: Store,
+    private readonly watcher: Watcher,
+  ) {}
+
+  async read(asker: Asker, id: string, waitMs: number): Promise<Result<Invocation>> {
+    const { prisma, keyring } = this.store.platform;
+    const call = isId(id) ? await this.store.read(id) : undefined;
+    if (call)
+      return owns(asker, call)
+        ? ok(invocationOf(keyring, await this.watcher.waitFor(call, waitMs)))
+        : notYours;
+    // Without working state there is only the evidence. The masked payload is for auditors.
+    const record = await getRecord(prisma, id, { calls: 'all', payloads: 'none' });
+    return record.ok && owns(asker, record.value) ? ok(invocationSchema.parse(record.value)) : notYours;
+  }
+
+  /** A call that has ended stays as it is. */
+  async cancel(asker: Asker, id: string): Promise<Result<Invocation>> {
+    if (!isId(id)) return notYours;
+    await this.store.change(async (step) => {
+      const call = await step.lock(id);
+      if (!call || !owns(asker, call) || !isOpen(call.status) || call.cancelling) return;
+      step.evidence.event(call, 'cancel_requested', { keyId: asker.caller.keyId });
+      // Only the process that runs it knows whether it was sent.
+      await (call.status === 'running'
+        ? step.askToCancel(call)
+        : step.end(call, { outcome: { status: 'cancelled' } }));
+    });
+    return this.read(asker, id, limits.cancelWaitMs);
+  }
+}

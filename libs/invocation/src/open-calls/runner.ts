@@ -1,0 +1,107 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Masker } from '#arguments';
+import type { Outcome } from '#contracts';
+import { limits } from '#kernel';
+import { createPool } from '#platform';
+import type pg from 'pg';
+import type { Execution, Executor, Job } from '../execution/executor.js';
+import type { InFlight } from '../in-flight.js';
+import { timed, type OpenCall } from './open-call.js';
+import { mayRunAgain } from './settle-overdue.js';
+import type { Store } from './store.js';
+
+type Claim = Pick<OpenCall, 'id' | 'runs'>;
+
+/** Runs calls that this process has claimed, and keeps their leases until their outcomes are committed. */
+export class Runner {
+  /** The run that this process holds, by call. */
+  private readonly held = new Map<string, number>();
+  // Its own, since a lease that waited behind a burst of calls could run out.
+  private readonly pool: pg.Pool;
+  private closed = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly executor: Executor,
+    private readonly inFlight: InFlight,
+  ) {
+    this.pool = createPool(store.platform.databaseUrl, { max: 1, query_timeout: limits.commitMsMax });
+  }
+
+  async run(call: OpenCall, job: Job, masker: Masker): Promise<Outcome> {
+    this.held.set(call.id, call.runs);
+    const execution = await this.executor.execute(job).catch((error: unknown) => {
+      this.release(call);
+      throw error;
+    });
+    const outcome = timed(call.id, execution.outcome);
+    await this.finish(call, { ...execution, outcome }, masker);
+    return outcome;
+  }
+
+  /** Never fails: what cannot be committed now is tried again, and the caller gets its result meanwhile. */
+  async finish(call: Claim, execution: Execution, masker?: Masker): Promise<void> {
+    const commit = async (): Promise<boolean> => {
+      try {
+        await this.commitOutcome(call, execution, masker);
+      } catch (error) {
+        this.store.platform.tally.note('audit_write_failed', { err: error });
+        return false;
+      }
+      this.release(call);
+      return true;
+    };
+    const keepTrying = async (): Promise<void> => {
+      do await sleep(limits.backlogRetryMs);
+      while (!this.closed && !(await commit()));
+    };
+    if (!(await commit())) void this.inFlight.track(keepTrying());
+  }
+
+  /** Also learns of cancellations whose notice was lost, and of calls that were taken away. */
+  async renewLeases(): Promise<void> {
+    const held = [...this.held];
+    if (held.length === 0) return;
+    // A row that is locked is being ended or cancelled, and waiting for it could deadlock.
+    const { rows } = await this.pool.query<{ id: string; cancelling: boolean }>(
+      `WITH mine AS (SELECT id, runs FROM unnest($1::uuid[], $2::int[]) AS held (id, runs)),
+       renewed AS (
+         UPDATE open_calls SET due_at = now() + $3 * interval '1 ms'
+         WHERE id IN (SELECT id FROM open_calls JOIN mine USING (id, runs) WHERE status = 'running' FOR UPDATE OF open_calls SKIP LOCKED))
+       SELECT id, cancelling FROM open_calls JOIN mine USING (id, runs) WHERE status = 'running'`,
+      [held.map(([id]) => id), held.map(([, runs]) => runs), limits.leaseMs],
+    );
+    const cancelling = new Map(rows.map((row) => [row.id, row.cancelling]));
+    for (const [id, runs] of held) {
+      if (this.held.get(id) !== runs || cancelling.get(id) === false) continue;
+      this.executor.stop(id, cancelling.has(id) ? 'cancelled' : 'dropped');
+    }
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.pool.end();
+  }
+
+  private release({ id, runs }: Claim): void {
+    if (this.held.get(id) === runs) this.held.delete(id);
+  }
+
+  private async commitOutcome({ id, runs }: Claim, execution: Execution, masker?: Masker): Promise<void> {
+    const { status, error } = execution.outcome;
+    await this.store.change(async (step) => {
+      const call = await step.lock(id);
+      if (!call) return;
+      if (call.status !== 'running' || call.runs !== runs) {
+        // The same status means this very outcome, whose commit went unanswered.
+        if (call.status !== status || call.runs !== runs)
+          step.evidence.event(call, 'late_outcome', { run: runs, status, errorCode: error?.code });
+      } else if (execution.stopped === 'dropped' && mayRunAgain(call, status === 'unknown')) {
+        step.evidence.event(call, 'handed_back', { run: runs });
+        await step.enqueue(call);
+      } else {
+        await step.end(call, execution, masker, true);
+      }
+    });
+  }
+}

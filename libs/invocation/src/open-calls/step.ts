@@ -1,0 +1,144 @@
+import type pg from 'pg';
+import { Masker } from '#arguments';
+import { Evidence } from '#audit';
+import type { Webhook } from '#connectors';
+import type { DecidingRule, Status } from '#contracts';
+import { approvalSeconds } from '#access';
+import { limits, writeJson, type Failure } from '#kernel';
+import type { Job, Keyring } from '#platform';
+import type { Execution } from '../execution/executor.js';
+import { outcomeEntry } from '../mask-call.js';
+import { nextStatuses, openCallColumns, sealedFor, timed, type OpenCall } from './open-call.js';
+
+export const callChannel = 'toolgate_call';
+
+/** One transaction on the working state. Each change of status commits with its evidence. */
+export class Step {
+  readonly evidence: Evidence;
+  /** Enqueued after the commit. */
+  readonly jobs: Job[] = [];
+
+  constructor(
+    readonly client: pg.ClientBase,
+    private readonly keyring: Keyring,
+    private readonly webhook?: Webhook,
+  ) {
+    this.evidence = new Evidence(keyring);
+  }
+
+  async lock(id: string): Promise<OpenCall | undefined> {
+    return (
+      await this.client.query<OpenCall>(
+        `SELECT ${openCallColumns} FROM open_calls WHERE id = $1 FOR UPDATE`,
+        [id],
+      )
+    ).rows[0];
+  }
+
+  /** Until the commit, nobody else counts this tool's calls of that kind. */
+  async lockTool(tool: string, kind: 'running' | 'waiting'): Promise<void> {
+    await this.client.query('SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))', [kind, tool]);
+  }
+
+  /** Counts no further than `enough`. */
+  async count(
+    tool: string,
+    statuses: readonly Status[],
+    enough: number,
+    beforeId = 'ffffffff-ffff-ffff-ffff-ffffffffffff',
+  ): Promise<number> {
+    const { rows } = await this.client.query<{ count: number }>(
+      'SELECT count(*)::int FROM (SELECT FROM open_calls WHERE status = ANY($1) AND tool = $2 AND id < $3 LIMIT $4) AS found',
+      [statuses, tool, beforeId, enough],
+    );
+    return rows[0]?.count ?? 0;
+  }
+
+  async enqueue(call: OpenCall, approved = call.approved): Promise<OpenCall> {
+    const queued = await this.move(call, 'queued', call.queueTimeoutMs, { approved });
+    this.jobs.push(jobFor(queued));
+    return queued;
+  }
+
+  claim(call: OpenCall): Promise<OpenCall> {
+    return this.move(call, 'running', limits.leaseMs, { runs: call.runs + 1 });
+  }
+
+  async park(call: OpenCall, rule: DecidingRule): Promise<OpenCall> {
+    await this.announceWaiting(call, rule);
+    return this.move(call, 'awaiting_approval', approvalSeconds(rule) * 1000);
+  }
+
+  /** Says who and what, and leaves the arguments for those who may read them. */
+  async announceWaiting(call: OpenCall, rule: DecidingRule): Promise<void> {
+    const { id, tool, version, principal, endUser } = call;
+    const expiresAt = new Date(Date.now() + approvalSeconds(rule) * 1000);
+    this.evidence.event(call, 'approval_requested', { rule, expiresAt });
+    await this.webhook?.announce(this.client, 'approval.requested', {
+      id,
+      tool,
+      version,
+      principal,
+      endUser,
+      expiresAt,
+    });
+  }
+
+  /** `own`: this is the word of the process that holds the call's latest run. */
+  async end(call: OpenCall, execution: Execution, masker = new Masker(), own = false): Promise<OpenCall> {
+    const outcome = timed(call.id, execution.outcome);
+    this.evidence.outcome(call, {
+      ...outcomeEntry({ ...execution, outcome }, masker),
+      lostRuns: call.runs - Number(own),
+    });
+    const ended = await this.move(call, outcome.status, limits.openCallKeptMs, {
+      sealed_arguments: null,
+      sealed_outcome: this.keyring.seal(writeJson(outcome), sealedFor(call.id, 'outcome')),
+      // Its caller was told that nothing ran and to try again, which the same key must then allow.
+      ...(call.inline && outcome.status === 'refused' && { idempotency: null }),
+    });
+    await this.notify('ended', call);
+    return ended;
+  }
+
+  refuse(call: OpenCall, error: Failure): Promise<OpenCall> {
+    return this.end(call, { outcome: { status: 'refused', error } });
+  }
+
+  async askToCancel(call: OpenCall): Promise<void> {
+    await this.client.query('UPDATE open_calls SET cancelling = true WHERE id = $1', [call.id]);
+    await this.notify('cancel', call);
+  }
+
+  private async notify(what: 'ended' | 'cancel', { id }: OpenCall): Promise<void> {
+    await this.client.query('SELECT pg_notify($1, $2)', [callChannel, `${what} ${id}`]);
+  }
+
+  private async move(
+    call: OpenCall,
+    status: Status,
+    forMs: number,
+    columns: Record<string, unknown> = {},
+  ): Promise<OpenCall> {
+    if (!nextStatuses[call.status]?.includes(status))
+      throw new Error(`A call cannot go from ${call.status} to ${status}.`);
+    const more = Object.keys(columns)
+      .map((column, index) => `, ${column} = $${index + 5}`)
+      .join('');
+    const {
+      rows: [moved],
+    } = await this.client.query<OpenCall>(
+      `UPDATE open_calls SET status = $3, due_at = clock_timestamp() + $4 * interval '1 ms' ${more}
+       WHERE id = $1 AND status = $2 RETURNING ${openCallColumns}`,
+      [call.id, call.status, status, forMs, ...Object.values(columns)],
+    );
+    if (!moved) throw new Error(`The call ${call.id} was moved without its lock.`);
+    return moved;
+  }
+}
+
+/** Keyed by its run, so that offering a waiting call again adds nothing, and a dead worker's job blocks nothing. */
+export const jobFor = ({ id, runs }: Pick<OpenCall, 'id' | 'runs'>): Job => ({
+  invocationId: id,
+  key: `${id}-${runs}`,
+});

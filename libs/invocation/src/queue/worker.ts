@@ -1,0 +1,113 @@
+import type { Dispatcher } from '#connectors';
+import { fail, limits } from '#kernel';
+import type { Follower, Snapshot } from '#snapshot';
+import { admit, type Admission, type Admitted } from '../admission/admit.js';
+import type { CallRequest } from '../call.js';
+import type { UpstreamSlots } from '../execution/upstream-slots.js';
+import { maskArguments } from '../mask-call.js';
+import type { OpenCall } from '../open-calls/open-call.js';
+import type { Runner } from '../open-calls/runner.js';
+import { settleOverdue } from '../open-calls/settle-overdue.js';
+import type { Step } from '../open-calls/step.js';
+import type { Store } from '../open-calls/store.js';
+import type { Sweep } from '../open-calls/sweep.js';
+
+interface Parts {
+  readonly store: Store;
+  readonly follower: Follower;
+  readonly dispatcher: Dispatcher;
+  readonly slots: UpstreamSlots;
+  readonly runner: Runner;
+  readonly sweep: Sweep;
+}
+
+const keyGone = fail(
+  'denied',
+  'Nothing ran: the key that made the call was revoked or expired while the call waited.',
+);
+
+/** The pipeline's second half, for a call that waited. A job that cannot start its call leaves it queued, and ends. */
+export class Worker {
+  stopping = false;
+
+  constructor(private readonly parts: Parts) {}
+
+  async handle(id: string): Promise<void> {
+    const { store, follower, slots, runner, sweep } = this.parts;
+    const queued = this.stopping ? undefined : await store.readQueued(id);
+    if (!queued) return;
+    // So that a change committed before now counts, without the second that it may take to arrive.
+    await follower.refresh();
+    if (!follower.fresh) return;
+    const snapshot = follower.current;
+    const request = { tool: queued.call.tool, version: queued.call.version, arguments: queued.args };
+    const admission = this.admitAgain(snapshot, queued.call, request);
+
+    const free = slots.take(admission.admitted ? admission.upstream : undefined);
+    if (!free) return;
+    try {
+      const { value: call, receiptFor } = await store.change((step) =>
+        this.start(step, id, admission, snapshot.revision),
+      );
+      if (!call) return;
+      if (call.status === 'running' && admission.admitted) {
+        const job = {
+          receipt: receiptFor(call),
+          admitted: admission,
+          endUser: call.endUser ?? undefined,
+          holdsSlot: true,
+        };
+        await runner.run(
+          call,
+          job,
+          maskArguments(snapshot, store.platform.keyring, request, admission).masker,
+        );
+      }
+    } finally {
+      free();
+    }
+    await sweep.offerWaiting(request.tool);
+  }
+
+  private admitAgain(snapshot: Snapshot, { keyId }: OpenCall, request: CallRequest): Admission {
+    const caller = snapshot.reauthenticate(keyId ?? '');
+    return caller.ok
+      ? admit(snapshot, this.parts.dispatcher, caller.value, request)
+      : { admitted: false, reason: 'key_ended', failure: keyGone.error };
+  }
+
+  /** The call as it now stands, or undefined where it was left alone. */
+  private async start(
+    step: Step,
+    id: string,
+    admission: Admission,
+    revision: number,
+  ): Promise<OpenCall | undefined> {
+    const call = await step.lock(id);
+    if (call?.status !== 'queued' || this.stopping) return undefined;
+    if (call.overdue) return settleOverdue(step, call);
+    const { reason, rule } = admission;
+    if (!admission.admitted) {
+      step.evidence.event(call, 'refused_at_start', { revision, reason, rule });
+      const gone = `Nothing ran: version ${call.version} of ${call.tool} was withdrawn while the call waited. Call again for the present one.`;
+      return step.refuse(
+        call,
+        reason === 'no_such_version' ? { ...admission.failure, message: gone } : admission.failure,
+      );
+    }
+    if (reason === 'needs_approval' && !call.approved) return step.park(call, admission.rule);
+    if (!(await hasTurn(step, call, admission))) return undefined;
+    step.evidence.event(call, 'started', { revision, rule, run: call.runs + 1 });
+    return step.claim(call);
+  }
+}
+
+/** Older calls count as if they ran already, so a new call never takes their slot. */
+async function hasTurn(step: Step, { id }: OpenCall, { tool }: Admitted): Promise<boolean> {
+  const room = tool.maxConcurrent ?? limits.toolConcurrencyDefault;
+  await step.lockTool(tool.name, 'running');
+  return (
+    (await step.count(tool.name, ['running'], room)) + (await step.count(tool.name, ['queued'], room, id)) <
+    room
+  );
+}

@@ -1,0 +1,119 @@
+import { Recorder } from '#audit';
+import { addressPolicy, guardedAgent, Webhook } from '#connectors';
+import { limits } from '#kernel';
+import {
+  connectRedis,
+  every,
+  listen,
+  openJobQueue,
+  type Platform,
+  type Settings,
+  type Stop,
+} from '#platform';
+import type { Follower } from '#snapshot';
+import { RateLimits } from './admission/rate-limits.js';
+import { Executor } from './execution/executor.js';
+import { ResultCache } from './execution/result-cache.js';
+import { InFlight } from './in-flight.js';
+import { Approvals } from './open-calls/approvals.js';
+import { OwnCalls } from './open-calls/own-calls.js';
+import { Runner } from './open-calls/runner.js';
+import { callChannel } from './open-calls/step.js';
+import { Store } from './open-calls/store.js';
+import { Sweep } from './open-calls/sweep.js';
+import { Watcher } from './open-calls/watcher.js';
+import { Pipeline } from './pipeline.js';
+import { Worker } from './queue/worker.js';
+
+/** Everything that runs calls in one process. */
+export interface Engine {
+  readonly pipeline: Pipeline;
+  readonly ownCalls: OwnCalls;
+  readonly approvals: Approvals;
+  /** Makes this process a worker. */
+  work(): Promise<void>;
+  /** Takes no more jobs, answers those who wait, and settles once the calls in progress have ended. */
+  readonly drain: Stop;
+  /** Cuts whatever outlasted the drain. Such a call still gets its outcome, or goes back into the queue. */
+  readonly cut: Stop;
+  readonly close: Stop;
+}
+
+export async function startEngine(
+  platform: Platform,
+  follower: Follower,
+  settings: Settings,
+): Promise<Engine> {
+  const { tally, databaseUrl } = platform;
+  const queue = await openJobQueue(platform, settings.redisUrl);
+  const cacheOptions = {
+    enableOfflineQueue: false,
+    commandTimeout: limits.sharedCacheMsMax,
+    maxRetriesPerRequest: 0,
+  };
+  const redis = settings.redisUrl ? await connectRedis(settings.redisUrl, tally, cacheOptions) : undefined;
+  const dispatcher = guardedAgent(addressPolicy(settings.denyRanges));
+  const webhook = settings.webhook && new Webhook(platform, dispatcher, settings.webhook);
+
+  const inFlight = new InFlight();
+  const recorder = new Recorder(platform);
+  const rateLimits = new RateLimits(platform);
+  const executor = new Executor(new ResultCache(platform, redis));
+  const store = new Store(platform, queue, webhook);
+  const runner = new Runner(store, executor, inFlight);
+  const watcher = new Watcher(store);
+  const sweep = new Sweep(store, follower);
+  const worker = new Worker({ store, follower, dispatcher, slots: executor.slots, runner, sweep });
+
+  const report = (error: unknown): void => tally.note('sweep_failed', { err: error });
+  const stops = [
+    await listen(databaseUrl, callChannel, (notice) => {
+      const [what, id] = notice.split(' ');
+      if (what === 'cancel' && id) executor.stop(id, 'cancelled');
+      else watcher.wake(id);
+    }),
+    every(limits.leaseRenewEveryMs, () => runner.renewLeases(), report),
+    every(limits.openCallSweepEveryMs, () => sweep.run(), report),
+    every(limits.rateCleanupEveryMs, () => rateLimits.forgetEnded(), report),
+    ...(webhook ? [every(limits.openCallSweepEveryMs, () => webhook.deliverDue(), report)] : []),
+  ];
+
+  return {
+    pipeline: new Pipeline({
+      follower,
+      dispatcher,
+      rateLimits,
+      recorder,
+      executor,
+      store,
+      runner,
+      watcher,
+      inFlight,
+    }),
+    ownCalls: new OwnCalls(store, watcher),
+    approvals: new Approvals(store),
+    work: () => queue.work((id) => inFlight.track(worker.handle(id))),
+    drain() {
+      worker.stopping = true;
+      queue.pause();
+      watcher.close();
+      return inFlight.drain();
+    },
+    cut() {
+      executor.dropAll();
+      return inFlight.drain();
+    },
+    async close() {
+      await Promise.all(stops.map((stop) => stop()));
+      redis?.disconnect();
+      await Promise.all([
+        recorder.close(),
+        runner.close(),
+        rateLimits.close(),
+        store.close(),
+        queue.close(),
+        dispatcher.destroy(),
+      ]);
+    },
+  };
+}
