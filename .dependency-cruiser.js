@@ -8,9 +8,11 @@ const libs = [
   'connectors',
   'registry',
   'access',
+  'releases',
   'configuration',
   'snapshot',
   'invocation',
+  'preview',
   'edge',
 ];
 

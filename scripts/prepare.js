@@ -47,7 +47,7 @@ function installed() {
 }
 
 function sourcesDigest() {
-  const sources = ['apps', 'libs', 'examples']
+  const sources = ['apps', 'libs', 'examples', 'bench']
     .flatMap((folder) =>
       readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
     )

@@ -40,6 +40,24 @@ CREATE TABLE tool_versions (
   PRIMARY KEY (tool, version)
 );
 
+CREATE TABLE rollouts (
+  id              uuid PRIMARY KEY,
+  tool            text NOT NULL,
+  version         integer NOT NULL,
+  stable          integer,
+  plan            text NOT NULL,
+  state           text NOT NULL,
+  step            integer NOT NULL,
+  -- Calls decided at this revision or later belong to the present step.
+  step_revision   integer NOT NULL,
+  step_started_at timestamptz(3) NOT NULL,
+  reason          text NOT NULL,
+  evidence        text,
+  judge           uuid,
+  judged_at       timestamptz(3)
+);
+CREATE INDEX ON rollouts (tool);
+
 CREATE TABLE roles (
   name       text PRIMARY KEY,
   definition text NOT NULL,
@@ -83,6 +101,8 @@ CREATE TABLE invocations (
   tool           text NOT NULL,
   version        integer,
   effect         text,
+  rollout_id     uuid,
+  arm            text,
   revision       integer NOT NULL,
   reason         text NOT NULL,
   rule           text,
@@ -111,10 +131,13 @@ CREATE TABLE outcomes (
   upstream_status integer,
   attempts        integer NOT NULL,
   duration_ms     integer,
+  -- From the first attempt to the end of the last, so without any wait for a worker or a person.
+  run_ms          integer,
   payload_digest  bytea,
   mac             bytea NOT NULL
 ) PARTITION BY RANGE (invocation_id);
 CREATE INDEX ON outcomes (status, invocation_id);
+CREATE INDEX ON outcomes (tool, at);
 
 CREATE TABLE invocation_events (
   invocation_id uuid NOT NULL,

@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { createDatabase, sql } from '../support/database.js';
-import { Command, scratchFolder, stopAll, toolgate } from '../support/process.js';
+import { Command, root, scratchFolder, stopAll, toolgate } from '../support/process.js';
 import { Client, launch, serverEnv, startToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 import { closedUrl, Upstream } from '../support/upstream.js';
@@ -80,6 +80,21 @@ describe('on a private Postgres', () => {
       (await refund(second, 'demo-support', 1)).status,
       (await refund(second, 'demo-supervisor', 1)).status,
     ]).toEqual([404, 200]);
+  });
+
+  test('the example ships a bad version of a demo tool, which rolls itself back', async () => {
+    const server = await launch(env, ['--demo']);
+    await new Client(server, ownerKey).apply({
+      roles: [{ name: 'support', rules: [{ decision: 'allow', groups: ['orders'] }] }],
+    });
+    const settings = {
+      PATH: process.env.PATH,
+      TOOLGATE_KEY: ownerKey,
+      TOOLGATE_URL: server.gateway,
+      TOOLGATE_ADMIN_URL: server.admin,
+    };
+    const { stdout } = await promisify(execFile)(join(root, 'examples/bad-release.sh'), { env: settings });
+    expect(stdout).toMatch(/x[.x]*\n\n[^]*get_order v2 against v1: rolled_back, unhealthy/);
   });
 
   test('a second start on the folder is refused, and one after a crash takes over', async () => {

@@ -86,7 +86,7 @@ export class Client {
 
   /** Every item of a list, page by page. */
   async all(path: string) {
-    const items = [];
+    const items: any[] = [];
     for (let cursor = ''; cursor !== null;) {
       const page = this.expectOk(
         await this.get(cursor ? `${path}${path.includes('?') ? '&' : '?'}cursor=${cursor}` : path),

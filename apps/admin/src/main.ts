@@ -6,6 +6,7 @@ import { AuditController } from './audit.controller.js';
 import { Editor } from './editor.js';
 import { ManifestController } from './manifest.controller.js';
 import { RegistryController } from './registry.controller.js';
+import { ReleasesController } from './releases.controller.js';
 
 @Module({
   controllers: [
@@ -14,6 +15,7 @@ import { RegistryController } from './registry.controller.js';
     AccessController,
     AuditController,
     ApprovalsController,
+    ReleasesController,
   ],
   providers: [Editor],
 })

@@ -2,12 +2,17 @@ import { Controller, Get, Post, Query, Req } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiTags, type SchemaObject } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { adminAbility } from '#access';
 import { exportManifest, readManifest } from '#configuration';
 import {
   applyQuery,
   changeReportSchema,
   manifestSchema,
   parseRequest,
+  previewQuery,
+  previewSchema,
+  type Preview,
+  type PreviewQuery,
   type ApplyQuery,
   type ChangeReport,
   type Manifest,
@@ -15,6 +20,8 @@ import {
 import { callerOf, orThrow, Route } from '#edge';
 import { decodeText, limits } from '#kernel';
 import { Platform } from '#platform';
+import { previewManifest } from '#preview';
+import { Follower } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
 const { $schema: _, ...manifestBody } = z.toJSONSchema(manifestSchema, {
@@ -22,11 +29,18 @@ const { $schema: _, ...manifestBody } = z.toJSONSchema(manifestSchema, {
   unrepresentable: 'any',
 });
 
+async function manifestIn(request: FastifyRequest): Promise<Manifest> {
+  const text = orThrow(decodeText(request.body as Buffer | undefined, 'The manifest'));
+  const format = (['json', 'yaml'] as const).find((name) => request.headers['content-type']?.includes(name));
+  return orThrow(parseRequest(manifestSchema, orThrow(await readManifest(text, format))));
+}
+
 @ApiTags('Manifest')
 @Controller('api')
 export class ManifestController {
   constructor(
     private readonly platform: Platform,
+    private readonly follower: Follower,
     private readonly editor: Editor,
   ) {}
 
@@ -43,12 +57,28 @@ export class ManifestController {
     @Req() request: FastifyRequest,
     @Query({ schema: applyQuery }) query: ApplyQuery,
   ): Promise<ChangeReport> {
-    const text = orThrow(decodeText(request.body as Buffer | undefined, 'The manifest'));
-    const format = (['json', 'yaml'] as const).find((name) =>
-      request.headers['content-type']?.includes(name),
+    return this.editor.apply(callerOf(request), await manifestIn(request), query);
+  }
+
+  @Post('preview')
+  @Route({
+    access: reads,
+    summary: 'Recorded calls that a manifest would decide differently',
+    returns: previewSchema,
+    bodyBytesMax: limits.manifestBytesMax,
+  })
+  @ApiConsumes('application/json', 'application/yaml')
+  @ApiBody({ schema: manifestBody as SchemaObject })
+  async preview(
+    @Req() request: FastifyRequest,
+    @Query({ schema: previewQuery }) query: PreviewQuery,
+  ): Promise<Preview> {
+    const manifest = await manifestIn(request);
+    const seesPayloads = adminAbility(callerOf(request).roles)(['read', 'Payload']);
+    await this.follower.refresh();
+    return orThrow(
+      await previewManifest(this.platform, this.follower.current, manifest, query, seesPayloads),
     );
-    const manifest = orThrow(parseRequest(manifestSchema, orThrow(await readManifest(text, format))));
-    return this.editor.apply(callerOf(request), manifest, query);
   }
 
   @Get('manifest')

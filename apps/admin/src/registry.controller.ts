@@ -19,19 +19,19 @@ import {
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route } from '#edge';
 import { ok } from '#kernel';
-import { Platform } from '#platform';
+import { Platform, readConsistently } from '#platform';
 import {
   findLiveTool,
   getTool,
   getUpstream,
   listTools,
   listUpstreams,
-  releaseVersion,
   retireTools,
   retireUpstreams,
   retireVersion,
   setEnabled,
 } from '#registry';
+import { endOvertakenRollouts, releaseDirectly, withRollouts } from '#releases';
 import type { Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
@@ -52,13 +52,19 @@ export class RegistryController {
     returns: pageSchema(toolViewSchema),
   })
   listTools(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<ToolView>> {
-    return listTools(this.platform.prisma, query);
+    return readConsistently(this.platform.prisma, async (db) => {
+      const page = await listTools(db, query);
+      return { ...page, items: await withRollouts(db, page.items) };
+    });
   }
 
   @Get('tools/:name')
   @Route({ access: reads, summary: 'A tool with its versions', returns: toolViewSchema })
-  async getTool(@Name() name: string): Promise<ToolView> {
-    return orThrow(await getTool(this.platform.prisma, name));
+  getTool(@Name() name: string): Promise<ToolView | undefined> {
+    return readConsistently(
+      this.platform.prisma,
+      async (db) => (await withRollouts(db, [orThrow(await getTool(db, name))]))[0],
+    );
   }
 
   @Post('tools/:name/release')
@@ -68,7 +74,7 @@ export class RegistryController {
     @Name() name: string,
     @Body({ schema: releaseRequest }) body: ReleaseRequest,
   ): Promise<ChangeReport> {
-    return this.editor.report(caller, (edit) => releaseVersion(edit, name, body.version));
+    return this.editor.report(caller, (edit) => releaseDirectly(edit, name, body.version));
   }
 
   @Post('tools/:name/disable')
@@ -96,7 +102,9 @@ export class RegistryController {
   retireTool(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
     return this.editor.report(caller, async (edit) => {
       const tool = await findLiveTool(edit, name);
-      return tool.ok ? ok(await retireTools(edit, [tool.value])) : tool;
+      if (!tool.ok) return tool;
+      await retireTools(edit, [tool.value]);
+      return ok(await endOvertakenRollouts(edit));
     });
   }
 

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Command, CommanderError, InvalidArgumentError, Option, type CommandOptions } from 'commander';
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { messageOf, OperatorError } from '#kernel';
 import type { RemoteOptions } from './client/request.js';
 import type { ApplyOptions } from './commands/apply.js';
@@ -8,6 +8,8 @@ import type { CallOptions } from './commands/call.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
+import { addReleaseCommands } from './release-commands.js';
+import { json, remote } from './remote-command.js';
 import { parts, type Part } from './server/parts.js';
 
 // Each command loads its own code, so that --help does not wait for the server's.
@@ -28,22 +30,6 @@ Exit codes:
   2  wrong usage, or a file that cannot be read
   3  the server cannot be reached`,
   );
-
-const json = new Option('--json', 'print the answer as JSON');
-
-function remote(
-  parent: Command,
-  usage: string,
-  server: 'gateway' | 'admin',
-  options?: CommandOptions,
-): Command {
-  const url = new Option('--url <url>', `the ${server}'s address (default: this machine's)`);
-  return parent
-    .command(usage, options)
-    .addOption(url.env(server === 'gateway' ? 'TOOLGATE_URL' : 'TOOLGATE_ADMIN_URL'))
-    .addOption(new Option('--key <key>', 'your API key').env('TOOLGATE_KEY'))
-    .addOption(json);
-}
 
 function parseParts(list: string): Part[] {
   return list.split(',').map((name) => {
@@ -84,6 +70,8 @@ remote(program, 'call <tool> [arguments]', 'gateway')
   .action(async (tool: string, args: string | undefined, options: CallOptions) =>
     (await import('./commands/call.js')).call(tool, args, options),
   );
+
+addReleaseCommands(program);
 
 const approvals = program
   .command('approvals')

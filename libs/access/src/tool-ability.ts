@@ -63,11 +63,11 @@ export class ToolAbility {
     return rule ? { reason: 'needs_approval', rule } : verdict;
   }
 
-  /** The allow rules that name this tool, to tell a refused caller what would pass. */
-  allowsFor(tool: ToolTarget): DecidingRule[] {
-    return this.ability
-      .rulesFor('reach', 'Tool')
-      .flatMap((rule) => (rule.matchesConditions({ tool }) && rule.conditions) || []);
+  /** The rules that name this tool, whatever their conditions. */
+  rulesFor(tool: ToolTarget): DecidingRule[] {
+    return this.ability.rules
+      .flatMap(({ conditions }) => (conditions && namesTool(conditions)(tool) ? [conditions] : []))
+      .reverse();
   }
 
   private decide(action: 'use' | 'call', attempt: Attempt): Verdict {

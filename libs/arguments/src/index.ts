@@ -1,7 +1,8 @@
 export * from './conditions/check-conditions.js';
 export * from './conditions/describe-conditions.js';
 export * from './conditions/match-conditions.js';
-export { hideEchoes } from './hide-echoes.js';
+export * from './schema/diff-shapes.js';
+export { hideEchoes, masked } from './hide-echoes.js';
 export * from './mask.js';
 export * from './model/check-arguments.js';
 export * from './model/read-arguments.js';

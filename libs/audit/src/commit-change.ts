@@ -52,6 +52,14 @@ export async function commitChange<T>(
     if (dryRun || changes.length === 0) throw new Undo(ok({ value: done.value, revision: before, changes }));
 
     await insertEvents(platform, edit);
+    for (const { action, name, after } of changes.filter(({ kind }) => kind === 'rollout')) {
+      const announcement = platform.announcement(`rollout.${action}`, {
+        tool: name,
+        actor: actor.name,
+        ...after,
+      });
+      if (announcement) await db.$executeRawUnsafe(announcement.text, ...announcement.values);
+    }
     await db.installation.updateMany({ data: { revision } });
     await db.$executeRaw`SELECT pg_notify(${revisionChannel}, '')`;
     return ok({ value: done.value, revision, changes });

@@ -1,4 +1,4 @@
-import type { DecidingRule, Effect, Outcome, Reason, Repair, Unparsed } from '#contracts';
+import type { Arm, DecidingRule, Effect, Outcome, Reason, Repair, Unparsed } from '#contracts';
 import { limits, newId, shorten, storable, timeOfId, writeJson, type Json } from '#kernel';
 import type { Keyring } from '#platform';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
@@ -23,6 +23,7 @@ export interface CallEntry extends CallIdentity {
   readonly keyId?: string;
   readonly protocol: string;
   readonly effect?: Effect;
+  readonly cohort?: { readonly rolloutId: string; readonly arm: Arm };
   readonly revision: number;
   readonly reason: Reason;
   readonly rule?: DecidingRule;
@@ -70,6 +71,8 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     tool: storedName(call.tool),
     version: call.version,
     effect: call.effect,
+    rollout_id: call.cohort?.rolloutId,
+    arm: call.cohort?.arm,
     revision: call.revision,
     reason: call.reason,
     rule: call.rule && writeJson(call.rule),
@@ -85,6 +88,7 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
 export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: OutcomeEntry): Row[] {
   const payload = outcome.payload && payloadRow(call.id, 'outcome', writeJson(outcome.payload));
   const { attempts = [], lostRuns = 0 } = outcome;
+  const [first, last] = [attempts[0], attempts.at(-1)];
   const row = evidenceRow(keyring, 'outcomes', {
     invocation_id: call.id,
     at: new Date().toISOString(),
@@ -94,9 +98,10 @@ export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: Outco
     status: outcome.status,
     error_code: outcome.errorCode,
     cached: outcome.cached ?? false,
-    upstream_status: attempts.at(-1)?.upstreamStatus,
+    upstream_status: last?.upstreamStatus,
     attempts: lostRuns + attempts.length,
     duration_ms: outcome.durationMs,
+    run_ms: first && last && last.startedAt.getTime() + last.durationMs - first.startedAt.getTime(),
     payload_digest: payload?.digest,
   });
   // The outcome says all there is to say of a lone attempt, and saves most calls a row.

@@ -10,7 +10,7 @@ import {
 import { commitChange, type Actor, type Edit } from '#audit';
 import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { failWithProblems, Findings, ok, paced, type Result } from '#kernel';
-import type { Platform } from '#platform';
+import type { Db, Platform } from '#platform';
 import {
   defineTool,
   findLookalikes,
@@ -23,6 +23,7 @@ import {
   type Catalogue,
   type DefinedTool,
 } from '#registry';
+import { endOvertakenRollouts, startRollout } from '#releases';
 import { checkRules } from './check-rules.js';
 import { reportChanges } from './report-changes.js';
 
@@ -30,12 +31,13 @@ export interface Applier extends Actor {
   readonly can: AdminAbility;
 }
 
-/** Creates or updates what the manifest names, all or nothing. A repeat changes nothing. */
+/** Creates or updates what the manifest names, all or nothing. A repeat changes nothing. `inspect` sees the result before it commits. */
 export async function applyManifest(
   platform: Platform,
   applier: Applier,
   manifest: Manifest,
   { dryRun, prune }: ApplyQuery,
+  inspect?: (db: Db) => Promise<void>,
 ): Promise<Result<ChangeReport>> {
   const findings = new Findings();
   const checked = (): Result<void> =>
@@ -64,6 +66,7 @@ export async function applyManifest(
           [...before.values()].filter((tool) => !tool.retired && omitted(tool.name)),
         );
       await checkUpstreams(edit, tools, findings);
+      await endOvertakenRollouts(edit);
     }
     if (roles) await putRoles(edit, roles);
     if (manifest.tools || roles) {
@@ -80,16 +83,34 @@ export async function applyManifest(
       prune && roles && (() => retireRoles(edit, omittedFrom(roles))),
       prune && upstreams && (() => retireUpstreams(edit, omittedFrom(upstreams))),
       principals && (() => keepAnOwner(edit)),
+      () => startPlannedRollouts(edit, tools),
     ];
     for (const step of steps) {
       const done = step ? await step() : undefined;
       if (done?.ok === false) return done;
     }
+    await inspect?.(edit.db);
     return ok(undefined);
   }
 
   const committed = await commitChange(platform, applier, apply, { dryRun });
   return committed.ok ? ok(reportChanges(committed.value, findings.warnings)) : committed;
+}
+
+/** Last, since a plan may name principals and roles of the same manifest. */
+async function startPlannedRollouts(edit: Edit, tools: readonly DefinedTool[]): Promise<Result<void>> {
+  const created = new Map(
+    edit.changes
+      .filter(({ action }) => action === 'version_created')
+      .map(({ name, version }) => [name, version]),
+  );
+  for (const { name, release } of tools) {
+    const version = created.get(name);
+    const started =
+      version && typeof release === 'object' ? await startRollout(edit, name, version, release) : undefined;
+    if (started?.ok === false) return started;
+  }
+  return ok(undefined);
 }
 
 function omittedFrom(entries: readonly { name: string }[]): (name: string) => boolean {

@@ -10,7 +10,7 @@ export function reportChanges(
     revision,
     changes: changes.map(({ before, after, ...what }) => ({
       ...what,
-      fields: before && after ? changedFields(before, after) : undefined,
+      fields: before && after && what.kind !== 'rollout' ? changedFields(before, after) : undefined,
     })),
     warnings,
   };

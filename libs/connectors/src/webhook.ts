@@ -1,10 +1,9 @@
 import { createHmac } from 'node:crypto';
-import type pg from 'pg';
 import { request, type Dispatcher } from 'undici';
-import { codeOf, limits, newId, writeJson } from '#kernel';
+import { codeOf, limits } from '#kernel';
 import type { Platform } from '#platform';
 
-/** Tells the operator's endpoint of events, at least once, signed as the Standard Webhooks specification says. */
+/** Delivers what `Platform.announcement` stored, at least once, signed as the Standard Webhooks specification says. */
 export class Webhook {
   readonly #url: string;
   readonly #key: Buffer;
@@ -16,12 +15,6 @@ export class Webhook {
   ) {
     this.#url = url;
     this.#key = Buffer.from(secret.replace(/^whsec_/, ''), 'base64');
-  }
-
-  /** In the transaction that makes the event true, so that neither exists without the other. */
-  async announce(client: pg.ClientBase, type: string, data: object): Promise<void> {
-    const body = writeJson({ type, timestamp: new Date(), data });
-    await client.query('INSERT INTO webhook_deliveries VALUES ($1, $2, 0, now())', [newId(), body]);
   }
 
   async deliverDue(): Promise<void> {

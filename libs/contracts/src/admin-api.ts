@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { argumentsText } from './gateway-api.js';
 import { failureSchema, nameSchema, problemSchema, queryFlag, shortText, versionNumber } from './parts.js';
 import { changeSchema, decidingRuleSchema, instant, reasonSchema, repairSchema } from './records.js';
+import { decisionSchema } from './insight.js';
+import { armSchema, rolloutViewSchema } from './rollout.js';
 import { definitionSchema, toolSettingsSchema } from './tool.js';
 
 export const noFields = z.strictObject({});
@@ -27,7 +29,14 @@ export type DecisionRequest = z.output<typeof decisionRequest>;
 export const releaseRequest = z.strictObject({ version: versionNumber });
 export type ReleaseRequest = z.output<typeof releaseRequest>;
 
-export const versionStateSchema = z.enum(['held', 'stable', 'superseded', 'rolled_back', 'retired']);
+export const versionStateSchema = z.enum([
+  'held',
+  'candidate',
+  'stable',
+  'superseded',
+  'rolled_back',
+  'retired',
+]);
 export type VersionState = z.output<typeof versionStateSchema>;
 
 const versionViewSchema = definitionSchema.extend({
@@ -42,7 +51,7 @@ export const toolViewSchema = toolSettingsSchema.extend({
   retired: z.boolean(),
   stable: z.int().nullable(),
   versions: z.array(versionViewSchema),
-  rollout: z.null(),
+  rollout: rolloutViewSchema.nullable(),
 });
 export type ToolView = z.output<typeof toolViewSchema>;
 
@@ -87,10 +96,11 @@ export const explainRequest = z.strictObject({
 export type ExplainRequest = z.output<typeof explainRequest>;
 
 export const explanationSchema = z.object({
-  decision: z.enum(['allow', 'ask', 'deny', 'invalid']),
+  decision: decisionSchema,
   reason: reasonSchema,
   rule: decidingRuleSchema.nullable(),
   version: z.int().nullable(),
+  arm: armSchema.nullable(),
   revision: z.int(),
   repairs: z.array(repairSchema),
   refusal: failureSchema.optional().describe('The error that the caller would get.'),

@@ -6,3 +6,5 @@ export * from './parse.js';
 export * from './parts.js';
 export * from './records.js';
 export * from './tool.js';
+export * from './insight.js';
+export * from './rollout.js';

@@ -3,6 +3,7 @@ import { limits, storable } from '#kernel';
 import { invocationSchema, statusSchema } from './gateway-api.js';
 import { ruleSchema } from './manifest.js';
 import { idPageQuery, jsonValue, versionNumber } from './parts.js';
+import { armSchema } from './rollout.js';
 import { effectSchema } from './tool.js';
 
 /** A rule as it stood when it decided, with its place in its role. */
@@ -40,6 +41,8 @@ export const recordSchema = invocationSchema.extend({
   keyId: z.string().nullable(),
   protocol: z.string(),
   effect: effectSchema.nullable(),
+  arm: armSchema.nullable().describe('Set where a rollout chose the version.'),
+  rolloutId: z.string().nullable(),
   revision: z.int(),
   reason: reasonSchema,
   rule: decidingRuleSchema.nullable(),
@@ -71,7 +74,7 @@ export const instant = z.iso
   );
 
 // An unescaped + in a query string arrives as a space.
-const queryInstant = z
+export const queryInstant = z
   .string()
   .transform((text) => text.replace(/ (\d\d:\d\d)$/, '+$1'))
   .pipe(instant);
@@ -88,7 +91,7 @@ export const recordsQuery = idPageQuery.extend({
 export type RecordsQuery = z.output<typeof recordsQuery>;
 
 export const changeSchema = z.object({
-  kind: z.enum(['upstream', 'tool', 'role', 'principal', 'key']),
+  kind: z.enum(['upstream', 'tool', 'role', 'principal', 'key', 'rollout']),
   name: z.string(),
   action: z.enum([
     'created',
@@ -99,6 +102,11 @@ export const changeSchema = z.object({
     'released',
     'rolled_back',
     'revoked',
+    'started',
+    'advanced',
+    'paused',
+    'resumed',
+    'promoted',
   ]),
   version: z.int().optional(),
   before: jsonValue,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { limits } from '#kernel';
+import { isObject, limits, type Problem } from '#kernel';
 import {
   groupSchema,
   jsonObject,
@@ -10,6 +10,8 @@ import {
   rateLimitSchema,
   shortText,
 } from './parts.js';
+import { parseRequest } from './parse.js';
+import { rolloutPlanSchema, type RolloutPlan } from './rollout.js';
 
 export const builtinNames = ['calculate', 'get_current_time'] as const;
 export type BuiltinName = (typeof builtinNames)[number];
@@ -77,12 +79,28 @@ export const definitionSchema = z.object({
 });
 export type Definition = z.output<typeof definitionSchema>;
 
+// Chosen by type, since a union would hide what is wrong inside a plan.
+const release = z
+  .custom<'now' | 'hold' | RolloutPlan>()
+  .transform((input, context) => {
+    const parsed = parseRequest<typeof input>(
+      isObject(input) ? rolloutPlanSchema : z.enum(['now', 'hold'], 'must be now, hold or a rollout plan'),
+      input,
+    );
+    if (parsed.ok) return parsed.value;
+    for (const { path, message } of (parsed.error.details as { problems: Problem[] }).problems) {
+      context.addIssue({ code: 'custom', path: path ? [path] : [], message });
+    }
+    return z.NEVER;
+  })
+  .meta({ description: 'now, hold or a rollout plan, for a version that this apply creates.' });
+
 export const toolEntrySchema = z
   .strictObject({
     name: nameSchema,
     ...toolSettingsSchema.shape,
     ...definitionSchema.partial().shape,
-    release: z.enum(['now', 'hold']).optional(),
+    release: release.optional(),
   })
   .refine(
     (tool) => (tool.http === undefined) !== (tool.builtin === undefined),

@@ -1,4 +1,5 @@
 export * from './admission/explain.js';
+export { findTool } from './admission/find-tool.js';
 export * from './admission/offer-tools.js';
 export * from './call.js';
 export * from './open-calls/approvals.js';

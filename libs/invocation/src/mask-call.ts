@@ -40,7 +40,7 @@ export function maskArguments(
     return { masker: new Masker(), payload: { unparsedArguments, repairs: [] } };
   }
   // Refused before its schema came into it: the model may have meant another tool than it named.
-  const known = snapshot.tools.get(request.tool)?.stable;
+  const known = version ?? snapshot.tools.get(request.tool)?.stable;
   const masker = new Masker(known ? namesToMask(known.secretNames) : snapshot.secretNames);
   return {
     masker,

@@ -116,14 +116,15 @@ export class Pipeline {
     const { follower, dispatcher, store } = this.parts;
     const id = newId();
     const snapshot = follower.current;
-    const admission = admit(snapshot, dispatcher, caller, request);
+    const admission = admit(snapshot, dispatcher, caller, { ...request, endUser, invocationId: id });
     const { payload, masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
-    const { version, reason, rule } = admission;
+    const { version, cohort, reason, rule } = admission;
     const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId };
     const what = {
       tool: request.tool,
       version: version?.version,
       effect: version?.definition.effect,
+      cohort,
       payload,
     };
     return { admission, masker, entry: { id, ...who, ...what, revision: snapshot.revision, reason, rule } };

@@ -59,7 +59,7 @@ export async function startEngine(
   const recorder = new Recorder(platform);
   const rateLimits = new RateLimits(platform);
   const executor = new Executor(new ResultCache(platform, redis));
-  const store = new Store(platform, queue, webhook);
+  const store = new Store(platform, queue);
   const runner = new Runner(store, executor, inFlight);
   const watcher = new Watcher(store);
   const sweep = new Sweep(store, follower);

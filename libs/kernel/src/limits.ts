@@ -138,6 +138,20 @@ export const limits = {
   /** With a doubling pause, about four and a half hours of trying. */
   webhookAttemptsMax: 15,
 
+  // Releases
+  rolloutStepsMax: 20,
+  /** The most calls that one caller counts for in a verdict. Callers differ, and each stays in one arm. */
+  callerWeightMax: 20,
+  /** Callers remembered for each signal and arm of a step. */
+  rolloutCallersMax: 50_000,
+  verdictEveryMs: 500,
+  /** Short, so that a dead judge delays a rollback by little. */
+  verdictLeaseMs: 1500,
+  /** An outcome that commits this much later than its time is still counted. */
+  verdictOverlapMs: 2 * second,
+  statisticsMsDefault: 24 * hour,
+  previewRecordsMax: 100_000,
+
   // Audit
   storedResultBytesMax: 1 * MiB,
   storedNameCharsMax: 256,

@@ -28,9 +28,11 @@ export const stableOf = (tool: ToolHead): VersionHead | undefined =>
 export const newestOf = (tool: ToolHead): VersionHead | undefined =>
   tool.versions.findLast(({ state }) => state !== 'retired');
 
-/** The version that serves now and the one that would serve next. */
+/** The versions that serve now, and the one that would serve next. */
 export const currentVersions = (tool: ToolHead): VersionHead[] =>
-  [...new Set([stableOf(tool), newestOf(tool)])].filter((version) => version !== undefined);
+  [
+    ...new Set([stableOf(tool), tool.versions.find(({ state }) => state === 'candidate'), newestOf(tool)]),
+  ].filter((version) => version !== undefined);
 
 export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
   const rows = await db.tool.findMany({ where: { name } });

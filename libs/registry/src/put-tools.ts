@@ -47,7 +47,11 @@ export async function putTools(
     if (newest?.digest !== digest) {
       drafts.push({ tool, digest, old });
       touched.set(name, settings);
-    } else if (tool.release === 'now' && newest.state !== 'stable') {
+    } else if (
+      (tool.release ?? 'hold') !== 'hold' &&
+      newest.state !== 'stable' &&
+      newest.state !== 'candidate'
+    ) {
       findings.warn(
         [...tool.at, 'release'],
         `applies only to a version that this apply creates. Version ${newest.version} of ${name} is ${newest.state}, and stays so until you release it`,

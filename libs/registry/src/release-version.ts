@@ -12,15 +12,8 @@ export async function releaseVersion(edit: Edit, name: string, version: number):
   const { tool, target } = found.value;
   const stable = stableOf(tool);
   if (stable === target) return ok(undefined);
-  if (
-    target.upstream &&
-    (await edit.db.upstream.count({ where: { name: target.upstream, retired: false } })) === 0
-  ) {
-    return fail(
-      'conflict',
-      `Version ${version} uses the upstream ${target.upstream}, which is retired. Register it again first.`,
-    );
-  }
+  const servable = await checkServable(edit, target);
+  if (!servable.ok) return servable;
 
   const rollback = stable !== undefined && version < stable.version;
   // A rollback takes back everything newer, so that no caller stays on it by pinning.
@@ -32,7 +25,7 @@ export async function releaseVersion(edit: Edit, name: string, version: number):
     replaced.map((old) => ({ tool: name, version: old.version })),
     rollback ? 'rolled_back' : 'superseded',
   );
-  await move(edit, name, version, 'stable');
+  await moveVersion(edit, name, version, 'stable');
   edit.changes.push({
     kind: 'tool',
     name,
@@ -53,7 +46,7 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
   if (tool.versions.every((other) => other === target || other.state === 'retired')) {
     return fail('conflict', `Version ${version} is the only one left. Retire the tool instead.`);
   }
-  await move(edit, name, version, 'retired');
+  await moveVersion(edit, name, version, 'retired');
   edit.changes.push({
     kind: 'tool',
     name,
@@ -65,7 +58,23 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
   return ok(undefined);
 }
 
-async function findMovable(
+export async function checkServable({ db }: Edit, { version, upstream }: VersionHead): Promise<Result<void>> {
+  if (!upstream || (await db.upstream.count({ where: { name: upstream, retired: false } })) > 0)
+    return ok(undefined);
+  return fail(
+    'conflict',
+    `Version ${version} uses the upstream ${upstream}, which is retired. Register it again first.`,
+  );
+}
+
+const advice: Partial<Record<VersionState, string>> = {
+  stable: 'It is what callers get now.',
+  candidate: 'Promote or abort its rollout first.',
+  superseded: 'You can release it directly, or retire it.',
+  retired: 'Apply its definition again to make a new one.',
+};
+
+export async function findMovable(
   edit: Edit,
   name: string,
   version: number,
@@ -81,17 +90,13 @@ async function findMovable(
       `${name} has no version ${version}. Its versions are 1 to ${versions.length}.`,
     );
   if (target.state === to || nextStates[target.state].includes(to)) return ok({ tool: tool.value, target });
-  const advice =
-    target.state === 'stable'
-      ? 'Release another version first.'
-      : 'Apply its definition again to make a new one.';
   return fail(
     'conflict',
-    `Version ${version} of ${name} is ${target.state}, and cannot become ${to}. ${advice}`,
+    `Version ${version} of ${name} is ${target.state}, and cannot become ${to}. ${advice[target.state] ?? ''}`,
   );
 }
 
-async function move(
+export async function moveVersion(
   { db, revision }: Edit,
   name: string,
   version: number,

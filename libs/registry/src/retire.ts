@@ -33,7 +33,7 @@ export async function retireUpstreams(
       const names = shorten(users.map((tool) => tool.name).join(', '), 300);
       return fail(
         'conflict',
-        `The upstream ${name} cannot be retired: the stable or newest version of ${names} uses it.`,
+        `The upstream ${name} cannot be retired: the stable, candidate or newest version of ${names} uses it.`,
       );
     }
     await db.upstream.update({

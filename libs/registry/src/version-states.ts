@@ -2,10 +2,11 @@ import type { VersionState } from '#contracts';
 
 /** Where a version can go from each state. Its definition never changes. */
 export const nextStates: Readonly<Record<VersionState, readonly VersionState[]>> = {
-  held: ['stable', 'retired'],
+  held: ['candidate', 'stable', 'retired'],
+  candidate: ['stable', 'rolled_back'],
   stable: ['superseded', 'rolled_back'],
   superseded: ['stable', 'retired'],
-  rolled_back: ['stable', 'retired'],
+  rolled_back: ['candidate', 'stable', 'retired'],
   retired: [],
 };
 

@@ -4,6 +4,7 @@ import type { ToolSettings, VersionState } from '#contracts';
 import { limits, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
 import { openHeaders } from '#registry';
+import { liveRolloutOf, liveStates } from '#releases';
 import { ServedVersion, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
 
@@ -62,6 +63,8 @@ async function loadTools(db: Db, previous: Snapshot | undefined): Promise<Patch<
     SELECT name, settings, version, state, definition
     FROM tools LEFT JOIN tool_versions ON tool = name AND state <> 'retired'
     WHERE revision > ${previous?.revision ?? 0}`;
+  const live = rows.length > 0 ? await db.rollout.findMany({ where: { state: liveStates } }) : [];
+  const rollouts = new Map(live.map((row) => [row.tool, liveRolloutOf(row)]));
   const tools = new Map<string, ServedTool | undefined>();
   for (const { name, settings, version, state, definition } of rows) {
     if (version === null) {
@@ -73,6 +76,7 @@ async function loadTools(db: Db, previous: Snapshot | undefined): Promise<Patch<
     const tool = tools.get(name) ?? {
       name,
       ...readStored<ToolSettings>(settings),
+      rollout: rollouts.get(name),
       stable: undefined,
       versions: undefined,
     };

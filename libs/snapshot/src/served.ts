@@ -2,6 +2,7 @@ import { Parameters } from '#arguments';
 import type { HttpUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
 import { readStored } from '#kernel';
+import type { LiveRollout } from '#releases';
 
 /** Parsed and compiled on first use, and shared by every later snapshot. */
 export class ServedVersion {
@@ -29,6 +30,7 @@ export class ServedVersion {
 export interface ServedTool extends ToolSettings {
   readonly name: string;
   readonly stable?: ServedVersion;
+  readonly rollout?: LiveRollout;
   /** Every version that is not retired. */
   readonly versions: ReadonlyMap<number, { readonly state: VersionState; readonly served: ServedVersion }>;
 }

@@ -38,6 +38,7 @@ export class Snapshot {
   private readonly abilities: Map<string, ToolAbility>;
   #toolsByName?: readonly ServedTool[];
   #keysById?: ReadonlyMap<string, ServedKey>;
+  #hasRollouts?: boolean;
   #secretNames?: ReadonlySet<string>;
 
   constructor(delta: Delta, previous?: Snapshot) {
@@ -75,6 +76,10 @@ export class Snapshot {
       this.abilities.get(key) ?? new ToolAbility(roles.flatMap((name) => this.roles.get(name) ?? []));
     this.abilities.set(key, ability);
     return ability;
+  }
+
+  get hasRollouts(): boolean {
+    return (this.#hasRollouts ??= [...this.tools.values()].some((tool) => tool.rollout));
   }
 
   get toolsByName(): readonly ServedTool[] {

@@ -29,6 +29,7 @@ export async function apply(file: string, options: ApplyOptions): Promise<void> 
 
 /** One line for each thing, with all that happened to it. */
 function describeChanges(changes: readonly Change[]): string[] {
+  const rolling = new Set(changes.filter(({ action }) => action === 'started').map(({ name }) => name));
   const byThing = new Map<string, Change[]>();
   for (const change of changes) {
     const thing = `${change.kind} ${change.name}`;
@@ -36,10 +37,10 @@ function describeChanges(changes: readonly Change[]): string[] {
   }
   return [...byThing].map(([thing, own]) => {
     const has = (action: Change['action']): boolean => own.some((change) => change.action === action);
-    const notes = own.flatMap(({ action, version, fields }) => {
+    const notes = own.flatMap(({ name, action, version, fields }) => {
       const changed = fields?.length ? ` (${fields.join(', ')})` : '';
       if (action === 'version_created')
-        return `version ${version}${changed} ${has('released') ? 'released' : 'held until you release it'}`;
+        return `version ${version}${changed} ${has('released') ? 'released' : rolling.has(name) ? 'rolling out' : 'held until you release it'}`;
       return action === 'released' || action === 'created' ? [] : action + changed;
     });
     const sign = has('created') ? '+' : has('retired') || has('revoked') ? '-' : '~';

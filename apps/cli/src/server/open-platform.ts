@@ -34,6 +34,7 @@ export async function openPlatform(
     url,
     settings.secretKey ?? localSecret(dataDir, 'secret-key', true),
     log,
+    settings.webhook !== undefined,
   );
   lifetime.add(() => platform.close());
   return platform;

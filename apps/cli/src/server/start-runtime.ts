@@ -2,6 +2,7 @@ import { keepPartitions, sweepOverdue } from '#audit';
 import type { Runtime } from '#edge';
 import { startEngine } from '#invocation';
 import type { Platform, Settings } from '#platform';
+import { judgeRollouts } from '#releases';
 import { Follower } from '#snapshot';
 import type { Lifetime } from './lifetime.js';
 
@@ -14,6 +15,7 @@ export async function startRuntime(
   lifetime.add(sweepOverdue(platform));
   const follower = await Follower.start(platform);
   lifetime.add(() => follower.close());
+  lifetime.add(judgeRollouts(platform, () => follower.current.hasRollouts));
   const engine = await startEngine(platform, follower, settings);
   lifetime.add(engine.close);
   lifetime.add(engine.cut);

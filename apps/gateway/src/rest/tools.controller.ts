@@ -1,5 +1,6 @@
-import { Controller, Get, Query } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
+import { Controller, Get, Query, Req } from '@nestjs/common';
+import { ApiHeader, ApiTags } from '@nestjs/swagger';
+import type { FastifyRequest } from 'fastify';
 import {
   offeredToolSchema,
   pageSchema,
@@ -8,9 +9,10 @@ import {
   type Page,
   type ToolsQuery,
 } from '#contracts';
-import { Authenticated, Route } from '#edge';
+import { orThrow, Route } from '#edge';
 import { offerTools } from '#invocation';
-import { Follower, type Caller } from '#snapshot';
+import { Follower } from '#snapshot';
+import { contextOf } from '../call-context.js';
 
 const asOpenAiTool = ({ name, description, parameters }: OfferedTool): object => ({
   type: 'function',
@@ -18,6 +20,11 @@ const asOpenAiTool = ({ name, description, parameters }: OfferedTool): object =>
 });
 
 @ApiTags('Tools')
+@ApiHeader({
+  name: 'X-End-User',
+  required: false,
+  description: 'As on the calls that follow, since a rollout chooses versions by it.',
+})
 @Controller('v1')
 export class ToolsController {
   constructor(private readonly follower: Follower) {}
@@ -28,8 +35,8 @@ export class ToolsController {
     summary: 'The tools that this caller may use',
     returns: pageSchema(offeredToolSchema),
   })
-  list(@Authenticated() caller: Caller, @Query({ schema: toolsQuery }) query: ToolsQuery): Page<object> {
-    const page = offerTools(this.follower.current, caller, query);
+  list(@Req() request: FastifyRequest, @Query({ schema: toolsQuery }) query: ToolsQuery): Page<object> {
+    const page = offerTools(this.follower.current, orThrow(contextOf(request, 'rest')), query);
     return query.format === 'openai' ? { ...page, items: page.items.map(asOpenAiTool) } : page;
   }
 }

@@ -17,7 +17,7 @@ export class Shape {
   private readonly listed: ReadonlySet<string>;
   private readonly byFoldedName: ReadonlyMap<string, string>;
   private readonly children = new Map<string | number, Shape>();
-  private readonly tupleLength: number;
+  readonly tupleLength: number;
 
   constructor(
     private readonly shapes: Shapes,
@@ -53,6 +53,12 @@ export class Shape {
 
   get choices(): Json[] {
     return this.nodes.flatMap((node) => (node.const === undefined ? listAt(node, 'enum') : [node.const]));
+  }
+
+  /** The names that each branch of its unions requires, as text to compare. */
+  get branches(): string[] {
+    const all = this.nodes.flatMap((node) => [...listAt(node, 'anyOf'), ...listAt(node, 'oneOf')]);
+    return all.map((branch) => [...this.shapes.of([branch]).required].sort().join());
   }
 
   allowsTypeOf(value: Json): boolean {

@@ -11,7 +11,7 @@ import type { DecidingRule, Definition } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
-import { findTool, type Refusal } from './find-tool.js';
+import { findTool, type Cohort, type Refusal, type Wanted } from './find-tool.js';
 
 export interface Admitted {
   readonly admitted: true;
@@ -20,6 +20,7 @@ export interface Admitted {
   readonly tool: ServedTool;
   readonly upstream?: ServedUpstream;
   readonly version: ServedVersion;
+  readonly cohort?: Cohort;
   readonly args: Checked;
   readonly rule: DecidingRule;
   readonly send: Send;
@@ -29,6 +30,7 @@ export interface Admitted {
 export interface Refused extends Refusal {
   readonly admitted: false;
   readonly version?: ServedVersion;
+  readonly cohort?: Cohort;
   readonly args?: Checked;
 }
 
@@ -39,16 +41,17 @@ export function admit(
   snapshot: Snapshot,
   dispatcher: Dispatcher,
   caller: Caller,
-  request: CallRequest,
+  request: Wanted & Pick<CallRequest, 'arguments'>,
 ): Admission {
-  const found = findTool(snapshot, caller, request.tool, request.version);
+  const found = findTool(snapshot, caller, request);
   if (!found.ok) return { admitted: false, ...found.error };
-  const { tool, version } = found.value;
+  const { tool, version, cohort } = found.value;
   const invalid = (failure: Failure, args?: Checked): Refused => ({
     admitted: false,
     reason: 'invalid_arguments',
     failure,
     version,
+    cohort,
     args,
   });
 
@@ -60,12 +63,12 @@ export function admit(
   const ability = snapshot.abilityOf(caller);
   const verdict = ability.mayCall(tool, asUpstreamSees(version.definition.http, args.value), caller);
   if (verdict.reason !== 'allowed' && verdict.reason !== 'needs_approval')
-    return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, args };
+    return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, cohort, args };
 
   const upstream = snapshot.upstreams.get(version.definition.http?.upstream ?? '');
   const send = prepare(upstream, dispatcher, version.definition, args.value);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
-  return { admitted: true, ...verdict, caller, tool, version, upstream, args, send: send.value };
+  return { admitted: true, ...verdict, caller, tool, version, cohort, upstream, args, send: send.value };
 }
 
 function prepare(
@@ -87,9 +90,9 @@ function prepare(
 }
 
 function denial(ability: ToolAbility, tool: ServedTool, { rule }: Verdict): Failure {
-  const conditions = (rule ? [rule] : ability.allowsFor(tool)).flatMap(({ when }) =>
-    when ? [describeConditions(when)] : [],
-  );
+  const conditions = (
+    rule ? [rule] : ability.rulesFor(tool).filter(({ decision }) => decision === 'allow')
+  ).flatMap(({ when }) => (when ? [describeConditions(when)] : []));
   const limit = `${rule ? 'may not use' : 'may use'} ${tool.name} ${rule ? 'when' : 'only when'} ${shorten(conditions.join(', or when '), 1000)}`;
   const unclear = rule ? ', or when that cannot be told from the arguments' : '';
   return {

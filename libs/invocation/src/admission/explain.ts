@@ -11,6 +11,8 @@ const decisions: Partial<Record<Reason, Explanation['decision']>> = {
   invalid_arguments: 'invalid',
 };
 
+export const decisionOf = (reason: Reason): Explanation['decision'] => decisions[reason] ?? 'deny';
+
 /** What the pipeline would decide. Without arguments, whether the principal may use the tool at all. */
 export function explain(
   snapshot: Snapshot,
@@ -20,20 +22,21 @@ export function explain(
   const caller = snapshot.principals.get(request.principal);
   if (!caller) return fail('not_found', `There is no principal ${request.principal}.`);
 
-  let decided: Pick<Admission, 'version' | 'args' | 'rule'> &
+  let decided: Pick<Admission, 'version' | 'args' | 'rule' | 'cohort'> &
     Partial<Pick<Explanation, 'reason'>> & { failure?: Explanation['refusal'] };
   if (request.arguments === undefined) {
-    const found = findTool(snapshot, caller, request.tool, request.version);
+    const found = findTool(snapshot, caller, request);
     decided = found.ok ? found.value : found.error;
   } else {
     decided = admit(snapshot, dispatcher, caller, { ...request, arguments: request.arguments });
   }
-  const { reason = 'allowed', rule = null, version, args, failure } = decided;
+  const { reason = 'allowed', rule = null, version, args, cohort, failure } = decided;
   return ok({
-    decision: decisions[reason] ?? 'deny',
+    decision: decisionOf(reason),
     reason,
     rule,
     version: version?.version ?? null,
+    arm: cohort?.arm ?? null,
     revision: snapshot.revision,
     repairs: [...(args?.repairs ?? [])],
     refusal: failure,

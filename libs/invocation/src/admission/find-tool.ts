@@ -1,6 +1,7 @@
-import type { DecidingRule, Reason } from '#contracts';
+import type { Arm, DecidingRule, Reason } from '#contracts';
 import { err, limits, ok, shorten, type Failure, type Result } from '#kernel';
 import { servedStates } from '#registry';
+import { armOf } from '#releases';
 import type { Caller, ServedTool, ServedVersion, Snapshot } from '#snapshot';
 
 export interface Refusal {
@@ -9,7 +10,24 @@ export interface Refusal {
   readonly rule?: DecidingRule;
 }
 
+/** What choosing a version goes by, besides the caller. */
+export interface Wanted {
+  readonly tool: string;
+  readonly endUser?: string;
+  /** Places the call, in a rollout that splits by call. */
+  readonly invocationId?: string;
+  readonly version?: number;
+  /** The version is one that the call was accepted for, rather than its caller's pin, and so may be a candidate. */
+  readonly accepted?: boolean;
+}
+
+export interface Cohort {
+  readonly rolloutId: string;
+  readonly arm: Arm;
+}
+
 export interface Found {
+  readonly cohort?: Cohort;
   readonly tool: ServedTool;
   readonly version: ServedVersion;
   readonly rule: DecidingRule;
@@ -19,8 +37,7 @@ export interface Found {
 export function findTool(
   snapshot: Snapshot,
   caller: Caller,
-  name: string,
-  pinned?: number,
+  { tool: name, endUser, invocationId, version: pinned, accepted }: Wanted,
 ): Result<Found, Refusal> {
   const unknown = (reason: Reason, message?: string): Result<never, Refusal> => {
     // One message for "none" and "not yours", so that a caller learns nothing of others' tools.
@@ -32,7 +49,11 @@ export function findTool(
   if (!tool) return unknown('no_such_tool');
   const { reason, rule } = snapshot.abilityOf(caller).mayUse(tool);
   if (!rule) return unknown('not_granted');
-  if (!tool.stable) return unknown('not_released');
+  const { rollout } = tool;
+  const cohort = rollout && { rolloutId: rollout.id, arm: armOf(rollout, caller, endUser, invocationId) };
+  const assigned =
+    rollout && cohort?.arm === 'candidate' ? tool.versions.get(rollout.version)?.served : tool.stable;
+  if (!assigned) return unknown('not_released');
   if (reason === 'denied_by_rule') {
     return err({
       reason,
@@ -42,12 +63,13 @@ export function findTool(
   }
   if (!tool.enabled)
     return unknown('disabled', `The tool ${name} is switched off for now. Go on without it.`);
-  if (pinned === undefined) return ok({ tool, version: tool.stable, rule });
+  if (pinned === undefined) return ok({ tool, version: assigned, rule, cohort });
 
   const chosen = tool.versions.get(pinned);
-  if (chosen && servedStates.includes(chosen.state)) return ok({ tool, version: chosen.served, rule });
+  if (chosen && (servedStates.includes(chosen.state) || (accepted && chosen.state === 'candidate')))
+    return ok({ tool, version: chosen.served, rule });
   return unknown(
     'no_such_version',
-    `Version ${pinned} of ${name} is not served. Leave the version out to get version ${tool.stable.version}.`,
+    `Version ${pinned} of ${name} cannot be pinned. Leave the version out to get version ${assigned.version}.`,
   );
 }

@@ -1,11 +1,10 @@
 import type pg from 'pg';
 import { Masker } from '#arguments';
 import { Evidence } from '#audit';
-import type { Webhook } from '#connectors';
 import type { DecidingRule, Status } from '#contracts';
 import { approvalSeconds } from '#access';
 import { limits, writeJson, type Failure } from '#kernel';
-import type { Job, Keyring } from '#platform';
+import type { Job, Platform } from '#platform';
 import type { Execution } from '../execution/executor.js';
 import { outcomeEntry } from '../mask-call.js';
 import { nextStatuses, openCallColumns, sealedFor, timed, type OpenCall } from './open-call.js';
@@ -20,10 +19,9 @@ export class Step {
 
   constructor(
     readonly client: pg.ClientBase,
-    private readonly keyring: Keyring,
-    private readonly webhook?: Webhook,
+    private readonly platform: Platform,
   ) {
-    this.evidence = new Evidence(keyring);
+    this.evidence = new Evidence(platform.keyring);
   }
 
   async lock(id: string): Promise<OpenCall | undefined> {
@@ -74,7 +72,7 @@ export class Step {
     const { id, tool, version, principal, endUser } = call;
     const expiresAt = new Date(Date.now() + approvalSeconds(rule) * 1000);
     this.evidence.event(call, 'approval_requested', { rule, expiresAt });
-    await this.webhook?.announce(this.client, 'approval.requested', {
+    const announcement = this.platform.announcement('approval.requested', {
       id,
       tool,
       version,
@@ -82,6 +80,7 @@ export class Step {
       endUser,
       expiresAt,
     });
+    if (announcement) await this.client.query(announcement);
   }
 
   /** `own`: this is the word of the process that holds the call's latest run. */
@@ -93,7 +92,7 @@ export class Step {
     });
     const ended = await this.move(call, outcome.status, limits.openCallKeptMs, {
       sealed_arguments: null,
-      sealed_outcome: this.keyring.seal(writeJson(outcome), sealedFor(call.id, 'outcome')),
+      sealed_outcome: this.platform.keyring.seal(writeJson(outcome), sealedFor(call.id, 'outcome')),
       // Its caller was told that nothing ran and to try again, which the same key must then allow.
       ...(call.inline && outcome.status === 'refused' && { idempotency: null }),
     });

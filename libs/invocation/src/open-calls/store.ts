@@ -1,6 +1,5 @@
 import type pg from 'pg';
 import type { CallIdentity, Receipt } from '#audit';
-import type { Webhook } from '#connectors';
 import { err, limits, ok, type Result } from '#kernel';
 import { createPool, type JobQueue, type Platform } from '#platform';
 import { openCallColumns, unseal, type OpenCall } from './open-call.js';
@@ -21,7 +20,6 @@ export class Store {
   constructor(
     readonly platform: Platform,
     readonly queue: JobQueue,
-    private readonly webhook?: Webhook,
   ) {
     this.pool = createPool(platform.databaseUrl, {
       max: 10,
@@ -35,7 +33,7 @@ export class Store {
   /** Commits `work`, unless it returns a failure. Throws where the database does not do as asked. */
   async attempt<T, E>(work: (step: Step) => Promise<Result<T, E>>): Promise<Result<Done<T>, E>> {
     const client = await this.pool.connect();
-    const step = new Step(client, this.platform.keyring, this.webhook);
+    const step = new Step(client, this.platform);
     let sound = false;
     try {
       await client.query('BEGIN');

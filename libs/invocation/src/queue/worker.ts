@@ -69,10 +69,14 @@ export class Worker {
     await sweep.offerWaiting(request.tool);
   }
 
-  private admitAgain(snapshot: Snapshot, { keyId }: OpenCall, request: CallRequest): Admission {
+  private admitAgain(snapshot: Snapshot, { keyId, endUser }: OpenCall, request: CallRequest): Admission {
     const caller = snapshot.reauthenticate(keyId ?? '');
     return caller.ok
-      ? admit(snapshot, this.parts.dispatcher, caller.value, request)
+      ? admit(snapshot, this.parts.dispatcher, caller.value, {
+          ...request,
+          endUser: endUser ?? undefined,
+          accepted: true,
+        })
       : { admitted: false, reason: 'key_ended', failure: keyGone.error };
   }
 

@@ -1,0 +1,52 @@
+import type { Preview, WhyUndecidable } from '#contracts';
+import { loadManifest } from '../client/load-manifest.js';
+import { print, say } from '../client/print.js';
+import { ask, type RemoteOptions } from '../client/request.js';
+import { table } from '../client/table.js';
+
+export interface PreviewOptions extends RemoteOptions {
+  readonly prune?: boolean;
+  readonly from?: string;
+  readonly to?: string;
+}
+
+const words = {
+  allow: 'allowed',
+  ask: 'needs approval',
+  deny: 'denied',
+  invalid: 'invalid arguments',
+  undecidable: 'undecidable',
+};
+
+const causes: Record<WhyUndecidable, string> = {
+  masked: 'depend on a masked argument',
+  erased: 'have had their arguments erased',
+  needs_auditor: 'depend on argument values, which takes the auditor role',
+};
+
+export async function preview(file: string, options: PreviewOptions): Promise<void> {
+  const { prune = false, from, to } = options;
+  const query = new URLSearchParams({ prune: String(prune), ...(from && { from }), ...(to && { to }) });
+  const answer = await ask<Preview>('admin', options, {
+    method: 'POST',
+    path: `/api/preview?${query.toString()}`,
+    body: await loadManifest(file, process.env),
+  });
+  print(answer, options, ({ examined, complete, changed, undecidable, groups }) => {
+    say(
+      `${changed.length} of ${complete ? '' : 'the newest '}${examined} recorded calls would be decided differently.`,
+    );
+    const rows = groups.map(({ principal, tool, before, after, calls, example }) => [
+      principal,
+      tool,
+      `${words[before]} → ${words[after]}`,
+      calls,
+      example,
+    ]);
+    if (rows.length > 0) say(table([['principal', 'tool', 'change', 'calls', 'for example'], ...rows]));
+    for (const [reason, cause] of Object.entries(causes)) {
+      const { length } = undecidable.filter((call) => call.reason === reason);
+      if (length > 0) say(`${length} are undecidable: they ${cause}.`);
+    }
+  });
+}

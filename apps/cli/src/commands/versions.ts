@@ -1,0 +1,88 @@
+import type { ChangeReport, Diff, DiffQuery, Statistics, ToolView } from '#contracts';
+import { shorten, writeJson } from '#kernel';
+import { print, say } from '../client/print.js';
+import { ask, type RemoteOptions } from '../client/request.js';
+import { percent, table } from '../client/table.js';
+import { CliError } from '../exit.js';
+import { steer, toolPath } from './rollout.js';
+
+export async function release(tool: string, version: number, options: RemoteOptions): Promise<void> {
+  const answer = await ask<ChangeReport>('admin', options, {
+    method: 'POST',
+    path: `${toolPath(tool)}/release`,
+    body: { version },
+  });
+  print(answer, options, ({ changes }) =>
+    say(
+      `Everyone gets version ${version} of ${tool}.${changes.some(({ kind }) => kind === 'rollout') ? ' Its rollout has ended.' : ''}`,
+    ),
+  );
+}
+
+export async function rollback(tool: string, options: RemoteOptions): Promise<void> {
+  const {
+    error,
+    rollout,
+    stable,
+    versions = [],
+  } = await ask<ToolView>('admin', options, { method: 'GET', path: toolPath(tool) });
+  if (error) return print({ error }, options, () => undefined);
+  if (rollout?.actions.includes('abort')) return steer(tool, 'abort', options);
+  const earlier = versions.findLast(
+    ({ version, state }) => state === 'superseded' && version < (stable ?? 0),
+  );
+  if (!earlier) throw new CliError(`${tool} has no rollout, and no earlier version that was stable.`);
+  return release(tool, earlier.version, options);
+}
+
+export async function diff(tool: string, query: DiffQuery, options: RemoteOptions): Promise<void> {
+  const search = Object.entries(query)
+    .flatMap(([name, version]) => (version === undefined ? [] : `${name}=${version}`))
+    .join('&');
+  print(
+    await ask<Diff>('admin', options, { method: 'GET', path: `${toolPath(tool)}/diff?${search}` }),
+    options,
+    ({ from, to, breaking, changes }) => {
+      say(
+        `${tool} v${from} → v${to}: ${changes.length === 0 ? 'no difference' : breaking ? 'breaks callers' : 'nothing that breaks callers'}`,
+      );
+      for (const change of changes) {
+        say(`${change.breaking ? '! BREAKING' : '~'} ${change.path}: ${change.message}`);
+        if (change.before !== undefined) say(`    - ${shorten(writeJson(change.before), 1000)}`);
+        if (change.after !== undefined) say(`    + ${shorten(writeJson(change.after), 1000)}`);
+      }
+    },
+  );
+}
+
+export async function stats(tool: string, options: RemoteOptions): Promise<void> {
+  print(
+    await ask<Statistics>('admin', options, { method: 'GET', path: `${toolPath(tool)}/stats` }),
+    options,
+    ({ versions }) => {
+      const rows = versions.map(
+        ({ version, calls, successRate, argumentAccuracy, p50Ms, p95Ms, errors, callers }) => [
+          version,
+          calls,
+          percent(successRate),
+          percent(argumentAccuracy),
+          p50Ms ?? '-',
+          p95Ms ?? '-',
+          errors[0]?.code ?? '-',
+          shorten(callers.map(({ principal }) => principal).join(', '), 60),
+        ],
+      );
+      const head = [
+        'version',
+        'calls',
+        'success',
+        'arguments',
+        'p50 ms',
+        'p95 ms',
+        'commonest error',
+        'callers',
+      ];
+      say(rows.length > 0 ? table([head, ...rows]) : `${tool} has had no calls in 24 hours.`);
+    },
+  );
+}

@@ -1,0 +1,41 @@
+import { applyManifest, systemActor } from '#configuration';
+import type { Manifest } from '#contracts';
+import { ok, type Result } from '#kernel';
+import type { Platform } from '#platform';
+import { loadDelta, Snapshot, type ServedTool } from '#snapshot';
+
+/** What would be served after the manifest, with the newest version of each tool that it names released. */
+export async function proposedSnapshot(
+  platform: Platform,
+  current: Snapshot,
+  manifest: Manifest,
+  prune: boolean,
+): Promise<Result<Snapshot>> {
+  let proposed = current;
+  const tools = manifest.tools?.map((tool) => ({ ...tool, release: 'hold' as const }));
+  // The very code of an apply, in a transaction that is then undone.
+  const tried = await applyManifest(
+    platform,
+    systemActor('preview'),
+    { ...manifest, tools },
+    { dryRun: true, prune },
+    async (db) => {
+      const delta = await loadDelta(db, platform, current);
+      const changed = new Map(delta.tools);
+      for (const { name } of tools ?? [])
+        changed.set(name, released(changed.get(name) ?? current.tools.get(name)));
+      proposed = new Snapshot({ ...delta, tools: [...changed] }, current);
+    },
+  );
+  return tried.ok ? ok(proposed) : tried;
+}
+
+function released(tool: ServedTool | undefined): ServedTool | undefined {
+  return (
+    tool && {
+      ...tool,
+      stable: tool.versions.get(Math.max(...tool.versions.keys()))?.served,
+      rollout: undefined,
+    }
+  );
+}

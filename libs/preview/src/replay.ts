@@ -1,0 +1,133 @@
+import { checkArguments, diffShapes, masked, type Shape } from '#arguments';
+import { asUpstreamSees } from '#connectors';
+import type { Decision, DecidingRule, Reason, WhyUndecidable } from '#contracts';
+import { findTool } from '#invocation';
+import {
+  canonicalJson,
+  cloneObject,
+  formatPath,
+  isObject,
+  type Json,
+  type JsonObject,
+  type Path,
+  type Problem,
+} from '#kernel';
+import type { Caller, ServedTool, ServedVersion, Snapshot } from '#snapshot';
+
+export interface Recorded {
+  readonly id: string;
+  readonly principal: string;
+  readonly endUser: string | null;
+  readonly tool: string;
+  readonly version: number | null;
+  readonly reason: Reason;
+}
+
+/** The masked arguments, or why there are none to go by. */
+export type Arguments = JsonObject | 'unparsed' | WhyUndecidable;
+
+/** How one configuration treats a principal's calls of a tool. Null where it refuses them all. */
+export type Treatment = {
+  readonly snapshot: Snapshot;
+  readonly caller: Caller;
+  readonly tool: ServedTool;
+  readonly version: ServedVersion;
+  readonly rules: readonly DecidingRule[];
+  /** Equal for two treatments that decide every call alike. */
+  readonly signature: string;
+} | null;
+
+const parametersTexts = new WeakMap<ServedVersion, string>();
+
+function parametersOf(version: ServedVersion): string {
+  const text = parametersTexts.get(version) ?? canonicalJson(version.definition.parameters);
+  parametersTexts.set(version, text);
+  return text;
+}
+
+export function treatmentOf(snapshot: Snapshot, { principal, tool: name, endUser }: Recorded): Treatment {
+  const caller = snapshot.principals.get(principal);
+  const found = caller && findTool(snapshot, caller, { tool: name, endUser: endUser ?? undefined });
+  if (!caller || !found?.ok) return null;
+  const { tool, version } = found.value;
+  const rules = snapshot.abilityOf(caller).rulesFor(tool);
+  const conditions = rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
+  const signature = canonicalJson([
+    parametersOf(version),
+    version.definition.http?.method,
+    conditions,
+    rules.some(({ when }) => when) && caller.attributes,
+  ]);
+  return { snapshot, caller, tool, version, rules, signature };
+}
+
+/** What the record says of its arguments against `version`'s schema: undefined where they were never checked against it. */
+function knownValid(
+  { reason }: Recorded,
+  version: ServedVersion,
+  recorded: ServedVersion | undefined,
+): boolean | undefined {
+  return recorded && parametersOf(recorded) === parametersOf(version)
+    ? reason !== 'invalid_arguments'
+    : undefined;
+}
+
+/** `recorded` is the version that checked the call's arguments, if one did. */
+export function replay(
+  call: Recorded,
+  treatment: Treatment,
+  recorded: ServedVersion | undefined,
+  args: Arguments,
+): Decision | WhyUndecidable {
+  if (!treatment) return 'deny';
+  const { snapshot, caller, tool, version, rules } = treatment;
+  const valid = knownValid(call, version, recorded);
+  if (valid === false || args === 'unparsed') return 'invalid';
+
+  let value: JsonObject = {};
+  if (valid === undefined || rules.some(({ when }) => when)) {
+    if (typeof args === 'string') return args;
+    const secrets = maskedPaths(args, []);
+    value = args;
+    if (valid === undefined) {
+      const checked = checkArguments(
+        { value: cloneObject(args), repairs: [], respelled: new Set() },
+        version.parameters,
+      );
+      const problems = (checked.failure?.details as { problems: Problem[] } | undefined)?.problems ?? [];
+      const { shape } = version.parameters;
+      // A mask may fail a check that the real value would pass, but its name is the real one.
+      const hidden = secrets.filter((path) => shape.admits(String(path[0]))).map(formatPath);
+      if (problems.some(({ path }) => !hidden.includes(path))) return 'invalid';
+      const passedBefore = call.reason === 'invalid_arguments' ? undefined : recorded?.parameters.shape;
+      if (secrets.some((path) => !stillPasses(passedBefore?.at(path), shape.at(path)))) return 'masked';
+      value = checked.value;
+    }
+    if (
+      secrets.some((path) =>
+        rules.some(({ when = {} }) => Object.keys(when).some((key) => overlaps(key, path))),
+      )
+    )
+      return 'masked';
+  }
+  const { reason } = snapshot
+    .abilityOf(caller)
+    .mayCall(tool, asUpstreamSees(version.definition.http, value), caller);
+  return reason === 'allowed' ? 'allow' : reason === 'needs_approval' ? 'ask' : 'deny';
+}
+
+const stillPasses = (before: Shape | undefined, after: Shape): boolean =>
+  after.blank || (before !== undefined && !diffShapes(before, after).some(({ breaking }) => breaking));
+
+function overlaps(key: string, path: Path): boolean {
+  const [tested, secret] = [`${key}.`, `${path.join('.')}.`];
+  return tested.startsWith(secret) || secret.startsWith(tested);
+}
+
+function maskedPaths(value: Json, path: Path): Path[] {
+  if (typeof value === 'string') return value.includes(masked) ? [path] : [];
+  const members = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+  return members.flatMap(([step, item]) =>
+    typeof item === 'string' || typeof item === 'object' ? maskedPaths(item, [...path, step]) : [],
+  );
+}

@@ -1,0 +1,68 @@
+import { diffShapes, Parameters } from '#arguments';
+import type { Definition, Diff, DiffQuery, Difference, ToolView } from '#contracts';
+import { canonicalJson, fail, ok, type Json, type Result } from '#kernel';
+
+export function diffVersions({ name, stable, versions }: ToolView, query: DiffQuery): Result<Diff> {
+  const to = query.to ?? versions.findLast(({ state }) => state !== 'retired')?.version ?? versions.length;
+  const from = query.from ?? (stable !== null && stable !== to ? stable : Math.max(1, to - 1));
+  const [before, after] = [from, to].map((wanted) => versions.find(({ version }) => version === wanted));
+  if (!before || !after)
+    return fail(
+      'invalid_request',
+      `${name} has no version ${before ? to : from}. Its versions are 1 to ${versions.length}.`,
+    );
+  const changes = diffDefinitions(before, after);
+  return ok({ from, to, breaking: changes.some(({ breaking }) => breaking), changes });
+}
+
+const fields = [
+  'description',
+  'effect',
+  'execution',
+  'timeoutMs',
+  'queueTimeoutMs',
+  'retries',
+  'cache',
+  'fallback',
+  'result',
+  'http',
+  'builtin',
+] as const;
+
+function diffDefinitions(before: Definition, after: Definition): Difference[] {
+  const differs = (field: keyof Definition): boolean =>
+    canonicalJson(before[field]) !== canonicalJson(after[field]);
+  const changes = fields.filter(differs).map((field): Difference => {
+    const harm = harmOf(field, before, after);
+    return {
+      path: field,
+      message: harm ?? 'changed',
+      breaking: harm !== undefined,
+      before: before[field] as Json,
+      after: after[field] as Json,
+    };
+  });
+  if (!differs('parameters')) return changes;
+  const inParameters = diffShapes(
+    new Parameters(before.parameters).shape,
+    new Parameters(after.parameters).shape,
+    ['parameters'],
+  );
+  return [
+    ...changes,
+    ...(inParameters.length > 0
+      ? inParameters
+      : [{ path: 'parameters', message: 'is written differently', breaking: false }]),
+  ];
+}
+
+function harmOf(field: keyof Definition, before: Definition, after: Definition): string | undefined {
+  if (field === 'execution' && after.execution === 'queued')
+    return 'now answers 202 before there is a result';
+  if (field === 'effect' && after.effect === 'write') return 'is no longer safe to repeat';
+  const kept = after.result?.pick;
+  const stays = (path: string): boolean => kept?.some((other) => `${path}.`.startsWith(`${other}.`)) ?? true;
+  if (field === 'result' && kept && !before.result?.pick?.every(stays))
+    return 'leaves out fields that callers got';
+  return undefined;
+}

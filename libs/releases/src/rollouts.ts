@@ -1,0 +1,58 @@
+import {
+  actionsIn,
+  type RolloutEvidence,
+  type RolloutPlan,
+  type RolloutState,
+  type RolloutView,
+  type ToolView,
+} from '#contracts';
+import { readStored, timeOfId } from '#kernel';
+import type { Db, Prisma } from '#platform';
+import type { LiveRollout } from './cohort.js';
+
+export type RolloutRow = Prisma.RolloutModel;
+
+export const liveStates = { in: ['running', 'paused'] };
+
+export const planOf = (row: RolloutRow): RolloutPlan => readStored<RolloutPlan>(row.plan);
+
+export function liveRolloutOf(row: RolloutRow): LiveRollout {
+  const plan = planOf(row);
+  return { id: row.id, version: row.version, percent: plan.steps[row.step] ?? 0, plan };
+}
+
+export function viewOfRollout(row: RolloutRow): RolloutView {
+  const { id, version, percent, plan } = liveRolloutOf(row);
+  const state = row.state as RolloutState;
+  const evidence = readStored<RolloutEvidence | null>(row.evidence ?? 'null');
+  return {
+    id,
+    version,
+    stable: row.stable,
+    state,
+    percent: state === 'promoted' ? 100 : state === 'rolled_back' ? 0 : percent,
+    verdict: evidence?.verdict ?? 'inconclusive',
+    reason: row.reason,
+    evidence,
+    ...plan,
+    startedAt: timeOfId(id).toISOString(),
+    stepStartedAt: row.stepStartedAt.toISOString(),
+    actions: [...actionsIn[state]],
+  };
+}
+
+export const latestRollout = (db: Db, tool: string): Promise<RolloutRow | null> =>
+  db.rollout.findFirst({ where: { tool }, orderBy: { stepRevision: 'desc' } });
+
+/** Gives each tool its latest rollout. */
+export async function withRollouts(db: Db, tools: readonly ToolView[]): Promise<ToolView[]> {
+  const rows = await db.rollout.findMany({
+    where: { tool: { in: tools.map(({ name }) => name) } },
+    orderBy: { stepRevision: 'asc' },
+  });
+  const latest = new Map(rows.map((row) => [row.tool, row]));
+  return tools.map((tool) => {
+    const row = latest.get(tool.name);
+    return { ...tool, rollout: row ? viewOfRollout(row) : null };
+  });
+}
