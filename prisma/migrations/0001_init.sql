@@ -197,6 +197,7 @@ CREATE TABLE open_calls (
   cancelling       boolean NOT NULL,
   idempotency      text UNIQUE,
   fingerprint      text,
+  repeats          integer NOT NULL,
   sealed_arguments text,
   sealed_outcome   text
 );

@@ -86,13 +86,23 @@ onBothBackends((env) => {
     world.upstream.handler = hang;
     const worker = await startWorker({ TOOLGATE_DRAIN_SECONDS: '0' });
     const ids = [];
-    for (const effect of ['write', 'read'])
+    for (const effect of ['write', 'read', 'idempotent'])
       ids.push((await world.caller.invoke(await world.tool({ execution: 'queued', effect }))).body.id);
-    await until(() => world.upstream.requests.length === 2);
+    await until(() => world.upstream.requests.length === 3);
     expect((await worker.stop()).code).toBe(0);
     expect(await Promise.all(ids.map(async (id) => (await world.owner.record(id)).status))).toEqual([
       'unknown',
       'queued',
+      'queued',
+    ]);
+
+    // Stopped before its second run, it must not say that nothing ran.
+    await world.owner.post(`/api/tools/${(await world.owner.record(ids[2])).tool}/disable`);
+    world.upstream.reset();
+    await startWorker();
+    expect([(await world.caller.ended(ids[1])).status, (await world.caller.ended(ids[2])).status]).toEqual([
+      'succeeded',
+      'unknown',
     ]);
   });
 });

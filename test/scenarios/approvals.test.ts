@@ -178,6 +178,20 @@ test('an ask rule added while a call is queued holds it', async () => {
   expect([(await trusted.ended(id)).status, world.upstream.requests.length]).toEqual(['succeeded', 2]);
 });
 
+test("an approved call takes a busy inline tool's next slot", async () => {
+  await world.owner.apply({ tools: [httpTool('refund_one', { parameters, maxConcurrent: 1 })] });
+  const id = await held(clerk, {}, 'refund_one');
+  const { handler, open } = gate();
+  world.upstream.handler = handler;
+  const running = clerk.invoke('refund_one', { amount: 1 });
+  await until(() => world.upstream.requests.length === 1);
+  await decide(bob, id);
+  open();
+  await running;
+  await until(async () => (await clerk.invoke('refund_one', { amount: 2 })).status === 200);
+  expect(world.upstream.requests.map(({ body }) => JSON.parse(body).amount)).toEqual([1, 250, 2]);
+});
+
 test('the webhook is signed, holds no arguments, and is tried until it is taken', async () => {
   const failOnce = inTurn(json({}, 500), json({}));
   hooks.handler = (response, seen) =>

@@ -1,5 +1,6 @@
+import { sql } from '../support/database.js';
 import { describeOnRedis, useRedis } from '../support/redis.js';
-import { httpTool, startToolgate, useToolgate } from '../support/toolgate.js';
+import { httpTool, objectOf, startToolgate, useToolgate } from '../support/toolgate.js';
 import { sleep, until } from '../support/until.js';
 import { closedUrl, gate, hang, inTurn, json, Upstream, type Handler } from '../support/upstream.js';
 
@@ -130,6 +131,32 @@ describe('in one process', () => {
       ]);
     });
 
+    test('still finds the first call after the tool has changed, and names it to a caller who lost the right', async () => {
+      const tool = await world.tool({ parameters: objectOf({ n: { type: 'integer' } }) });
+      const caller = await world.owner.principal('repeater', ['everything']);
+      const send = async () => (await caller.invoke(tool, { n: '1' }, key('d'))).body;
+      const first = await send();
+      await world.owner.apply({
+        tools: [httpTool(tool, { parameters: objectOf({ other: {} }, ['other']), release: 'now' })],
+      });
+      expect(await send()).toEqual(first);
+      await world.owner.post(`/api/tools/${tool}/disable`);
+      expect(await send()).toEqual(first);
+      await world.owner.apply({ principals: [{ name: 'repeater', roles: [] }] });
+      expect([await send(), world.upstream.requests.length]).toMatchObject([
+        { status: 'refused', error: { message: expect.stringContaining(first.id) } },
+        1,
+      ]);
+    });
+
+    test('grows a record by a bounded number of repeats', async () => {
+      const tool = await world.tool();
+      const answers = await Promise.all(
+        Array.from({ length: 150 }, () => world.caller.invoke(tool, {}, key('e'))),
+      );
+      expect((await world.owner.record(answers[0].body.id)).events).toHaveLength(100);
+    });
+
     test("combines with each tool call's id, even where the ids are all the same", async () => {
       const tool = await world.tool();
       const batch = (...ids: string[]) =>
@@ -207,7 +234,59 @@ describe('in one process', () => {
     ]);
   });
 
+  test('a stuck queued tool leaves room on its upstream, and its backlog makes few jobs', async () => {
+    await world.owner.apply({ upstreams: [{ name: 'shared', url: world.upstream.url, maxConcurrent: 4 }] });
+    const on = (path: string) => ({ http: { upstream: 'shared', method: 'POST', path } });
+    const [stuck, quick] = [
+      await world.tool({ ...on('/stuck'), execution: 'queued', maxConcurrent: 256 }),
+      await world.tool(on('/quick')),
+    ];
+    const { handler, open } = gate();
+    world.upstream.handler = (response, seen) => (seen.url === '/stuck' ? handler : json({}))(response, seen);
+    const jobsMade = async () =>
+      Number(
+        (
+          await sql(
+            world.database,
+            'SELECT max(id) AS id FROM (SELECT last_value AS id FROM pg_sequences WHERE schemaname <> $1) s',
+            ['public'],
+          )
+        )[0].id,
+      );
+    const before = await jobsMade();
+    const calls = await Promise.all(Array.from({ length: 60 }, () => world.caller.invoke(stuck)));
+    await until(() => world.upstream.requests.length === 2);
+    expect(await codes(quick, 1)).toEqual([undefined]);
+    open();
+    for (const { body } of calls) expect((await world.caller.ended(body.id)).status).toBe('succeeded');
+    // The queue's busiest sequence counts a few events for each job.
+    const made = (await jobsMade()) - before;
+    expect([made > 60, made < 60 * 25]).toEqual([true, true]);
+  });
+
+  test("a flood past a rate limit is refused as such, and takes nobody else's turn", async () => {
+    const [limited, other] = [
+      await world.tool({ execution: 'queued', rateLimit: { calls: 1, perSeconds: 600 } }),
+      await world.tool({ execution: 'queued' }),
+    ];
+    const flooder = await world.owner.principal('flooder', ['everything']);
+    const batch = Array.from({ length: 128 }, (): [string, object] => [limited, {}]);
+    const flood = Promise.all(Array.from({ length: 20 }, () => flooder.toolCalls(batch)));
+    expect((await world.caller.invoke(other, {}, { prefer: 'wait=60' })).status).toBe(200);
+    const refused = (await flood).flat().filter(({ content }) => content.includes('rate_limited'));
+    expect(refused).toHaveLength(20 * 128 - 1);
+  });
+
   describe('a fallback', () => {
+    test('does not bring back what the upstream has since refused', async () => {
+      world.upstream.handler = inTurn(json({}), json({}, 403), json({}, 500));
+      expect(await codes(await read({ fallback: { maxAgeSeconds: 600 } }), 3)).toEqual([
+        undefined,
+        'upstream_error',
+        'upstream_error',
+      ]);
+    });
+
     test('gives the last good result for the same key, and says so', async () => {
       const tool = await read({ retries: 0, fallback: { maxAgeSeconds: 3 } });
       world.upstream.handler = inTurn(json({ celsius: 24 }), json({}, 500));

@@ -81,7 +81,7 @@ describe('over one step', () => {
     expect(feed(evidence, 1000, () => ({ arm: 'candidate', caller: 'loop', result: 'failed' }))).not.toBe(
       'unhealthy',
     );
-    expect(evidence.judge().signals.failures.candidate).toMatchObject({ calls: 5000, weight: 4020 });
+    expect(evidence.judge().signals.failures.candidate).toMatchObject({ calls: 5000, weight: 4012 });
   });
 
   test("an outage holds a healthy rollout, and the candidate's breaker closing late is not held against it", () => {

@@ -2,16 +2,18 @@ import type { Masker } from '#arguments';
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Dispatcher } from '#connectors';
 import type { Invocation, Outcome } from '#contracts';
-import { fail, limits, newId, type Failure } from '#kernel';
+import { fail, limits, newId, ok, type Failure } from '#kernel';
 import type { Follower } from '#snapshot';
-import { admit, type Admission, type Admitted } from './admission/admit.js';
+import { admit, type Admission, type Admitted, type Refused } from './admission/admit.js';
 import type { RateLimits } from './admission/rate-limits.js';
 import type { CallContext, CallRequest } from './call.js';
 import type { Executor } from './execution/executor.js';
 import type { InFlight } from './in-flight.js';
+import { Lanes } from './lanes.js';
 import { maskArguments, outcomeEntry } from './mask-call.js';
 import { acceptCall, needsWorkingState, runsInline } from './open-calls/accept.js';
-import { invocationOf, timed } from './open-calls/open-call.js';
+import { countRepeat, findByKey, isRepeatOf, samenessOf, type Sameness } from './open-calls/idempotency.js';
+import { invocationOf, timed, type OpenCall } from './open-calls/open-call.js';
 import type { Runner } from './open-calls/runner.js';
 import { CommitUncertain, type Store } from './open-calls/store.js';
 import type { Watcher } from './open-calls/watcher.js';
@@ -33,12 +35,18 @@ interface Decided {
   readonly admission: Admission;
   readonly entry: CallEntry;
   readonly masker: Masker;
+  /** Set where it has an Idempotency-Key. */
+  readonly sameness?: Sameness;
+  readonly waitMs: CallContext['waitMs'];
 }
 
 const maybeAccepted = fail(
   'interrupted',
   'The call may or may not have been accepted. Do not repeat it: read this invocation by its id later, and call again only if there is none.',
 );
+
+const keyUnchecked =
+  'This request could not be recorded, and ran nothing. An earlier one with its Idempotency-Key may have: try again with the same key.';
 
 const answer = ({ id, tool, version }: CallEntry, outcome: Outcome): Invocation => ({
   id,
@@ -49,6 +57,8 @@ const answer = ({ id, tool, version }: CallEntry, outcome: Outcome): Invocation 
 
 /** The one path of a tool call, whatever protocol brought it. A call that waits goes on in queue/worker.ts. */
 export class Pipeline {
+  private readonly lanes = new Lanes(limits.transactionsPerPrincipalMax);
+
   constructor(private readonly parts: Parts) {}
 
   get dispatcher(): Dispatcher {
@@ -64,9 +74,8 @@ export class Pipeline {
     const call = this.decide(context, request);
     const { admission, entry, masker } = call;
     if (!follower.fresh) return this.refuse(call, auditUnavailable.error);
-    if (!admission.admitted) return this.refuse(call, admission.failure);
-    if (needsWorkingState(admission, request.idempotencyKey))
-      return this.runOpen(call, admission, context, request);
+    if (!admission.admitted) return this.refuseUnlessRepeat(call, admission);
+    if (needsWorkingState(admission, request.idempotencyKey)) return this.runOpen(call, admission);
 
     const counted = await rateLimits.take(admission);
     if (!counted.ok) return this.refuse(call, counted.error);
@@ -86,33 +95,57 @@ export class Pipeline {
   }
 
   /** The same steps for a call that may wait or be asked for again, whose record commits with its working state. */
-  private async runOpen(
-    call: Decided,
-    admitted: Admitted,
-    { waitMs }: CallContext,
-    { idempotencyKey }: CallRequest,
-  ): Promise<Invocation> {
-    const { store, rateLimits, recorder, runner, watcher } = this.parts;
-    const { entry, masker } = call;
-    const accepted = await acceptCall(store, rateLimits, entry, admitted, idempotencyKey).catch(
-      (error: unknown) => this.notAccepted(call, admitted, error),
-    );
+  private async runOpen(call: Decided, admitted: Admitted): Promise<Invocation> {
+    const { store, rateLimits, runner } = this.parts;
+    const { entry, masker, sameness } = call;
+    const accepted = await this.lanes
+      .run(entry.principal, () => acceptCall(store, rateLimits, entry, admitted, sameness))
+      .catch((error: unknown) => this.notAccepted(call, admitted, error));
     if ('status' in accepted) return accepted;
     if (!accepted.ok) return this.refuse(call, accepted.error);
 
     const { call: open, receipt } = accepted.value;
-    if (receipt && open.inline)
-      return answer(entry, await runner.run(open, { receipt, admitted, endUser: entry.endUser }, masker));
-    if (!receipt) await recorder.note(open.id, 'repeated', { keyId: entry.keyId, traceId: entry.traceId });
-    const waits = open.status === 'awaiting_approval' ? waitMs.approval : waitMs.queued;
+    if (!receipt) return this.repeat(call, open);
+    if (!open.inline) return this.awaitEnd(call, open);
+    return answer(entry, await runner.run(open, { receipt, admitted, endUser: entry.endUser }, masker));
+  }
+
+  /** The tool may have changed since an earlier call with this key. "Nothing ran" would then invite a second write. */
+  private async refuseUnlessRepeat(call: Decided, { failure, reason }: Refused): Promise<Invocation> {
+    const { entry, sameness } = call;
+    if (!sameness) return this.refuse(call, failure);
+    const found = await this.lanes.run(entry.principal, () =>
+      findByKey(this.parts.store, sameness).then(ok, () => auditUnavailable),
+    );
+    if (!found.ok) return this.refuse(call, found.error);
+    const first = found.value;
+    if (!first || !isRepeatOf(first, sameness)) return this.refuse(call, failure);
+    if (failure.code !== 'denied' && reason !== 'not_granted') return this.repeat(call, first);
+    const message = `You may no longer make this call. Its Idempotency-Key was used by the invocation ${first.id}, which you can still read.`;
+    return this.refuse(call, { ...failure, message });
+  }
+
+  private async repeat(call: Decided, first: OpenCall): Promise<Invocation> {
+    const { store, recorder } = this.parts;
+    const { principal, keyId, traceId } = call.entry;
+    const counted = await this.lanes.run(principal, () =>
+      countRepeat(store, first).then(ok, () => auditUnavailable),
+    );
+    if (counted.ok && counted.value) await recorder.note(first.id, 'repeated', { keyId, traceId });
+    return this.awaitEnd(call, first);
+  }
+
+  private async awaitEnd({ waitMs }: Decided, open: OpenCall): Promise<Invocation> {
+    const { store, watcher } = this.parts;
+    const asked = open.status === 'awaiting_approval' ? waitMs.approval : waitMs.queued;
     const ended = await watcher.waitFor(
       open,
-      open.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : waits,
+      open.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : asked,
     );
     return invocationOf(store.platform.keyring, ended);
   }
 
-  private decide({ caller, protocol, endUser, traceId }: CallContext, request: CallRequest): Decided {
+  private decide({ caller, protocol, endUser, traceId, waitMs }: CallContext, request: CallRequest): Decided {
     const { follower, dispatcher, store } = this.parts;
     const id = newId();
     const snapshot = follower.current;
@@ -127,15 +160,17 @@ export class Pipeline {
       cohort,
       payload,
     };
-    return { admission, masker, entry: { id, ...who, ...what, revision: snapshot.revision, reason, rule } };
+    const entry = { id, ...who, ...what, revision: snapshot.revision, reason, rule };
+    const sameness = samenessOf(store.platform.keyring, entry, request, admission.args?.value);
+    return { admission, masker, entry, sameness, waitMs };
   }
 
-  private async refuse({ entry, masker }: Decided, error: Failure): Promise<Invocation> {
+  private async refuse({ entry, masker, sameness }: Decided, error: Failure): Promise<Invocation> {
     const { recorder, store } = this.parts;
     const outcome = timed(entry.id, { status: 'refused', error });
     if (error.code === 'audit_unavailable') {
       store.platform.tally.note(error.code);
-      return answer(entry, outcome);
+      return answer(entry, sameness ? { ...outcome, error: { ...error, message: keyUnchecked } } : outcome);
     }
     const recorded = await recorder.record(entry, outcomeEntry({ outcome }, masker));
     return answer(entry, recorded.ok ? outcome : { status: 'refused', error: recorded.error });

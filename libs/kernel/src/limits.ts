@@ -127,6 +127,12 @@ export const limits = {
   transactionWaitMsMax: 8 * second,
   /** Jobs handed to a queue that has not answered. The sweep makes up for any left out. */
   enqueuesPendingMax: 1000,
+  /** Of the ten connections for such transactions. */
+  transactionsPerPrincipalMax: 4,
+  laneWaitMsMax: 15 * second,
+  /** For each tool. Every call that starts offers the next, so a few are enough to fill any room. */
+  sweepOffersMax: 4,
+  repeatsRecordedMax: 100,
   idempotencyKeyCharsMax: 256,
   waitSecondsMax: 300,
   /** Under the 30 s at which many clients and proxies give up. */
@@ -141,7 +147,7 @@ export const limits = {
   // Releases
   rolloutStepsMax: 20,
   /** The most calls that one caller counts for in a verdict. Callers differ, and each stays in one arm. */
-  callerWeightMax: 20,
+  callerWeightMax: 12,
   /** Callers remembered for each signal and arm of a step. */
   rolloutCallersMax: 50_000,
   verdictEveryMs: 500,

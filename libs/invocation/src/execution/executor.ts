@@ -9,7 +9,7 @@ import { makeAttempts } from './attempts.js';
 import { Breaker, type Health } from './breaker.js';
 import { judgeExchange, type Stopped } from './judge-exchange.js';
 import type { ResultCache } from './result-cache.js';
-import { UpstreamSlots } from './upstream-slots.js';
+import { Slots } from './slots.js';
 
 export interface Execution {
   readonly outcome: Outcome;
@@ -41,7 +41,7 @@ const stopOf = ({ signal }: Run): Stopped | undefined =>
 
 /** Runs a recorded call: cache, breaker, upstream under a deadline, fallback. */
 export class Executor {
-  readonly slots = new UpstreamSlots();
+  readonly slots = new Slots();
   private readonly running = new Map<string, AbortController>();
   private readonly breakers = new WeakMap<ServedVersion, Breaker>();
   private readonly misses = new Map<string, Promise<Execution>>();
@@ -106,6 +106,9 @@ export class Executor {
     const execution = await this.callUpstream(run);
     if (seconds > 0 && execution.outcome.status === 'succeeded')
       await this.cache.keep(key, execution.outcome, seconds);
+    const status = execution.attempts?.at(-1)?.upstreamStatus ?? 0;
+    // What the upstream has since refused must not come back as a fallback.
+    if (status >= 400 && status < 500 && status !== 429) await this.cache.forget(key);
     return execution;
   }
 

@@ -46,6 +46,11 @@ export class ResultCache {
       .catch(() => undefined);
   }
 
+  async forget(key: string): Promise<void> {
+    this.local.delete(key);
+    await this.redis?.del(this.slotOf(key)).catch(() => undefined);
+  }
+
   private async findShared(key: string): Promise<string | undefined> {
     const sealed = await this.redis?.get(this.slotOf(key)).catch(() => undefined);
     // Another key's result in the same slot does not open.

@@ -1,10 +1,11 @@
 import { approvalSeconds } from '#access';
 import type { CallEntry, Receipt } from '#audit';
-import { canonicalJson, err, fail, limits, ok, writeJson, type Failure, type Result } from '#kernel';
+import { err, fail, limits, ok, writeJson, type Failure, type Result } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Admitted } from '../admission/admit.js';
 import type { RateLimits } from '../admission/rate-limits.js';
 import { busy } from '../execution/executor.js';
+import { isRepeatOf, selectByKey, type Sameness } from './idempotency.js';
 import { openCallColumns, sealedFor, type OpenCall } from './open-call.js';
 import { jobFor, type Step } from './step.js';
 import type { Store } from './store.js';
@@ -32,22 +33,22 @@ export async function acceptCall(
   rateLimits: RateLimits,
   entry: CallEntry,
   admitted: Admitted,
-  key: string | undefined,
+  sameness: Sameness | undefined,
 ): Promise<Result<Accepted>> {
   const { keyring } = store.platform;
-  const digest = (...parts: unknown[]): string | null =>
-    key === undefined ? null : keyring.mac('digest', canonicalJson(parts)).toString('hex');
-  const idempotency = digest(entry.principal, entry.endUser, key);
-  const fingerprint = digest(entry.tool, admitted.args.value);
+
+  const known = sameness ? undefined : rateLimits.knownRefusal(admitted);
+  if (known) return known;
 
   const done = await store.attempt(async (step): Promise<Result<OpenCall, Failure | OpenCall>> => {
     // The key comes first, so that repeats wait here for the first one, and count against no limit.
-    const call = await insertOrFind(step, keyring, entry, admitted, { idempotency, fingerprint });
-    if (call.id !== entry.id) return err(call.fingerprint === fingerprint ? call : conflict.error);
-    const full = await checkRoom(step, call, admitted);
-    if (full) return err(full);
+    const call = await insertOrFind(step, keyring, entry, admitted, sameness);
+    if (call.id !== entry.id) return err(sameness && isRepeatOf(call, sameness) ? call : conflict.error);
+    // Before the tool's lock, which other callers need too.
     const counted = await rateLimits.take(admitted);
     if (!counted.ok) return counted;
+    const full = await checkRoom(step, call, admitted);
+    if (full) return err(full);
 
     step.evidence.record(entry);
     if (call.status === 'queued') step.jobs.push(jobFor(call));
@@ -63,7 +64,7 @@ async function insertOrFind(
   keyring: Keyring,
   entry: CallEntry,
   admitted: Admitted,
-  { idempotency, fingerprint }: Record<'idempotency' | 'fingerprint', string | null>,
+  { idempotency, fingerprint }: Partial<Sameness> = {},
 ): Promise<OpenCall> {
   const { effect, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
   const inline = runsInline(admitted);
@@ -88,6 +89,7 @@ async function insertOrFind(
     cancelling: false,
     idempotency,
     fingerprint,
+    repeats: 0,
     sealed_arguments: inline
       ? null
       : keyring.seal(writeJson(admitted.args.value), sealedFor(entry.id, 'arguments')),
@@ -103,11 +105,7 @@ async function insertOrFind(
     );
     const [call] = inserted.rowCount
       ? inserted.rows
-      : (
-          await client.query<OpenCall>(`SELECT ${openCallColumns} FROM open_calls WHERE idempotency = $1`, [
-            idempotency,
-          ])
-        ).rows;
+      : (await client.query<OpenCall>(selectByKey, [idempotency])).rows;
     if (call) return call;
   }
 }
@@ -122,6 +120,7 @@ async function checkRoom(step: Step, call: OpenCall, { tool }: Admitted): Promis
   }
   if (maxConcurrent === undefined) return undefined;
   await step.lockTool(name, 'running');
-  const running = await step.count(name, ['running'], maxConcurrent + 1);
+  // An approved call that waits for a slot comes before new ones.
+  const running = await step.count(name, ['running', 'queued'], maxConcurrent + 1);
   return running > maxConcurrent ? busy(`${name} is running as many calls as it may`) : undefined;
 }

@@ -3,7 +3,7 @@ import { Masker } from '#arguments';
 import { Evidence } from '#audit';
 import type { DecidingRule, Status } from '#contracts';
 import { approvalSeconds } from '#access';
-import { limits, writeJson, type Failure } from '#kernel';
+import { errorCodes, limits, writeJson, type Failure } from '#kernel';
 import type { Job, Platform } from '#platform';
 import type { Execution } from '../execution/executor.js';
 import { outcomeEntry } from '../mask-call.js';
@@ -101,7 +101,10 @@ export class Step {
   }
 
   refuse(call: OpenCall, error: Failure): Promise<OpenCall> {
-    return this.end(call, { outcome: { status: 'refused', error } });
+    if (call.runs === 0 || call.effect === 'read')
+      return this.end(call, { outcome: { status: 'refused', error } });
+    const message = `The call was interrupted and may have taken effect. It could not be run again: ${errorCodes[error.code].meaning}`;
+    return this.end(call, { outcome: { status: 'unknown', error: { code: 'interrupted', message } } });
   }
 
   async askToCancel(call: OpenCall): Promise<void> {

@@ -45,10 +45,11 @@ export class Sweep {
     const { rows } = await pool.query<Pick<OpenCall, 'id' | 'runs'>>(
       `SELECT id, runs FROM unnest($1::text[], $2::int[]) AS t (name, room), LATERAL (
          SELECT id, runs FROM open_calls WHERE status = 'queued' AND tool = name ORDER BY id
-         LIMIT greatest(0, room - (SELECT count(*) FROM open_calls WHERE status = 'running' AND tool = name))) AS oldest`,
-      [names, rooms],
+         LIMIT least($3, greatest(0, room - (SELECT count(*) FROM open_calls WHERE status = 'running' AND tool = name)))
+       ) AS oldest`,
+      [names, rooms, onlyTool ? 1 : limits.sweepOffersMax],
     );
-    // For one tool, a slot has just come free. The call's keyed job may be about to end, having found none.
+    // For one tool, a call has just started or ended. The next one's keyed job may be about to end, having found no slot.
     queue.add(rows.map((call) => (onlyTool ? { invocationId: call.id } : jobFor(call))));
   }
 

@@ -3,7 +3,7 @@ import { fail, limits } from '#kernel';
 import type { Follower, Snapshot } from '#snapshot';
 import { admit, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
-import type { UpstreamSlots } from '../execution/upstream-slots.js';
+import type { Slots } from '../execution/slots.js';
 import { maskArguments } from '../mask-call.js';
 import type { OpenCall } from '../open-calls/open-call.js';
 import type { Runner } from '../open-calls/runner.js';
@@ -16,10 +16,12 @@ interface Parts {
   readonly store: Store;
   readonly follower: Follower;
   readonly dispatcher: Dispatcher;
-  readonly slots: UpstreamSlots;
+  readonly slots: Slots;
   readonly runner: Runner;
   readonly sweep: Sweep;
 }
+
+const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
 
 const keyGone = fail(
   'denied',
@@ -43,9 +45,11 @@ export class Worker {
     const request = { tool: queued.call.tool, version: queued.call.version, arguments: queued.args };
     const admission = this.admitAgain(snapshot, queued.call, request);
 
-    const free = slots.take(admission.admitted ? admission.upstream : undefined);
-    if (!free) return;
+    const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
+      slots.take(pool, request.tool),
+    );
     try {
+      if (taken.includes(undefined)) return;
       const { value: call, receiptFor } = await store.change((step) =>
         this.start(step, id, admission, snapshot.revision),
       );
@@ -57,14 +61,14 @@ export class Worker {
           endUser: call.endUser ?? undefined,
           holdsSlot: true,
         };
-        await runner.run(
-          call,
-          job,
-          maskArguments(snapshot, store.platform.keyring, request, admission).masker,
-        );
+        const { masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
+        await Promise.all([
+          runner.run(call, job, masker),
+          sweep.offerWaiting(request.tool).catch(() => undefined),
+        ]);
       }
     } finally {
-      free();
+      for (const free of taken) free?.();
     }
     await sweep.offerWaiting(request.tool);
   }
