@@ -1,6 +1,6 @@
 import { diffShapes, Parameters } from '#arguments';
 import type { Definition, Diff, DiffQuery, Difference, ToolView } from '#contracts';
-import { canonicalJson, fail, ok, type Json, type Result } from '#kernel';
+import { canonicalJson, fail, ok, type Result } from '#kernel';
 
 export function diffVersions({ name, stable, versions }: ToolView, query: DiffQuery): Result<Diff> {
   const to = query.to ?? versions.findLast(({ state }) => state !== 'retired')?.version ?? versions.length;
@@ -38,8 +38,8 @@ function diffDefinitions(before: Definition, after: Definition): Difference[] {
       path: field,
       message: harm ?? 'changed',
       breaking: harm !== undefined,
-      before: before[field] as Json,
-      after: after[field] as Json,
+      before: before[field],
+      after: after[field],
     };
   });
   if (!differs('parameters')) return changes;
