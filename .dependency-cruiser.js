@@ -12,6 +12,7 @@ const libs = [
   'configuration',
   'snapshot',
   'invocation',
+  'routing',
   'preview',
   'edge',
 ];

@@ -56,7 +56,6 @@ export function simulateRollout(scenario: Scenario, seed: number, callsMax: numb
     evidence.add({
       arm: user.arm,
       caller: scenario.weighBy === 'call' ? undefined : user.name,
-      at: calls * 100,
       result: random() < fails ? 'failed' : 'succeeded',
       // The other two signals are alike in both arms, and have their own chance of a false alarm.
       repaired: random() < 0.02,

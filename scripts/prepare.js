@@ -33,6 +33,7 @@ export function prepare() {
     },
   );
   step('Building', process.execPath, ['node_modules/@nestjs/cli/bin/nest.js', 'build']);
+  step('Making the dictionary', process.execPath, ['scripts/build-dictionary.js']);
   writeFileSync(stamp, digest);
 }
 
@@ -53,7 +54,13 @@ function sourcesDigest() {
     )
     .filter((file) => file.endsWith('.ts') && !file.includes('generated'));
   const hash = createHash('sha256');
-  for (const file of [...sources.sort(), 'prisma/schema.prisma', 'tsconfig.json', 'package-lock.json']) {
+  for (const file of [
+    ...sources.sort(),
+    'prisma/schema.prisma',
+    'scripts/build-dictionary.js',
+    'tsconfig.json',
+    'package-lock.json',
+  ]) {
     hash.update(file).update(readFileSync(join(root, file)));
   }
   return hash.digest('hex');

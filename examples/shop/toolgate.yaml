@@ -7,6 +7,11 @@ upstreams:
     headers:
       Authorization: Bearer ${SHOP_TOKEN}
 
+groups:
+  - { name: orders, description: Look up orders and sales. 查询订单和销售。 }
+  - { name: refunds, description: Give money back. 办理退款。 }
+  - { name: general, description: 'Weather, time and arithmetic. 天气、时间和计算。' }
+
 tools:
   - name: get_order
     group: orders

@@ -40,6 +40,13 @@ CREATE TABLE tool_versions (
   PRIMARY KEY (tool, version)
 );
 
+CREATE TABLE tool_groups (
+  name       text PRIMARY KEY,
+  definition text NOT NULL,
+  retired    boolean NOT NULL,
+  revision   integer NOT NULL
+);
+
 CREATE TABLE rollouts (
   id              uuid PRIMARY KEY,
   tool            text NOT NULL,
@@ -101,6 +108,8 @@ CREATE TABLE invocations (
   tool           text NOT NULL,
   version        integer,
   effect         text,
+  -- The version that the caller asked for, if it did.
+  pin            integer,
   rollout_id     uuid,
   arm            text,
   revision       integer NOT NULL,

@@ -29,6 +29,37 @@ describe('a diff', () => {
 
   test.each([
     ['a newly required argument', v({}), v({}, ['v']), 'parameters.v'],
+    [
+      'a field newly required in a nullable object',
+      v({ anyOf: [objectOf({ a: {} }), { type: 'null' }] }),
+      v({ anyOf: [objectOf({ a: {} }, ['a']), { type: 'null' }] }),
+      'parameters.v.a',
+    ],
+    [
+      'a field required in one more case',
+      v(objectOf({ a: {}, b: {} })),
+      v({ ...objectOf({ a: {}, b: {} }), dependentSchemas: { b: { required: ['a'] } } }),
+      'parameters.v.a',
+    ],
+    [
+      'an open enum closed',
+      v({ anyOf: [{ enum: ['a'] }, { type: 'string' }] }),
+      v({ enum: ['a'] }),
+      'parameters.v',
+    ],
+    [
+      'an enum narrowed beside another',
+      v({ enum: ['a', 'b'] }),
+      v({ allOf: [{ enum: ['a', 'b'] }], enum: ['a'] }),
+      'parameters.v',
+    ],
+    [
+      'a second, tighter bound',
+      v({ maximum: 9 }),
+      v({ maximum: 9, allOf: [{ maximum: 5 }] }),
+      'parameters.v',
+    ],
+    ['a forbidden argument', v({}), v(false as never), 'parameters.v'],
     ['a narrower type', v({ type: 'number' }), v({ type: 'integer' }), 'parameters.v'],
     ['null no longer allowed', v({ type: 'string', nullable: true }), v({ type: 'string' }), 'parameters.v'],
     ['a removed enum value', v({ enum: ['a', 'b'] }), v({ enum: ['a'] }), 'parameters.v'],
@@ -230,12 +261,31 @@ describe('a preview', () => {
     ]);
   });
 
+  test('follows pins and paths, and refuses the plans that an apply would', async () => {
+    const from = `from=${new Date().toISOString()}`;
+    const parameters = objectOf({ id: { type: 'string' } }, ['id']);
+    const tool = await world.tool({ parameters });
+    const free = (await world.caller.invoke(tool, { id: '' })).body.id;
+    await world.caller.post(`/v1/tools/${tool}/invoke`, { arguments: { id: '' }, version: 1 });
+    const proposal = (more: object) =>
+      auditor.post(`/api/preview?${from}`, { tools: [httpTool(tool, { parameters, ...more })] });
+    for (const more of [
+      { parameters: objectOf({ id: {}, n: {} }, ['n']) },
+      { http: { upstream: 'up', method: 'POST', path: '/{id}' } },
+    ]) {
+      expect((await proposal(more)).body.changed).toEqual([
+        { invocationId: free, before: 'allow', after: 'invalid' },
+      ]);
+    }
+    expect((await proposal({ description: 'New.', release: { principals: ['nobody'] } })).status).toBe(400);
+  });
+
   test('reads well on the command line, and says where payloads were erased', async () => {
     const [small] = names.keys();
     await sql(world.database, 'DELETE FROM payloads WHERE invocation_id = $1', [small]);
     const { stdout } = await run(['preview', '-', '--from', since], JSON.stringify(clerk(upTo(50))));
     expect(stdout).toMatch(
-      /^1 of 7 recorded calls would be decided differently.\n[^]*clerk +refund +allowed → denied +1 [^]*1 are undecidable: they have had their arguments erased.\n$/,
+      /^1 of 9 recorded calls would be decided differently.\n[^]*clerk +refund +allowed → denied +1 [^]*1 are undecidable: they have had their arguments erased.\n$/,
     );
   });
 });

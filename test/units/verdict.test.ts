@@ -65,7 +65,7 @@ describe('over one step', () => {
       evidence.add({
         arm,
         caller: `user ${calls}`,
-        at: calls,
+
         result: 'succeeded',
         repaired: false,
         runMs: 10,
@@ -84,15 +84,56 @@ describe('over one step', () => {
     expect(evidence.judge().signals.failures.candidate).toMatchObject({ calls: 5000, weight: 4012 });
   });
 
+  const resting =
+    (which: string, others = {}) =>
+    (arm: string) =>
+      arm === which ? { result: 'resting' as const } : others;
+
   test("an outage holds a healthy rollout, and the candidate's breaker closing late is not held against it", () => {
     const evidence = new StepEvidence({ margin: 0.05 });
     expect(feed(evidence, 5000, () => ({}))).toBe('healthy');
     expect(feed(evidence, 100, () => ({ result: 'failed' }))).toBe('inconclusive');
-    const onlyCandidateRests = (arm: string) => ({
-      result: arm === 'candidate' ? ('resting' as const) : ('succeeded' as const),
+    expect(feed(evidence, 5000, resting('candidate'))).toBe('inconclusive');
+  });
+
+  test.each(['stable', 'candidate'])(
+    'a blip that opens only the %s breaker is held against neither',
+    (busy) => {
+      const evidence = new StepEvidence({ margin: 0.05 });
+      const arm = () =>
+        (calls % 10 === 0 ? (busy === 'stable' ? 'candidate' : 'stable') : busy) as Observation['arm'];
+      feed(evidence, 200, () => ({ arm: arm() }));
+      feed(evidence, 15, () => ({ arm: arm(), result: 'failed' }));
+      expect(feed(evidence, 500, () => ({ arm: arm(), ...resting(busy)(arm()) }))).not.toBe('unhealthy');
+      const { stable, candidate } = evidence.judge().signals.failures;
+      expect(stable!.bad + candidate.bad).toBe(15);
+    },
+  );
+
+  test('a breaker that opened while the other version worked counts in full', () => {
+    const evidence = new StepEvidence({ margin: 0.05 });
+    feed(evidence, 50, (arm) => (arm === 'candidate' ? { result: 'failed' } : {}));
+    feed(evidence, 500, resting('candidate'));
+    expect(evidence.judge().signals.failures).toMatchObject({
+      verdict: 'unhealthy',
+      candidate: { bad: 110 },
     });
-    expect(feed(evidence, 5000, onlyCandidateRests)).toBe('inconclusive');
-    expect(feed(evidence, 5000, onlyCandidateRests)).toBe('unhealthy');
+  });
+
+  test('a new cache does not make the same share of invalid calls look larger', () => {
+    const call = (arm: string): Partial<Observation> => ({
+      result: calls % 21 === 0 ? 'invalid' : arm === 'candidate' && calls > 100 ? 'cached' : 'succeeded',
+    });
+    expect(feed(new StepEvidence({ margin: 0.05 }), 5000, call)).not.toBe('unhealthy');
+  });
+
+  test('a failing candidate with one caller is not passed off as an outage', () => {
+    const evidence = new StepEvidence({ margin: 0.05 });
+    feed(evidence, 5000, (arm) => ({
+      caller: arm,
+      result: arm === 'candidate' && calls % 25 < 10 ? 'failed' : 'succeeded',
+    }));
+    expect(evidence.judge().summary).toContain('too few callers');
   });
 
   test('a candidate that mends a broken stable version is healthy', () => {

@@ -7,6 +7,7 @@ import { Editor } from './editor.js';
 import { ManifestController } from './manifest.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReleasesController } from './releases.controller.js';
+import { RoutingController } from './routing.controller.js';
 
 @Module({
   controllers: [
@@ -16,6 +17,7 @@ import { ReleasesController } from './releases.controller.js';
     AuditController,
     ApprovalsController,
     ReleasesController,
+    RoutingController,
   ],
   providers: [Editor],
 })

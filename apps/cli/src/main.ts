@@ -5,11 +5,12 @@ import type { RemoteOptions } from './client/request.js';
 import type { ApplyOptions } from './commands/apply.js';
 import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
+import type { EvalOptions } from './commands/eval-routing.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
 import { addReleaseCommands } from './release-commands.js';
-import { json, remote } from './remote-command.js';
+import { json, number, remote } from './remote-command.js';
 import { parts, type Part } from './server/parts.js';
 
 // Each command loads its own code, so that --help does not wait for the server's.
@@ -72,6 +73,16 @@ remote(program, 'call <tool> [arguments]', 'gateway')
   );
 
 addReleaseCommands(program);
+
+remote(program.command('eval').description('measure Toolgate on your own data'), 'routing <file>', 'admin')
+  .description(
+    'report recall and the misses for labelled requests: one { "query", "tools" } of JSON on each line',
+  )
+  .option('--limit <n>', 'how many tools a request gets; default: 8', number)
+  .option('--principal <name>', 'rank only the tools that it may use')
+  .action(async (file: string, options: EvalOptions) =>
+    (await import('./commands/eval-routing.js')).evalRouting(file, options),
+  );
 
 const approvals = program
   .command('approvals')

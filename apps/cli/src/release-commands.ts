@@ -1,13 +1,8 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { RemoteOptions } from './client/request.js';
 import type { PreviewOptions } from './commands/preview.js';
 import type { StartRolloutOptions } from './commands/rollout.js';
-import { remote } from './remote-command.js';
-
-function number(text: string): number {
-  if (!/^\d+(\.\d+)?$/.test(text.trim())) throw new InvalidArgumentError('It must be a number.');
-  return Number(text);
-}
+import { number, remote } from './remote-command.js';
 
 const list = (text: string): string[] => text.split(',').map((item) => item.trim());
 

@@ -1,4 +1,4 @@
-import { Option, type Command, type CommandOptions } from 'commander';
+import { InvalidArgumentError, Option, type Command, type CommandOptions } from 'commander';
 
 export const json = new Option('--json', 'print the answer as JSON');
 
@@ -15,4 +15,9 @@ export function remote(
     .addOption(url.env(server === 'gateway' ? 'TOOLGATE_URL' : 'TOOLGATE_ADMIN_URL'))
     .addOption(new Option('--key <key>', 'your API key').env('TOOLGATE_KEY'))
     .addOption(json);
+}
+
+export function number(text: string): number {
+  if (!/^\d+(\.\d+)?$/.test(text.trim())) throw new InvalidArgumentError('It must be a number.');
+  return Number(text);
 }

@@ -23,6 +23,7 @@ export interface CallEntry extends CallIdentity {
   readonly keyId?: string;
   readonly protocol: string;
   readonly effect?: Effect;
+  readonly pin?: number;
   readonly cohort?: { readonly rolloutId: string; readonly arm: Arm };
   readonly revision: number;
   readonly reason: Reason;
@@ -71,6 +72,7 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     tool: storedName(call.tool),
     version: call.version,
     effect: call.effect,
+    pin: call.pin,
     rollout_id: call.cohort?.rolloutId,
     arm: call.cohort?.arm,
     revision: call.revision,

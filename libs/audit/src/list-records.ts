@@ -38,6 +38,7 @@ type Copied =
   | 'keyId'
   | 'protocol'
   | 'effect'
+  | 'pin'
   | 'arm'
   | 'rolloutId'
   | 'revision'
@@ -120,7 +121,7 @@ function selectEvidence(db: Db, filters: readonly Prisma.Sql[], limit: number): 
   return db.$queryRaw<Selected[]>`
     SELECT i.id, i.tool, i.version, coalesce(o.status, ${openStatus}) AS status, i.at AS "startedAt", o.at AS "finishedAt",
            i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
-           i.arm, i.rollout_id AS "rolloutId", i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
+           i.pin, i.arm, i.rollout_id AS "rolloutId", i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
            i.trace_id AS "traceId", i.parent_id AS "parentId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
            o.cached, o.payload_digest IS NOT NULL AS "hasOutcomePayload",
            (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"

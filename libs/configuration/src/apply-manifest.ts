@@ -16,6 +16,7 @@ import {
   findLookalikes,
   loadCatalogue,
   newestOf,
+  putGroups,
   putTools,
   putUpstreams,
   retireTools,
@@ -56,6 +57,7 @@ export async function applyManifest(
   async function apply(edit: Edit): Promise<Result<void>> {
     const { upstreams, roles, principals } = manifest;
     if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
+    if (manifest.groups) await putGroups(edit, manifest.groups, prune);
     if (manifest.tools) {
       const before = await loadCatalogue(edit.db);
       await putTools(edit, before, tools, findings);

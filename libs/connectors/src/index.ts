@@ -1,6 +1,6 @@
 export * from './builtin/builtins.js';
 export * from './exchange.js';
-export { asUpstreamSees } from './http/build-request.js';
+export { asUpstreamSees, buildRequest } from './http/build-request.js';
 export * from './http/http-connector.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';

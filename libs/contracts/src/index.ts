@@ -8,3 +8,4 @@ export * from './records.js';
 export * from './tool.js';
 export * from './insight.js';
 export * from './rollout.js';
+export * from './routing.js';

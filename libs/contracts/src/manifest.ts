@@ -53,6 +53,9 @@ export const upstreamEntrySchema = z.strictObject({
 });
 export type UpstreamEntry = z.output<typeof upstreamEntrySchema>;
 
+export const groupEntrySchema = z.strictObject({ name: groupSchema, description: shortText });
+export type GroupEntry = z.output<typeof groupEntrySchema>;
+
 const toolPattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, "must be a tool's name, with * as a wildcard");
 
 export const ruleSchema = z
@@ -113,10 +116,11 @@ function section<T extends { name: string }>(entry: z.ZodType<T>): z.ZodOptional
 export const manifestSchema = z.strictObject(
   {
     upstreams: section(upstreamEntrySchema),
+    groups: section(groupEntrySchema),
     tools: section(toolEntrySchema),
     roles: section(roleEntrySchema),
     principals: section(principalEntrySchema),
   },
-  'a manifest is an object with any of upstreams, tools, roles and principals',
+  'a manifest is an object with any of upstreams, groups, tools, roles and principals',
 );
 export type Manifest = z.output<typeof manifestSchema>;

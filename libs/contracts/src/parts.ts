@@ -45,7 +45,7 @@ export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(limits.pageItemsMax).default(limits.pageItemsDefault),
   cursor: z
     .string()
-    .regex(/^[\w-]{0,64}$/, 'must be the nextCursor of an earlier page')
+    .regex(/^[\w-]{0,400}$/, 'must be the nextCursor of an earlier page')
     .optional(),
 });
 export type PageQuery = z.output<typeof pageQuery>;

@@ -41,6 +41,7 @@ export const recordSchema = invocationSchema.extend({
   keyId: z.string().nullable(),
   protocol: z.string(),
   effect: effectSchema.nullable(),
+  pin: z.int().nullable().describe('The version that the caller asked for.'),
   arm: armSchema.nullable().describe('Set where a rollout chose the version.'),
   rolloutId: z.string().nullable(),
   revision: z.int(),
@@ -91,7 +92,7 @@ export const recordsQuery = idPageQuery.extend({
 export type RecordsQuery = z.output<typeof recordsQuery>;
 
 export const changeSchema = z.object({
-  kind: z.enum(['upstream', 'tool', 'role', 'principal', 'key', 'rollout']),
+  kind: z.enum(['upstream', 'tool', 'group', 'role', 'principal', 'key', 'rollout']),
   name: z.string(),
   action: z.enum([
     'created',

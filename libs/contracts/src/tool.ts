@@ -43,6 +43,7 @@ export const toolSettingsSchema = z.object({
   keywords: listOf(shortText, limits.shortListItemsMax).default([]),
   examples: listOf(shortText, limits.shortListItemsMax).default([]),
   enabled: z.boolean().default(true),
+  pinned: z.boolean().optional().describe('Routing always offers it, first.'),
   rateLimit: rateLimitSchema.optional().describe('For each principal.'),
   maxConcurrent: z
     .int()

@@ -157,6 +157,7 @@ export class Pipeline {
       tool: request.tool,
       version: version?.version,
       effect: version?.definition.effect,
+      pin: request.version,
       cohort,
       payload,
     };

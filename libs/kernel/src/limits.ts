@@ -144,6 +144,16 @@ export const limits = {
   /** With a doubling pause, about four and a half hours of trying. */
   webhookAttemptsMax: 15,
 
+  // Routing
+  /** Models choose best among five to eight tools. */
+  routedToolsDefault: 8,
+  routedToolsMax: 128,
+  /** Of a request, and of each field of a tool; twice this of its examples. */
+  routedCharsMax: 4000,
+  clausesMax: 16,
+  /** Words, or Chinese characters. A longer keyword still counts as text. */
+  keywordUnitsMax: 16,
+
   // Releases
   rolloutStepsMax: 20,
   /** The most calls that one caller counts for in a verdict. Callers differ, and each stays in one arm. */

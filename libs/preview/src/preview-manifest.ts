@@ -83,7 +83,7 @@ function comparer(current: Snapshot, proposed: Snapshot): (call: Recorded) => Om
   const known = new LRUCache<string, Omit<Affected, 'call'>>({ max: 1000 });
   return (call) => {
     // The end user matters only where a rollout chooses the version by it.
-    const key = `${call.principal} ${call.tool} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;
+    const key = `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;
     const both = known.get(key) ?? { now: treatmentOf(current, call), next: treatmentOf(proposed, call) };
     known.set(key, both);
     return both;
@@ -98,7 +98,7 @@ async function* recordedCalls(
   let before = firstIdAt(to ?? Date.now() + limits.lateRecordMsMax);
   for (let left = limit + 1; left > 0;) {
     const { rows } = await pool.query<Affected['call']>(
-      `SELECT id, principal, end_user AS "endUser", tool, version, reason,
+      `SELECT id, principal, end_user AS "endUser", tool, version, pin, reason,
               (SELECT octet_length(body) FROM payloads WHERE invocation_id = id AND part = 'arguments') AS bytes
        FROM invocations WHERE id >= $1 AND id < $2 ORDER BY id DESC LIMIT $3`,
       [firstIdAt(from ?? 0), before, Math.min(left, pageSize)],

@@ -12,17 +12,16 @@ export async function proposedSnapshot(
   prune: boolean,
 ): Promise<Result<Snapshot>> {
   let proposed = current;
-  const tools = manifest.tools?.map((tool) => ({ ...tool, release: 'hold' as const }));
   // The very code of an apply, in a transaction that is then undone.
   const tried = await applyManifest(
     platform,
     systemActor('preview'),
-    { ...manifest, tools },
+    manifest,
     { dryRun: true, prune },
     async (db) => {
       const delta = await loadDelta(db, platform, current);
       const changed = new Map(delta.tools);
-      for (const { name } of tools ?? [])
+      for (const { name } of manifest.tools ?? [])
         changed.set(name, released(changed.get(name) ?? current.tools.get(name)));
       proposed = new Snapshot({ ...delta, tools: [...changed] }, current);
     },

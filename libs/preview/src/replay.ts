@@ -1,7 +1,7 @@
 import { checkArguments, diffShapes, masked, type Shape } from '#arguments';
-import { asUpstreamSees } from '#connectors';
+import { asUpstreamSees, buildRequest } from '#connectors';
 import type { Decision, DecidingRule, Reason, WhyUndecidable } from '#contracts';
-import { findTool } from '#invocation';
+import { decisionOf, findTool } from '#invocation';
 import {
   canonicalJson,
   cloneObject,
@@ -20,6 +20,7 @@ export interface Recorded {
   readonly endUser: string | null;
   readonly tool: string;
   readonly version: number | null;
+  readonly pin: number | null;
   readonly reason: Reason;
 }
 
@@ -39,22 +40,30 @@ export type Treatment = {
 
 const parametersTexts = new WeakMap<ServedVersion, string>();
 
+/** All of a version that arguments are checked against. */
 function parametersOf(version: ServedVersion): string {
-  const text = parametersTexts.get(version) ?? canonicalJson(version.definition.parameters);
+  const { parameters, http } = version.definition;
+  const text =
+    parametersTexts.get(version) ??
+    canonicalJson([parameters, http?.method, http?.path.includes('{') && http.path]);
   parametersTexts.set(version, text);
   return text;
 }
 
-export function treatmentOf(snapshot: Snapshot, { principal, tool: name, endUser }: Recorded): Treatment {
+export function treatmentOf(
+  snapshot: Snapshot,
+  { principal, tool: name, endUser, pin }: Recorded,
+): Treatment {
   const caller = snapshot.principals.get(principal);
-  const found = caller && findTool(snapshot, caller, { tool: name, endUser: endUser ?? undefined });
+  const found =
+    caller &&
+    findTool(snapshot, caller, { tool: name, endUser: endUser ?? undefined, version: pin ?? undefined });
   if (!caller || !found?.ok) return null;
   const { tool, version } = found.value;
   const rules = snapshot.abilityOf(caller).rulesFor(tool);
   const conditions = rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
   const signature = canonicalJson([
     parametersOf(version),
-    version.definition.http?.method,
     conditions,
     rules.some(({ when }) => when) && caller.attributes,
   ]);
@@ -113,7 +122,9 @@ export function replay(
   const { reason } = snapshot
     .abilityOf(caller)
     .mayCall(tool, asUpstreamSees(version.definition.http, value), caller);
-  return reason === 'allowed' ? 'allow' : reason === 'needs_approval' ? 'ask' : 'deny';
+  if (reason !== 'allowed' && reason !== 'needs_approval') return 'deny';
+  const { http } = version.definition;
+  return valid === undefined && http && !buildRequest('', http, value).ok ? 'invalid' : decisionOf(reason);
 }
 
 const stillPasses = (before: Shape | undefined, after: Shape): boolean =>

@@ -23,6 +23,7 @@ interface Ended {
   roles: string[] | null;
   repaired: boolean;
   error_code: ErrorCode | null;
+  cached: boolean;
   run_ms: number | null;
 }
 
@@ -51,10 +52,10 @@ export class StepReader {
 
     for (let after: [Date, string] = [new Date(from), firstIdAt(0)]; ;) {
       const { rows } = await pool.query<Ended>(
-        `SELECT i.id, o.at, arm, i.principal, end_user, p.roles, repairs <> '' AS repaired, error_code, run_ms
+        `SELECT i.id, o.at, arm, i.principal, end_user, p.roles, repairs <> '' AS repaired, error_code, cached, run_ms
          FROM outcomes o JOIN invocations i ON i.id = o.invocation_id LEFT JOIN principals p ON p.name = i.principal
          WHERE o.tool = $1 AND o.at >= $2 AND (o.at, o.invocation_id) > ($2, $3) AND o.invocation_id >= $4 AND i.id >= $4
-           AND rollout_id = $5 AND i.revision >= $6 AND NOT cached
+           AND rollout_id = $5 AND i.revision >= $6
            AND (status = 'succeeded' OR error_code = ANY($7))
          ORDER BY o.at, o.invocation_id LIMIT ${pageSize}`,
         [
@@ -88,6 +89,7 @@ export class StepReader {
       roles,
       repaired,
       error_code: code,
+      cached,
       run_ms: runMs,
     } of rows) {
       if (this.seen.has(id)) continue;
@@ -97,8 +99,7 @@ export class StepReader {
       this.evidence.add({
         arm,
         caller,
-        at: at.getTime(),
-        result: resultOf(code),
+        result: cached ? 'cached' : resultOf(code),
         repaired,
         runMs: runMs ?? undefined,
       });

@@ -1,9 +1,9 @@
 import { principalFromRow, roleFromRow } from '#access';
 import { HttpUpstream } from '#connectors';
 import type { ToolSettings, VersionState } from '#contracts';
-import { limits, readStored } from '#kernel';
+import { limits, paced, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
-import { openHeaders } from '#registry';
+import { groupFromRow, openHeaders } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
 import { ServedVersion, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
@@ -34,6 +34,10 @@ export async function loadDelta(
     revision,
     upstreams,
     tools: await loadTools(db, previous),
+    groups: (await db.toolGroup.findMany({ where })).map((row) => [
+      row.name,
+      row.retired ? undefined : groupFromRow(row),
+    ]),
     roles: (await db.role.findMany({ where })).map((row) => [
       row.name,
       row.retired ? undefined : roleFromRow(row),
@@ -66,7 +70,7 @@ async function loadTools(db: Db, previous: Snapshot | undefined): Promise<Patch<
   const live = rows.length > 0 ? await db.rollout.findMany({ where: { state: liveStates } }) : [];
   const rollouts = new Map(live.map((row) => [row.tool, liveRolloutOf(row)]));
   const tools = new Map<string, ServedTool | undefined>();
-  for (const { name, settings, version, state, definition } of rows) {
+  for await (const { name, settings, version, state, definition } of paced(rows)) {
     if (version === null) {
       tools.set(name, undefined);
       continue;

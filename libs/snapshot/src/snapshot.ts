@@ -1,6 +1,6 @@
 import { hashKey, ToolAbility } from '#access';
 import { namesToMask } from '#arguments';
-import type { PrincipalEntry, RoleEntry } from '#contracts';
+import type { GroupEntry, PrincipalEntry, RoleEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
 import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
@@ -11,6 +11,7 @@ export interface Delta {
   readonly revision: number;
   readonly upstreams: Patch<ServedUpstream>;
   readonly tools: Patch<ServedTool>;
+  readonly groups: Patch<GroupEntry>;
   readonly roles: Patch<RoleEntry>;
   readonly principals: Patch<PrincipalEntry>;
   /** By hash. */
@@ -32,6 +33,7 @@ export class Snapshot {
   readonly revision: number;
   readonly upstreams: ReadonlyMap<string, ServedUpstream>;
   readonly tools: ReadonlyMap<string, ServedTool>;
+  readonly groups: ReadonlyMap<string, GroupEntry>;
   readonly principals: ReadonlyMap<string, PrincipalEntry>;
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
@@ -45,6 +47,7 @@ export class Snapshot {
     this.revision = delta.revision;
     this.upstreams = patched(previous?.upstreams, delta.upstreams);
     this.tools = patched(previous?.tools, delta.tools);
+    this.groups = patched(previous?.groups, delta.groups);
     this.roles = patched(previous?.roles, delta.roles);
     this.principals = patched(previous?.principals, delta.principals);
     this.keys = patched(previous?.keys, delta.keys);

@@ -1,7 +1,7 @@
 import { createFirstOwner } from '#configuration';
 import { createServer } from '#edge';
-import { writeJson } from '#kernel';
-import { readSettings, type Settings } from '#platform';
+import { limits, writeJson } from '#kernel';
+import { every, readSettings, type Settings } from '#platform';
 import { adminApi } from '../../../admin/src/main.js';
 import { gatewayApi } from '../../../gateway/src/main.js';
 import { remark, say } from '../client/print.js';
@@ -54,6 +54,11 @@ async function startAll(
   try {
     if (demo) started.demoKeys = await startDemo(platform, lifetime);
     const runtime = await startRuntime(platform, settings, lifetime);
+    if (only.includes('gateway')) {
+      const report = (error: unknown): void => platform.log.error({ err: error }, 'routing_index_failed');
+      lifetime.add(every(limits.snapshotPollMs, () => runtime.router.catchUp(), report));
+      lifetime.add(() => Promise.resolve(runtime.router.close()));
+    }
     // Both are built before either listens, so that one being ready means that both are.
     const servers = await Promise.all(
       listeners.map(async (listener) => ({ ...listener, server: await createServer(listener.api, runtime) })),

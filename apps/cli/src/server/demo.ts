@@ -64,6 +64,7 @@ async function untouchedPart({ prisma }: Platform, manifest: Manifest): Promise<
       kept.some((entry) => entry.name === name) || !all.some((entry) => entry.name === name);
   return {
     upstreams,
+    groups: await untouched('group', manifest.groups),
     tools: (await untouched('tool', manifest.tools)).filter(
       ({ http }) => !http || ours(upstreams, manifest.upstreams)(http.upstream),
     ),

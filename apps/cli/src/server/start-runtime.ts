@@ -3,6 +3,7 @@ import type { Runtime } from '#edge';
 import { startEngine } from '#invocation';
 import type { Platform, Settings } from '#platform';
 import { judgeRollouts } from '#releases';
+import { Router } from '#routing';
 import { Follower } from '#snapshot';
 import type { Lifetime } from './lifetime.js';
 
@@ -19,5 +20,5 @@ export async function startRuntime(
   const engine = await startEngine(platform, follower, settings);
   lifetime.add(engine.close);
   lifetime.add(engine.cut);
-  return { platform, follower, engine };
+  return { platform, follower, engine, router: new Router(follower) };
 }

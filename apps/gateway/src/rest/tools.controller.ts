@@ -1,8 +1,15 @@
-import { Controller, Get, Query, Req } from '@nestjs/common';
+import { Body, Controller, Get, Post, Query, Req } from '@nestjs/common';
 import { ApiHeader, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
 import {
+  offeredGroupSchema,
   offeredToolSchema,
+  pageQuery,
+  routedToolSchema,
+  routeRequest,
+  type OfferedGroup,
+  type PageQuery,
   pageSchema,
   toolsQuery,
   type OfferedTool,
@@ -11,6 +18,8 @@ import {
 } from '#contracts';
 import { orThrow, Route } from '#edge';
 import { offerTools } from '#invocation';
+import { limits } from '#kernel';
+import { listGroups, Router } from '#routing';
 import { Follower } from '#snapshot';
 import { contextOf } from '../call-context.js';
 
@@ -27,7 +36,38 @@ const asOpenAiTool = ({ name, description, parameters }: OfferedTool): object =>
 })
 @Controller('v1')
 export class ToolsController {
-  constructor(private readonly follower: Follower) {}
+  constructor(
+    private readonly follower: Follower,
+    private readonly router: Router,
+  ) {}
+
+  @Post('route')
+  @Route({
+    access: 'caller',
+    summary: 'The few of your tools that best fit a request',
+    returns: z.object({ items: z.array(routedToolSchema) }),
+    bodyBytesMax: limits.callBodyBytesMax,
+  })
+  async route(
+    @Req() request: FastifyRequest,
+    @Body({ schema: routeRequest }) body: z.output<typeof routeRequest>,
+  ): Promise<{ items: object[] }> {
+    const items = await this.router.route(orThrow(contextOf(request, 'rest')), body);
+    return { items: body.format === 'openai' ? items.map(asOpenAiTool) : items };
+  }
+
+  @Get('groups')
+  @Route({
+    access: 'caller',
+    summary: 'The groups in which you may use a tool',
+    returns: pageSchema(offeredGroupSchema),
+  })
+  groups(
+    @Req() request: FastifyRequest,
+    @Query({ schema: pageQuery }) query: PageQuery,
+  ): Promise<Page<OfferedGroup>> {
+    return listGroups(this.follower.current, orThrow(contextOf(request, 'rest')), query);
+  }
 
   @Get('tools')
   @Route({

@@ -6,7 +6,6 @@ import {
   isNumber,
   limits,
   shorten,
-  writeJson,
   type Json,
   type Path,
 } from '#kernel';
@@ -52,8 +51,14 @@ export function diffShapes(oldRoot: Shape, newRoot: Shape, at: Path = []): Diffe
     for (const name of new Set([...old.declared, ...now.declared])) {
       const note = noteAt([...path, name]);
       const [wasRequired, isRequired] = [old.required.has(name), now.required.has(name)];
-      if (!now.declared.has(name)) note('was removed', true);
-      else if (!old.declared.has(name))
+      if (now.forbids(name) !== old.forbids(name))
+        note(now.forbids(name) ? 'is now forbidden' : 'is now allowed', now.forbids(name));
+      else if (!now.declared.has(name)) note('was removed', true);
+      else if (!isRequired && timesRequired(now, name) !== timesRequired(old, name) && !wasRequired) {
+        const more = timesRequired(now, name) > timesRequired(old, name);
+        note(`is required in ${more ? 'more' : 'fewer'} cases`, more);
+        waiting.push([old.child(name), now.child(name), [...path, name]]);
+      } else if (!old.declared.has(name))
         note(`is a new ${isRequired ? 'required' : 'optional'} argument`, isRequired);
       else {
         if (wasRequired !== isRequired) note(isRequired ? 'is now required' : 'is now optional', isRequired);
@@ -75,6 +80,12 @@ export function diffShapes(oldRoot: Shape, newRoot: Shape, at: Path = []): Diffe
   return found;
 }
 
+const timesRequired = (shape: Shape, name: string): number =>
+  shape
+    .valuesOf('required')
+    .flat()
+    .filter((other) => other === name).length;
+
 function compareValues(old: Shape, now: Shape, note: Note): void {
   const typesOf = ({ types }: Shape): string => (types ? describeTypes(types) : 'any value');
   if (typesOf(old) !== typesOf(now)) {
@@ -83,45 +94,27 @@ function compareValues(old: Shape, now: Shape, note: Note): void {
     note(`was ${typesOf(old)}, and is now ${typesOf(now)}`, narrower);
   }
 
-  const missingFrom = (shape: Shape, values: readonly Json[]): string => {
-    const known = new Set(shape.choices.map(canonicalJson));
-    return shorten(
-      values
-        .filter((value) => !known.has(canonicalJson(value)))
-        .map(writeJson)
-        .join(', '),
-      300,
-    );
-  };
-  const [removed, added] = [missingFrom(now, old.choices), missingFrom(old, now.choices)];
-  if (old.choices.length === 0 && added) note(`now takes only ${added}`, true);
-  else if (now.choices.length === 0 && removed) note('is no longer limited to a list of values', false);
-  else {
-    if (removed) note(`no longer takes ${removed}`, true);
-    if (added) note(`now also takes ${added}`, false);
-  }
+  const [had, has] = [old.onlyValues(), now.onlyValues()];
+  const without = (values: ReadonlySet<string>, others?: ReadonlySet<string>): string =>
+    shorten([...values].filter((value) => !others?.has(value)).join(', '), 300);
+  if (has && !had) note(`now takes only ${without(has)}`, true);
+  if (had && !has) note('is no longer limited to a list of values', false);
+  if (had && has && without(had, has)) note(`no longer takes ${without(had, has)}`, true);
+  if (had && has && without(has, had)) note(`now also takes ${without(has, had)}`, false);
 
   for (const keyword of [...lowerBounds, ...upperBounds, ...constraints, ...annotations]) {
-    const [before, after] = [old.annotation(keyword), now.annotation(keyword)];
-    if (canonicalJson([before === undefined, before]) === canonicalJson([after === undefined, after]))
-      continue;
+    const only = (shape: Shape, other: Shape): Json[] => {
+      const known = new Set(other.valuesOf(keyword).map(canonicalJson));
+      return shape.valuesOf(keyword).filter((value) => !known.has(canonicalJson(value)));
+    };
+    const [[before], added] = [only(old, now), only(now, old)];
+    const [after] = added;
+    if (before === undefined && after === undefined) continue;
     const direction = lowerBounds.includes(keyword) ? -1 : upperBounds.includes(keyword) ? 1 : 0;
-    const looser = isNumber(before) && isNumber(after) && direction * compareNumbers(after, before) > 0;
-    const breaking = !annotations.includes(keyword) && after !== undefined && after !== false && !looser;
-    note(
-      `${keyword} ${before === undefined ? 'was added' : after === undefined ? 'was removed' : 'changed'}`,
-      breaking,
-      before,
-      after,
-    );
-  }
-  if (
-    old.branches.length > 0 &&
-    now.branches.length > 0 &&
-    old.branches.some((branch) => !now.branches.includes(branch))
-  ) {
-    note('no longer takes one of its forms, or needs more in it', true);
-  } else if (old.branches.length === 0 && now.branches.length > 0 && !now.branches.includes('')) {
-    note('must now take one of several forms', true);
+    const harmless = (value: Json): boolean =>
+      value === false ||
+      (isNumber(before) && isNumber(value) && direction * compareNumbers(value, before) > 0);
+    const what = before === undefined ? 'was added' : after === undefined ? 'was removed' : 'changed';
+    note(`${keyword} ${what}`, !annotations.includes(keyword) && !added.every(harmless), before, after);
   }
 }

@@ -23,6 +23,8 @@ export class Shape {
     private readonly shapes: Shapes,
     private readonly nodes: readonly JsonObject[],
     certain: readonly JsonObject[],
+    /** The only values that pass, by their canonical text, where there is such a list. */
+    readonly onlyValues: () => ReadonlySet<string> | undefined,
     types: Types,
   ) {
     const requiredBy = (some: readonly JsonObject[]): string[] =>
@@ -55,10 +57,13 @@ export class Shape {
     return this.nodes.flatMap((node) => (node.const === undefined ? listAt(node, 'enum') : [node.const]));
   }
 
-  /** The names that each branch of its unions requires, as text to compare. */
-  get branches(): string[] {
-    const all = this.nodes.flatMap((node) => [...listAt(node, 'anyOf'), ...listAt(node, 'oneOf')]);
-    return all.map((branch) => [...this.shapes.of([branch]).required].sort().join());
+  /** Every value that a keyword has here, over all branches. */
+  valuesOf(keyword: string): Json[] {
+    return this.nodes.flatMap((node) => (node[keyword] === undefined ? [] : [node[keyword]]));
+  }
+
+  forbids(name: string): boolean {
+    return this.nodes.some((node) => member(mapAt(node, 'properties'), name) === false);
   }
 
   allowsTypeOf(value: Json): boolean {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '#kernel';
+import { canonicalJson, isObject, type Json, type JsonObject } from '#kernel';
 import { compilePattern } from '../pattern.js';
 import { describingSubschemas, isSecret, listAt, mapAt, subschemasOf } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
@@ -32,9 +32,18 @@ export class Shapes {
 
     const nodes = this.expand(entries, describingSubschemas);
     // Several entries may be the branches of a parent's union.
-    const certain = this.expand(entries.length === 1 ? entries : [], (node) => listAt(node, 'allOf'));
+    const certain = this.expand(entries.length === 1 ? entries : [], (node) => [
+      ...listAt(node, 'allOf'),
+      ...this.soleObjectBranches(node),
+    ]);
     const stated = entries.map((entry) => this.typesOf(entry)).filter((types) => types !== undefined);
-    const shape = new Shape(this, nodes, certain, stated.length > 0 ? union(stated) : undefined);
+    const shape = new Shape(
+      this,
+      nodes,
+      certain,
+      () => (entries.length > 0 ? union(entries.map((entry) => this.valuesOf(entry))) : undefined),
+      stated.length > 0 ? union(stated) : undefined,
+    );
     this.made.set(key, shape);
     return shape;
   }
@@ -44,6 +53,29 @@ export class Shapes {
       const pattern = this.patterns.get(source) ?? compilePattern(source);
       this.patterns.set(source, pattern);
       return pattern.ok && pattern.value.test(name) ? [schema] : [];
+    });
+  }
+
+  /** The values that `node` is limited to, by their canonical text. Undefined where it takes others too. */
+  private valuesOf(node: Json | undefined): ReadonlySet<string> | undefined {
+    if (!isObject(node)) return undefined;
+    const own =
+      node.const === undefined ? (node.type === 'null' ? [null] : listAt(node, 'enum')) : [node.const];
+    const [first, ...others] = [
+      own.length > 0 ? new Set(own.map(canonicalJson)) : undefined,
+      ...[targetOf(node, this.lowered), ...listAt(node, 'allOf')].map((part) => this.valuesOf(part)),
+      ...['anyOf', 'oneOf'].map((key) =>
+        node[key] ? union(listAt(node, key).map((part) => this.valuesOf(part))) : undefined,
+      ),
+    ].filter((values) => values !== undefined);
+    return first && new Set([...first].filter((value) => others.every((values) => values.has(value))));
+  }
+
+  /** As in "this object, or null": an object can only take that branch. */
+  private soleObjectBranches(node: JsonObject): Json[] {
+    return ['anyOf', 'oneOf'].flatMap((key) => {
+      const branches = listAt(node, key).filter((branch) => this.typesOf(branch)?.has('object') !== false);
+      return branches.length === 1 ? branches : [];
     });
   }
 
@@ -81,6 +113,6 @@ export class Shapes {
   }
 }
 
-function union(sets: readonly Types[]): Types {
+function union<T>(sets: readonly (ReadonlySet<T> | undefined)[]): ReadonlySet<T> | undefined {
   return sets.includes(undefined) ? undefined : new Set(sets.flatMap((types) => [...(types ?? [])]));
 }

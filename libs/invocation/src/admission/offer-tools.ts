@@ -1,7 +1,17 @@
 import { toPage, type OfferedTool, type Page, type PageQuery } from '#contracts';
-import type { Snapshot } from '#snapshot';
+import type { ServedTool, ServedVersion, Snapshot } from '#snapshot';
 import type { CallContext } from '../call.js';
 import { findTool } from './find-tool.js';
+
+export function offeredAs({ name, group }: ServedTool, { version, definition }: ServedVersion): OfferedTool {
+  return {
+    name,
+    version,
+    group: group ?? null,
+    description: definition.description,
+    parameters: definition.parameters,
+  };
+}
 
 /** The tools that this caller may use, by name, each in the version that a call would get. */
 export function offerTools(
@@ -10,18 +20,10 @@ export function offerTools(
   { cursor = '', limit }: PageQuery,
 ): Page<OfferedTool> {
   const offered: OfferedTool[] = [];
-  for (const { name, group = null } of snapshot.toolsByName) {
+  for (const { name } of snapshot.toolsByName) {
     if (offered.length > limit) break;
     const found = name > cursor ? findTool(snapshot, caller, { tool: name, endUser }) : undefined;
-    if (!found?.ok) continue;
-    const { version, definition } = found.value.version;
-    offered.push({
-      name,
-      version,
-      group,
-      description: definition.description,
-      parameters: definition.parameters,
-    });
+    if (found?.ok) offered.push(offeredAs(found.value.tool, found.value.version));
   }
   return toPage(offered, limit, (tool) => tool.name);
 }

@@ -32,8 +32,8 @@ export const openCallColumns = `
 
 /** Where a call can go from each status that is not final. */
 export const nextStatuses: Partial<Record<Status, readonly Status[]>> = {
-  awaiting_approval: ['queued', 'refused', 'cancelled'],
-  queued: ['running', 'awaiting_approval', 'refused', 'cancelled'],
+  awaiting_approval: ['queued', 'refused', 'unknown', 'cancelled'],
+  queued: ['running', 'awaiting_approval', 'refused', 'unknown', 'cancelled'],
   running: ['queued', 'succeeded', 'failed', 'unknown', 'refused', 'cancelled'],
 };
 

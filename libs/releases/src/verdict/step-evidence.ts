@@ -7,6 +7,7 @@ import {
   type Verdict,
 } from '#contracts';
 import { limits } from '#kernel';
+import { BreakerBlame } from './breaker-blame.js';
 import { evidenceOfNoWorse, evidenceOfWorse, rateOf } from './sequential-test.js';
 import { WeightedCounts } from './weighted-counts.js';
 
@@ -15,9 +16,8 @@ export interface Observation {
   readonly arm: Arm;
   /** What its cohort went by. Undefined where the call was assigned by itself. */
   readonly caller?: string;
-  readonly at: number;
   /** `invalid`: its arguments were refused. `resting`: it met an open breaker. */
-  readonly result: 'succeeded' | 'failed' | 'resting' | 'invalid';
+  readonly result: 'succeeded' | 'failed' | 'resting' | 'invalid' | 'cached';
   readonly repaired: boolean;
   /** At the upstream, retries included. */
   readonly runMs?: number;
@@ -59,27 +59,23 @@ export class StepEvidence {
   private readonly stableTimes = new Recent<number>(200);
   private slowMs: number | null;
   private timesSeen = 0;
-  private stableFailuresInRow = 0;
-  private stableDownAt = -Infinity;
+  private readonly blame = new BreakerBlame();
 
   constructor(private readonly terms: Terms) {
     this.slowMs = terms.alone ? terms.alone.timeoutMs / 2 : null;
   }
 
-  add({ arm, caller, at, result, repaired, runMs }: Observation): void {
+  add({ arm, caller, result, repaired, runMs }: Observation): void {
     const failed = result === 'failed' || result === 'resting';
-    // After an outage of both, the candidate's breaker can stay open a little longer than the stable one's.
-    const afterOutage =
-      this.stableFailuresInRow === 0 && at - this.stableDownAt < limits.breakerRestMs + 2000;
-    if (arm === 'candidate' && result === 'resting' && afterOutage) return;
-
-    this.calls[arm]++;
+    if (result === 'resting' && !this.terms.alone && !this.blame.counts(arm)) return;
+    // An invalid call can never be a hit, so leaving hits out here would make a cached version's arguments look worse.
     this.signals.arguments[arm].add(caller, repaired || result === 'invalid');
+    if (result === 'cached') return;
+    this.calls[arm]++;
     if (result === 'invalid') return;
     this.signals.failures[arm].add(caller, failed);
     if (arm === 'candidate') this.recentFailures.add(failed);
-    else this.stableFailuresInRow = failed ? this.stableFailuresInRow + 1 : 0;
-    if (arm === 'stable' && this.stableFailuresInRow >= 5) this.stableDownAt = at;
+    if (result !== 'resting') this.blame.attempted(arm, failed);
 
     if (failed || runMs === undefined) return;
     // Judged by the line as it stood before the call, which is the same for both arms.
@@ -150,6 +146,9 @@ export class StepEvidence {
     }
     const recent = this.recentFailures.items;
     if (rateOf(candidate) > 0.25 || recent.filter(Boolean).length > recent.length / 2) {
+      if (stable && rateOf(stable) < rateOf(candidate) / 4 && !this.blame.isDown('stable')) {
+        return 'The candidate fails often and the stable version does not, but among too few callers to be sure that they are not the cause. Abort, send X-End-User, or use splitBy: call.';
+      }
       return 'The candidate fails often, but is not shown to be the cause: this may be an outage. The rollout holds until it passes. Check the upstream, or abort.';
     }
     if (open.length === 0) return undefined;

@@ -1,0 +1,35 @@
+import { Body, Controller, Post } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { z } from 'zod';
+import { adminRouteRequest, routedToolSchema, type AdminRouteRequest, type RoutedTool } from '#contracts';
+import { orThrow, Route } from '#edge';
+import { fail, limits } from '#kernel';
+import { Router } from '#routing';
+import { Follower } from '#snapshot';
+import { reads } from './editor.js';
+
+@ApiTags('Routing')
+@Controller('api')
+export class RoutingController {
+  constructor(
+    private readonly follower: Follower,
+    private readonly router: Router,
+  ) {}
+
+  @Post('route')
+  @Route({
+    access: reads,
+    summary: 'Rank the whole catalogue for a request, or the part that a principal may use',
+    returns: z.object({ items: z.array(routedToolSchema) }),
+    bodyBytesMax: limits.callBodyBytesMax,
+  })
+  async route(
+    @Body({ schema: adminRouteRequest }) { principal, endUser, ...request }: AdminRouteRequest,
+  ): Promise<{ items: RoutedTool[] }> {
+    const caller =
+      principal &&
+      (this.follower.current.principals.get(principal) ??
+        orThrow<never>(fail('not_found', `There is no principal ${principal}.`)));
+    return { items: await this.router.route(caller ? { caller, endUser } : undefined, request) };
+  }
+}

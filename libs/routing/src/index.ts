@@ -1,0 +1,4 @@
+export * from './list-groups.js';
+export * from './route-index.js';
+export * from './router.js';
+export * from './tool-text.js';
