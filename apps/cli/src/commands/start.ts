@@ -1,18 +1,12 @@
-import { createFirstOwner } from '#configuration';
-import { createServer } from '#edge';
 import { limits, writeJson } from '#kernel';
 import { every, readSettings, type Settings } from '#platform';
-import { adminApi } from '../../../admin/src/main.js';
-import { gatewayApi } from '../../../gateway/src/main.js';
 import { remark, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
-import { startDemo } from '../server/demo.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openPlatform } from '../server/open-platform.js';
 import { parts, type Part } from '../server/parts.js';
 import { checkPorts, explainListenError } from '../server/ports.js';
-import { startRuntime } from '../server/start-runtime.js';
 
 export interface StartOptions {
   readonly demo?: boolean;
@@ -43,17 +37,27 @@ async function startAll(
 ): Promise<Started> {
   const { host } = settings;
   const listeners = [
-    { part: 'gateway', api: gatewayApi, port: settings.port, variable: 'TOOLGATE_PORT' } as const,
-    { part: 'admin', api: adminApi, port: settings.adminPort, variable: 'TOOLGATE_ADMIN_PORT' } as const,
+    { part: 'gateway', port: settings.port, variable: 'TOOLGATE_PORT' } as const,
+    { part: 'admin', port: settings.adminPort, variable: 'TOOLGATE_ADMIN_PORT' } as const,
   ].filter(({ part }) => only.includes(part));
   await checkPorts(host, listeners);
 
+  // The servers' code takes a second to load, in which Postgres can start.
+  const loading = import('../server/servers.js');
   const platform = await openPlatform(settings, lifetime, 'own');
+  const { apis, createFirstOwner, createServer, startDemo, startRuntime } = await loading;
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {
-    if (demo) started.demoKeys = await startDemo(platform, lifetime);
-    const runtime = await startRuntime(platform, settings, lifetime);
+    // Side by side, since both mostly wait. Both settle first, so that a failure leaves nothing still starting.
+    const starting = [
+      demo ? startDemo(platform, lifetime) : Promise.resolve(undefined),
+      startRuntime(platform, settings, lifetime),
+    ] as const;
+    await Promise.allSettled(starting);
+    const [demoKeys, runtime] = await Promise.all(starting);
+    started.demoKeys = demoKeys;
+    await runtime.follower.refresh();
     if (only.includes('gateway')) {
       const report = (error: unknown): void => platform.log.error({ err: error }, 'routing_index_failed');
       lifetime.add(every(limits.snapshotPollMs, () => runtime.router.catchUp(), report));
@@ -61,7 +65,10 @@ async function startAll(
     }
     // Both are built before either listens, so that one being ready means that both are.
     const servers = await Promise.all(
-      listeners.map(async (listener) => ({ ...listener, server: await createServer(listener.api, runtime) })),
+      listeners.map(async (listener) => ({
+        ...listener,
+        server: await createServer(apis[listener.part], runtime),
+      })),
     );
     const { engine } = runtime;
     lifetime.add(

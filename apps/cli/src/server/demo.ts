@@ -81,6 +81,9 @@ async function keyWorks(
   key: string,
   mayIssue = false,
 ): Promise<boolean> {
+  // At every start but the first, this spares a transaction.
+  if ((await platform.prisma.apiKey.count({ where: { hash: hashKey(key), revokedAt: null } })) > 0)
+    return true;
   const committed = await commitChange(platform, actor, async (edit) => {
     const known = await edit.db.apiKey.findUnique({ where: { hash: hashKey(key) } });
     if (known || !mayIssue) return ok(known?.revokedAt === null);

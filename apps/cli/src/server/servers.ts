@@ -1,0 +1,10 @@
+// What `toolgate start` needs only once the database is up.
+import { adminApi } from '../../../admin/src/main.js';
+import { gatewayApi } from '../../../gateway/src/main.js';
+
+export { createFirstOwner } from '#configuration';
+export { createServer } from '#edge';
+export { startDemo } from './demo.js';
+export { startRuntime } from './start-runtime.js';
+
+export const apis = { gateway: gatewayApi, admin: adminApi };
