@@ -13,6 +13,7 @@ const libs = [
   'snapshot',
   'invocation',
   'routing',
+  'agent',
   'preview',
   'edge',
 ];

@@ -1,4 +1,5 @@
-# What `toolgate start --demo` loads. It fills in the shop's address and token itself.
+# What `toolgate start --demo` loads. It fills in the shop's address and token itself, and adds the agent
+# helpdesk where the environment names a model.
 
 upstreams:
   - name: demo-shop
@@ -117,6 +118,7 @@ roles:
     rules:
       - { decision: allow, groups: [orders, general] }
       - { decision: allow, tools: [refund_order], when: { amount: { lte: 100 } } }
+      - { decision: allow, agents: [helpdesk] }
 
   - name: supervisor
     description: Also refunds larger amounts, the largest with approval.
@@ -124,6 +126,7 @@ roles:
       - { decision: allow, groups: [orders, refunds, general] }
       - { decision: ask, tools: [refund_order], when: { amount: { gt: 1000 } } }
       - { decision: deny, tools: [refund_order], when: { amount: { gt: 5000 } } }
+      - { decision: allow, agents: [helpdesk] }
 
 principals:
   - { name: demo-support, roles: [support] }

@@ -11,7 +11,7 @@ CREATE TABLE upstreams (
   name           text PRIMARY KEY,
   kind           text NOT NULL,
   url            text NOT NULL,
-  max_concurrent integer,
+  settings       text NOT NULL,
   header_names   text[],
   sealed_headers text,
   retired        boolean NOT NULL,
@@ -41,6 +41,13 @@ CREATE TABLE tool_versions (
 );
 
 CREATE TABLE tool_groups (
+  name       text PRIMARY KEY,
+  definition text NOT NULL,
+  retired    boolean NOT NULL,
+  revision   integer NOT NULL
+);
+
+CREATE TABLE agents (
   name       text PRIMARY KEY,
   definition text NOT NULL,
   retired    boolean NOT NULL,
@@ -119,12 +126,14 @@ CREATE TABLE invocations (
   deadline_at    timestamptz(3),
   trace_id       text NOT NULL,
   parent_id      uuid,
+  run_id         uuid,
   payload_digest bytea NOT NULL,
   mac            bytea NOT NULL
 ) PARTITION BY RANGE (id);
 CREATE INDEX ON invocations (tool, id);
 CREATE INDEX ON invocations (principal, id);
 CREATE INDEX ON invocations (end_user, id);
+CREATE INDEX ON invocations (run_id);
 
 -- Its primary key is what gives a call one final status.
 CREATE TABLE outcomes (
@@ -158,6 +167,34 @@ CREATE TABLE invocation_events (
   PRIMARY KEY (invocation_id, id)
 ) PARTITION BY RANGE (invocation_id);
 
+CREATE TABLE runs (
+  id        uuid PRIMARY KEY,
+  at        timestamptz(3) NOT NULL,
+  principal text NOT NULL,
+  end_user  text,
+  key_id    uuid,
+  agent     text NOT NULL,
+  revision  integer NOT NULL,
+  trace_id  text NOT NULL,
+  mac       bytea NOT NULL
+) PARTITION BY RANGE (id);
+CREATE INDEX ON runs (agent, id);
+CREATE INDEX ON runs (principal, id);
+CREATE INDEX ON runs (end_user, id);
+
+CREATE TABLE run_outcomes (
+  run_id         uuid PRIMARY KEY,
+  at             timestamptz(3) NOT NULL,
+  status         text NOT NULL,
+  error_code     text,
+  duration_ms    integer NOT NULL,
+  offered        text[],
+  chosen         text[],
+  turns          text NOT NULL,
+  payload_digest bytea NOT NULL,
+  mac            bytea NOT NULL
+) PARTITION BY RANGE (run_id);
+
 -- Not partitioned: the history of the configuration outlives the calls.
 CREATE TABLE change_events (
   id       uuid PRIMARY KEY,
@@ -175,7 +212,7 @@ CREATE TABLE change_events (
 );
 CREATE INDEX ON change_events (name, id);
 
--- Payloads
+-- Payloads. A run's transcript is here too, under the run's id.
 
 CREATE TABLE payloads (
   invocation_id uuid NOT NULL,
@@ -269,7 +306,7 @@ BEGIN
 END $$;
 
 SELECT make_append_only(name)
-FROM unnest(ARRAY['invocations', 'outcomes', 'invocation_events', 'change_events']) AS name;
+FROM unnest(ARRAY['invocations', 'outcomes', 'invocation_events', 'runs', 'run_outcomes', 'change_events']) AS name;
 
 CREATE TRIGGER append_only
 BEFORE UPDATE OF tool, version, definition, digest, summary, upstream, created_at, created_by OR DELETE OR TRUNCATE
@@ -286,7 +323,7 @@ DECLARE
   child  text;
 BEGIN
   IF NOT pg_try_advisory_xact_lock(hashtext('toolgate partitions')) THEN RETURN; END IF;
-  FOREACH parent IN ARRAY ARRAY['invocations', 'outcomes', 'invocation_events', 'payloads'] LOOP
+  FOREACH parent IN ARRAY ARRAY['invocations', 'outcomes', 'invocation_events', 'runs', 'run_outcomes', 'payloads'] LOOP
     child := parent || '_' || suffix;
     CONTINUE WHEN to_regclass(child) IS NOT NULL;
     EXECUTE format('CREATE TABLE %I (LIKE %I)', child, parent);

@@ -2,13 +2,19 @@ import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
 import { adminAbility } from '#access';
-import { getRecord, listChanges, listRecords, type Reader } from '#audit';
+import { getRecord, getRun, listChanges, listRecords, listRuns, type Reader } from '#audit';
 import {
   changeEventSchema,
   changesQuery,
   pageSchema,
   recordSchema,
   recordsQuery,
+  runSchema,
+  runsQuery,
+  runSummarySchema,
+  type RunRecord,
+  type RunsQuery,
+  type RunSummary,
   type ChangeEvent,
   type ChangesQuery,
   type InvocationRecord,
@@ -60,6 +66,26 @@ export class AuditController {
   @Route({ access: ['read', 'WaitingCall'], summary: 'The record of one call', returns: recordSchema })
   async getInvocation(@Authenticated() caller: Caller, @Param('id') id: string): Promise<InvocationRecord> {
     return orThrow(await getRecord(this.platform.prisma, id, readerOf(caller)));
+  }
+
+  @Get('runs')
+  @Route({
+    access: ['read', 'Invocation'],
+    summary: "Agents' runs, newest first",
+    returns: pageSchema(runSummarySchema),
+  })
+  listRuns(@Query({ schema: runsQuery }) query: RunsQuery): Promise<Page<RunSummary>> {
+    return listRuns(this.platform.prisma, query);
+  }
+
+  @Get('runs/:id')
+  @Route({
+    access: ['read', 'Invocation'],
+    summary: 'One run, turn by turn. An admin sees no messages',
+    returns: runSchema,
+  })
+  async getRun(@Authenticated() caller: Caller, @Param('id') id: string): Promise<RunRecord> {
+    return orThrow(await getRun(this.platform.prisma, id, readerOf(caller)));
   }
 
   @Get('changes')

@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
 import { AccessController } from './access.controller.js';
+import { AgentsController } from './agents.controller.js';
 import { ApprovalsController } from './approvals.controller.js';
 import { AuditController } from './audit.controller.js';
 import { Editor } from './editor.js';
@@ -18,6 +19,7 @@ import { RoutingController } from './routing.controller.js';
     ApprovalsController,
     ReleasesController,
     RoutingController,
+    AgentsController,
   ],
   providers: [Editor],
 })

@@ -1,6 +1,5 @@
 import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { z } from 'zod';
 import {
   changeReportSchema,
   noFields,
@@ -9,7 +8,7 @@ import {
   releaseRequest,
   toolViewSchema,
   upstreamViewSchema,
-  versionNumber,
+  queryVersion,
   type ChangeReport,
   type Page,
   type PageQuery,
@@ -113,7 +112,7 @@ export class RegistryController {
   retireVersion(
     @Authenticated() caller: Caller,
     @Name() name: string,
-    @Param('version', { schema: z.coerce.number().pipe(versionNumber) }) version: number,
+    @Param('version', { schema: queryVersion }) version: number,
   ): Promise<ChangeReport> {
     return this.editor.report(caller, (edit) => retireVersion(edit, name, version));
   }

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { messageOf, OperatorError } from '#kernel';
+import { addAgentCommands } from './agent-commands.js';
 import type { RemoteOptions } from './client/request.js';
 import type { ApplyOptions } from './commands/apply.js';
 import type { DecideOptions } from './commands/approvals.js';
@@ -72,6 +73,7 @@ remote(program, 'call <tool> [arguments]', 'gateway')
     (await import('./commands/call.js')).call(tool, args, options),
   );
 
+addAgentCommands(program);
 addReleaseCommands(program);
 
 remote(program.command('eval').description('measure Toolgate on your own data'), 'routing <file>', 'admin')

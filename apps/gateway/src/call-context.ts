@@ -18,7 +18,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   const preferred = asked === undefined ? undefined : waitMsOf(Number(asked));
   // A model can use a result that takes seconds. A person takes longer than any request should.
   const waitMs = {
-    queued: preferred ?? (protocol === 'tool-calls' ? limits.toolCallsWaitMs : 0),
+    queued: preferred ?? (protocol === 'rest' ? 0 : limits.toolCallsWaitMs),
     approval: preferred ?? 0,
   };
   return ok({ caller: callerOf(request), protocol, endUser, traceId, waitMs });

@@ -1,10 +1,11 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
+import { ChatController } from './openai/chat.controller.js';
 import { CallsController } from './rest/calls.controller.js';
 import { InvocationsController } from './rest/invocations.controller.js';
 import { ToolsController } from './rest/tools.controller.js';
 
-@Module({ controllers: [ToolsController, CallsController, InvocationsController] })
+@Module({ controllers: [ToolsController, CallsController, InvocationsController, ChatController] })
 class GatewayModule {}
 
 export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule };

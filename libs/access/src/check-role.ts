@@ -2,7 +2,7 @@ import { misfitsOf, patternsOf, type Shape } from '#arguments';
 import type { RoleEntry, Rule } from '#contracts';
 import type { Findings, Path } from '#kernel';
 import { isBuiltInRole } from './admin-ability.js';
-import { namesTool, type ToolTarget } from './tool-ability.js';
+import { matchesAny, namesTool, type ToolTarget } from './tool-ability.js';
 
 /** What can be checked of a role without the catalogue. */
 export function checkRole(role: RoleEntry, at: Path, findings: Findings): void {
@@ -24,6 +24,7 @@ export function checkRole(role: RoleEntry, at: Path, findings: Findings): void {
 export interface ToolsInForce {
   readonly byName: ReadonlyMap<string, ToolTarget>;
   readonly groups: ReadonlySet<string | undefined>;
+  readonly agents: readonly string[];
   /** Of its stable and its newest version. A rule may be written for either. */
   shapesOf(name: string): readonly Shape[];
 }
@@ -44,6 +45,10 @@ export function checkRuleTargets(rule: Rule, at: Path, tools: ToolsInForce, find
   }
   for (const [index, group] of (rule.groups ?? []).entries()) {
     if (!tools.groups.has(group)) findings.warn([...at, 'groups', index], `no tool is in the group ${group}`);
+  }
+  for (const [index, name] of (rule.agents ?? []).entries()) {
+    if (!tools.agents.some(matchesAny([name])))
+      findings.warn([...at, 'agents', index], `${name} matches no agent`);
   }
 }
 

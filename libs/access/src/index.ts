@@ -5,3 +5,4 @@ export * from './put-principals.js';
 export * from './put-roles.js';
 export * from './read-access.js';
 export * from './tool-ability.js';
+export * from './agent-ability.js';

@@ -94,13 +94,15 @@ function matcherOf(rule: Rule): (attempt: Attempt) => boolean {
 }
 
 export function namesTool({ tools = [], groups = [] }: Rule): (tool: ToolTarget) => boolean {
-  const exact = new Set(tools);
+  const named = matchesAny(tools);
   const inGroups = new Set(groups);
-  const patterns = tools.filter((name) => name.includes('*')).map((name) => name.split('*'));
-  return ({ name, group }) =>
-    exact.has(name) ||
-    (group !== undefined && inGroups.has(group)) ||
-    patterns.some((parts) => fitsPattern(name, parts));
+  return ({ name, group }) => (group !== undefined && inGroups.has(group)) || named(name);
+}
+
+export function matchesAny(names: readonly string[]): (name: string) => boolean {
+  const exact = new Set(names);
+  const patterns = names.filter((name) => name.includes('*')).map((name) => name.split('*'));
+  return (name) => exact.has(name) || patterns.some((parts) => fitsPattern(name, parts));
 }
 
 /** `parts` is a pattern split at each `*`. Taking each part's first place needs no backtracking. */

@@ -9,3 +9,4 @@ export * from './model/read-arguments.js';
 export * from './schema/parameters.js';
 export * from './schema/shape.js';
 export * from './schema/tidy-schema.js';
+export * from './pattern.js';

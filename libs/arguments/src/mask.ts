@@ -50,6 +50,11 @@ export class Masker {
     );
   }
 
+  /** For a transcript, which must hide the secrets of all its calls. */
+  learnFrom(other: Masker): void {
+    for (const secret of other.secrets) this.remember(secret);
+  }
+
   /** Bytes cannot be masked without damage, so the most that can be done is not to store them. */
   isEchoedIn(bytes: Buffer): boolean {
     return [...this.secrets].some((secret) => bytes.includes(secret));

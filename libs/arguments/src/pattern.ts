@@ -29,11 +29,14 @@ const shortenProperties = (source: string): string =>
       start ? `${start}${Object.hasOwn(categories, name) ? categories[name] : name}}` : whole,
   );
 
-export function compilePattern(source: string): Result<Pattern, string> {
+export function compilePattern(source: string, { anyCase = false } = {}): Result<Pattern, string> {
   if (source.length > limits.patternCharsMax)
     return err(`is longer than ${limits.patternCharsMax} characters`);
   try {
-    const expression = RE2JS.compile(RE2JS.translateRegExp(shortenProperties(source)));
+    const expression = RE2JS.compile(
+      RE2JS.translateRegExp(shortenProperties(source)),
+      anyCase ? RE2JS.CASE_INSENSITIVE : 0,
+    );
     const size = expression.programSize();
     if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
     const cost = (text: string): number => size * text.length;

@@ -31,6 +31,7 @@ export interface CallEntry extends CallIdentity {
   /** Set where the call is about to be sent: past this time, a call without an outcome is `unknown`. */
   readonly deadlineAt?: Date;
   readonly traceId: string;
+  readonly runId?: string;
   /** Already masked. */
   readonly payload: ArgumentsPayload;
 }
@@ -58,7 +59,7 @@ export interface OutcomeEntry {
 }
 
 // A model can invent any name for a tool.
-const storedName = (name: string): string => storable(shorten(name, limits.storedNameCharsMax));
+export const storedName = (name: string): string => storable(shorten(name, limits.storedNameCharsMax));
 
 export function callRows(keyring: Keyring, call: CallEntry): Row[] {
   const payload = payloadRow(call.id, 'arguments', writeJson(call.payload));
@@ -82,6 +83,7 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     repairs: [...new Set(call.payload.repairs.map((repair) => repair.kind))].join(),
     deadline_at: call.deadlineAt?.toISOString(),
     trace_id: call.traceId,
+    run_id: call.runId,
     payload_digest: payload.digest,
   });
   return [record, payload.row];

@@ -13,3 +13,5 @@ export * from './list-records.js';
 export * from './partitions.js';
 export * from './recorder.js';
 export * from './sweep-overdue.js';
+export * from './list-runs.js';
+export type { RunEnd, RunEntry, Transcript } from './run-entries.js';

@@ -47,7 +47,8 @@ type Copied =
   | 'attempts'
   | 'upstreamStatus'
   | 'traceId'
-  | 'parentId';
+  | 'parentId'
+  | 'runId';
 
 interface Selected extends Pick<InvocationRecord, Copied> {
   startedAt: Date;
@@ -110,6 +111,7 @@ function filtersOf({
     principal && sql`i.principal = ${principal}`,
     endUser && sql`i.end_user = ${endUser}`,
     version && sql`i.version = ${version}`,
+    query.runId && sql`i.run_id = ${query.runId}::uuid`,
     query.status && hasStatus(query.status),
     from && sql`i.id >= ${firstIdAt(from)}::uuid`,
     to && sql`i.id < ${firstIdAt(to)}::uuid`,
@@ -122,7 +124,7 @@ function selectEvidence(db: Db, filters: readonly Prisma.Sql[], limit: number): 
     SELECT i.id, i.tool, i.version, coalesce(o.status, ${openStatus}) AS status, i.at AS "startedAt", o.at AS "finishedAt",
            i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
            i.pin, i.arm, i.rollout_id AS "rolloutId", i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
-           i.trace_id AS "traceId", i.parent_id AS "parentId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
+           i.trace_id AS "traceId", i.parent_id AS "parentId", i.run_id AS "runId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
            o.cached, o.payload_digest IS NOT NULL AS "hasOutcomePayload",
            (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"
     FROM invocations i LEFT JOIN outcomes o ON o.invocation_id = i.id LEFT JOIN open_calls w ON w.id = i.id

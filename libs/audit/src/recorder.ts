@@ -10,6 +10,7 @@ import {
 } from './entries.js';
 import { GroupCommit } from './group-commit.js';
 import { sizeOfRows, type Row } from './rows.js';
+import { runEndRows, runRow, type RunEnd, type RunEntry } from './run-entries.js';
 
 declare const committed: unique symbol;
 
@@ -70,6 +71,20 @@ export class Recorder {
   /** Something that happened to a call besides its outcome. */
   note(invocationId: string, kind: string, detail: object): Promise<void> {
     return this.writeOrDefer([eventRow(this.platform.keyring, invocationId, kind, detail)]);
+  }
+
+  /** Nothing goes to a model before this settles well. */
+  async recordRun(run: RunEntry): Promise<Result<void>> {
+    const full = this.commits.pendingBytes > limits.pendingBytesMax;
+    const commit = full ? undefined : await this.commits.commit([runRow(this.platform.keyring, run)]);
+    if (commit?.state === 'committed') return ok(undefined);
+    this.platform.tally.note('audit_unavailable');
+    return auditUnavailable;
+  }
+
+  /** Never fails. */
+  finishRun(id: string, end: RunEnd): Promise<void> {
+    return this.writeOrDefer(runEndRows(this.platform.keyring, id, end));
   }
 
   async close(): Promise<void> {

@@ -3,11 +3,18 @@ import type pg from 'pg';
 import { canonicalJson } from '#kernel';
 import type { Keyring } from '#platform';
 
-const callTables = ['invocations', 'outcomes', 'invocation_events', 'payloads'] as const;
+const callTables = [
+  'invocations',
+  'outcomes',
+  'invocation_events',
+  'runs',
+  'run_outcomes',
+  'payloads',
+] as const;
 type CallTable = (typeof callTables)[number];
 
 /** By column name, with each value as Postgres reads it from JSON. A null column is left out. */
-export type Columns = Readonly<Record<string, string | number | boolean | undefined>>;
+export type Columns = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 
 export interface Row {
   readonly table: CallTable;
@@ -43,23 +50,24 @@ export const sizeOfRows = (rows: readonly Row[]): number =>
 const insertInto = (table: CallTable, parameter: number): string =>
   `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $${parameter}) ON CONFLICT DO NOTHING`;
 
-// One statement, so one round trip and one commit. Writing a row again is harmless.
-const insertAll = `
-  WITH a AS (${insertInto('invocations', 1)}), b AS (${insertInto('invocation_events', 3)}), c AS (${insertInto('payloads', 4)})
-  ${insertInto('outcomes', 2)} RETURNING invocation_id`;
-
-/** Returns the ids of the calls whose outcome this wrote: a call that already has one keeps it. */
+/**
+ * One statement, so one round trip and one commit. Writing a row again is harmless.
+ * Returns the ids of the calls whose outcome this wrote: a call that already has one keeps it.
+ */
 export async function insertRows(
   db: pg.Pool | pg.ClientBase,
   rows: readonly Row[],
 ): Promise<ReadonlySet<string>> {
-  const values = callTables.map((table) =>
-    JSON.stringify(rows.filter((row) => row.table === table).map((row) => row.columns)),
+  const others = callTables.filter(
+    (table) => table !== 'outcomes' && rows.some((row) => row.table === table),
   );
+  const steps = others.map((table, index) => `t${index} AS (${insertInto(table, index + 2)})`).join();
   const written = await db.query<{ invocation_id: string }>({
-    name: 'insert-call-rows',
-    text: insertAll,
-    values,
+    name: `insert ${others.map((table) => callTables.indexOf(table)).join()}`,
+    text: `${steps && `WITH ${steps}`} ${insertInto('outcomes', 1)} RETURNING invocation_id`,
+    values: ['outcomes', ...others].map((table) =>
+      JSON.stringify(rows.filter((row) => row.table === table).map((row) => row.columns)),
+    ),
   });
   return new Set(written.rows.map((row) => row.invocation_id));
 }

@@ -12,13 +12,16 @@ import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { failWithProblems, Findings, ok, paced, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
 import {
+  checkAgent,
   defineTool,
   findLookalikes,
   loadCatalogue,
   newestOf,
+  putAgents,
   putGroups,
   putTools,
   putUpstreams,
+  retireAgents,
   retireTools,
   retireUpstreams,
   type Catalogue,
@@ -26,6 +29,7 @@ import {
 } from '#registry';
 import { endOvertakenRollouts, startRollout } from '#releases';
 import { checkRules } from './check-rules.js';
+import { checkUpstreams } from './check-upstreams.js';
 import { reportChanges } from './report-changes.js';
 
 export interface Applier extends Actor {
@@ -51,11 +55,13 @@ export async function applyManifest(
     tools.push(defineTool(entry, ['tools', index], findings));
   for await (const [index, role] of paced((manifest.roles ?? []).entries()))
     checkRole(role, ['roles', index], findings);
+  for (const [index, agent] of (manifest.agents ?? []).entries())
+    checkAgent(agent, ['agents', index], findings);
   const sound = checked();
   if (!sound.ok) return sound;
 
   async function apply(edit: Edit): Promise<Result<void>> {
-    const { upstreams, roles, principals } = manifest;
+    const { upstreams, roles, principals, agents } = manifest;
     if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
     if (manifest.groups) await putGroups(edit, manifest.groups, prune);
     if (manifest.tools) {
@@ -67,9 +73,11 @@ export async function applyManifest(
           edit,
           [...before.values()].filter((tool) => !tool.retired && omitted(tool.name)),
         );
-      await checkUpstreams(edit, tools, findings);
       await endOvertakenRollouts(edit);
     }
+    if (agents) await putAgents(edit, agents);
+    if (agents && prune) await retireAgents(edit, omittedFrom(agents));
+    await checkUpstreams(edit, manifest, findings);
     if (roles) await putRoles(edit, roles);
     if (manifest.tools || roles) {
       const catalogue = await loadCatalogue(edit.db);
@@ -118,23 +126,6 @@ async function startPlannedRollouts(edit: Edit, tools: readonly DefinedTool[]): 
 function omittedFrom(entries: readonly { name: string }[]): (name: string) => boolean {
   const named = new Set(entries.map(({ name }) => name));
   return (name) => !named.has(name);
-}
-
-async function checkUpstreams(
-  { db }: Edit,
-  tools: readonly DefinedTool[],
-  findings: Findings,
-): Promise<void> {
-  const missing = omittedFrom(
-    await db.upstream.findMany({ where: { retired: false }, select: { name: true } }),
-  );
-  for (const {
-    at,
-    definition: { http },
-  } of tools) {
-    if (http && missing(http.upstream))
-      findings.refuse([...at, 'http', 'upstream'], `there is no upstream ${http.upstream}`);
-  }
 }
 
 async function warnOfLookalikes(

@@ -3,7 +3,7 @@ import { Parameters, type Shape } from '#arguments';
 import type { Manifest, Rule } from '#contracts';
 import { formatPath, paced, type Findings, type Path } from '#kernel';
 import type { Db } from '#platform';
-import { currentVersions, loadDefinitions, type Catalogue } from '#registry';
+import { currentVersions, loadAgents, loadDefinitions, type Catalogue } from '#registry';
 
 const places = (entries: readonly { name: string }[] = []): Map<string, number> =>
   new Map(entries.map(({ name }, index) => [name, index]));
@@ -82,6 +82,7 @@ async function toolsInForce(db: Db, catalogue: Catalogue, rules: readonly Rule[]
   }
   return {
     byName,
+    agents: (await loadAgents(db)).map(({ name }) => name),
     groups: new Set(live.map((tool) => tool.settings.group)),
     shapesOf: (name) => shapes.get(name) ?? [],
   };

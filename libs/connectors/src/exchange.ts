@@ -1,4 +1,4 @@
-import type { Json } from '#kernel';
+import { isObject, type Json } from '#kernel';
 
 export type Body =
   /** `partial`: reading stopped at the limit, and this is the start of the text. */
@@ -25,3 +25,14 @@ export interface Attempt {
 
 /** A request that is ready to go. Making one sends nothing. */
 export type Send = (attempt: Attempt) => Promise<Exchange>;
+
+/** An upstream's own words, from where error bodies usually keep them. */
+export function complaintIn(body: Json | undefined): string | undefined {
+  let said = body;
+  while (isObject(said) || Array.isArray(said)) {
+    said = isObject(said)
+      ? (said.message ?? said.msg ?? said.detail ?? said.error_description ?? said.error ?? said.title)
+      : said[0];
+  }
+  return typeof said !== 'string' || /^\s*(<|$)/.test(said) ? undefined : said.trim();
+}

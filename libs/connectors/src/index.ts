@@ -6,3 +6,13 @@ export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
 export * from './outbound/guarded-agent.js';
 export * from './webhook.js';
+export * from './model/model-upstream.js';
+export type {
+  Delta,
+  HistoryItem,
+  ModelCall,
+  ModelFault,
+  ModelReply,
+  ModelRequest,
+  ModelTool,
+} from './model/dialect.js';

@@ -55,15 +55,6 @@ export const toolViewSchema = toolSettingsSchema.extend({
 });
 export type ToolView = z.output<typeof toolViewSchema>;
 
-export const upstreamViewSchema = z.object({
-  name: z.string(),
-  kind: z.string(),
-  url: z.string(),
-  maxConcurrent: z.int().optional(),
-  headerNames: z.array(z.string()),
-});
-export type UpstreamView = z.output<typeof upstreamViewSchema>;
-
 export const newKeyRequest = z.strictObject({
   label: shortText.optional(),
   expiresAt: instant.refine((time) => time.getTime() > Date.now(), 'must be in the future').nullish(),

@@ -9,3 +9,7 @@ export * from './tool.js';
 export * from './insight.js';
 export * from './rollout.js';
 export * from './routing.js';
+export * from './agent.js';
+export * from './chat.js';
+export * from './runs.js';
+export * from './upstream.js';

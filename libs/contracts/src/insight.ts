@@ -1,13 +1,11 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
-import { jsonValue, problemSchema, queryFlag, versionNumber } from './parts.js';
+import { jsonValue, problemSchema, queryFlag, queryVersion } from './parts.js';
 import { queryInstant } from './records.js';
 
-const queryVersion = z.coerce.number().pipe(versionNumber).optional();
-
 export const diffQuery = z.strictObject({
-  from: queryVersion.describe('By default the stable version, or the one before `to`.'),
-  to: queryVersion.describe('By default the newest version.'),
+  from: queryVersion.optional().describe('By default the stable version, or the one before `to`.'),
+  to: queryVersion.optional().describe('By default the newest version.'),
 });
 export type DiffQuery = z.output<typeof diffQuery>;
 
@@ -50,6 +48,8 @@ export type VersionStatistics = z.output<typeof versionStatisticsSchema>;
 export const statisticsSchema = z.object({
   from: z.iso.datetime(),
   to: z.iso.datetime(),
+  offered: z.int().describe('Runs of agents that offered the tool to their model.'),
+  chosen: z.int().describe('Those of them in which the model called it.'),
   versions: z.array(versionStatisticsSchema),
 });
 export type Statistics = z.output<typeof statisticsSchema>;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
+import { agentEntrySchema } from './agent.js';
 import { conditionsSchema } from './conditions.js';
 import {
   groupSchema,
@@ -11,64 +12,32 @@ import {
   shortText,
 } from './parts.js';
 import { toolEntrySchema } from './tool.js';
-
-const upstreamUrl = shortText.superRefine((text, context) => {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || /[\p{Cc}\p{Surrogate}]/u.test(text)) {
-    context.addIssue('must be an http:// or https:// URL');
-  } else if (url.username || url.password || /[?#]/.test(text)) {
-    context.addIssue(
-      'must have no user, password, query or fragment. Credentials go in headers, which are encrypted',
-    );
-  }
-});
-
-// These describe the connection or the body, which the connector makes.
-const reservedHeader =
-  /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer)$/i;
-
-const headersSchema = z
-  .record(
-    z
-      .string()
-      .regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, 'is not a header name')
-      .refine((name) => !reservedHeader.test(name), 'is set by Toolgate'),
-    z
-      .string()
-      .max(limits.headerValueCharsMax)
-      .regex(/^[\t -~]*$/, 'must be printable ASCII on one line'),
-  )
-  .refine((headers) => Object.keys(headers).length <= limits.shortListItemsMax, 'has too many headers')
-  .refine((headers) => {
-    const names = Object.keys(headers);
-    return new Set(names.map((name) => name.toLowerCase())).size === names.length;
-  }, 'names one header twice');
-
-export const upstreamEntrySchema = z.strictObject({
-  name: nameSchema,
-  kind: z.enum(['http']).default('http'),
-  url: upstreamUrl,
-  maxConcurrent: z.int().min(1).max(100_000).optional().describe('Requests in flight from one process.'),
-  headers: headersSchema.optional().describe('Write-only. Kept when omitted, unless the origin changes.'),
-});
-export type UpstreamEntry = z.output<typeof upstreamEntrySchema>;
+import { upstreamEntrySchema } from './upstream.js';
 
 export const groupEntrySchema = z.strictObject({ name: groupSchema, description: shortText });
 export type GroupEntry = z.output<typeof groupEntrySchema>;
 
-const toolPattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, "must be a tool's name, with * as a wildcard");
+const namePattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, 'must be a name, with * as a wildcard');
 
 export const ruleSchema = z
   .strictObject({
     decision: z.enum(['allow', 'ask', 'deny']),
-    tools: listOf(toolPattern, limits.longListItemsMax).optional(),
+    tools: listOf(namePattern, limits.longListItemsMax).optional(),
     groups: listOf(groupSchema, limits.longListItemsMax).optional(),
+    agents: listOf(namePattern, limits.longListItemsMax).optional(),
     when: conditionsSchema.optional(),
     expiresSeconds: periodSeconds
       .optional()
       .describe('How long a call that this rule holds waits for approval.'),
   })
-  .refine((rule) => Boolean(rule.tools?.length || rule.groups?.length), 'must name tools or groups')
+  .refine(
+    (rule) => Boolean(rule.tools?.length || rule.groups?.length || rule.agents?.length),
+    'must name tools, groups or agents',
+  )
+  .refine((rule) => !rule.agents?.length || (rule.decision !== 'ask' && !rule.when), {
+    path: ['agents'],
+    error: 'can only be allowed or denied outright. Put ask and when on the tools, in a rule of their own',
+  })
   .refine((rule) => rule.decision === 'ask' || !rule.expiresSeconds, {
     path: ['expiresSeconds'],
     error: 'is only for an ask rule',
@@ -120,7 +89,8 @@ export const manifestSchema = z.strictObject(
     tools: section(toolEntrySchema),
     roles: section(roleEntrySchema),
     principals: section(principalEntrySchema),
+    agents: section(agentEntrySchema),
   },
-  'a manifest is an object with any of upstreams, groups, tools, roles and principals',
+  'a manifest is an object with any of upstreams, groups, tools, roles, principals and agents',
 );
 export type Manifest = z.output<typeof manifestSchema>;

@@ -25,6 +25,8 @@ export const versionNumber = z
   .min(1)
   .max(2 ** 31 - 1);
 
+export const queryVersion = z.coerce.number().pipe(versionNumber);
+
 /** Passed on untouched: zod's own records drop a `__proto__` key. */
 export const jsonObject = z.custom<JsonObject>(isObject, 'must be an object').meta({ type: 'object' });
 export const jsonValue = z.custom<Json>();

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { limits, storable } from '#kernel';
 import { invocationSchema, statusSchema } from './gateway-api.js';
 import { ruleSchema } from './manifest.js';
-import { idPageQuery, jsonValue, versionNumber } from './parts.js';
+import { idPageQuery, jsonValue, queryVersion } from './parts.js';
 import { armSchema } from './rollout.js';
 import { effectSchema } from './tool.js';
 
@@ -57,11 +57,12 @@ export const recordSchema = invocationSchema.extend({
   upstreamStatus: z.int().nullable(),
   traceId: z.string(),
   parentId: z.string().nullable(),
+  runId: z.string().nullable(),
   events: z.array(z.object({ at: z.iso.datetime(), kind: z.string(), detail: jsonValue })),
 });
 export type InvocationRecord = z.output<typeof recordSchema>;
 
-const filterText = z.string().min(1).max(limits.storedNameCharsMax).transform(storable).optional();
+export const filterText = z.string().min(1).max(limits.storedNameCharsMax).transform(storable).optional();
 
 export const instant = z.iso
   .datetime({
@@ -85,14 +86,15 @@ export const recordsQuery = idPageQuery.extend({
   principal: filterText,
   endUser: filterText,
   status: statusSchema.optional(),
-  version: z.coerce.number().pipe(versionNumber).optional(),
+  version: queryVersion.optional(),
+  runId: z.guid("must be a run's id").optional(),
   from: queryInstant.optional().describe('Calls that started at or after this time.'),
   to: queryInstant.optional().describe('Calls that started before this time.'),
 });
 export type RecordsQuery = z.output<typeof recordsQuery>;
 
 export const changeSchema = z.object({
-  kind: z.enum(['upstream', 'tool', 'group', 'role', 'principal', 'key', 'rollout']),
+  kind: z.enum(['upstream', 'tool', 'group', 'role', 'principal', 'key', 'rollout', 'agent']),
   name: z.string(),
   action: z.enum([
     'created',

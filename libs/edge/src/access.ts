@@ -21,12 +21,15 @@ interface RouteOptions {
   readonly summary: string;
   readonly returns?: z.ZodType;
   readonly bodyBytesMax?: number;
+  /** Its errors also have the fields that OpenAI's have. */
+  readonly errors?: 'openai';
 }
 
 declare module 'fastify' {
   interface FastifyContextConfig {
     access?: Access;
     bodyBytesMax?: number;
+    errors?: 'openai';
   }
   interface FastifyRequest {
     caller?: Caller;
@@ -34,10 +37,10 @@ declare module 'fastify' {
 }
 
 /** Every route says who may use it. A server with one that does not will not start. */
-export function Route({ access, summary, returns, bodyBytesMax }: RouteOptions): MethodDecorator {
+export function Route({ access, summary, returns, ...config }: RouteOptions): MethodDecorator {
   const description = typeof access === 'string' ? undefined : `Roles: ${rolesWith(access).join(', ')}.`;
   return applyDecorators(
-    RouteConfig({ access, bodyBytesMax }),
+    RouteConfig({ access, ...config }),
     HttpCode(200),
     ApiOperation({ summary, description }),
     ApiResponse({ status: 200, description: 'Success', standardSchema: returns }),

@@ -1,6 +1,15 @@
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { errorCodes, fail, formatBytes, shorten, type Failure, type Result } from '#kernel';
+import {
+  errorCodes,
+  fail,
+  formatBytes,
+  isObject,
+  shorten,
+  type Failure,
+  type Problem,
+  type Result,
+} from '#kernel';
 import { isDatabaseAway, type Platform } from '#platform';
 
 class Failed extends Error {
@@ -19,7 +28,27 @@ export const databaseAway = fail('unavailable', 'Toolgate cannot reach its datab
 
 export function sendFailure(reply: FastifyReply, error: Failure): void {
   if (error.code === 'unauthenticated') void reply.header('www-authenticate', 'Bearer');
-  void reply.status(errorCodes[error.code].http).send({ error });
+  sayWhenToRetry(reply, error);
+  const forOpenAi = reply.request.routeOptions.config?.errors === 'openai';
+  void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : error });
+}
+
+export function sayWhenToRetry(reply: FastifyReply, error: Failure | undefined): void {
+  const seconds = isObject(error?.details) ? error.details.retryAfterSeconds : undefined;
+  if (typeof seconds === 'number') void reply.header('retry-after', seconds);
+}
+
+const openAiTypes: Readonly<Record<number, string>> = {
+  401: 'authentication_error',
+  403: 'permission_error',
+  429: 'rate_limit_error',
+};
+
+export function asOpenAiError(error: Failure): object {
+  const { http } = errorCodes[error.code];
+  const { problems } = (error.details ?? {}) as { problems?: Problem[] };
+  const type = openAiTypes[http] ?? (http < 500 ? 'invalid_request_error' : 'server_error');
+  return { ...error, type, param: problems?.[0]?.path || null };
 }
 
 @Catch()

@@ -1,5 +1,6 @@
 export * from './access.js';
 export * from './create-server.js';
+export * from './disconnection.js';
 export * from './failures.js';
 export * from './inputs.js';
 export * from './runtime.js';

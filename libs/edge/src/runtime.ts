@@ -1,4 +1,5 @@
 import type { Provider } from '@nestjs/common';
+import { Agents } from '#agent';
 import { Approvals, OwnCalls, Pipeline, type Engine } from '#invocation';
 import { Platform } from '#platform';
 import { Router } from '#routing';
@@ -10,13 +11,15 @@ export interface Runtime {
   readonly follower: Follower;
   readonly engine: Engine;
   readonly router: Router;
+  readonly agents: Agents;
 }
 
-export const providersOf = ({ platform, follower, engine, router }: Runtime): Provider[] => [
+export const providersOf = ({ platform, follower, engine, router, agents }: Runtime): Provider[] => [
   { provide: Platform, useValue: platform },
   { provide: Follower, useValue: follower },
   { provide: Pipeline, useValue: engine.pipeline },
   { provide: Router, useValue: router },
+  { provide: Agents, useValue: agents },
   { provide: OwnCalls, useValue: engine.ownCalls },
   { provide: Approvals, useValue: engine.approvals },
 ];

@@ -3,10 +3,12 @@ import type { Caller } from '#snapshot';
 /** Who is calling and how, the same for every call in one request. */
 export interface CallContext {
   readonly caller: Caller;
-  readonly protocol: 'rest' | 'tool-calls';
+  readonly protocol: 'rest' | 'tool-calls' | 'chat';
   /** The person for whom the caller acts. It grants nothing. */
   readonly endUser?: string;
   readonly traceId: string;
+  /** Of the agent's run that makes the call. */
+  readonly runId?: string;
   /** How long to wait for a queued call, and for one that needs approval. */
   readonly waitMs: { readonly queued: number; readonly approval: number };
 }
@@ -18,4 +20,6 @@ export interface CallRequest {
   readonly arguments: string;
   readonly version?: number;
   readonly idempotencyKey?: string;
+  /** Aborting it cancels the call. */
+  readonly signal?: AbortSignal;
 }

@@ -7,3 +7,8 @@ export * from './open-calls/own-calls.js';
 export * from './pipeline.js';
 export * from './start-engine.js';
 export * from './tool-message.js';
+export type { Decided } from './admission/decide.js';
+export { backoffMs } from './execution/attempts.js';
+export { cutToFit } from './execution/cut-to-fit.js';
+export { busy } from './execution/executor.js';
+export { Slots } from './execution/slots.js';

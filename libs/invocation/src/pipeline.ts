@@ -1,19 +1,20 @@
-import type { Masker } from '#arguments';
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Dispatcher } from '#connectors';
 import type { Invocation, Outcome } from '#contracts';
-import { fail, limits, newId, ok, type Failure } from '#kernel';
+import { fail, limits, ok, whenAborted, type Failure } from '#kernel';
 import type { Follower } from '#snapshot';
-import { admit, type Admission, type Admitted, type Refused } from './admission/admit.js';
+import type { Admitted, Refused } from './admission/admit.js';
+import { decide, type Decided } from './admission/decide.js';
 import type { RateLimits } from './admission/rate-limits.js';
 import type { CallContext, CallRequest } from './call.js';
 import type { Executor } from './execution/executor.js';
 import type { InFlight } from './in-flight.js';
 import { Lanes } from './lanes.js';
-import { maskArguments, outcomeEntry } from './mask-call.js';
+import { outcomeEntry } from './mask-call.js';
 import { acceptCall, needsWorkingState, runsInline } from './open-calls/accept.js';
-import { countRepeat, findByKey, isRepeatOf, samenessOf, type Sameness } from './open-calls/idempotency.js';
+import { countRepeat, findByKey, isRepeatOf } from './open-calls/idempotency.js';
 import { invocationOf, timed, type OpenCall } from './open-calls/open-call.js';
+import type { OwnCalls } from './open-calls/own-calls.js';
 import type { Runner } from './open-calls/runner.js';
 import { CommitUncertain, type Store } from './open-calls/store.js';
 import type { Watcher } from './open-calls/watcher.js';
@@ -27,17 +28,8 @@ interface Parts {
   readonly store: Store;
   readonly runner: Runner;
   readonly watcher: Watcher;
+  readonly ownCalls: OwnCalls;
   readonly inFlight: InFlight;
-}
-
-/** A call that has been decided, and not yet recorded. */
-interface Decided {
-  readonly admission: Admission;
-  readonly entry: CallEntry;
-  readonly masker: Masker;
-  /** Set where it has an Idempotency-Key. */
-  readonly sameness?: Sameness;
-  readonly waitMs: CallContext['waitMs'];
 }
 
 const maybeAccepted = fail(
@@ -69,13 +61,20 @@ export class Pipeline {
     return this.parts.inFlight.track(this.run(context, request));
   }
 
+  /** How a call would be decided now, without recording or running it. */
+  decide(context: CallContext, request: CallRequest): Decided {
+    const { follower, dispatcher, store } = this.parts;
+    return decide(follower.current, dispatcher, store.platform.keyring, context, request);
+  }
+
   private async run(context: CallContext, request: CallRequest): Promise<Invocation> {
     const { follower, rateLimits, recorder, executor } = this.parts;
     const call = this.decide(context, request);
     const { admission, entry, masker } = call;
     if (!follower.fresh) return this.refuse(call, auditUnavailable.error);
     if (!admission.admitted) return this.refuseUnlessRepeat(call, admission);
-    if (needsWorkingState(admission, request.idempotencyKey)) return this.runOpen(call, admission);
+    if (needsWorkingState(admission, entry, call.sameness !== undefined))
+      return this.runOpen(call, admission);
 
     const counted = await rateLimits.take(admission);
     if (!counted.ok) return this.refuse(call, counted.error);
@@ -88,6 +87,7 @@ export class Pipeline {
       receipt: receipt.value,
       admitted: admission,
       endUser: entry.endUser,
+      signal: call.signal,
     });
     const outcome = timed(entry.id, execution.outcome);
     await recorder.finish(receipt.value, outcomeEntry({ ...execution, outcome }, masker));
@@ -106,8 +106,11 @@ export class Pipeline {
 
     const { call: open, receipt } = accepted.value;
     if (!receipt) return this.repeat(call, open);
-    if (!open.inline) return this.awaitEnd(call, open);
-    return answer(entry, await runner.run(open, { receipt, admitted, endUser: entry.endUser }, masker));
+    if (!open.inline) return this.awaitOrCancel(call, open);
+    return answer(
+      entry,
+      await runner.run(open, { receipt, admitted, endUser: entry.endUser, signal: call.signal }, masker),
+    );
   }
 
   /** The tool may have changed since an earlier call with this key. "Nothing ran" would then invite a second write. */
@@ -135,7 +138,17 @@ export class Pipeline {
     return this.awaitEnd(call, first);
   }
 
-  private async awaitEnd({ waitMs }: Decided, open: OpenCall): Promise<Invocation> {
+  private async awaitOrCancel(call: Decided, open: OpenCall): Promise<Invocation> {
+    const { ownCalls, inFlight, store } = this.parts;
+    const cancel = (): void =>
+      void inFlight
+        .track(ownCalls.cancel(call.context, open.id))
+        .catch((error: unknown) => store.platform.tally.note('database_unavailable', { err: error }));
+    const forget = whenAborted(call.signal, cancel);
+    return this.awaitEnd(call, open).finally(forget);
+  }
+
+  private async awaitEnd({ context: { waitMs } }: Decided, open: OpenCall): Promise<Invocation> {
     const { store, watcher } = this.parts;
     const asked = open.status === 'awaiting_approval' ? waitMs.approval : waitMs.queued;
     const ended = await watcher.waitFor(
@@ -143,27 +156,6 @@ export class Pipeline {
       open.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : asked,
     );
     return invocationOf(store.platform.keyring, ended);
-  }
-
-  private decide({ caller, protocol, endUser, traceId, waitMs }: CallContext, request: CallRequest): Decided {
-    const { follower, dispatcher, store } = this.parts;
-    const id = newId();
-    const snapshot = follower.current;
-    const admission = admit(snapshot, dispatcher, caller, { ...request, endUser, invocationId: id });
-    const { payload, masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
-    const { version, cohort, reason, rule } = admission;
-    const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId };
-    const what = {
-      tool: request.tool,
-      version: version?.version,
-      effect: version?.definition.effect,
-      pin: request.version,
-      cohort,
-      payload,
-    };
-    const entry = { id, ...who, ...what, revision: snapshot.revision, reason, rule };
-    const sameness = samenessOf(store.platform.keyring, entry, request, admission.args?.value);
-    return { admission, masker, entry, sameness, waitMs };
   }
 
   private async refuse({ entry, masker, sameness }: Decided, error: Failure): Promise<Invocation> {

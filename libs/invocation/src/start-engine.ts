@@ -30,6 +30,10 @@ export interface Engine {
   readonly pipeline: Pipeline;
   readonly ownCalls: OwnCalls;
   readonly approvals: Approvals;
+  readonly recorder: Recorder;
+  readonly rateLimits: RateLimits;
+  /** What a drain waits for. */
+  readonly inFlight: InFlight;
   /** Makes this process a worker. */
   work(): Promise<void>;
   /** Takes no more jobs, answers those who wait, and settles once the calls in progress have ended. */
@@ -62,6 +66,7 @@ export async function startEngine(
   const store = new Store(platform, queue);
   const runner = new Runner(store, executor, inFlight);
   const watcher = new Watcher(store);
+  const ownCalls = new OwnCalls(store, watcher);
   const sweep = new Sweep(store, follower);
   const worker = new Worker({ store, follower, dispatcher, slots: executor.slots, runner, sweep });
 
@@ -88,9 +93,13 @@ export async function startEngine(
       store,
       runner,
       watcher,
+      ownCalls,
       inFlight,
     }),
-    ownCalls: new OwnCalls(store, watcher),
+    ownCalls,
+    recorder,
+    rateLimits,
+    inFlight,
     approvals: new Approvals(store),
     work: () => queue.work((id) => inFlight.track(worker.handle(id))),
     drain() {

@@ -1,5 +1,6 @@
 import type { ContentBlock, Invocation, Status } from '#contracts';
-import { writeJson } from '#kernel';
+import { errorCodes, writeJson } from '#kernel';
+import type { Log } from '#platform';
 
 const stillRunning =
   'The call is still running, and has no result yet. Do not call the tool again: its id fetches the result later.';
@@ -12,16 +13,10 @@ const pendingNotices: Partial<Record<Status, string>> = {
 };
 
 /** An invocation as the text that a model reads. */
-export function textForModel({
-  id,
-  status,
-  result,
-  content,
-  truncated,
-  degraded,
-  notice,
-  error,
-}: Invocation): string {
+export function textForModel(
+  { id, status, result, content, truncated, degraded, notice, error }: Invocation,
+  describe = describeBlock,
+): string {
   const pending = pendingNotices[status];
   if (pending) return writeJson({ status, id, notice: pending });
   if (status !== 'succeeded') {
@@ -29,18 +24,26 @@ export function textForModel({
     const details = error?.code === 'invalid_arguments' ? undefined : error?.details;
     return writeJson({ status, error: error && { ...error, details }, id });
   }
-  if (degraded)
-    return writeJson({ degraded, notice, truncated, result: content?.map(describeBlock) ?? result });
-  if (content) return content.map(describeBlock).join('\n');
+  if (degraded) return writeJson({ degraded, notice, truncated, result: content?.map(describe) ?? result });
+  if (content) return content.map(describe).join('\n');
   // Text that was cut ends with a mark of its own.
   if (typeof result === 'string') return result;
   if (truncated) return writeJson({ truncated, result });
   return writeJson(result ?? { status, result: null });
 }
 
-function describeBlock(block: ContentBlock): string {
+export function describeBlock(block: ContentBlock): string {
   if (block.type === 'text') return block.text;
   const { mimeType, data } =
     block.type === 'resource' ? { ...block.resource, data: block.resource.blob } : block;
   return `[The tool returned ${Buffer.byteLength(data, 'base64')} bytes of ${mimeType}, which cannot be shown as text.]`;
+}
+
+/** For a call that met a bug. Throwing would lose the other calls' results, and invite a repeat of them all. */
+export function textForBug(log: Log, error: unknown): string {
+  log.error({ err: error }, 'internal_error');
+  return writeJson({
+    status: 'unknown',
+    error: { code: 'internal_error', message: errorCodes.internal_error.meaning },
+  });
 }

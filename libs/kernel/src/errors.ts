@@ -20,6 +20,7 @@ export const errorCodes = {
     http: 502,
     meaning: 'The call may have reached the upstream, and its outcome is not known.',
   },
+  input_refused: { http: 400, meaning: "A message matched one of the agent's refusePatterns." },
   unauthenticated: { http: 401, meaning: 'The key is missing or not valid.' },
   forbidden: { http: 403, meaning: 'The caller lacks the role for this.' },
   not_found: { http: 404, meaning: 'There is no such thing.' },

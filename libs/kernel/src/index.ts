@@ -1,3 +1,4 @@
+export * from './abort.js';
 export * from './errors.js';
 export * from './ids.js';
 export * from './json/numbers.js';

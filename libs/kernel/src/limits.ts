@@ -154,6 +154,39 @@ export const limits = {
   /** Words, or Chinese characters. A longer keyword still counts as text. */
   keywordUnitsMax: 16,
 
+  // Agents
+  /** A conversation may hold images. */
+  chatBodyBytesMax: 32 * MiB,
+  chatMessagesMax: 10_000,
+  turnsDefault: 8,
+  turnsMax: 64,
+  /** Of silence from a model. One that thinks before it answers can take minutes. */
+  modelTimeoutMsDefault: 2 * minute,
+  modelTimeoutMsMax: 10 * minute,
+  /** A stream spends some hundred bytes on each token. */
+  modelReplyBytesMax: 64 * MiB,
+  /** Past this, a fallback or an error serves the person who waits better. */
+  modelRetryPauseMsMax: 20 * second,
+  fallbacksMax: 8,
+  instructionsCharsMax: 64 * KiB,
+  refusePatternsMax: 32,
+  /** A run that has no outcome after this long died with its process. */
+  runMsMax: 30 * minute,
+  /** Earlier messages that routing reads, for a follow-up that names no tool's words. */
+  routedMessagesMax: 12,
+  /** Subschemas of one tool that a model is shown. Inlining references can multiply them. */
+  modelSchemaNodesMax: 1000,
+  /** Providers refuse schemas nested past ten levels. */
+  modelSchemaDepthMax: 8,
+  /** From tools, in one run. Each is sent again with every later turn. */
+  imagesShownMax: 16,
+  streamKeepAliveMs: 2 * second,
+  /** Until then a failure can still be an HTTP status, which clients handle best. */
+  streamStartMsMax: 15 * second,
+  storedMessageBytesMax: 64 * KiB,
+  /** For a run's input, and again for its turns. */
+  storedTranscriptBytesMax: 2 * MiB,
+
   // Releases
   rolloutStepsMax: 20,
   /** The most calls that one caller counts for in a verdict. Callers differ, and each stays in one arm. */

@@ -52,6 +52,9 @@ const environment = z
         'must list ranges such as 10.9.0.0/16',
       )
       .default([]),
+    OPENAI_API_KEY: z.string().optional(),
+    OPENAI_BASE_URL: z.string().optional(),
+    OPENAI_MODEL: z.string().optional(),
     TOOLGATE_LOG_LEVEL: z
       .enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error')
       .default('info'),
@@ -78,6 +81,7 @@ const environment = z
     secretKey: env.TOOLGATE_SECRET_KEY,
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,
+    demoModel: { key: env.OPENAI_API_KEY, url: env.OPENAI_BASE_URL, model: env.OPENAI_MODEL },
     logLevel: env.TOOLGATE_LOG_LEVEL,
   }));
 

@@ -8,3 +8,4 @@ export * from './read-registry.js';
 export * from './release-version.js';
 export * from './retire.js';
 export * from './version-states.js';
+export * from './put-agents.js';

@@ -1,7 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Edit } from '#audit';
-import type { UpstreamEntry, UpstreamView } from '#contracts';
-import { readStored, type Findings } from '#kernel';
+import {
+  upstreamSettingsSchema,
+  type UpstreamEntry,
+  type UpstreamKind,
+  type UpstreamSettings,
+  type UpstreamView,
+} from '#contracts';
+import { readStored, writeJson, type Findings } from '#kernel';
 import type { Keyring, Prisma } from '#platform';
 
 type Headers = Record<string, string>;
@@ -23,18 +29,17 @@ export function openHeaders(keyring: Keyring, upstream: Stored): Headers | undef
   return text === undefined ? undefined : readStored<Headers>(text);
 }
 
-export const viewOfUpstream = ({
+/** As a manifest would name it, without its secrets. */
+export const entryOfUpstream = ({ name, kind, url, settings }: Prisma.UpstreamModel): UpstreamEntry => ({
   name,
-  kind,
+  kind: kind as UpstreamKind,
   url,
-  maxConcurrent,
-  headerNames,
-}: Prisma.UpstreamModel): UpstreamView => ({
-  name,
-  kind,
-  url,
-  maxConcurrent: maxConcurrent ?? undefined,
-  headerNames,
+  ...readStored<UpstreamSettings>(settings),
+});
+
+export const viewOfUpstream = (row: Prisma.UpstreamModel): UpstreamView => ({
+  ...entryOfUpstream(row),
+  headerNames: row.headerNames,
 });
 
 export async function putUpstreams(
@@ -47,7 +52,8 @@ export async function putUpstreams(
   const existing = new Map(live.map((row) => [row.name, row]));
 
   for (const [index, entry] of entries.entries()) {
-    const { name, kind, url, maxConcurrent = null } = entry;
+    const { name, kind, url } = entry;
+    const settings = writeJson(upstreamSettingsSchema.parse(entry));
     const old = existing.get(name);
     const oldHeaders = old && openHeaders(keyring, old);
     const moved = old !== undefined && ownerOf(old) !== ownerOf(entry);
@@ -63,13 +69,7 @@ export async function putUpstreams(
         findings.warn(['upstreams', index, 'headers', header], 'holds ${...}, which only the CLI fills in');
     }
     const headersChanged = !isDeepStrictEqual(headers, oldHeaders ?? {});
-    if (
-      old?.url === url &&
-      old.kind === kind &&
-      old.maxConcurrent === maxConcurrent &&
-      oldHeaders &&
-      !headersChanged
-    )
+    if (old?.url === url && old.kind === kind && old.settings === settings && oldHeaders && !headersChanged)
       continue;
 
     const headerNames = Object.keys(headers).sort();
@@ -79,7 +79,7 @@ export async function putUpstreams(
       name,
       kind,
       url,
-      maxConcurrent,
+      settings,
       headerNames,
       sealedHeaders,
       retired: false,

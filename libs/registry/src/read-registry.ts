@@ -55,8 +55,8 @@ export async function getUpstream(db: Db, name: string): Promise<Result<Upstream
 }
 
 /** Each live tool with its newest version, as a manifest would name it. */
-export async function exportTools(db: Db): Promise<ToolEntry[]> {
-  const catalogue = await loadCatalogue(db);
+export async function exportTools(db: Db, only?: string): Promise<ToolEntry[]> {
+  const catalogue = await loadCatalogue(db, only);
   const newest = [...catalogue.values()].flatMap((tool) => {
     const head = newestOf(tool);
     return head ? [{ tool: tool.name, ...head, settings: tool.settings }] : [];

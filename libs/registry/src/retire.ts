@@ -1,6 +1,9 @@
 import type { Edit } from '#audit';
+import { modelsOf } from '#contracts';
 import { fail, ok, shorten, type Result } from '#kernel';
+import type { Db } from '#platform';
 import { currentVersions, loadCatalogue, stableOf, type ToolHead } from './catalogue.js';
+import { loadAgents } from './put-agents.js';
 import { viewOfUpstream } from './put-upstreams.js';
 
 /** Its versions stay on record. Applying the name again starts with a new one. */
@@ -17,6 +20,19 @@ export async function retireTools(
   }
 }
 
+/** Who needs each upstream: tools, in their stable, candidate or newest version, and agents. */
+export async function loadUsers(db: Db): Promise<(upstream: string) => string[]> {
+  const [tools, agents] = [[...(await loadCatalogue(db)).values()], await loadAgents(db)];
+  return (name) => [
+    ...tools
+      .filter((tool) => currentVersions(tool).some(({ upstream }) => upstream === name))
+      .map((tool) => `the tool ${tool.name}`),
+    ...agents
+      .filter((agent) => modelsOf(agent).some(({ upstream }) => upstream === name))
+      .map((agent) => `the agent ${agent.name}`),
+  ];
+}
+
 /** Also forgets their credentials. */
 export async function retireUpstreams(
   { db, revision, changes }: Edit,
@@ -25,17 +41,15 @@ export async function retireUpstreams(
   const upstreams = (await db.upstream.findMany({ where: { retired: false } })).filter(({ name }) =>
     chosen(name),
   );
-  const tools = upstreams.length > 0 ? [...(await loadCatalogue(db)).values()] : [];
+  const usersOf = upstreams.length > 0 ? await loadUsers(db) : undefined;
   for (const upstream of upstreams) {
     const { name } = upstream;
-    const users = tools.filter((tool) => currentVersions(tool).some((version) => version.upstream === name));
-    if (users.length > 0) {
-      const names = shorten(users.map((tool) => tool.name).join(', '), 300);
+    const users = usersOf?.(name) ?? [];
+    if (users.length > 0)
       return fail(
         'conflict',
-        `The upstream ${name} cannot be retired: the stable, candidate or newest version of ${names} uses it.`,
+        `The upstream ${name} cannot be retired: ${shorten(users.join(', '), 300)} would be left without it.`,
       );
-    }
     await db.upstream.update({
       where: { name },
       data: { retired: true, headerNames: [], sealedHeaders: null, revision },

@@ -28,5 +28,8 @@ export async function statisticsOf(db: Db, tool: string, query: StatisticsQuery)
          SELECT principal, count(*) AS calls, to_char(max(at) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS "lastAt"
          FROM calls WHERE version = c.version GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ${limits.pageItemsDefault}) p) AS callers
     FROM calls c GROUP BY version ORDER BY version DESC`;
-  return { from: from.toISOString(), to: to.toISOString(), versions };
+  const [choices] = await db.$queryRaw<Pick<Statistics, 'offered' | 'chosen'>[]>`
+    SELECT count(*)::int AS offered, (count(*) FILTER (WHERE ${tool} = ANY(chosen)))::int AS chosen
+    FROM run_outcomes WHERE run_id >= ${first}::uuid AND run_id < ${next}::uuid AND ${tool} = ANY(offered)`;
+  return { from: from.toISOString(), to: to.toISOString(), offered: 0, chosen: 0, ...choices, versions };
 }

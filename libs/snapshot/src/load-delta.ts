@@ -1,9 +1,9 @@
 import { principalFromRow, roleFromRow } from '#access';
-import { HttpUpstream } from '#connectors';
+import { HttpUpstream, ModelUpstream } from '#connectors';
 import type { ToolSettings, VersionState } from '#contracts';
 import { limits, paced, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
-import { groupFromRow, openHeaders } from '#registry';
+import { agentFromRow, entryOfUpstream, groupFromRow, openHeaders } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
 import { ServedVersion, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
@@ -19,12 +19,13 @@ export async function loadDelta(
   const upstreams = (await db.upstream.findMany({ where })).map((row) => {
     const headers = row.retired ? undefined : openHeaders(keyring, row);
     if (!row.retired && !headers) log.error({ upstream: row.name }, 'upstream_headers_unreadable');
-    const maxConcurrent = row.maxConcurrent ?? limits.upstreamConcurrencyDefault;
+    const { kind, api = 'chat', maxConcurrent = limits.upstreamConcurrencyDefault } = entryOfUpstream(row);
     return [
       row.name,
       headers && {
         name: row.name,
-        client: new HttpUpstream(row.url, headers),
+        client:
+          kind === 'model' ? new ModelUpstream(row.url, headers, api) : new HttpUpstream(row.url, headers),
         maxConcurrent,
         revision: row.revision,
       },
@@ -37,6 +38,10 @@ export async function loadDelta(
     groups: (await db.toolGroup.findMany({ where })).map((row) => [
       row.name,
       row.retired ? undefined : groupFromRow(row),
+    ]),
+    agents: (await db.agent.findMany({ where })).map((row) => [
+      row.name,
+      row.retired ? undefined : agentFromRow(row),
     ]),
     roles: (await db.role.findMany({ where })).map((row) => [
       row.name,

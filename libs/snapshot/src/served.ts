@@ -1,5 +1,5 @@
 import { Parameters } from '#arguments';
-import type { HttpUpstream } from '#connectors';
+import type { HttpUpstream, ModelUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
 import { readStored } from '#kernel';
 import type { LiveRollout } from '#releases';
@@ -37,7 +37,7 @@ export interface ServedTool extends ToolSettings {
 
 export interface ServedUpstream {
   readonly name: string;
-  readonly client: HttpUpstream;
+  readonly client: HttpUpstream | ModelUpstream;
   readonly maxConcurrent: number;
   /** Of its last change, after which results from before it no longer count. */
   readonly revision: number;

@@ -1,6 +1,6 @@
-import { hashKey, ToolAbility } from '#access';
+import { agentAbility, hashKey, ToolAbility } from '#access';
 import { namesToMask } from '#arguments';
-import type { GroupEntry, PrincipalEntry, RoleEntry } from '#contracts';
+import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
 import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
@@ -12,6 +12,7 @@ export interface Delta {
   readonly upstreams: Patch<ServedUpstream>;
   readonly tools: Patch<ServedTool>;
   readonly groups: Patch<GroupEntry>;
+  readonly agents: Patch<AgentEntry>;
   readonly roles: Patch<RoleEntry>;
   readonly principals: Patch<PrincipalEntry>;
   /** By hash. */
@@ -34,6 +35,7 @@ export class Snapshot {
   readonly upstreams: ReadonlyMap<string, ServedUpstream>;
   readonly tools: ReadonlyMap<string, ServedTool>;
   readonly groups: ReadonlyMap<string, GroupEntry>;
+  readonly agents: ReadonlyMap<string, AgentEntry>;
   readonly principals: ReadonlyMap<string, PrincipalEntry>;
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
@@ -48,6 +50,7 @@ export class Snapshot {
     this.upstreams = patched(previous?.upstreams, delta.upstreams);
     this.tools = patched(previous?.tools, delta.tools);
     this.groups = patched(previous?.groups, delta.groups);
+    this.agents = patched(previous?.agents, delta.agents);
     this.roles = patched(previous?.roles, delta.roles);
     this.principals = patched(previous?.principals, delta.principals);
     this.keys = patched(previous?.keys, delta.keys);
@@ -79,6 +82,14 @@ export class Snapshot {
       this.abilities.get(key) ?? new ToolAbility(roles.flatMap((name) => this.roles.get(name) ?? []));
     this.abilities.set(key, ability);
     return ability;
+  }
+
+  /** The agents that this caller may talk to, by name. */
+  agentsOf({ roles }: Caller): AgentEntry[] {
+    const may = agentAbility(roles.flatMap((name) => this.roles.get(name) ?? []));
+    return [...this.agents.values()]
+      .filter(({ name }) => may(name))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   get hasRollouts(): boolean {

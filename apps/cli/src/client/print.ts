@@ -8,6 +8,9 @@ const inert = (text: string): string =>
     char === '\r' ? '' : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 
+/** For a line that arrives in pieces. */
+export const sayPart = (text: string): void => void process.stdout.write(inert(text));
+
 export const say = (text: string): void => void process.stdout.write(`${inert(text)}\n`);
 
 /** For what is not the command's output: progress, warnings and errors. */

@@ -1,4 +1,4 @@
-import { request } from 'undici';
+import { request, type Dispatcher } from 'undici';
 import { isObject, limits, messageOf, readJson, writeJson, type Failure } from '#kernel';
 import { CliError, exitCodes } from '../exit.js';
 
@@ -34,12 +34,26 @@ export function urlOf(host: string, port: number | string): string {
 // Header values travel as bytes, and the server reads them as UTF-8.
 const asHeader = (text: string): string => Buffer.from(text).toString('latin1');
 
+type Server = 'gateway' | 'admin';
+
 /** Returns the server's answer, whether it is a success or one of its errors. */
-export async function ask<T>(
-  server: 'gateway' | 'admin',
+export function ask<T>(server: Server, options: RemoteOptions, asked: Ask): Promise<Answer<T>> {
+  return exchange(server, options, asked, (response) => answerIn<T>(response));
+}
+
+export async function answerIn<T>(response: Dispatcher.ResponseData): Promise<Answer<T>> {
+  const answer = readJson(await response.body.text(), { depthMax: 2 * limits.documentDepthMax });
+  if (!answer.ok || !isObject(answer.value)) throw new Error('it did not answer as Toolgate does');
+  return answer.value as Answer<T>;
+}
+
+/** Sends a request, and lets `read` take the reply as it arrives. */
+export async function exchange<T>(
+  server: Server,
   options: RemoteOptions,
   { method, path, body, headers = {} }: Ask,
-): Promise<Answer<T>> {
+  read: (response: Dispatcher.ResponseData) => Promise<T>,
+): Promise<T> {
   const key = options.key || (server === 'admin' ? process.env.TOOLGATE_OWNER_KEY : undefined);
   if (!key) throw new CliError('No key. Set TOOLGATE_KEY, or pass --key.', exitCodes.usage);
   const base = (options.url || localUrl(server)).replace(/\/$/, '');
@@ -51,21 +65,17 @@ export async function ask<T>(
     authorization: `Bearer ${key.trim()}`,
     'content-type': body === undefined ? undefined : 'application/json',
   });
-  const text = await request(base + path, {
+  return request(base + path, {
     method,
     headers: Object.fromEntries(all.map(([name, value]) => [name, value && asHeader(value)])),
     body: body === undefined ? undefined : writeJson(body),
     headersTimeout: 0,
   })
-    .then((response) => response.body.text())
+    .then(read)
     .catch((error: unknown) => {
       throw new CliError(
         `Cannot reach the ${server} at ${base} (${messageOf(error)}). Is it running?`,
         exitCodes.unreachable,
       );
     });
-  const answer = readJson(text, { depthMax: 2 * limits.documentDepthMax });
-  if (!answer.ok || !isObject(answer.value))
-    throw new CliError(`${base} did not answer as Toolgate does.`, exitCodes.unreachable);
-  return answer.value as Answer<T>;
 }

@@ -3,6 +3,7 @@ import { every, readSettings, type Settings } from '#platform';
 import { remark, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
+import { demoAgentName } from '../server/demo-agent.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openPlatform } from '../server/open-platform.js';
 import { parts, type Part } from '../server/parts.js';
@@ -51,13 +52,14 @@ async function startAll(
   try {
     // Side by side, since both mostly wait. Both settle first, so that a failure leaves nothing still starting.
     const starting = [
-      demo ? startDemo(platform, lifetime) : Promise.resolve(undefined),
+      demo ? startDemo(platform, settings, lifetime) : Promise.resolve(undefined),
       startRuntime(platform, settings, lifetime),
     ] as const;
     await Promise.allSettled(starting);
     const [demoKeys, runtime] = await Promise.all(starting);
     started.demoKeys = demoKeys;
     await runtime.follower.refresh();
+    started.demoAgent = demoKeys && runtime.follower.current.agents.get(demoAgentName)?.name;
     if (only.includes('gateway')) {
       const report = (error: unknown): void => platform.log.error({ err: error }, 'routing_index_failed');
       lifetime.add(every(limits.snapshotPollMs, () => runtime.router.catchUp(), report));

@@ -5,12 +5,13 @@ export interface Started {
   ownerKey?: string;
   /** By principal. */
   demoKeys?: Record<string, string>;
+  demoAgent?: string;
 }
 
 export const ownerKeyNotice = (key: string): string =>
   `The owner's key, shown only this once (if it is lost: toolgate keys recover)\n  ${key}`;
 
-export function banner({ gateway, admin, ownerKey, demoKeys = {} }: Started): string {
+export function banner({ gateway, admin, ownerKey, demoKeys = {}, demoAgent }: Started): string {
   const servers = [
     ['Gateway  ', gateway],
     ['Admin API', admin],
@@ -31,6 +32,11 @@ export function banner({ gateway, admin, ownerKey, demoKeys = {} }: Started): st
     admin &&
       auditor &&
       `The auditor sees both calls:\n  curl -s '${admin}/api/invocations?principal=demo-support&limit=2' -H 'Authorization: Bearer ${auditor}'`,
+    gateway &&
+      support &&
+      (demoAgent
+        ? `Talk to the agent, here or from any OpenAI client with the base URL ${gateway}/v1 and the model ${demoAgent}:\n  npx toolgate chat --url ${gateway} --key ${support} 'Where is order 202405180001?'`
+        : 'For an agent to talk to, start with OPENAI_MODEL set, and OPENAI_API_KEY or OPENAI_BASE_URL.'),
     'Ctrl-C stops everything.',
   ];
   return `\n${sections.filter(Boolean).join('\n\n')}`;

@@ -3,17 +3,22 @@ import { commitChange } from '#audit';
 import { applyManifest, systemActor } from '#configuration';
 import { manifestSchema, parseRequest, type Change, type Manifest } from '#contracts';
 import { ok, type Result } from '#kernel';
-import { packageFile, type Platform } from '#platform';
+import { packageFile, type Platform, type Settings } from '#platform';
 import { startShop } from '../../../../examples/shop/shop.js';
 import { loadManifest } from '../client/load-manifest.js';
 import { remark } from '../client/print.js';
+import { demoAgent } from './demo-agent.js';
 import type { Lifetime } from './lifetime.js';
 
 const actor = systemActor('demo');
 const options = { dryRun: false, prune: false };
 
 /** Runs the shop and loads its manifest. Returns the keys of its principals, which are the same at every start. */
-export async function startDemo(platform: Platform, lifetime: Lifetime): Promise<Record<string, string>> {
+export async function startDemo(
+  platform: Platform,
+  settings: Settings,
+  lifetime: Lifetime,
+): Promise<Record<string, string>> {
   const token = platform.keyring.mac('demo', 'shop').toString('hex');
   const shop = await startShop(token);
   lifetime.add(shop.close);
@@ -22,7 +27,9 @@ export async function startDemo(platform: Platform, lifetime: Lifetime): Promise
     SHOP_URL: shop.url,
     SHOP_TOKEN: token,
   });
-  const whole = sure(parseRequest(manifestSchema, document));
+  const shopPart = sure(parseRequest(manifestSchema, document));
+  const { upstreams = [], agents } = demoAgent(settings.demoModel);
+  const whole = { ...shopPart, upstreams: [...(shopPart.upstreams ?? []), ...upstreams], agents };
   const manifest = await untouchedPart(platform, whole);
   const applied = await applyManifest(platform, actor, manifest, options);
   if (!applied.ok) {
@@ -67,6 +74,9 @@ async function untouchedPart({ prisma }: Platform, manifest: Manifest): Promise<
     groups: await untouched('group', manifest.groups),
     tools: (await untouched('tool', manifest.tools)).filter(
       ({ http }) => !http || ours(upstreams, manifest.upstreams)(http.upstream),
+    ),
+    agents: (await untouched('agent', manifest.agents)).filter(({ upstream }) =>
+      ours(upstreams, manifest.upstreams)(upstream),
     ),
     roles,
     // A role of the same name that a person wrote is not the demo's to hand out.

@@ -1,3 +1,4 @@
+import { Agents } from '#agent';
 import { keepPartitions, sweepOverdue } from '#audit';
 import type { Runtime } from '#edge';
 import { startEngine } from '#invocation';
@@ -20,5 +21,8 @@ export async function startRuntime(
   const engine = await startEngine(platform, follower, settings);
   lifetime.add(engine.close);
   lifetime.add(engine.cut);
-  return { platform, follower, engine, router: new Router(follower) };
+  const router = new Router(follower);
+  const agents = new Agents({ platform, follower, engine, router });
+  lifetime.add(() => Promise.resolve(agents.cut()));
+  return { platform, follower, engine, router, agents };
 }

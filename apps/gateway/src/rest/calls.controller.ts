@@ -12,9 +12,9 @@ import {
   type ToolCallsRequest,
   type ToolMessage,
 } from '#contracts';
-import { orThrow, Route } from '#edge';
-import { Pipeline, textForModel } from '#invocation';
-import { errorCodes, isObject, limits, paced, writeJson } from '#kernel';
+import { orThrow, Route, sayWhenToRetry } from '#edge';
+import { Pipeline, textForBug, textForModel } from '#invocation';
+import { errorCodes, limits, paced } from '#kernel';
 import { Platform } from '#platform';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 
@@ -62,8 +62,7 @@ export class CallsController {
       idempotencyKey,
     });
     const { id, status, error } = invocation;
-    const retryAfter = isObject(error?.details) ? error.details.retryAfterSeconds : undefined;
-    if (typeof retryAfter === 'number') void reply.header('retry-after', retryAfter);
+    sayWhenToRetry(reply, error);
     if (isOpen(status)) void reply.header('location', `/v1/invocations/${id}`);
     void reply.status(error ? errorCodes[error.code].http : isOpen(status) ? 202 : 200).send(invocation);
   }
@@ -93,19 +92,10 @@ export class CallsController {
       });
       messages.push(
         invoked
-          .then(textForModel, (error: unknown) => this.textForBug(error))
+          .then(textForModel, (error: unknown) => textForBug(this.platform.log, error))
           .then((content) => ({ role: 'tool', tool_call_id: id ?? '', content })),
       );
     }
     return { messages: await Promise.all(messages) };
-  }
-
-  /** A 500 would lose the other calls' results, and invite a repeat of them all. */
-  private textForBug(error: unknown): string {
-    this.platform.log.error({ err: error }, 'internal_error');
-    return writeJson({
-      status: 'unknown',
-      error: { code: 'internal_error', message: errorCodes.internal_error.meaning },
-    });
   }
 }

@@ -17,16 +17,11 @@ import {
   type ToolsQuery,
 } from '#contracts';
 import { orThrow, Route } from '#edge';
-import { offerTools } from '#invocation';
+import { offerTools, shownToModel } from '#invocation';
 import { limits } from '#kernel';
 import { listGroups, Router } from '#routing';
 import { Follower } from '#snapshot';
 import { contextOf } from '../call-context.js';
-
-const asOpenAiTool = ({ name, description, parameters }: OfferedTool): object => ({
-  type: 'function',
-  function: { name, description, parameters },
-});
 
 @ApiTags('Tools')
 @ApiHeader({
@@ -53,7 +48,7 @@ export class ToolsController {
     @Body({ schema: routeRequest }) body: z.output<typeof routeRequest>,
   ): Promise<{ items: object[] }> {
     const items = await this.router.route(orThrow(contextOf(request, 'rest')), body);
-    return { items: body.format === 'openai' ? items.map(asOpenAiTool) : items };
+    return { items: body.format === 'openai' ? this.asOpenAiTools(items) : items };
   }
 
   @Get('groups')
@@ -77,6 +72,10 @@ export class ToolsController {
   })
   list(@Req() request: FastifyRequest, @Query({ schema: toolsQuery }) query: ToolsQuery): Page<object> {
     const page = offerTools(this.follower.current, orThrow(contextOf(request, 'rest')), query);
-    return query.format === 'openai' ? { ...page, items: page.items.map(asOpenAiTool) } : page;
+    return query.format === 'openai' ? { ...page, items: this.asOpenAiTools(page.items) } : page;
+  }
+
+  private asOpenAiTools(tools: readonly OfferedTool[]): object[] {
+    return tools.map((tool) => ({ type: 'function', function: shownToModel(this.follower.current, tool) }));
   }
 }

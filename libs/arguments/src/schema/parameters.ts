@@ -3,6 +3,7 @@ import { mapAt, subschemasOf } from './keywords.js';
 import { lowerSchema, type Lowered } from './lower-schema.js';
 import type { Shape } from './shape.js';
 import { Shapes } from './shapes.js';
+import { simplifySchema } from './simplify-schema.js';
 import { Validator } from './validator.js';
 
 /** A tidied schema, ready for calls. Its validator is compiled on first use. */
@@ -11,6 +12,7 @@ export class Parameters {
   readonly validator: Validator;
   private readonly lowered: Lowered;
   private readonly shapes: Shapes;
+  private simple?: JsonObject;
   private secrets?: readonly string[];
 
   constructor(schema: JsonObject) {
@@ -18,6 +20,11 @@ export class Parameters {
     this.shapes = new Shapes(this.lowered);
     this.shape = this.shapes.root;
     this.validator = new Validator(this.lowered);
+  }
+
+  /** The schema in a form that every model server accepts. */
+  get simplified(): JsonObject {
+    return (this.simple ??= simplifySchema(this.shape));
   }
 
   /** The names of the `writeOnly` properties, at any depth. */

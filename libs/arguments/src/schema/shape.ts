@@ -91,6 +91,11 @@ export class Shape {
     return child;
   }
 
+  /** Any item of a list, whatever its place. */
+  get items(): Shape {
+    return this.shapes.of(this.nodes.flatMap((node) => [...listAt(node, 'prefixItems'), node.items]));
+  }
+
   at(path: Path): Shape {
     return path.reduce<Shape>((shape, step) => shape.child(step), this);
   }

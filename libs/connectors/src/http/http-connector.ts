@@ -2,23 +2,11 @@ import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
 import type { HttpBinding } from '#contracts';
 import { ok, type JsonObject, type Problem, type Result } from '#kernel';
-import { packageVersion } from '#platform';
 import type { Body, Send } from '../exchange.js';
+import { credentialsOf, outboundHeaders, readRetryAfter, type HeaderMap } from '../outbound/headers.js';
 import { buildRequest } from './build-request.js';
 import { readReply } from './read-reply.js';
 import { sendRequest } from './send-request.js';
-
-/** The parts of a header that must not come back out. Hiding anything more would damage results. */
-function credentialsIn(name: string, value: string): string[] {
-  const certain = /authorization|token|secret|passw|signature|credential|api.?key/i.test(name);
-  // X-Routing-Key: warehouse is no secret, and neither is a cookie that names a language.
-  const likely = (part: string): boolean =>
-    /auth|key|session|cookie/i.test(name) && /\d|[a-z][A-Z]|.{20}/.test(part);
-  const inner = /cookie/i.test(name)
-    ? value.split(/; */).map((pair) => pair.replace(/^[^=]*=/, ''))
-    : [value.replace(/^\S+ +/, '')];
-  return [value, ...inner].filter((part) => part.length >= 8 && (certain || likely(part)));
-}
 
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream {
@@ -26,16 +14,14 @@ export class HttpUpstream {
   readonly #headers: Record<string, string>;
   readonly #credentials: readonly string[];
 
-  constructor(url: string, headers: Readonly<Record<string, string>>) {
-    const own = Object.entries(headers);
+  constructor(url: string, headers: HeaderMap) {
     this.#url = new URL(url);
     this.#headers = {
       accept: 'application/json, */*;q=0.8',
       'accept-encoding': 'gzip, deflate, br',
-      'user-agent': `toolgate/${packageVersion}`,
-      ...Object.fromEntries(own.map(([name, value]) => [name.toLowerCase(), value])),
+      ...outboundHeaders(headers),
     };
-    this.#credentials = own.flatMap(([name, value]) => credentialsIn(name, value));
+    this.#credentials = credentialsOf(headers);
   }
 
   prepare(dispatcher: Dispatcher, binding: HttpBinding, args: JsonObject): Result<Send, Problem[]> {
@@ -78,10 +64,4 @@ export class HttpUpstream {
     }
     return body;
   }
-}
-
-/** Seconds, or an HTTP date. */
-function readRetryAfter(header: string): number | undefined {
-  const ms = /^\d{1,9}(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return ms > 0 ? ms : undefined;
 }

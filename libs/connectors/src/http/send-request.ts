@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
-import { codeOf, err, limits, ok, type Result } from '#kernel';
+import { err, limits, ok, type Result } from '#kernel';
+import { describeBreakage } from '../outbound/breakage.js';
 
 export interface RawReply {
   readonly status: number;
@@ -14,16 +15,6 @@ export interface Breakage {
   readonly lasting: boolean;
   readonly cause: string;
 }
-
-const causes: Readonly<Record<string, string>> = {
-  ADDRESS_DENIED: "its address is denied by the gateway's outbound policy",
-  ECONNREFUSED: 'the connection was refused',
-  ENOTFOUND: 'its host name is not known',
-  EAI_AGAIN: 'its host name could not be looked up',
-  ECONNRESET: 'the connection was reset',
-  UND_ERR_SOCKET: 'the connection was closed',
-  UND_ERR_CONNECT_TIMEOUT: 'connecting took too long',
-};
 
 /** One request, with no redirect and no retry. Uses the low-level API, which alone tells whether it left. */
 export function sendRequest(
@@ -70,8 +61,8 @@ export function sendRequest(
       },
       onResponseEnd: () => whole(false),
       onResponseError(_controller, error) {
-        const code = codeOf(error) ?? error.name;
-        broken(causes[code] ?? `the connection failed with ${code}`, /DENIED|CERT|INVALID_ARG/.test(code));
+        const { cause, lasting } = describeBreakage(error);
+        broken(cause, lasting);
       },
     });
   });

@@ -6,7 +6,7 @@ import {
   readArguments,
   type Checked,
 } from '#arguments';
-import { asUpstreamSees, prepareBuiltin, type Dispatcher, type Send } from '#connectors';
+import { asUpstreamSees, HttpUpstream, prepareBuiltin, type Dispatcher, type Send } from '#connectors';
 import type { DecidingRule, Definition } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
@@ -78,7 +78,8 @@ function prepare(
   args: JsonObject,
 ): Result<Send, Problem[]> {
   if (builtin) return prepareBuiltin(builtin, args);
-  if (upstream && http) return upstream.client.prepare(dispatcher, http, args);
+  if (http && upstream?.client instanceof HttpUpstream)
+    return upstream.client.prepare(dispatcher, http, args);
   return ok(() =>
     Promise.resolve({
       kind: 'broken',

@@ -1,3 +1,5 @@
+import { Parameters } from '#arguments';
+import type { ModelTool } from '#connectors';
 import { toPage, type OfferedTool, type Page, type PageQuery } from '#contracts';
 import type { ServedTool, ServedVersion, Snapshot } from '#snapshot';
 import type { CallContext } from '../call.js';
@@ -11,6 +13,15 @@ export function offeredAs({ name, group }: ServedTool, { version, definition }: 
     description: definition.description,
     parameters: definition.parameters,
   };
+}
+
+/** With the schema that model servers accept. */
+export function shownToModel(
+  snapshot: Snapshot,
+  { name, version, description, parameters }: OfferedTool,
+): ModelTool {
+  const served = snapshot.tools.get(name)?.versions.get(version)?.served;
+  return { name, description, parameters: (served?.parameters ?? new Parameters(parameters)).simplified };
 }
 
 /** The tools that this caller may use, by name, each in the version that a call would get. */

@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { auditUnavailable } from '#audit';
-import type { RateLimit } from '#contracts';
+import type { AgentEntry, RateLimit } from '#contracts';
 import { fail, limits, ok, type Err, type Failure, type Result } from '#kernel';
 import { createPool, type Platform } from '#platform';
 import { Lanes } from '../lanes.js';
@@ -11,13 +11,14 @@ interface Window extends RateLimit {
   readonly what: string;
 }
 
+const windowFor = (limit: RateLimit | undefined, name: string, what: string): Window[] =>
+  limit ? [{ ...limit, name: `${limit.perSeconds} ${name}`, what }] : [];
+
 /** Always in this order, which is the order of their locks. */
 function windowsOf({ caller, tool }: Admitted): Window[] {
-  const window = (limit: RateLimit | undefined, name: string, what: string): Window[] =>
-    limit ? [{ ...limit, name: `${limit.perSeconds} ${name}`, what }] : [];
   return [
-    ...window(caller.rateLimit, caller.name, 'calls'),
-    ...window(tool.rateLimit, `${caller.name} ${tool.name}`, `calls of ${tool.name}`),
+    ...windowFor(caller.rateLimit, caller.name, 'calls'),
+    ...windowFor(tool.rateLimit, `${caller.name} ${tool.name}`, `calls of ${tool.name}`),
   ];
 }
 
@@ -44,18 +45,26 @@ export class RateLimits {
   }
 
   /** A call that one limit refuses counts against neither. */
-  async take(admitted: Admitted): Promise<Result<void>> {
-    const windows = windowsOf(admitted);
-    if (windows.length === 0) return ok(undefined);
-    return this.lanes.run(
-      admitted.caller.name,
-      async () => this.knownRefusal(admitted) ?? this.count(windows),
-    );
+  take(admitted: Admitted): Promise<Result<void>> {
+    return this.takeAll(admitted.caller.name, windowsOf(admitted));
+  }
+
+  takeRun(principal: string, { name, rateLimit }: AgentEntry): Promise<Result<void>> {
+    return this.takeAll(principal, windowFor(rateLimit, `${principal} agent ${name}`, `requests to ${name}`));
   }
 
   /** A window that was found full stays full, so a flood past the limit costs no query. */
   knownRefusal(admitted: Admitted): Err<Failure> | undefined {
-    const [latest] = windowsOf(admitted)
+    return this.knownFull(windowsOf(admitted));
+  }
+
+  private async takeAll(principal: string, windows: readonly Window[]): Promise<Result<void>> {
+    if (windows.length === 0) return ok(undefined);
+    return this.lanes.run(principal, async () => this.knownFull(windows) ?? this.count(windows));
+  }
+
+  private knownFull(windows: readonly Window[]): Err<Failure> | undefined {
+    const [latest] = windows
       .map((window) => ({ window, until: this.fullUntil.get(`${window.calls} ${window.name}`) ?? 0 }))
       .sort((a, b) => b.until - a.until);
     const seconds = Math.ceil(((latest?.until ?? 0) - Date.now()) / 1000);

@@ -16,10 +16,13 @@ export function pauseBeforeRetry(
   const passing =
     exchange.kind === 'reply' ? passingStatuses.includes(exchange.status ?? 200) : !exchange.lasting;
   if (made > retries || !passing || (effect === 'write' && mayHaveRun)) return undefined;
+  return backoffMs(made, exchange.kind === 'reply' ? exchange.retryAfterMs : undefined);
+}
+
+export function backoffMs(made: number, retryAfterMs = 0): number {
   const backoff = Math.min(limits.backoffMsFirst * 2 ** (made - 1), limits.backoffMsMax);
   // The jitter comes on top of Retry-After too, or all who were told the same would return together.
-  const least = Math.max(backoff / 2, (exchange.kind === 'reply' && exchange.retryAfterMs) || 0);
-  return least + (Math.random() * backoff) / 2;
+  return Math.max(backoff / 2, retryAfterMs) + (Math.random() * backoff) / 2;
 }
 
 /** Sends, and sends again while that is safe and there is time. Returns the last exchange. */

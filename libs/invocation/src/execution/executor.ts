@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { AttemptEntry, Receipt } from '#audit';
 import type { Exchange } from '#connectors';
 import type { Outcome } from '#contracts';
-import { fail, type ErrorCode, type Failure } from '#kernel';
+import { fail, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
 import { makeAttempts } from './attempts.js';
@@ -25,6 +25,8 @@ export interface Job {
   readonly receipt: Receipt;
   readonly admitted: Admitted;
   readonly endUser?: string;
+  /** Aborted where the caller takes the call back. */
+  readonly signal?: AbortSignal;
   /** A worker takes the upstream's slot before it claims a call, which otherwise stays in the queue. */
   readonly holdsSlot?: boolean;
 }
@@ -56,6 +58,7 @@ export class Executor {
     // An earlier run of this call can be here still, having lost its lease.
     this.stop(id, 'dropped');
     this.running.set(id, control);
+    const forget = whenAborted(job.signal, () => control.abort('cancelled' satisfies Stopped));
     try {
       const run = { ...job, signal: control.signal, deadline: performance.now() + timeoutMs };
       if (!cache && !fallback) return await this.callUpstream(run);
@@ -66,6 +69,7 @@ export class Executor {
       return (execution.outage && (await this.fallBack(run, key, execution))) || execution;
     } finally {
       clearTimeout(timer);
+      forget();
       if (this.running.get(id) === control) this.running.delete(id);
     }
   }

@@ -1,6 +1,6 @@
-import type { Body, Exchange } from '#connectors';
+import { complaintIn, type Body, type Exchange } from '#connectors';
 import type { Definition, Outcome } from '#contracts';
-import { isObject, limits, shorten, type ErrorCode, type Json } from '#kernel';
+import { limits, shorten, type ErrorCode, type Json } from '#kernel';
 import { cutToFit } from './cut-to-fit.js';
 import { trimResult } from './trim-result.js';
 
@@ -63,11 +63,7 @@ export function judgeExchange(
   return ended('failed', 'upstream_error', message, details);
 }
 
-/** The upstream's own words, from where error bodies usually keep them. */
 function quote(body: Body): string {
-  let said: Json | undefined = body.kind === 'value' ? body.value : undefined;
-  while (isObject(said))
-    said = said.message ?? said.msg ?? said.detail ?? said.error_description ?? said.error ?? said.title;
-  if (typeof said !== 'string' || /^\s*(<|$)/.test(said)) return '.';
-  return `: ${shorten(said.trim(), 300)}`.replace(/(?<![.。!！?？…])$/, '.');
+  const said = body.kind === 'value' ? complaintIn(body.value) : undefined;
+  return said ? `: ${shorten(said, 300)}`.replace(/(?<![.。!！?？…])$/, '.') : '.';
 }

@@ -13,9 +13,9 @@ import type { Store } from './store.js';
 export const runsInline = ({ reason, version }: Admitted): boolean =>
   reason === 'allowed' && version.definition.execution === 'inline';
 
-/** A plain inline call does without, and so shares its commits with others. */
-export const needsWorkingState = (admitted: Admitted, idempotencyKey: string | undefined): boolean =>
-  !runsInline(admitted) || idempotencyKey !== undefined || admitted.tool.maxConcurrent !== undefined;
+/** A plain inline call does without, and so shares its commits with others. A run's caller fetches results later. */
+export const needsWorkingState = (admitted: Admitted, { runId }: CallEntry, keyed: boolean): boolean =>
+  !runsInline(admitted) || keyed || runId !== undefined || admitted.tool.maxConcurrent !== undefined;
 
 export type Accepted =
   | { readonly call: OpenCall; readonly receipt: Receipt }

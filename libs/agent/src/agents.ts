@@ -1,0 +1,154 @@
+import { auditUnavailable } from '#audit';
+import type { AgentEntry, ChatRequest } from '#contracts';
+import { Slots, type CallContext } from '#invocation';
+import {
+  err,
+  errorCodes,
+  fail,
+  limits,
+  ok,
+  shorten,
+  whenAborted,
+  type Failure,
+  type JsonObject,
+  type Result,
+} from '#kernel';
+import type { Caller, Snapshot } from '#snapshot';
+import { runLoop, type Loop } from './loop.js';
+import { checkInput, openingOf } from './prompt.js';
+import type { Answer, Parts, Progress, RunState } from './run-state.js';
+import { Toolbox } from './toolbox.js';
+import { TranscriptWriter } from './transcript.js';
+
+export interface Chat {
+  readonly context: CallContext & { readonly runId: string };
+  readonly request: ChatRequest;
+  /** Aborted where the client has gone. */
+  readonly signal: AbortSignal;
+  readonly progress: Progress;
+  readonly idempotencyKey?: string;
+  /** For an admin's own errands: the agent as it should be for this run, whatever the admin's roles grant. */
+  readonly lent?: AgentEntry;
+}
+
+const stops = {
+  gone: fail('interrupted', 'The client disconnected.').error,
+  late: fail('timeout', `The run took longer than ${limits.runMsMax / 60_000} minutes.`).error,
+  stopping: fail('unavailable', 'The gateway stopped before the run ended.').error,
+};
+
+const howToAdd =
+  'No agent is configured yet. Add one under agents in the manifest (see docs/agents.md), or start the demo with ' +
+  'OPENAI_MODEL set, and OPENAI_API_KEY or OPENAI_BASE_URL.';
+
+export function findAgent(snapshot: Snapshot, caller: Caller, name: string): Result<AgentEntry> {
+  const agent = snapshot.agentsOf(caller).find((granted) => granted.name === name);
+  // One message for "none" and "not yours".
+  const none = `There is no agent named "${shorten(name, 100)}" that you may use. GET /v1/models lists yours.`;
+  return agent ? ok(agent) : fail('not_found', snapshot.agents.size === 0 ? howToAdd : none);
+}
+
+/** Admits, runs and records conversations with agents. */
+export class Agents {
+  private readonly slots = new Slots();
+  private readonly running = new Set<AbortController>();
+
+  constructor(private readonly parts: Parts) {}
+
+  async chat(chat: Chat): Promise<Result<Answer>> {
+    const control = new AbortController();
+    const forget = whenAborted(chat.signal, () => control.abort(stops.gone));
+    const timer = setTimeout(() => control.abort(stops.late), limits.runMsMax);
+    this.running.add(control);
+    try {
+      return await this.parts.engine.inFlight.track(this.recorded({ ...chat, signal: control.signal }));
+    } finally {
+      this.running.delete(control);
+      clearTimeout(timer);
+      forget();
+    }
+  }
+
+  /** Ends the runs that outlasted a drain. Each still gets its outcome. */
+  cut(): void {
+    for (const control of this.running) control.abort(stops.stopping);
+  }
+
+  private async recorded(chat: Chat): Promise<Result<Answer>> {
+    const { follower, engine } = this.parts;
+    const { request, signal } = chat;
+    const { runId: id, caller, endUser, traceId } = chat.context;
+    const snapshot = follower.current;
+    const who = { principal: caller.name, keyId: caller.keyId, endUser, traceId };
+    const receipt = await engine.recorder.recordRun({
+      id,
+      agent: request.model,
+      revision: snapshot.revision,
+      ...who,
+    });
+    if (!receipt.ok) return receipt;
+
+    const agent = chat.lent ? ok(chat.lent) : findAgent(snapshot, caller, request.model);
+    const opening = agent.ok ? openingOf(agent.value, request.messages) : [];
+    const parameters = passedOn(request);
+    const transcript = new TranscriptWriter(opening, parameters, () => snapshot.secretNames);
+    const loop = {
+      request,
+      opening,
+      parameters,
+      transcript,
+      slots: this.slots,
+      standing: () => this.standing(chat),
+    };
+    const played = agent.ok ? await this.play({ ...this.parts, ...chat, agent: agent.value }, loop) : agent;
+
+    const answer = !played.ok && signal.aborted ? err(signal.reason as Failure) : played;
+    const end =
+      answer.ok || answer.error === stops.gone
+        ? await transcript.end(answer.ok ? 'succeeded' : 'cancelled')
+        : await transcript.end(transcript.turns.length === 0 ? 'refused' : 'failed', answer.error);
+    await engine.recorder.finishRun(id, end);
+    return answer;
+  }
+
+  private async play(run: RunState, loop: Omit<Loop, 'toolbox' | 'forced'>): Promise<Result<Answer>> {
+    try {
+      const counted = await run.engine.rateLimits.takeRun(run.context.caller.name, run.agent);
+      if (!counted.ok) return counted;
+      const taken = await checkInput(run.agent, loop.request.messages);
+      if (!taken.ok) return taken;
+      const toolbox = new Toolbox(run);
+      const forced = await toolbox.open(loop.request);
+      return forced.ok ? await runLoop(run, { ...loop, toolbox, forced: forced.value }) : forced;
+    } catch (error) {
+      run.platform.log.error({ err: error }, 'internal_error');
+      return fail('internal_error', errorCodes.internal_error.meaning);
+    }
+  }
+
+  /** A run can last minutes, so its key and roles are read again before each step. */
+  private standing({ context, request, signal, lent }: Chat): Result<Caller> {
+    const { follower } = this.parts;
+    if (signal.aborted) return err(signal.reason as Failure);
+    if (!follower.fresh) return auditUnavailable;
+    const caller = follower.current.reauthenticate(context.caller.keyId ?? '');
+    if (!caller.ok) return fail('unauthenticated', 'The key was revoked or expired during the run.');
+    const agent = lent ? ok(lent) : findAgent(follower.current, caller.value, request.model);
+    return agent.ok ? caller : agent;
+  }
+}
+
+const ours = new Set([
+  'model',
+  'messages',
+  'stream',
+  'stream_options',
+  'tool_choice',
+  'n',
+  'tools',
+  'functions',
+  'function_call',
+]);
+
+const passedOn = (request: ChatRequest): JsonObject =>
+  Object.fromEntries(Object.entries(request).filter(([name]) => !ours.has(name)));

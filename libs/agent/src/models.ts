@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ModelUpstream, type Delta, type ModelFault, type ModelReply, type ModelRequest } from '#connectors';
+import { modelsOf, type ModelChoice, type TurnRecord } from '#contracts';
+import { backoffMs, type Slots } from '#invocation';
+import { err, fail, limits, type Err, type Failure, type Result } from '#kernel';
+import type { RunState } from './run-state.js';
+
+type Ask = Omit<ModelRequest, 'model'>;
+
+/** The request itself is at fault, so no other model would take it either. */
+const isCallers = ({ status }: ModelFault): boolean => status === 400 || status === 413 || status === 422;
+
+const isPassing = ({ status, lasting }: ModelFault): boolean =>
+  status === undefined ? !lasting : status >= 500 || [408, 409, 429].includes(status);
+
+/** An agent's models, with retries and fallbacks. Asking one has no effect, so it is safe to repeat. */
+export class Models {
+  /** A run stays with the fallback that answered it. */
+  private choices: ModelChoice[];
+
+  constructor(
+    private readonly run: RunState,
+    private readonly slots: Slots,
+  ) {
+    this.choices = modelsOf(run.agent);
+  }
+
+  /** Notes in `turn` who answered, and who did not. Without `onDelta`, nothing is passed on before the reply is whole. */
+  async ask(request: Ask, turn: TurnRecord, onDelta?: (delta: Delta) => void): Promise<Result<ModelReply>> {
+    const { agent, signal } = this.run;
+    let spoke = false;
+    const passOn = (delta: Delta): void => {
+      // Reasoning is no part of the answer, so it may start again.
+      spoke ||= onDelta !== undefined && Boolean(delta.delta.content ?? delta.delta.refusal);
+      onDelta?.(delta);
+    };
+
+    for (let made = 1; ; made++) {
+      const [choice = agent, ...fallbacks] = this.choices;
+      const reply = await this.attempt(choice, request, passOn);
+      if (reply.ok) {
+        Object.assign(turn, { upstream: choice.upstream, model: choice.model });
+        return reply;
+      }
+      const fault = reply.error;
+      // A provider's words can quote the conversation, and this list is evidence.
+      turn.faults.push({ upstream: choice.upstream, cause: fault.cause.replace(/: .*/s, '') });
+      // Text that the caller has seen cannot be taken back.
+      if (spoke || signal.aborted || isCallers(fault)) return failureOf(fault);
+      const pauseMs = backoffMs(made, fault.retryAfterMs);
+      if (
+        isPassing(fault) &&
+        made <= (agent.retries ?? limits.retriesDefault) &&
+        pauseMs <= limits.modelRetryPauseMsMax
+      ) {
+        await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+      } else if (fallbacks.length > 0) {
+        [this.choices, made] = [fallbacks, 0];
+      } else return failureOf(fault);
+    }
+  }
+
+  private async attempt(
+    { upstream: name, model }: ModelChoice,
+    request: Ask,
+    onDelta: (delta: Delta) => void,
+  ): Promise<Result<ModelReply, ModelFault>> {
+    const { follower, engine, agent, signal } = this.run;
+    const upstream = follower.current.upstreams.get(name);
+    if (!(upstream?.client instanceof ModelUpstream))
+      return err({
+        kind: 'broken',
+        lasting: true,
+        cause: 'it is retired, or its credentials cannot be read',
+      });
+    const free = this.slots.take(upstream);
+    if (!free) return err({ kind: 'broken', cause: 'it has as many requests as it may' });
+    const silenceMsMax = agent.timeoutMs ?? limits.modelTimeoutMsDefault;
+    return upstream.client
+      .ask({ ...request, model }, { dispatcher: engine.pipeline.dispatcher, signal, silenceMsMax, onDelta })
+      .finally(free);
+  }
+}
+
+function failureOf(fault: ModelFault): Err<Failure> {
+  const { kind, status, cause, retryAfterMs = 1000 } = fault;
+  if (isCallers(fault)) return fail('invalid_request', `The model refused the request: ${cause}.`);
+  const advice = status === 401 || status === 403 ? " An admin should check the upstream's key." : '';
+  const message = `No answer came from the model: ${cause}.${advice}`;
+  if (status === 429)
+    return fail('rate_limited', message, { retryAfterSeconds: Math.ceil(retryAfterMs / 1000) });
+  return fail(
+    ({ status: 'upstream_error', broken: 'upstream_unreachable', timeout: 'timeout' } as const)[kind],
+    message,
+  );
+}

@@ -1,0 +1,126 @@
+import { Masker, readArguments } from '#arguments';
+import type { RunEnd } from '#audit';
+import type { ModelCall } from '#connectors';
+import type { ChatMessage, TurnRecord } from '#contracts';
+import { cutToFit } from '#invocation';
+import {
+  isObject,
+  jsonBytes,
+  limits,
+  mapMembers,
+  paced,
+  shorten,
+  type Failure,
+  type Json,
+  type JsonObject,
+} from '#kernel';
+
+/** Keeps what a run's record shows. It is masked at the end, once every secret that the run met is known. */
+export class TranscriptWriter {
+  readonly masker = new Masker();
+  readonly turns: TurnRecord[] = [];
+  private readonly added: JsonObject[][] = [];
+
+  constructor(
+    private readonly opening: readonly ChatMessage[],
+    private readonly parameters: JsonObject,
+    /** For calls in the caller's own history, whose schemas may be long gone. */
+    private readonly secretNames: () => ReadonlySet<string>,
+  ) {}
+
+  startTurn(offered: string[]): TurnRecord {
+    const turn = {
+      upstream: null,
+      model: null,
+      offered,
+      calls: [],
+      faults: [],
+      tokens: { input: 0, output: 0 },
+      modelMs: 0,
+      toolsMs: 0,
+    };
+    this.turns.push(turn);
+    this.added.push([]);
+    return turn;
+  }
+
+  add(messages: readonly ChatMessage[]): void {
+    this.added.at(-1)?.push(...messages.map((message) => this.storable(message)));
+  }
+
+  /** Adds its calls to the assistant's message. Arguments that cannot be parsed cannot be masked, and are left out. */
+  asked(calls: readonly { call: ModelCall; maskedArguments?: Json }[]): void {
+    const [message = {}] = this.added.at(-1) ?? [];
+    message.tool_calls = calls.map(({ call, maskedArguments = null }) => ({
+      id: shorten(call.id, limits.storedNameCharsMax),
+      function: {
+        name: this.nameOf(call),
+        arguments: cutToFit(maskedArguments, limits.storedMessageBytesMax),
+      },
+    }));
+  }
+
+  nameOf({ name }: ModelCall): string {
+    return shorten(name, limits.storedNameCharsMax);
+  }
+
+  async end(status: RunEnd['status'], error?: Failure): Promise<RunEnd> {
+    const { masker } = this;
+    const [system, ...conversation] = this.opening;
+    // From the newest back, so that what does not fit is the oldest.
+    const recent = await this.fit(conversation.toReversed(), (message) => this.storable(message));
+    const turns: JsonObject[][] = [];
+    const share = limits.storedTranscriptBytesMax / Math.max(1, this.added.length);
+    for (const added of this.added) turns.push(await this.fit(added, (message) => message, share));
+    const messages = [...(system ? [this.storable(system)] : []), ...recent.reverse()];
+
+    // Twice, since a later message can name a secret that an earlier one holds bare.
+    for await (const message of paced([...messages, ...turns.flat()])) masker.maskReply(message);
+    for (const list of [messages, ...turns]) {
+      for await (const [index, message] of paced(list.entries()))
+        list[index] = masker.maskReply(message) as JsonObject;
+    }
+    const parameters = masker.maskReply(
+      cutToFit(this.parameters, limits.storedMessageBytesMax),
+    ) as JsonObject;
+    const masked = error && { code: error.code, message: masker.maskReply(error.message) as string };
+    return { status, turns: this.turns, transcript: { messages, parameters, turns, error: masked } };
+  }
+
+  private async fit<T>(
+    messages: readonly T[],
+    store: (message: T) => JsonObject,
+    room: number = limits.storedTranscriptBytesMax,
+  ): Promise<JsonObject[]> {
+    const kept: JsonObject[] = [];
+    let left = room;
+    for await (const message of paced(messages)) {
+      if (left < 0) return [...kept, { omitted: messages.length - kept.length }];
+      const stored = store(message);
+      kept.push(stored);
+      left -= jsonBytes(stored);
+    }
+    return kept;
+  }
+
+  private storable(message: ChatMessage): JsonObject {
+    const plain = mapMembers(message, (value, key) => {
+      if (!Array.isArray(value)) return value ?? null;
+      return value.map((item) => (key === 'content' ? withoutMedia(item) : this.withMaskedArguments(item)));
+    });
+    return cutToFit(plain, limits.storedMessageBytesMax) as JsonObject;
+  }
+
+  private withMaskedArguments(call: Json): Json {
+    if (!isObject(call) || !isObject(call.function) || typeof call.function.arguments !== 'string')
+      return call;
+    const read = readArguments(call.function.arguments);
+    const masker = new Masker(this.secretNames());
+    const args = read.ok ? masker.maskArguments(read.value.value) : null;
+    this.masker.learnFrom(masker);
+    return { ...call, function: { ...call.function, arguments: args } };
+  }
+}
+
+const withoutMedia = (part: Json): Json =>
+  isObject(part) && part.type !== 'text' ? { type: part.type ?? null, omittedBytes: jsonBytes(part) } : part;

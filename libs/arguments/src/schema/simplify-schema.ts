@@ -1,0 +1,108 @@
+import { isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
+import { bounds } from './keywords.js';
+import type { Shape } from './shape.js';
+import { schemaTypes, type SchemaType } from './types.js';
+
+const kept = [...bounds, 'multipleOf', 'minLength', 'maxLength', 'minItems', 'maxItems'];
+// llama.cpp makes a grammar of each pattern, and knows neither shorthand classes nor (?...) groups.
+const portablePattern = /^\^(?:[^\\(]|\\[^a-zA-Z]|\((?!\?))*\$$/;
+
+interface Place {
+  readonly shape: Shape;
+  readonly node: JsonObject;
+  readonly above: readonly Shape[];
+}
+
+/**
+ * The schema that a model is shown: no references and no unions of schemas, a type everywhere, properties on every
+ * object and items on every list. It is a guide. Calls are checked against the real schema.
+ */
+export function simplifySchema(root: Shape): JsonObject {
+  const schema: JsonObject = {};
+  // Breadth first, so that running out of room costs the deepest details.
+  const places: Place[] = [{ shape: root, node: schema, above: [] }];
+  for (const { shape, node, above } of places) {
+    const types = above.length === 0 ? ['object'] : typesOf(shape);
+    node.type = types.length === 1 ? (types[0] ?? null) : types;
+    annotate(node, shape);
+
+    const deeper =
+      !shape.blank &&
+      places.length < limits.modelSchemaNodesMax &&
+      above.length < limits.modelSchemaDepthMax &&
+      above.filter((outer) => outer === shape).length < 2;
+    const below = (child: Shape): JsonObject => {
+      const place = { shape: child, node: {}, above: [...above, shape] };
+      places.push(place);
+      return place.node;
+    };
+    if (types.includes('object')) describeObject(node, shape, deeper ? below : undefined, above.length === 0);
+    if (types.includes('array')) node.items = deeper ? below(shape.items) : anyItem;
+  }
+  return schema;
+}
+
+const anyItem = {
+  type: ['string', 'number', 'boolean', 'object'],
+  properties: {},
+  additionalProperties: true,
+};
+
+function typesOf({ types, declared }: Shape): SchemaType[] {
+  if (!types?.size)
+    return declared.size > 0 ? ['object'] : ['string', 'number', 'boolean', 'object', 'array'];
+  return schemaTypes.filter((type) => types.has(type) && !(type === 'integer' && types.has('number')));
+}
+
+function annotate(node: JsonObject, shape: Shape): void {
+  const isNull = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
+  const branches = ['anyOf', 'oneOf'].flatMap((key) => shape.valuesOf(key)).flat();
+  // What holds in one branch only would mislead.
+  const branching =
+    branches.filter((branch) => !isNull(branch)).length > 1 || shape.valuesOf('if').length > 0;
+  const sole = (keyword: string): Json | undefined => {
+    const values = shape.valuesOf(keyword);
+    return values.length === 1 && !branching ? values[0] : undefined;
+  };
+
+  const [pattern, format, choices] = [sole('pattern'), sole('format'), shape.onlyValues()];
+  const notes = [shape.annotation('description')];
+  if (typeof pattern === 'string' && portablePattern.test(pattern)) node.pattern = pattern;
+  else if (typeof pattern === 'string') notes.push(`Must match ${pattern}`);
+  // The only format that Gemini takes.
+  if (format === 'date-time') node.format = format;
+  else if (typeof format === 'string') notes.push(`Format: ${format}.`);
+  if (shape.tupleLength > 0) {
+    const slots = Array.from({ length: shape.tupleLength }, (_, index) =>
+      typesOf(shape.child(index)).join(' or '),
+    );
+    notes.push(`In order: ${slots.join(', ')}.`);
+  }
+  const description = notes.filter((note) => typeof note === 'string').join(' ');
+  if (description) node.description = description;
+  if (choices?.size) node.enum = [...choices].map((choice) => readStored(choice));
+  for (const keyword of [...kept, 'default']) {
+    const value = keyword === 'default' ? shape.annotation(keyword) : sole(keyword);
+    if (value !== undefined && !(keyword === 'default' && shape.secret)) node[keyword] = value;
+  }
+}
+
+function describeObject(
+  node: JsonObject,
+  shape: Shape,
+  below: ((child: Shape) => JsonObject) | undefined,
+  isRoot: boolean,
+): void {
+  const properties: JsonObject = {};
+  node.properties = properties;
+  const others = shape.valuesOf('additionalProperties');
+  // A grammar made from an object without properties would let the model write only {}.
+  if (!below || others.some(Boolean) || (shape.declared.size === 0 && others.length === 0 && !isRoot))
+    node.additionalProperties = true;
+  else if (others.length > 0) node.additionalProperties = false;
+  if (!below) return;
+  const names = [...shape.declared].filter((name) => !shape.forbids(name));
+  for (const name of names) setMember(properties, name, below(shape.child(name)));
+  if (shape.valuesOf('required').length > 0)
+    node.required = [...shape.required].filter((name) => names.includes(name));
+}

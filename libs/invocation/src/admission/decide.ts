@@ -1,0 +1,48 @@
+import type { Masker } from '#arguments';
+import type { CallEntry } from '#audit';
+import type { Dispatcher } from '#connectors';
+import { newId } from '#kernel';
+import type { Keyring } from '#platform';
+import type { Snapshot } from '#snapshot';
+import type { CallContext, CallRequest } from '../call.js';
+import { maskArguments } from '../mask-call.js';
+import { samenessOf, type Sameness } from '../open-calls/idempotency.js';
+import { admit, type Admission } from './admit.js';
+
+/** A call that has been decided, and not yet recorded. */
+export interface Decided {
+  readonly context: CallContext;
+  readonly signal?: AbortSignal;
+  readonly admission: Admission;
+  readonly entry: CallEntry;
+  readonly masker: Masker;
+  /** Set where it has an Idempotency-Key. */
+  readonly sameness?: Sameness;
+}
+
+/** Admits or refuses a call, and drafts its record. It writes nothing and sends nothing. */
+export function decide(
+  snapshot: Snapshot,
+  dispatcher: Dispatcher,
+  keyring: Keyring,
+  context: CallContext,
+  request: CallRequest,
+): Decided {
+  const { caller, protocol, endUser, traceId, runId } = context;
+  const id = newId();
+  const admission = admit(snapshot, dispatcher, caller, { ...request, endUser, invocationId: id });
+  const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
+  const { version, cohort, reason, rule } = admission;
+  const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId, runId };
+  const what = {
+    tool: request.tool,
+    version: version?.version,
+    effect: version?.definition.effect,
+    pin: request.version,
+    cohort,
+    payload,
+  };
+  const entry = { id, ...who, ...what, revision: snapshot.revision, reason, rule };
+  const sameness = samenessOf(keyring, entry, request, admission.args?.value);
+  return { context, signal: request.signal, admission, masker, entry, sameness };
+}
