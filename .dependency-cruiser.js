@@ -11,6 +11,7 @@ const libs = [
   'releases',
   'configuration',
   'snapshot',
+  'imports',
   'invocation',
   'routing',
   'agent',

@@ -4,7 +4,7 @@ const libs = readdirSync(new URL('libs', import.meta.url)).join('|');
 
 export default {
   roots: ['<rootDir>/test'],
-  testMatch: [process.env.CORPUS_DIR ? '**/*.corpus.ts' : '**/*.test.ts'],
+  testMatch: [`**/*.${process.env.TEST_SUITE ?? 'test'}.ts`],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     [`^#(${libs})$`]: '<rootDir>/libs/$1/src/index.ts',

@@ -14,6 +14,8 @@ CREATE TABLE upstreams (
   settings       text NOT NULL,
   header_names   text[],
   sealed_headers text,
+  -- The OAuth client's.
+  sealed_secret  text,
   retired        boolean NOT NULL,
   revision       integer NOT NULL
 );
@@ -54,6 +56,15 @@ CREATE TABLE agents (
   revision   integer NOT NULL
 );
 
+-- What an upstream's document or server said at its last import or check.
+CREATE TABLE imports (
+  upstream   text PRIMARY KEY,
+  memory     text,
+  vanished   text[],
+  checked_at timestamptz(3) NOT NULL,
+  error      text
+);
+
 CREATE TABLE rollouts (
   id              uuid PRIMARY KEY,
   tool            text NOT NULL,
@@ -85,6 +96,7 @@ CREATE TABLE principals (
   roles      text[],
   attributes text NOT NULL,
   rate_limit text,
+  acts_for_users boolean,
   retired    boolean NOT NULL,
   revision   integer NOT NULL
 );
@@ -176,6 +188,7 @@ CREATE TABLE runs (
   agent     text NOT NULL,
   revision  integer NOT NULL,
   trace_id  text NOT NULL,
+  request_digest text NOT NULL,
   mac       bytea NOT NULL
 ) PARTITION BY RANGE (id);
 CREATE INDEX ON runs (agent, id);

@@ -2,7 +2,7 @@ import { dump } from '../support/database.js';
 import { calls, openAi, replies, says, toolCalls, useModel } from '../support/model.js';
 import { Client, httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
-import { gate, hang, json } from '../support/upstream.js';
+import { gate, hang, inTurn, json } from '../support/upstream.js';
 
 const world = useToolgate();
 const model = useModel(world);
@@ -16,7 +16,11 @@ describe('requests', () => {
     const tool = await world.tool();
     model.script(calls([tool, {}]), says('{}'));
     const image = user([{ type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } }]);
-    const fields = { temperature: 0.2, response_format: { type: 'json_object' }, enable_thinking: false };
+    const fields = {
+      temperature: 0.2,
+      response_format: { type: 'json_schema', json_schema: objectOf({ arguments: {} }) },
+      enable_thinking: false,
+    };
     const { body, headers } = await model.chat(await model.agent(), {
       ...fields,
       messages: [image],
@@ -488,7 +492,7 @@ describe('records of runs', () => {
     const earlier = { role: 'assistant', tool_calls: toolCalls([tool, { pin: 'older-pin-1' }]) };
     const { body } = await model.chat(agent, {
       user: 'ann',
-      messages: [earlier, user('My pin is pin-8675309')],
+      messages: [user('It was older-pin-1'), earlier, user('My pin is pin-8675309')],
     });
     expect(body.choices[0].message.content).toContain('fresh-token-77');
 
@@ -521,6 +525,36 @@ describe('records of runs', () => {
     const seen = await admin.get(path);
     expect([seen.body.turns.length, /visa|My pin|Used/.test(seen.text)]).toEqual([2, false]);
     expect((await admin.all('/api/runs?endUser=ann')).map(({ id }) => id)).toEqual([run.id]);
+  });
+
+  test('a secret is hidden after a flood of others, in prose, and in a call that never ran', async () => {
+    const tool = await world.tool({ effect: 'read' });
+    world.upstream.handler = inTurn(
+      json({ note: 'New password: Tr0ub4dor' }),
+      json(Array.from({ length: 300 }, (_, n) => ({ token: `token-${n}` }))),
+    );
+    model.script(
+      calls([tool, {}]),
+      calls([tool, {}]),
+      replies({ content: 'It is Tr0ub4dor', tool_calls: toolCalls([tool, { password: 'swordfish' }]) }),
+    );
+    const { body } = await model.chat(await model.agent({ maxTurns: 2 }), {
+      messages: [user('Mine is swordfish')],
+    });
+    expect((await world.owner.get(`/api/runs/${body.toolgate.runId}`)).text).not.toMatch(
+      /swordfish|Tr0ub4dor/,
+    );
+  });
+
+  test('a large image beside Chinese text is taken, and a flood of parts is not', async () => {
+    const agent = await model.agent();
+    const image = { type: 'image_url', image_url: { url: `data:image/png;base64,${'A'.repeat(12e6)}` } };
+    expect(
+      (await model.chat(agent, { messages: [user([{ type: 'text', text: '这是什么？' }, image])] })).status,
+    ).toBe(200);
+    expect(
+      (await model.chat(agent, { messages: [user(Array(300_000).fill({}))] })).body.error.message,
+    ).toMatch(/more than 200000 values/);
   });
 
   test('text that Postgres cannot hold, and a long conversation, are recorded', async () => {

@@ -10,7 +10,7 @@ import {
   useModel,
 } from '../support/model.js';
 import { reported } from '../support/reported.js';
-import { httpTool, useToolgate } from '../support/toolgate.js';
+import { httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 import { closedUrl, hang, json } from '../support/upstream.js';
 
 // The SDK would send these to every upstream.
@@ -91,7 +91,10 @@ describe('deviations', () => {
   });
 
   test('two objects under one id are refused together', async () => {
-    model.script(sse([...pieces(piece(a, 'stock', { id: 'x' }), piece(b)), '[DONE]']), says('Done.'));
+    model.script(
+      sse([...pieces(piece(a, 'stock', { id: 'x' }), piece(b)), chunk({}, 'stop')]),
+      says('Done.'),
+    );
     await streamed(await model.agent());
     expect([sent(), JSON.parse(model.results[0]).error.code]).toEqual([[], 'invalid_arguments']);
   });
@@ -107,6 +110,7 @@ describe('deviations', () => {
   test.each([
     ...['tool_calls', 'stop', 'length'].map((reason) => [reason, reported('args.truncated').input.arguments]),
     ['length', ''],
+    ['model_length', ''],
   ])('with finish_reason %s, cut arguments %j run nothing', async (reason, args) => {
     model.script(replies({ tool_calls: toolCalls(['stock', args]) }, reason), says('Done.'));
     await model.chat(await model.agent());
@@ -238,6 +242,39 @@ describe('the schema that a model sees', () => {
     });
   });
 
+  test('forbids no valid call, and holds no secret', async () => {
+    const pay = {
+      oneOf: [
+        objectOf({ amount: { type: 'number', maximum: 100 } }),
+        objectOf({ amount: { type: 'number' } }),
+      ],
+    };
+    const login = {
+      ...objectOf({ pin: { const: 'hidden-1', writeOnly: true }, api_key: { default: 'hidden-2' } }),
+      default: { pin: 'hidden-1' },
+    };
+    const tags = { type: 'object', patternProperties: { '^a': {} }, additionalProperties: false };
+    const { properties } = await shown(
+      objectOf({ pay, login, tags, counts: { type: 'object', additionalProperties: { type: 'integer' } } }),
+    );
+    expect(properties.pay.properties.amount).toEqual({ type: 'number' });
+    expect([properties.tags.additionalProperties, properties.counts.additionalProperties]).toEqual([
+      true,
+      { type: 'integer' },
+    ]);
+    expect(JSON.stringify(properties)).not.toContain('hidden');
+  });
+
+  test('has single types for a server that refuses lists of them', async () => {
+    const name = await world.tool({ parameters: objectOf({ any: {} }) });
+    model.script(
+      json([{ error: { message: 'Proto field is not repeating, cannot start list.' } }], 400),
+      says('Done.'),
+    );
+    await model.chat(await model.agent(), { tool_choice: { type: 'function', function: { name } } });
+    expect(model.asked[1].tools[0].function.parameters.properties).toEqual({ any: { type: 'string' } });
+  });
+
   test('says in words what servers refuse, while calls are checked against the real one', async () => {
     const parameters = {
       type: 'object',
@@ -266,6 +303,11 @@ describe('faults', () => {
     ['silence', hang, 504],
     ['a stream that ends in the arguments', sse(pieces(piece('{"sku":"A', 'stock'))), 502],
     ['a stream that ends after the name', sse(pieces(piece('', 'stock'))), 502],
+    ['a stream that a proxy ends after the name', sse([...pieces(piece('', 'stock')), '[DONE]']), 502],
+    ...['error', 'abort', 'insufficient_system_resource'].map(
+      (reason) =>
+        [`finish_reason ${reason}`, sse([...pieces(piece('', 'stock')), chunk({}, reason)]), 502] as const,
+    ),
     ['a stream that is reset', sse(pieces(piece(a, 'stock')), 'reset'), 502],
     ['a stream that stalls', sse(pieces(piece(a, 'stock')), 'hang'), 504],
     [
@@ -293,7 +335,7 @@ describe('faults', () => {
     const answer = json({ output: [{ type: 'message', content: [{ text: 'Done.' }] }] });
     model.script(
       replies({ reasoning_content: 'Private.', tool_calls: toolCalls(['stock', a]) }),
-      json({}, 401),
+      json({}, 400),
       answer,
     );
     const { body } = await model.chat(agent);
@@ -305,7 +347,7 @@ describe('faults', () => {
     expect((await world.owner.get(`/api/runs/${body.toolgate.runId}`)).body.turns[1]).toMatchObject({
       model: 'spare',
       faults: [
-        { upstream: 'chat', cause: 'it answered 401' },
+        { upstream: 'chat', cause: 'it answered 400' },
         { upstream: 'dead', cause: 'the connection was refused' },
       ],
     });
@@ -331,6 +373,19 @@ describe('faults', () => {
       expect(sent()).toEqual([a]);
     },
   );
+
+  test('an SDK that times out and retries by itself repeats no write', async () => {
+    const request = { model: await model.agent(), messages: [{ role: 'user' as const, content: 'Go' }] };
+    model.script((response, seen) =>
+      (seen.body.includes('tool_call_id') ? hang : calls(['stock', a]))(response, seen),
+    );
+    for (const times of [1, 2]) {
+      await expect(
+        openAi(model.user, { timeout: 2000 }).chat.completions.create(request),
+      ).rejects.toMatchObject({ status: 409 });
+      expect(sent()).toHaveLength(times);
+    }
+  });
 
   test('text that was passed on is not said twice', async () => {
     model.script(sse([chunk({ content: 'Half' })]), says('Whole.'));

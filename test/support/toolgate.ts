@@ -33,7 +33,7 @@ export class Client {
   async send(method: string, path: string, body?: unknown, headers: Headers = {}) {
     const base = path.startsWith('http')
       ? ''
-      : path.startsWith('/v1')
+      : /^\/(v1|mcp|\.well-known)/.test(path)
         ? this.server.gateway
         : this.server.admin;
     const response = await request(base + path, {

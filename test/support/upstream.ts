@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 export interface Seen {
   method: string;
   url: string;
   headers: IncomingHttpHeaders;
   body: string;
+  bytes: Buffer;
   /** The other side hung up before the reply ended. */
   aborted: boolean;
 }
@@ -29,13 +30,14 @@ export class Upstream {
   handler = json({ ok: true });
   url = '';
   private readonly server = createServer((request, response) => {
-    void text(request).then(
-      (body) => {
+    void buffer(request).then(
+      (bytes) => {
         const seen = {
           method: request.method!,
           url: request.url!,
           headers: request.headers,
-          body,
+          body: bytes.toString(),
+          bytes,
           aborted: false,
         };
         response.on('close', () => (seen.aborted = !response.writableEnded));

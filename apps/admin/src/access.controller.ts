@@ -140,6 +140,6 @@ export class AccessController {
     bodyBytesMax: limits.callBodyBytesMax,
   })
   explain(@Body({ schema: explainRequest }) body: ExplainRequest): Explanation {
-    return orThrow(explain(this.follower.current, this.pipeline.dispatcher, body));
+    return orThrow(explain(this.follower.current, this.pipeline.outbound, body));
   }
 }

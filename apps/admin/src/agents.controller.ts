@@ -68,7 +68,7 @@ export class AgentsController {
     const { prisma } = this.platform;
     const [tool = orThrow<never>(fail('not_found', `There is no tool ${name}.`))] = await exportTools(
       prisma,
-      name,
+      { name },
     );
     const agent = orThrow(await getAgent(prisma, body.agent));
     return orThrow(await suggestPhrases(this.agents, caller, agent, tool, disconnection(reply)));

@@ -13,7 +13,11 @@ type Work<T> = (edit: Edit, can: AdminAbility) => Promise<Result<T>>;
 export const reads = ['read', 'Configuration'] as const;
 export const changes = ['change', 'Configuration'] as const;
 
-const applierOf = ({ name, keyId, roles }: Caller): Applier => ({ name, keyId, can: adminAbility(roles) });
+export const applierOf = ({ name, keyId, roles }: Caller): Applier => ({
+  name,
+  keyId,
+  can: adminAbility(roles),
+});
 
 /** Makes changes for a caller, and answers only once this process serves them. */
 @Injectable()
@@ -36,7 +40,7 @@ export class Editor {
     return this.served(await applyManifest(this.platform, applierOf(caller), manifest, options));
   }
 
-  private async served<T>(result: Result<T>): Promise<T> {
+  async served<T>(result: Result<T>): Promise<T> {
     const value = orThrow(result);
     await this.follower.refresh();
     return value;

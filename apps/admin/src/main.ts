@@ -5,6 +5,7 @@ import { AgentsController } from './agents.controller.js';
 import { ApprovalsController } from './approvals.controller.js';
 import { AuditController } from './audit.controller.js';
 import { Editor } from './editor.js';
+import { ImportsController } from './imports.controller.js';
 import { ManifestController } from './manifest.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReleasesController } from './releases.controller.js';
@@ -20,6 +21,7 @@ import { RoutingController } from './routing.controller.js';
     ReleasesController,
     RoutingController,
     AgentsController,
+    ImportsController,
   ],
   providers: [Editor],
 })

@@ -1,7 +1,6 @@
 import { Controller, Get, Post, Query, Req } from '@nestjs/common';
-import { ApiBody, ApiConsumes, ApiTags, type SchemaObject } from '@nestjs/swagger';
+import { ApiBody, ApiConsumes, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
-import { z } from 'zod';
 import { adminAbility } from '#access';
 import { exportManifest, readManifest } from '#configuration';
 import {
@@ -17,17 +16,14 @@ import {
   type ChangeReport,
   type Manifest,
 } from '#contracts';
-import { callerOf, orThrow, Route } from '#edge';
+import { callerOf, jsonSchemaOf, orThrow, Route } from '#edge';
 import { decodeText, limits } from '#kernel';
 import { Platform } from '#platform';
 import { previewManifest } from '#preview';
 import { Follower } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
-const { $schema: _, ...manifestBody } = z.toJSONSchema(manifestSchema, {
-  io: 'input',
-  unrepresentable: 'any',
-});
+const manifestBody = jsonSchemaOf(manifestSchema);
 
 async function manifestIn(request: FastifyRequest): Promise<Manifest> {
   const text = orThrow(decodeText(request.body as Buffer | undefined, 'The manifest'));
@@ -52,7 +48,7 @@ export class ManifestController {
     bodyBytesMax: limits.manifestBytesMax,
   })
   @ApiConsumes('application/json', 'application/yaml')
-  @ApiBody({ schema: manifestBody as SchemaObject })
+  @ApiBody({ schema: manifestBody })
   async apply(
     @Req() request: FastifyRequest,
     @Query({ schema: applyQuery }) query: ApplyQuery,
@@ -68,7 +64,7 @@ export class ManifestController {
     bodyBytesMax: limits.manifestBytesMax,
   })
   @ApiConsumes('application/json', 'application/yaml')
-  @ApiBody({ schema: manifestBody as SchemaObject })
+  @ApiBody({ schema: manifestBody })
   async preview(
     @Req() request: FastifyRequest,
     @Query({ schema: previewQuery }) query: PreviewQuery,

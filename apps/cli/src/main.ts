@@ -7,6 +7,7 @@ import type { ApplyOptions } from './commands/apply.js';
 import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
 import type { EvalOptions } from './commands/eval-routing.js';
+import type { ImportOptions } from './commands/import.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
@@ -60,6 +61,23 @@ remote(program, 'apply <file>', 'admin')
   )
   .action(async (file: string, options: ApplyOptions) =>
     (await import('./commands/apply.js')).apply(file, options),
+  );
+
+const list = (value: string, before: string[] = []): string[] => [...before, value];
+
+remote(program, 'import <upstream> [document]', 'admin')
+  .description("make tools from an OpenAPI document, or without one from an MCP server's list")
+  .option('--from <url>', 'first register the upstream at this address, if it is new')
+  .option('--group <name>', "default: the upstream's name")
+  .option('--prefix <text>', "for the tools' names; default: the upstream's name and _")
+  .option('--tag <tag>', 'only operations with this tag; may be repeated, as may the next three', list)
+  .option('--method <method>', 'only operations with this method', list)
+  .option('--path <pattern>', 'only these paths, with * as a wildcard', list)
+  .option('--tool <pattern>', 'only these tools of an MCP server', list)
+  .option('--dry-run', 'only report what would change')
+  .addHelpText('after', '\nExample:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3')
+  .action(async (upstream: string, file: string | undefined, options: ImportOptions) =>
+    (await import('./commands/import.js')).importTools(upstream, file, options),
   );
 
 remote(program, 'call <tool> [arguments]', 'gateway')

@@ -19,7 +19,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   // A model can use a result that takes seconds. A person takes longer than any request should.
   const waitMs = {
     queued: preferred ?? (protocol === 'rest' ? 0 : limits.toolCallsWaitMs),
-    approval: preferred ?? 0,
+    approval: preferred ?? (protocol === 'mcp' ? limits.mcpApprovalWaitMs : 0),
   };
   return ok({ caller: callerOf(request), protocol, endUser, traceId, waitMs });
 }

@@ -1,11 +1,24 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
+import { KeysController } from './keys.controller.js';
+import { McpTools } from './mcp/mcp-tools.js';
+import { McpController } from './mcp/mcp.controller.js';
 import { ChatController } from './openai/chat.controller.js';
 import { CallsController } from './rest/calls.controller.js';
 import { InvocationsController } from './rest/invocations.controller.js';
 import { ToolsController } from './rest/tools.controller.js';
 
-@Module({ controllers: [ToolsController, CallsController, InvocationsController, ChatController] })
+@Module({
+  controllers: [
+    ToolsController,
+    CallsController,
+    InvocationsController,
+    ChatController,
+    McpController,
+    KeysController,
+  ],
+  providers: [McpTools],
+})
 class GatewayModule {}
 
 export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule };

@@ -45,10 +45,11 @@ export async function putPrincipals(
     });
   }
 
-  const rows = changed.map(({ attributes, rateLimit, ...rest }) => ({
+  const rows = changed.map(({ attributes, rateLimit, actsForUsers, ...rest }) => ({
     ...rest,
     attributes: writeJson(attributes),
     rate_limit: rateLimit && writeJson(rateLimit),
+    acts_for_users: actsForUsers,
     retired: false,
     revision,
   }));
@@ -56,7 +57,7 @@ export async function putPrincipals(
     INSERT INTO principals SELECT * FROM json_populate_recordset(NULL::principals, ${JSON.stringify(rows)}::text::json)
     ON CONFLICT (name) DO UPDATE
     SET roles = excluded.roles, attributes = excluded.attributes, rate_limit = excluded.rate_limit,
-        retired = false, revision = excluded.revision`;
+        acts_for_users = excluded.acts_for_users, retired = false, revision = excluded.revision`;
   return ok(undefined);
 }
 

@@ -17,11 +17,13 @@ export const principalFromRow = ({
   roles,
   attributes,
   rateLimit,
+  actsForUsers,
 }: Prisma.PrincipalModel): PrincipalEntry => ({
   name,
   roles,
   attributes: readStored<Attributes>(attributes),
   rateLimit: rateLimit === null ? undefined : readStored<RateLimit>(rateLimit),
+  actsForUsers: actsForUsers ?? undefined,
 });
 
 const live = { where: { retired: false }, orderBy: { name: 'asc' } } as const;

@@ -63,6 +63,11 @@ export class ToolAbility {
     return rule ? { reason: 'needs_approval', rule } : verdict;
   }
 
+  /** Whether some call of the tool could need approval. */
+  mayBeHeld(tool: ToolTarget): boolean {
+    return this.ability.can('hold', { tool });
+  }
+
   /** The rules that name this tool, whatever their conditions. */
   rulesFor(tool: ToolTarget): DecidingRule[] {
     return this.ability.rules

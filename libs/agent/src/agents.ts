@@ -1,4 +1,4 @@
-import { auditUnavailable } from '#audit';
+import { auditUnavailable, writesOfEarlierRuns } from '#audit';
 import type { AgentEntry, ChatRequest } from '#contracts';
 import { Slots, type CallContext } from '#invocation';
 import {
@@ -9,6 +9,7 @@ import {
   ok,
   shorten,
   whenAborted,
+  writeJson,
   type Failure,
   type JsonObject,
   type Result,
@@ -27,6 +28,8 @@ export interface Chat {
   readonly signal: AbortSignal;
   readonly progress: Progress;
   readonly idempotencyKey?: string;
+  /** How often the client says that it has sent this request before. */
+  readonly retries?: number;
   /** For an admin's own errands: the agent as it should be for this run, whatever the admin's roles grant. */
   readonly lent?: AgentEntry;
 }
@@ -75,15 +78,17 @@ export class Agents {
   }
 
   private async recorded(chat: Chat): Promise<Result<Answer>> {
-    const { follower, engine } = this.parts;
+    const { platform, follower, engine } = this.parts;
     const { request, signal } = chat;
     const { runId: id, caller, endUser, traceId } = chat.context;
     const snapshot = follower.current;
     const who = { principal: caller.name, keyId: caller.keyId, endUser, traceId };
+    const requestDigest = platform.keyring.mac('digest', writeJson([caller.name, endUser, request]));
     const receipt = await engine.recorder.recordRun({
       id,
       agent: request.model,
       revision: snapshot.revision,
+      requestDigest,
       ...who,
     });
     if (!receipt.ok) return receipt;
@@ -91,7 +96,7 @@ export class Agents {
     const agent = chat.lent ? ok(chat.lent) : findAgent(snapshot, caller, request.model);
     const opening = agent.ok ? openingOf(agent.value, request.messages) : [];
     const parameters = passedOn(request);
-    const transcript = new TranscriptWriter(opening, parameters, () => snapshot.secretNames);
+    const transcript = new TranscriptWriter(opening, parameters);
     const loop = {
       request,
       opening,
@@ -100,7 +105,11 @@ export class Agents {
       slots: this.slots,
       standing: () => this.standing(chat),
     };
-    const played = agent.ok ? await this.play({ ...this.parts, ...chat, agent: agent.value }, loop) : agent;
+    const played = agent.ok
+      ? await this.play({ ...this.parts, ...chat, agent: agent.value }, loop, () =>
+          this.checkRetry(chat, requestDigest),
+        )
+      : agent;
 
     const answer = !played.ok && signal.aborted ? err(signal.reason as Failure) : played;
     const end =
@@ -111,8 +120,14 @@ export class Agents {
     return answer;
   }
 
-  private async play(run: RunState, loop: Omit<Loop, 'toolbox' | 'forced'>): Promise<Result<Answer>> {
+  private async play(
+    run: RunState,
+    loop: Omit<Loop, 'toolbox' | 'forced'>,
+    checkRetry: () => Promise<Result<void>>,
+  ): Promise<Result<Answer>> {
     try {
+      const fresh = await checkRetry();
+      if (!fresh.ok) return fresh;
       const counted = await run.engine.rateLimits.takeRun(run.context.caller.name, run.agent);
       if (!counted.ok) return counted;
       const taken = await checkInput(run.agent, loop.request.messages);
@@ -124,6 +139,22 @@ export class Agents {
       run.platform.log.error({ err: error }, 'internal_error');
       return fail('internal_error', errorCodes.internal_error.meaning);
     }
+  }
+
+  /** An SDK that gave up waiting never saw x-should-retry, and sends the request again by itself. */
+  private async checkRetry(
+    { context, retries = 0, idempotencyKey }: Chat,
+    requestDigest: Buffer,
+  ): Promise<Result<void>> {
+    const asked = { id: context.runId, principal: context.caller.name, requestDigest };
+    const writes =
+      retries > 0 && !idempotencyKey
+        ? await writesOfEarlierRuns(this.parts.platform.prisma, asked, retries)
+        : [];
+    if (writes.length === 0) return ok(undefined);
+    const message =
+      'Your client repeated this request by itself, and an earlier try had already made writes. Read these invocations before you ask again.';
+    return fail('conflict', message, { invocations: writes });
   }
 
   /** A run can last minutes, so its key and roles are read again before each step. */

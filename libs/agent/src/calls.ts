@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { ModelCall } from '#connectors';
-import { isOpen, type ChatMessage, type Invocation, type TurnRecord } from '#contracts';
+import { bytesOf, isOpen, type ChatMessage, type Invocation, type TurnRecord } from '#contracts';
 import { textForBug, type CallContext, type Decided } from '#invocation';
 import { canonicalJson, paced, writeJson, type Json, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
@@ -46,11 +46,17 @@ export class Calls {
     this.results = new ToolResults(run.agent.vision);
   }
 
-  /** Returns the messages that answer the calls. */
-  async make(calls: readonly ModelCall[], turn: TurnRecord): Promise<ChatMessage[]> {
+  /** Puts the calls into the transcript, masked, and runs nothing. */
+  async note(calls: readonly ModelCall[]): Promise<Planned[]> {
     const plans: Planned[] = [];
     for await (const call of paced(calls)) plans.push(this.plan(call));
     this.transcript.asked(plans);
+    return plans;
+  }
+
+  /** Returns the messages that answer the calls. */
+  async make(calls: readonly ModelCall[], turn: TurnRecord): Promise<ChatMessage[]> {
+    const plans = await this.note(calls);
     const together = plans.every(({ effect = 'read' }) => effect === 'read');
     const making: Promise<Made | undefined>[] = [];
     for await (const planned of paced(plans)) {
@@ -123,7 +129,7 @@ export class Calls {
 
     // So that a secret in a result is hidden where the model repeats it.
     this.transcript.masker.maskReply(result);
-    const media = content?.some(({ type }) => type !== 'text') || undefined;
+    const media = content?.some((block) => bytesOf(block) !== undefined) || undefined;
     this.run.progress.called({ id, tool, arguments: maskedArguments, status, errorCode: error?.code, media });
     return { planned, invocation, repeated: earlier && true, failed: error !== undefined };
   }

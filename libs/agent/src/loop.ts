@@ -55,6 +55,7 @@ export async function runLoop(run: RunState, loop: Loop): Promise<Result<Answer>
     if (last || reply.value.calls.length === 0) {
       const { refusal, reasoning, logprobs, cut = 'stop' } = reply.value;
       const text = reply.value.text || (reply.value.calls.length > 0 ? gaveUp(request.messages) : '');
+      if (reply.value.calls.length > 0) await calls.note(reply.value.calls);
       speaker.finish({ text, refusal });
       return ok({ text, refusal, reasoning, logprobs, finishReason: cut, usage });
     }

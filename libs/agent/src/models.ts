@@ -7,7 +7,7 @@ import type { RunState } from './run-state.js';
 
 type Ask = Omit<ModelRequest, 'model'>;
 
-/** The request itself is at fault, so no other model would take it either. */
+/** Most likely the request is at fault. Some providers also turn down a key this way. */
 const isCallers = ({ status }: ModelFault): boolean => status === 400 || status === 413 || status === 422;
 
 const isPassing = ({ status, lasting }: ModelFault): boolean =>
@@ -46,7 +46,7 @@ export class Models {
       // A provider's words can quote the conversation, and this list is evidence.
       turn.faults.push({ upstream: choice.upstream, cause: fault.cause.replace(/: .*/s, '') });
       // Text that the caller has seen cannot be taken back.
-      if (spoke || signal.aborted || isCallers(fault)) return failureOf(fault);
+      if (spoke || signal.aborted) return failureOf(fault);
       const pauseMs = backoffMs(made, fault.retryAfterMs);
       if (
         isPassing(fault) &&
@@ -77,7 +77,10 @@ export class Models {
     if (!free) return err({ kind: 'broken', cause: 'it has as many requests as it may' });
     const silenceMsMax = agent.timeoutMs ?? limits.modelTimeoutMsDefault;
     return upstream.client
-      .ask({ ...request, model }, { dispatcher: engine.pipeline.dispatcher, signal, silenceMsMax, onDelta })
+      .ask(
+        { ...request, model },
+        { dispatcher: engine.pipeline.outbound.dispatcher, signal, silenceMsMax, onDelta },
+      )
       .finally(free);
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { readArguments } from '#arguments';
+import { Parameters, readArguments } from '#arguments';
 import { shortText, type AgentEntry, type Manifest, type ToolEntry } from '#contracts';
 import { fail, foldCase, limits, newId, ok, writeJson, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
@@ -30,7 +30,8 @@ export async function suggestPhrases(
   tool: ToolEntry,
   signal: AbortSignal,
 ): Promise<Result<Manifest>> {
-  const { name, group, description, parameters, keywords, examples } = tool;
+  const { name, group, description, keywords, examples } = tool;
+  const parameters = new Parameters(tool.parameters ?? {}).simplified;
   const content = writeJson({ name, group, description, parameters, keywords, examples });
   const answer = await agents.chat({
     context: {

@@ -1,4 +1,4 @@
-import { Masker, readArguments } from '#arguments';
+import { Masker } from '#arguments';
 import type { RunEnd } from '#audit';
 import type { ModelCall } from '#connectors';
 import type { ChatMessage, TurnRecord } from '#contracts';
@@ -24,8 +24,6 @@ export class TranscriptWriter {
   constructor(
     private readonly opening: readonly ChatMessage[],
     private readonly parameters: JsonObject,
-    /** For calls in the caller's own history, whose schemas may be long gone. */
-    private readonly secretNames: () => ReadonlySet<string>,
   ) {}
 
   startTurn(offered: string[]): TurnRecord {
@@ -66,19 +64,28 @@ export class TranscriptWriter {
 
   async end(status: RunEnd['status'], error?: Failure): Promise<RunEnd> {
     const { masker } = this;
-    const [system, ...conversation] = this.opening;
+    // Earlier messages were input to earlier runs. They may hold secrets that only those runs' calls could tell.
+    const lastAsked = this.opening.findLastIndex(({ role }) => role !== 'assistant');
+    const start = Math.max(
+      1,
+      this.opening.findLastIndex(({ role }, index) => role === 'assistant' && index < lastAsked) + 1,
+    );
     // From the newest back, so that what does not fit is the oldest.
-    const recent = await this.fit(conversation.toReversed(), (message) => this.storable(message));
+    const recent = await this.fit(this.opening.slice(start).reverse(), (message) => this.storable(message));
     const turns: JsonObject[][] = [];
     const share = limits.storedTranscriptBytesMax / Math.max(1, this.added.length);
     for (const added of this.added) turns.push(await this.fit(added, (message) => message, share));
-    const messages = [...(system ? [this.storable(system)] : []), ...recent.reverse()];
+    const messages = [
+      ...this.opening.slice(0, 1).map((system) => this.storable(system)),
+      ...(start > 1 ? [{ omitted: start - 1 }] : []),
+      ...recent.reverse(),
+    ];
 
     // Twice, since a later message can name a secret that an earlier one holds bare.
     for await (const message of paced([...messages, ...turns.flat()])) masker.maskReply(message);
     for (const list of [messages, ...turns]) {
       for await (const [index, message] of paced(list.entries()))
-        list[index] = masker.maskReply(message) as JsonObject;
+        list[index] = mapMembers(message, (value, key) => (key === 'role' ? value : masker.maskReply(value)));
     }
     const parameters = masker.maskReply(
       cutToFit(this.parameters, limits.storedMessageBytesMax),
@@ -103,22 +110,9 @@ export class TranscriptWriter {
     return kept;
   }
 
-  private storable(message: ChatMessage): JsonObject {
-    const plain = mapMembers(message, (value, key) => {
-      if (!Array.isArray(value)) return value ?? null;
-      return value.map((item) => (key === 'content' ? withoutMedia(item) : this.withMaskedArguments(item)));
-    });
+  private storable({ tool_calls: _calls, content = null, ...rest }: ChatMessage): JsonObject {
+    const plain = { ...rest, content: Array.isArray(content) ? content.map(withoutMedia) : content };
     return cutToFit(plain, limits.storedMessageBytesMax) as JsonObject;
-  }
-
-  private withMaskedArguments(call: Json): Json {
-    if (!isObject(call) || !isObject(call.function) || typeof call.function.arguments !== 'string')
-      return call;
-    const read = readArguments(call.function.arguments);
-    const masker = new Masker(this.secretNames());
-    const args = read.ok ? masker.maskArguments(read.value.value) : null;
-    this.masker.learnFrom(masker);
-    return { ...call, function: { ...call.function, arguments: args } };
   }
 }
 

@@ -10,3 +10,5 @@ export * from './schema/parameters.js';
 export * from './schema/shape.js';
 export * from './schema/tidy-schema.js';
 export * from './pattern.js';
+export * from './schema/loosen-schema.js';
+export { holdsList, holdsMap, holdsSchema } from './schema/keywords.js';

@@ -52,7 +52,9 @@ export class Masker {
 
   /** For a transcript, which must hide the secrets of all its calls. */
   learnFrom(other: Masker): void {
-    for (const secret of other.secrets) this.remember(secret);
+    // With room of their own, so that a result full of tokens does not crowd them out.
+    for (const secret of other.secrets)
+      if (this.secrets.size < 4 * limits.echoedSecretsMax) this.secrets.add(secret);
   }
 
   /** Bytes cannot be masked without damage, so the most that can be done is not to store them. */
@@ -94,7 +96,14 @@ export class Masker {
     for (let key = keys.exec(text); key; key = keys.exec(text)) {
       if (!this.isSecret(key[1] ?? '')) continue;
       kept += `${text.slice(from, keys.lastIndex)}"${masked}"`;
-      from = keys.lastIndex = endOfValue(text, keys.lastIndex);
+      const end = endOfValue(text, keys.lastIndex);
+      // After "password:", a plain word is more likely prose than the password.
+      const [, value] =
+        /^["']?(?=\S*\d)([^\s"']{1,200}?)["'.。]?$/.exec(
+          text.slice(keys.lastIndex, Math.min(end, keys.lastIndex + 204)),
+        ) ?? [];
+      if (value) this.remember(value);
+      from = keys.lastIndex = end;
     }
     return kept + text.slice(from);
   }

@@ -19,7 +19,7 @@ import {
 } from '#kernel';
 import { Prisma, type Db } from '#platform';
 import type { Reader } from './list-records.js';
-import type { Transcript } from './run-entries.js';
+import type { RunEntry, Transcript } from './run-entries.js';
 
 interface Selected extends Omit<RunSummary, 'startedAt' | 'error' | 'tokens'> {
   startedAt: Date;
@@ -58,6 +58,21 @@ export async function getRun(db: Db, id: string, { payloads }: Reader): Promise<
     messages: added?.[index],
   }));
   return ok({ ...summaryOf(row), ...transcript, turns });
+}
+
+/** The writes that were accepted in the last so many runs of the same request. */
+export function writesOfEarlierRuns(
+  db: Db,
+  { id, principal, requestDigest }: Pick<RunEntry, 'id' | 'principal' | 'requestDigest'>,
+  runs: number,
+): Promise<{ id: string; tool: string }[]> {
+  const since = firstIdAt(Date.now() - limits.retryWindowMs);
+  return db.$queryRaw`
+    SELECT i.id, i.tool FROM invocations i LEFT JOIN outcomes o ON o.invocation_id = i.id
+    WHERE i.id >= ${since}::uuid AND i.effect = 'write' AND o.status IS DISTINCT FROM 'refused' AND i.run_id IN (
+      SELECT id FROM runs WHERE principal = ${principal} AND id >= ${since}::uuid AND id <> ${id}::uuid
+        AND request_digest = ${requestDigest.toString('hex')} ORDER BY id DESC LIMIT ${runs})
+    ORDER BY i.id`;
 }
 
 function selectRuns(db: Db, filters: readonly Prisma.Sql[], limit: number): Promise<Selected[]> {

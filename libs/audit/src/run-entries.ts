@@ -13,6 +13,8 @@ export interface RunEntry {
   readonly keyId?: string;
   readonly revision: number;
   readonly traceId: string;
+  /** Keyed. It is the same where a client repeats its request. */
+  readonly requestDigest: Buffer;
 }
 
 /** Written at the run's end, since only its calls show which words of its input were secrets. */
@@ -41,6 +43,7 @@ export const runRow = (keyring: Keyring, run: RunEntry): Row =>
     agent: storedName(run.agent),
     revision: run.revision,
     trace_id: run.traceId,
+    request_digest: run.requestDigest.toString('hex'),
   });
 
 export function runEndRows(keyring: Keyring, id: string, { status, turns, transcript }: RunEnd): Row[] {

@@ -9,7 +9,7 @@ import {
 } from '#access';
 import { commitChange, type Actor, type Edit } from '#audit';
 import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
-import { failWithProblems, Findings, ok, paced, type Result } from '#kernel';
+import { fail, failWithProblems, Findings, ok, paced, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
 import {
   checkAgent,
@@ -41,7 +41,7 @@ export async function applyManifest(
   platform: Platform,
   applier: Applier,
   manifest: Manifest,
-  { dryRun, prune }: ApplyQuery,
+  { dryRun, prune, ifRevision }: ApplyQuery,
   inspect?: (db: Db) => Promise<void>,
 ): Promise<Result<ChangeReport>> {
   const findings = new Findings();
@@ -61,6 +61,11 @@ export async function applyManifest(
   if (!sound.ok) return sound;
 
   async function apply(edit: Edit): Promise<Result<void>> {
+    if (ifRevision !== undefined && ifRevision !== edit.revision - 1)
+      return fail(
+        'conflict',
+        `The configuration is no longer at revision ${ifRevision}. Read it again, and repeat your change.`,
+      );
     const { upstreams, roles, principals, agents } = manifest;
     if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
     if (manifest.groups) await putGroups(edit, manifest.groups, prune);

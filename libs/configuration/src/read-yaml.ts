@@ -16,7 +16,7 @@ import {
 class YamlFault extends Error {}
 
 /** Reads one YAML document as JSON. A fault gives its place and never quotes the line, which may hold a secret. */
-export function readYaml(text: string): Result<Json, string> {
+export function readYaml(text: string, lenient: boolean): Result<Json, string> {
   const lines = new LineCounter();
   const place = (offset = 0): string =>
     `at line ${lines.linePos(offset).line}, column ${lines.linePos(offset).col}`;
@@ -28,14 +28,14 @@ export function readYaml(text: string): Result<Json, string> {
       merge: true,
       uniqueKeys: false,
     });
-    const [fault] = [...document.errors, ...document.warnings];
+    const [fault] = [...document.errors, ...(lenient ? [] : document.warnings)];
     if (fault?.code === 'MULTIPLE_DOCS')
-      return err(`a second document starts ${place(fault.pos[0])}; a manifest is one`);
+      return err(`a second document starts ${place(fault.pos[0])}, and only one is read`);
     if (fault)
       return err(
         `${/call stack/.test(fault.message) ? tooDeep : fault.message.split(/: ["']|\n/)[0]} ${place(fault.pos[0])}`,
       );
-    prepare(document, place);
+    prepare(document, place, lenient);
     return ok(toJson(document.toJS({ mapAsMap: true, maxAliasCount: limits.manifestEntriesMax })));
   } catch (error) {
     return err(error instanceof RangeError ? tooDeep : messageOf(error));
@@ -44,18 +44,19 @@ export function readYaml(text: string): Result<Json, string> {
 
 const tooDeep = `the nesting is deeper than ${limits.documentDepthMax} levels`;
 
-function prepare(document: Document, place: (offset?: number) => string): void {
+function prepare(document: Document, place: (offset?: number) => string, lenient: boolean): void {
   visit(document, {
     Map(_, map) {
       const seen = new Set<unknown>();
       for (const { key } of map.items) {
+        if (lenient && !isScalar(key)) continue;
         if (!isScalar(key))
           throw new YamlFault(
             `a key is not plain text ${place(map.range?.[0])}; quote a value that holds { or [`,
           );
         if (typeof key.value === 'symbol') continue;
         key.value = key.source ?? String(key.value);
-        if (seen.has(key.value))
+        if (seen.has(key.value) && !lenient)
           throw new YamlFault(
             `the key ${String(key.value)} appears twice, the second time ${place(key.range?.[0])}`,
           );
@@ -63,7 +64,13 @@ function prepare(document: Document, place: (offset?: number) => string): void {
       }
     },
     Scalar(_, scalar) {
-      if (typeof scalar.value === 'number') scalar.value = exactly(scalar, place);
+      const { value, source = '' } = scalar;
+      const notJson =
+        typeof value === 'number'
+          ? /^[+-]?0\d/.test(source) || !Number.isFinite(value)
+          : typeof value === 'object' && value !== null;
+      if (lenient && notJson) scalar.value = source;
+      else if (typeof value === 'number') scalar.value = exactly(scalar, place);
     },
   });
 }
@@ -95,7 +102,8 @@ function toJson(root: unknown): Json {
     if (Array.isArray(value)) return value.map((item) => convert(item, depth + 1));
     if (!(value instanceof Map)) throw new YamlFault('it uses a tag that JSON has no type for');
     const object: JsonObject = {};
-    for (const [key, item] of value as Map<string, unknown>) {
+    for (const [key, item] of value as Map<unknown, unknown>) {
+      if (typeof key !== 'string') continue;
       bytes += key.length;
       setMember(object, key, convert(item, depth + 1));
     }

@@ -1,3 +1,4 @@
+import type { ContentBlock } from '#contracts';
 import { isObject, type Json } from '#kernel';
 
 export type Body =
@@ -8,11 +9,24 @@ export type Body =
       readonly mimeType: string;
       readonly bytes: Buffer;
       readonly partial?: boolean;
+    }
+  /** An MCP tool's result. `failed`: the tool says that it did not work. */
+  | {
+      readonly kind: 'blocks';
+      readonly content: readonly ContentBlock[];
+      readonly structured?: Json;
+      readonly failed: boolean;
     };
 
 /** What came of one attempt. The connector reports; the pipeline decides what it means. */
 export type Exchange =
-  | { readonly kind: 'reply'; readonly status?: number; readonly body: Body; readonly retryAfterMs?: number }
+  | {
+      readonly kind: 'reply';
+      readonly status?: number;
+      readonly body: Body;
+      readonly retryAfterMs?: number;
+      /** A 401 to a token, which is now renewed. */ readonly staleToken?: boolean;
+    }
   /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
   | { readonly kind: 'broken'; readonly sent: boolean; readonly lasting?: boolean; readonly cause: string };
 
@@ -21,6 +35,21 @@ export interface Attempt {
   readonly invocationId: string;
   /** Aborting it closes the socket. */
   readonly signal: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+export interface Progress {
+  readonly progress: number;
+  readonly total?: number;
+  readonly message?: string;
+}
+
+/** Who an upstream that asks is told is calling. */
+export interface OnBehalf {
+  readonly principal: string;
+  /** Only where someone vouches for it. */
+  readonly endUser?: string;
+  readonly tool: string;
 }
 
 /** A request that is ready to go. Making one sends nothing. */

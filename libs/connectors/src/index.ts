@@ -16,3 +16,10 @@ export type {
   ModelRequest,
   ModelTool,
 } from './model/dialect.js';
+export { isFormType, isJsonType, isMultipartType } from './http/build-body.js';
+export { valueOfText } from './http/read-reply.js';
+export * from './mcp/mcp-upstream.js';
+export * from './mcp/mirrored-headers.js';
+export type { StdioServer } from './mcp/stdio-channel.js';
+export * from './mcp/stdio-servers.js';
+export * from './outbound/identity.js';

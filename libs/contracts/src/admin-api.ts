@@ -11,6 +11,12 @@ export const noFields = z.strictObject({});
 export const applyQuery = z.strictObject({
   dryRun: queryFlag.describe('Only report.'),
   prune: queryFlag.describe('Also retire what the manifest omits, in the sections that it has.'),
+  ifRevision: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .optional()
+    .describe('Only if nothing has changed since this revision.'),
 });
 export type ApplyQuery = z.output<typeof applyQuery>;
 
@@ -49,6 +55,7 @@ const versionViewSchema = definitionSchema.extend({
 export const toolViewSchema = toolSettingsSchema.extend({
   name: z.string(),
   retired: z.boolean(),
+  vanished: z.literal(true).optional().describe('Its upstream no longer lists it.'),
   stable: z.int().nullable(),
   versions: z.array(versionViewSchema),
   rollout: rolloutViewSchema.nullable(),

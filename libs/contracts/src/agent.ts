@@ -35,7 +35,7 @@ export const agentEntrySchema = z.strictObject({
     .min(1)
     .max(limits.modelTimeoutMsMax)
     .optional()
-    .describe('How long the model may be silent.'),
+    .describe('For a whole reply, or for each piece of a streamed one.'),
   retries: z.int().min(0).max(limits.retriesMax).optional(),
   fallbacks: listOf(
     z.strictObject({ upstream: nameSchema, model: modelName.optional() }),

@@ -72,15 +72,28 @@ export const waitQuery = z.strictObject({
 });
 export type WaitQuery = z.output<typeof waitQuery>;
 
-const contentBlockSchema = z.union([
-  z.object({ type: z.literal('text'), text: z.string() }),
-  z.object({ type: z.enum(['image', 'audio']), data: z.string(), mimeType: z.string() }),
-  z.object({
+// Loose, so that a block's annotations pass through.
+export const contentBlockSchema = z.discriminatedUnion('type', [
+  z.looseObject({ type: z.literal('text'), text: z.string() }),
+  z.looseObject({ type: z.enum(['image', 'audio']), data: z.string(), mimeType: z.string() }),
+  z.looseObject({ type: z.literal('resource_link'), uri: z.string(), name: z.string() }),
+  z.looseObject({
     type: z.literal('resource'),
-    resource: z.object({ uri: z.string(), mimeType: z.string(), blob: z.string() }),
+    resource: z.looseObject({
+      uri: z.string(),
+      mimeType: z.string().optional(),
+      text: z.string().optional(),
+      blob: z.string().optional(),
+    }),
   }),
 ]);
 export type ContentBlock = z.output<typeof contentBlockSchema>;
+
+/** A block's bytes in base64, where it holds any. */
+export function bytesOf(block: ContentBlock): string | undefined {
+  if (block.type === 'resource') return block.resource.blob;
+  return block.type === 'image' || block.type === 'audio' ? block.data : undefined;
+}
 
 export const invocationSchema = z.object({
   id: z.string(),

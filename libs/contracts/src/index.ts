@@ -13,3 +13,5 @@ export * from './agent.js';
 export * from './chat.js';
 export * from './runs.js';
 export * from './upstream.js';
+export * from './bindings.js';
+export * from './imports.js';

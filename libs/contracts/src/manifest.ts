@@ -66,6 +66,10 @@ export const principalEntrySchema = z.strictObject({
   roles: listOf(nameSchema, limits.shortListItemsMax).default([]),
   attributes: attributesSchema.default({}),
   rateLimit: rateLimitSchema.optional().describe('Over all tools.'),
+  actsForUsers: z
+    .boolean()
+    .optional()
+    .describe('Upstreams that ask who is calling are told its end user too.'),
 });
 export type PrincipalEntry = z.output<typeof principalEntrySchema>;
 

@@ -110,6 +110,7 @@ export const changeSchema = z.object({
     'paused',
     'resumed',
     'promoted',
+    'vanished',
   ]),
   version: z.int().optional(),
   before: jsonValue,

@@ -46,7 +46,10 @@ export const runSummarySchema = z.object({
 export type RunSummary = z.output<typeof runSummarySchema>;
 
 export const runSchema = runSummarySchema.extend({
-  messages: z.array(jsonValue).optional().describe('What the first turn was sent, masked. For auditors.'),
+  messages: z
+    .array(jsonValue)
+    .optional()
+    .describe('The system prompt and the new input, masked. For auditors.'),
   parameters: jsonObject.optional(),
   turns: z.array(turnSchema.extend({ messages: z.array(jsonValue).optional() })),
 });

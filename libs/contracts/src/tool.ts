@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isObject, limits, type Problem } from '#kernel';
+import { httpBinding, mcpBinding } from './bindings.js';
 import {
   groupSchema,
   jsonObject,
@@ -18,16 +19,6 @@ export type BuiltinName = (typeof builtinNames)[number];
 
 export const effectSchema = z.enum(['read', 'idempotent', 'write']);
 export type Effect = z.output<typeof effectSchema>;
-
-const httpBinding = z.strictObject({
-  upstream: nameSchema,
-  method: z
-    .string()
-    .toUpperCase()
-    .pipe(z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'])),
-  path: shortText.describe("Appended to the upstream's URL. {name} takes one percent-encoded argument."),
-});
-export type HttpBinding = z.output<typeof httpBinding>;
 
 const resultPolicy = z.strictObject({
   pick: listOf(shortText.min(1), limits.shortListItemsMax)
@@ -76,9 +67,13 @@ export const definitionSchema = z.object({
     .optional(),
   result: resultPolicy.optional(),
   http: httpBinding.optional(),
+  mcp: mcpBinding.optional(),
   builtin: z.enum(builtinNames).optional(),
 });
 export type Definition = z.output<typeof definitionSchema>;
+
+export const upstreamOf = ({ http, mcp }: Pick<Definition, 'http' | 'mcp'>): string | undefined =>
+  (http ?? mcp)?.upstream;
 
 // Chosen by type, since a union would hide what is wrong inside a plan.
 const release = z
@@ -104,7 +99,7 @@ export const toolEntrySchema = z
     release: release.optional(),
   })
   .refine(
-    (tool) => (tool.http === undefined) !== (tool.builtin === undefined),
-    'needs exactly one of http and builtin',
+    (tool) => [tool.http, tool.mcp, tool.builtin].filter(Boolean).length === 1,
+    'needs exactly one of http, mcp and builtin',
   );
 export type ToolEntry = z.output<typeof toolEntrySchema>;

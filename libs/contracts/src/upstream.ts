@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { limits } from '#kernel';
 import { nameSchema, shortText } from './parts.js';
 
-const upstreamUrl = shortText.superRefine((text, context) => {
+function checkUrl(text: string, context: z.RefinementCtx): void {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || /[\p{Cc}\p{Surrogate}]/u.test(text)) {
     context.addIssue('must be an http:// or https:// URL');
@@ -11,18 +11,23 @@ const upstreamUrl = shortText.superRefine((text, context) => {
       'must have no user, password, query or fragment. Credentials go in headers, which are encrypted',
     );
   }
-});
+}
+
+/** The server in the operator's file that a URL such as stdio:files names. */
+export const stdioNameOf = (url: string): string | undefined => /^stdio:([\w-]{1,64})$/.exec(url)?.[1];
 
 // These describe the connection or the body, which the connector makes.
-const reservedHeader =
+export const reservedHeader =
   /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer)$/i;
+
+export const headerName = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, 'is not a header name')
+  .refine((name) => !reservedHeader.test(name), 'is set by Toolgate');
 
 const headersSchema = z
   .record(
-    z
-      .string()
-      .regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, 'is not a header name')
-      .refine((name) => !reservedHeader.test(name), 'is set by Toolgate'),
+    headerName,
     z
       .string()
       .max(limits.headerValueCharsMax)
@@ -34,25 +39,69 @@ const headersSchema = z
     return new Set(names.map((name) => name.toLowerCase())).size === names.length;
   }, 'names one header twice');
 
+const oauthSchema = z.strictObject({
+  tokenUrl: shortText.superRefine(checkUrl),
+  clientId: shortText.min(1),
+  scope: shortText.optional(),
+  audience: shortText.optional(),
+  resource: shortText.optional(),
+  secretIn: z.enum(['header', 'body']).optional().describe('The default is header, as HTTP Basic.'),
+});
+export type OAuthSettings = z.output<typeof oauthSchema>;
+
 /** What is neither the address nor a secret. */
 export const upstreamSettingsSchema = z.object({
   maxConcurrent: z.int().min(1).max(100_000).optional().describe('Requests in flight from one process.'),
   api: z.enum(['chat', 'responses']).optional().describe('For a model. The default is chat.'),
+  oauth: z.object(oauthSchema.shape).optional(),
+  identity: z.boolean().optional().describe('Send a signed token that says who is calling.'),
+  trustAnnotations: z.boolean().optional().describe("Take an MCP tool's effect from its own hints."),
+  checkSeconds: z
+    .int()
+    .min(0)
+    .max(limits.periodSecondsMax)
+    .optional()
+    .describe("How often an MCP server's tools are checked. 0 is never."),
 });
 export type UpstreamSettings = z.output<typeof upstreamSettingsSchema>;
 
-const upstreamKind = z.enum(['http', 'model']);
+const upstreamKind = z.enum(['http', 'mcp', 'model']);
 export type UpstreamKind = z.output<typeof upstreamKind>;
+
+const kindsOfField: Readonly<Record<string, readonly UpstreamKind[]>> = {
+  api: ['model'],
+  oauth: ['http', 'mcp'],
+  identity: ['http', 'mcp'],
+  trustAnnotations: ['mcp'],
+  checkSeconds: ['mcp'],
+};
 
 export const upstreamEntrySchema = z
   .strictObject({
     name: nameSchema,
     kind: upstreamKind.default('http'),
-    url: upstreamUrl,
+    url: shortText.superRefine((text, context) => (stdioNameOf(text) ? undefined : checkUrl(text, context))),
     ...upstreamSettingsSchema.shape,
+    oauth: oauthSchema
+      .extend({ clientSecret: shortText.min(1).optional().describe('Write-only, and kept as headers are.') })
+      .optional(),
     headers: headersSchema.optional().describe('Write-only. Kept when omitted, unless the origin changes.'),
   })
-  .refine(({ kind, api }) => kind === 'model' || !api, { path: ['api'], error: 'is only for kind: model' })
+  .superRefine((entry, context) => {
+    const given = new Set(
+      Object.entries(entry).flatMap(([field, value]) => (value === undefined ? [] : field)),
+    );
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message });
+    for (const [field, kinds] of Object.entries(kindsOfField)) {
+      if (given.has(field) && !kinds.includes(entry.kind))
+        refuse(field, `is only for kind: ${kinds.join(' or ')}`);
+    }
+    if (!stdioNameOf(entry.url)) return;
+    if (entry.kind !== 'mcp') refuse('url', 'names a stdio server, which needs kind: mcp');
+    for (const field of ['headers', 'oauth', 'identity'])
+      if (given.has(field)) refuse(field, 'cannot be sent to a stdio server');
+  })
   .refine(({ kind, url }) => kind !== 'model' || !/\/(chat\/completions|responses)\/?$/.test(url), {
     path: ['url'],
     error: 'must be the base URL, which usually ends in /v1. Toolgate adds the rest',
@@ -64,5 +113,9 @@ export const upstreamViewSchema = upstreamSettingsSchema.extend({
   kind: upstreamKind,
   url: z.string(),
   headerNames: z.array(z.string()),
+  check: z
+    .object({ at: z.iso.datetime(), error: z.string().nullable(), vanished: z.array(z.string()) })
+    .optional()
+    .describe('The last import or check. vanished names the tools whose source it did not find.'),
 });
 export type UpstreamView = z.output<typeof upstreamViewSchema>;

@@ -1,7 +1,12 @@
 import type { INestApplication } from '@nestjs/common';
-import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
+import { DocumentBuilder, SwaggerModule, type OpenAPIObject, type SchemaObject } from '@nestjs/swagger';
 import { z } from 'zod';
 import { packageVersion } from '#platform';
+
+export function jsonSchemaOf(contract: z.ZodType, io: 'input' | 'output' = 'input'): SchemaObject {
+  const { $schema: _, ...schema } = z.toJSONSchema(contract, { io, unrepresentable: 'any' });
+  return schema as SchemaObject;
+}
 
 /** Serves /openapi.json and /docs, made on first request from the schemas that check the requests. */
 export function serveDocumentation(app: INestApplication, title: string): void {
@@ -15,13 +20,9 @@ export function serveDocumentation(app: INestApplication, title: string): void {
     SwaggerModule.createDocument(app, base, {
       operationIdFactory: (controller, method) =>
         `${controller.replace('Controller', '').toLowerCase()}_${method}`,
-      standardSchemaConverter(contract, { schemaType }) {
-        const { $schema: _, ...schema } = z.toJSONSchema(contract as z.ZodType, {
-          io: schemaType,
-          unrepresentable: 'any',
-        });
-        return { schema };
-      },
+      standardSchemaConverter: (contract, { schemaType }) => ({
+        schema: jsonSchemaOf(contract as z.ZodType, schemaType),
+      }),
     });
   SwaggerModule.setup('docs', app, create, {
     jsonDocumentUrl: 'openapi.json',

@@ -1,6 +1,7 @@
 export * from './access.js';
 export * from './create-server.js';
 export * from './disconnection.js';
+export { jsonSchemaOf } from './documentation.js';
 export * from './failures.js';
 export * from './inputs.js';
 export * from './runtime.js';

@@ -1,22 +1,37 @@
 import { Param, type ArgumentMetadata, type PipeTransform } from '@nestjs/common';
 import type { z } from 'zod';
-import { nameSchema, parseRequest } from '#contracts';
-import { decodeText, fail, readJson, type Json, type Result } from '#kernel';
+import {
+  chatRequest,
+  explainRequest,
+  invokeRequest,
+  nameSchema,
+  parseRequest,
+  toolCallsRequest,
+} from '#contracts';
+import { decodeText, fail, limits, readJson, type Json, type ReadOptions, type Result } from '#kernel';
 import { orThrow } from './failures.js';
 
 /** Whatever the content type says: `curl -d` labels JSON as a form. */
-function readBody(bytes: Buffer | undefined): Result<Json> {
-  const text = decodeText(bytes, 'The body');
+export function readBody(bytes: unknown, options?: ReadOptions): Result<Json> {
+  const text = decodeText(bytes as Buffer | undefined, 'The body');
   if (!text.ok) return text;
-  const read = readJson(text.value || '{}', { sourceOf: 'arguments' });
+  const read = readJson(text.value || '{}', options);
   return read.ok ? read : fail('invalid_request', `The body is not valid JSON: ${read.error.message}.`);
 }
+
+const readOptions = new Map<unknown, ReadOptions>([
+  // A call's arguments are parsed once, by the pipeline. In any other body, `arguments` is a name like the rest.
+  ...[invokeRequest, toolCallsRequest, explainRequest].map(
+    (body) => [body, { sourceOf: 'arguments' }] as const,
+  ),
+  [chatRequest, { valuesMax: limits.chatValuesMax }],
+]);
 
 /** In place of Nest's own pipe, which deletes keys named `constructor` or `prototype` from users' data. */
 export class ContractPipe implements PipeTransform {
   transform(value: unknown, { type, schema }: ArgumentMetadata): unknown {
     if (!schema) return value;
-    const input = type === 'body' ? orThrow(readBody(value as Buffer | undefined)) : value;
+    const input = type === 'body' ? orThrow(readBody(value, readOptions.get(schema))) : value;
     return orThrow(parseRequest(schema as z.ZodType, input));
   }
 }

@@ -1,9 +1,10 @@
+import type { Progress } from '#connectors';
 import type { Caller } from '#snapshot';
 
 /** Who is calling and how, the same for every call in one request. */
 export interface CallContext {
   readonly caller: Caller;
-  readonly protocol: 'rest' | 'tool-calls' | 'chat';
+  readonly protocol: 'rest' | 'tool-calls' | 'chat' | 'mcp';
   /** The person for whom the caller acts. It grants nothing. */
   readonly endUser?: string;
   readonly traceId: string;
@@ -22,4 +23,6 @@ export interface CallRequest {
   readonly idempotencyKey?: string;
   /** Aborting it cancels the call. */
   readonly signal?: AbortSignal;
+  /** Of an inline call to an MCP server. */
+  readonly onProgress?: (progress: Progress) => void;
 }

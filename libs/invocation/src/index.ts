@@ -12,3 +12,4 @@ export { backoffMs } from './execution/attempts.js';
 export { cutToFit } from './execution/cut-to-fit.js';
 export { busy } from './execution/executor.js';
 export { Slots } from './execution/slots.js';
+export * from './cancellations.js';

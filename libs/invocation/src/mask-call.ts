@@ -1,7 +1,7 @@
 import { Masker, namesToMask, readArguments } from '#arguments';
 import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
-import type { ContentBlock, Outcome } from '#contracts';
-import { byteLength, limits, type Failure } from '#kernel';
+import { bytesOf, type ContentBlock, type Outcome } from '#contracts';
+import { byteLength, limits, type Failure, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Snapshot } from '#snapshot';
 import type { Admission } from './admission/admit.js';
@@ -87,8 +87,9 @@ function maskFailure({ code, message, details }: Failure, masker: Masker): Failu
 }
 
 function storedBlock(block: ContentBlock, masker: Masker): ContentBlock {
-  if (block.type === 'text') return { ...block, text: masker.maskReply(block.text) as string };
-  const data = block.type === 'resource' ? block.resource.blob : block.data;
+  const data = bytesOf(block);
+  if (data === undefined)
+    return cutToFit(masker.maskReply(block as JsonObject), limits.storedResultBytesMax) as ContentBlock;
   const tooLarge = data.length > limits.storedResultBytesMax;
   if (!tooLarge && !masker.isEchoedIn(Buffer.from(data, 'base64'))) return block;
   const why = tooLarge ? 'too large to store' : 'not stored, since they hold a masked value';

@@ -1,5 +1,5 @@
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
-import type { Dispatcher } from '#connectors';
+import type { Outbound } from '#connectors';
 import type { Invocation, Outcome } from '#contracts';
 import { fail, limits, ok, whenAborted, type Failure } from '#kernel';
 import type { Follower } from '#snapshot';
@@ -21,7 +21,7 @@ import type { Watcher } from './open-calls/watcher.js';
 
 interface Parts {
   readonly follower: Follower;
-  readonly dispatcher: Dispatcher;
+  readonly outbound: Outbound;
   readonly rateLimits: RateLimits;
   readonly recorder: Recorder;
   readonly executor: Executor;
@@ -53,8 +53,8 @@ export class Pipeline {
 
   constructor(private readonly parts: Parts) {}
 
-  get dispatcher(): Dispatcher {
-    return this.parts.dispatcher;
+  get outbound(): Outbound {
+    return this.parts.outbound;
   }
 
   invoke(context: CallContext, request: CallRequest): Promise<Invocation> {
@@ -63,8 +63,8 @@ export class Pipeline {
 
   /** How a call would be decided now, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decided {
-    const { follower, dispatcher, store } = this.parts;
-    return decide(follower.current, dispatcher, store.platform.keyring, context, request);
+    const { follower, outbound, store } = this.parts;
+    return decide(follower.current, outbound, store.platform.keyring, context, request);
   }
 
   private async run(context: CallContext, request: CallRequest): Promise<Invocation> {
@@ -87,7 +87,8 @@ export class Pipeline {
       receipt: receipt.value,
       admitted: admission,
       endUser: entry.endUser,
-      signal: call.signal,
+      signal: request.signal,
+      onProgress: request.onProgress,
     });
     const outcome = timed(entry.id, execution.outcome);
     await recorder.finish(receipt.value, outcomeEntry({ ...execution, outcome }, masker));
@@ -97,7 +98,12 @@ export class Pipeline {
   /** The same steps for a call that may wait or be asked for again, whose record commits with its working state. */
   private async runOpen(call: Decided, admitted: Admitted): Promise<Invocation> {
     const { store, rateLimits, runner } = this.parts;
-    const { entry, masker, sameness } = call;
+    const {
+      entry,
+      masker,
+      sameness,
+      request: { signal, onProgress },
+    } = call;
     const accepted = await this.lanes
       .run(entry.principal, () => acceptCall(store, rateLimits, entry, admitted, sameness))
       .catch((error: unknown) => this.notAccepted(call, admitted, error));
@@ -109,7 +115,7 @@ export class Pipeline {
     if (!open.inline) return this.awaitOrCancel(call, open);
     return answer(
       entry,
-      await runner.run(open, { receipt, admitted, endUser: entry.endUser, signal: call.signal }, masker),
+      await runner.run(open, { receipt, admitted, endUser: entry.endUser, signal, onProgress }, masker),
     );
   }
 
@@ -144,7 +150,7 @@ export class Pipeline {
       void inFlight
         .track(ownCalls.cancel(call.context, open.id))
         .catch((error: unknown) => store.platform.tally.note('database_unavailable', { err: error }));
-    const forget = whenAborted(call.signal, cancel);
+    const forget = whenAborted(call.request.signal, cancel);
     return this.awaitEnd(call, open).finally(forget);
   }
 

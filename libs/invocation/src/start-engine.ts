@@ -1,5 +1,5 @@
 import { Recorder } from '#audit';
-import { addressPolicy, guardedAgent, Webhook } from '#connectors';
+import { addressPolicy, guardedAgent, Webhook, type StdioServers } from '#connectors';
 import { limits } from '#kernel';
 import {
   connectRedis,
@@ -12,6 +12,7 @@ import {
 } from '#platform';
 import type { Follower } from '#snapshot';
 import { RateLimits } from './admission/rate-limits.js';
+import { Cancellations } from './cancellations.js';
 import { Executor } from './execution/executor.js';
 import { ResultCache } from './execution/result-cache.js';
 import { InFlight } from './in-flight.js';
@@ -30,6 +31,7 @@ export interface Engine {
   readonly pipeline: Pipeline;
   readonly ownCalls: OwnCalls;
   readonly approvals: Approvals;
+  readonly cancellations: Cancellations;
   readonly recorder: Recorder;
   readonly rateLimits: RateLimits;
   /** What a drain waits for. */
@@ -47,6 +49,7 @@ export async function startEngine(
   platform: Platform,
   follower: Follower,
   settings: Settings,
+  stdio: StdioServers,
 ): Promise<Engine> {
   const { tally, databaseUrl } = platform;
   const queue = await openJobQueue(platform, settings.redisUrl);
@@ -59,6 +62,7 @@ export async function startEngine(
   const dispatcher = guardedAgent(addressPolicy(settings.denyRanges));
   const webhook = settings.webhook && new Webhook(platform, dispatcher, settings.webhook);
 
+  const outbound = { dispatcher, stdio };
   const inFlight = new InFlight();
   const recorder = new Recorder(platform);
   const rateLimits = new RateLimits(platform);
@@ -67,14 +71,16 @@ export async function startEngine(
   const runner = new Runner(store, executor, inFlight);
   const watcher = new Watcher(store);
   const ownCalls = new OwnCalls(store, watcher);
+  const cancellations = new Cancellations(platform);
   const sweep = new Sweep(store, follower);
-  const worker = new Worker({ store, follower, dispatcher, slots: executor.slots, runner, sweep });
+  const worker = new Worker({ store, follower, outbound, slots: executor.slots, runner, sweep });
 
   const report = (error: unknown): void => tally.note('sweep_failed', { err: error });
   const stops = [
     await listen(databaseUrl, callChannel, (notice) => {
       const [what, id] = notice.split(' ');
       if (what === 'cancel' && id) executor.stop(id, 'cancelled');
+      else if (what === 'withdraw' && id) cancellations.hear(id);
       else watcher.wake(id);
     }),
     every(limits.leaseRenewEveryMs, () => runner.renewLeases(), report),
@@ -86,7 +92,7 @@ export async function startEngine(
   return {
     pipeline: new Pipeline({
       follower,
-      dispatcher,
+      outbound,
       rateLimits,
       recorder,
       executor,
@@ -97,6 +103,7 @@ export async function startEngine(
       inFlight,
     }),
     ownCalls,
+    cancellations,
     recorder,
     rateLimits,
     inFlight,

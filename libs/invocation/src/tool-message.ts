@@ -1,4 +1,4 @@
-import type { ContentBlock, Invocation, Status } from '#contracts';
+import { bytesOf, type ContentBlock, type Invocation, type Status } from '#contracts';
 import { errorCodes, writeJson } from '#kernel';
 import type { Log } from '#platform';
 
@@ -25,7 +25,7 @@ export function textForModel(
     return writeJson({ status, error: error && { ...error, details }, id });
   }
   if (degraded) return writeJson({ degraded, notice, truncated, result: content?.map(describe) ?? result });
-  if (content) return content.map(describe).join('\n');
+  if (content?.length) return content.map(describe).join('\n');
   // Text that was cut ends with a mark of its own.
   if (typeof result === 'string') return result;
   if (truncated) return writeJson({ truncated, result });
@@ -34,8 +34,11 @@ export function textForModel(
 
 export function describeBlock(block: ContentBlock): string {
   if (block.type === 'text') return block.text;
-  const { mimeType, data } =
-    block.type === 'resource' ? { ...block.resource, data: block.resource.blob } : block;
+  if (block.type === 'resource_link') return `[A link to ${block.name}: ${block.uri}]`;
+  if (block.type === 'resource' && block.resource.text !== undefined)
+    return `[${block.resource.uri}]\n${block.resource.text}`;
+  const { mimeType = 'data' } = block.type === 'resource' ? block.resource : block;
+  const data = bytesOf(block) ?? '';
   return `[The tool returned ${Buffer.byteLength(data, 'base64')} bytes of ${mimeType}, which cannot be shown as text.]`;
 }
 

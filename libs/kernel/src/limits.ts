@@ -85,6 +85,27 @@ export const limits = {
   /** Powers and functions in one expression. Each can take milliseconds. */
   expressionSlowStepsMax: 30,
 
+  /** For a token, or an MCP handshake. A stdio server may first have to install itself. */
+  handshakeMsMax: 10 * second,
+  stdioStartMsMax: 60 * second,
+  stdioServersMax: 32,
+  stdioBackoffMsMax: 30 * second,
+  /** Long enough for the clocks of two machines to differ. */
+  identitySeconds: 60,
+
+  // Imports
+  importBytesMax: 32 * MiB,
+  /** For one operation. Past these, what lies deeper is left for the upstream to check. */
+  importedSchemaNodesMax: 2000,
+  importedSchemaBytesMax: 200 * KiB,
+  importedToolsMax: 20_000,
+  mcpListPagesMax: 1000,
+  mcpListMsMax: 60 * second,
+  driftCheckSecondsDefault: 300,
+  driftPollMs: 1 * second,
+  /** How long an MCP client may keep its list of tools. */
+  mcpListTtlMs: 10 * second,
+
   // Failing upstreams
   retriesDefault: 2,
   retriesMax: 10,
@@ -137,6 +158,8 @@ export const limits = {
   waitSecondsMax: 300,
   /** Under the 30 s at which many clients and proxies give up. */
   toolCallsWaitMs: 25 * second,
+  /** Time enough for an approver who is at hand. get_invocation waits longer. */
+  mcpApprovalWaitMs: 10 * second,
   cancelWaitMs: 5 * second,
   /** Past this, a request to wait is answered at once. */
   waitersMax: 20_000,
@@ -158,6 +181,10 @@ export const limits = {
   /** A conversation may hold images. */
   chatBodyBytesMax: 32 * MiB,
   chatMessagesMax: 10_000,
+  /** Reading each takes about a microsecond, on the event loop. */
+  chatValuesMax: 200_000,
+  /** How long after a run its client's automatic retry may arrive. */
+  retryWindowMs: 60 * minute,
   turnsDefault: 8,
   turnsMax: 64,
   /** Of silence from a model. One that thinks before it answers can take minutes. */

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 
-type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo';
+type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity';
 
 const nonceBytes = 12;
 const tagBytes = 16;

@@ -52,6 +52,20 @@ const environment = z
         'must list ranges such as 10.9.0.0/16',
       )
       .default([]),
+    TOOLGATE_STDIO_FILE: z.string().optional(),
+    TOOLGATE_ALLOWED_HOSTS: z
+      .string()
+      .transform((text) =>
+        text
+          .toLowerCase()
+          .split(/[\s,]+/)
+          .filter(Boolean),
+      )
+      .refine(
+        (hosts) => hosts.every((host) => /^([\w.-]+|\[[\da-f:]+\])$/.test(host)),
+        'must list host names, without scheme or port',
+      )
+      .default([]),
     OPENAI_API_KEY: z.string().optional(),
     OPENAI_BASE_URL: z.string().optional(),
     OPENAI_MODEL: z.string().optional(),
@@ -81,6 +95,8 @@ const environment = z
     secretKey: env.TOOLGATE_SECRET_KEY,
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,
+    stdioFile: env.TOOLGATE_STDIO_FILE,
+    allowedHosts: env.TOOLGATE_ALLOWED_HOSTS,
     demoModel: { key: env.OPENAI_API_KEY, url: env.OPENAI_BASE_URL, model: env.OPENAI_MODEL },
     logLevel: env.TOOLGATE_LOG_LEVEL,
   }));

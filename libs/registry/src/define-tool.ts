@@ -32,6 +32,7 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     fallback: entry.fallback,
     result: entry.result,
     http: entry.http,
+    mcp: entry.mcp,
     builtin: entry.builtin,
   };
   checkPolicies(definition, at, findings);
@@ -88,13 +89,18 @@ function checkBinding(
     }
   }
   if (!http) return;
+  const { params, body } = http;
+  for (const name of params ? shape.declared : []) {
+    if (params && !Object.hasOwn(params, name) && !(body && name === 'body'))
+      findings.refuse([...at, 'http', 'params'], `does not say where ${name} goes`);
+  }
   const path = [...at, 'http', 'path'];
   const fault = faultInTemplate(http.path);
   if (fault) findings.refuse(path, fault);
   for (const name of fault ? [] : placeholdersOf(http.path.split('?')[0] ?? '')) {
     const types = [...(shape.child(name).types ?? ['string'])];
     if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
-    else if (types.every((type) => /array|object|null/.test(type)))
+    else if (!http.params && types.every((type) => /array|object|null/.test(type)))
       findings.refuse(path, `{${name}} must be a string or a number`);
     else if (!shape.required.has(name))
       findings.warn(path, `{${name}} is optional, but a call without it is refused. Make it required`);

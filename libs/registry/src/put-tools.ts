@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Edit } from '#audit';
-import type { Definition, ToolSettings } from '#contracts';
+import { upstreamOf, type Definition, type ToolSettings } from '#contracts';
 import { canonicalJson, fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
 import {
   loadCatalogue,
@@ -88,7 +88,7 @@ async function addVersions(
       definition: writeJson(definition),
       digest,
       summary: summaryOf(definition),
-      upstream: definition.http?.upstream,
+      upstream: upstreamOf(definition),
       created_at: new Date(),
       created_by: edit.actor.name,
     });

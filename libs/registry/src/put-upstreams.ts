@@ -7,26 +7,27 @@ import {
   type UpstreamSettings,
   type UpstreamView,
 } from '#contracts';
-import { readStored, writeJson, type Findings } from '#kernel';
+import { readStored, writeJson, type Findings, type Path } from '#kernel';
 import type { Keyring, Prisma } from '#platform';
 
 type Headers = Record<string, string>;
 
-interface Stored {
-  readonly name: string;
-  readonly url: string;
-  readonly sealedHeaders: string | null;
+export interface UpstreamSecrets {
+  readonly headers: Headers;
+  readonly clientSecret?: string;
 }
 
 // Sealed for one name at one origin, so that no edit of the row sends them elsewhere.
-const ownerOf = ({ name, url }: Pick<Stored, 'name' | 'url'>): string =>
-  `upstream ${name} ${new URL(url).origin}`;
+const ownerOf = ({ name, url }: UpstreamEntry): string => `upstream ${name} ${new URL(url).origin}`;
+const secretOwnerOf = (entry: UpstreamEntry): string => `${ownerOf(entry)} ${entry.oauth?.tokenUrl}`;
 
 /** Undefined where they do not decrypt. */
-export function openHeaders(keyring: Keyring, upstream: Stored): Headers | undefined {
-  const text =
-    upstream.sealedHeaders === null ? '{}' : keyring.open(upstream.sealedHeaders, ownerOf(upstream));
-  return text === undefined ? undefined : readStored<Headers>(text);
+export function openSecrets(keyring: Keyring, row: Prisma.UpstreamModel): UpstreamSecrets | undefined {
+  const entry = entryOfUpstream(row);
+  const text = row.sealedHeaders === null ? '{}' : keyring.open(row.sealedHeaders, ownerOf(entry));
+  const clientSecret =
+    row.sealedSecret === null ? undefined : keyring.open(row.sealedSecret, secretOwnerOf(entry));
+  return text === undefined ? undefined : { headers: readStored<Headers>(text), clientSecret };
 }
 
 /** As a manifest would name it, without its secrets. */
@@ -55,33 +56,34 @@ export async function putUpstreams(
     const { name, kind, url } = entry;
     const settings = writeJson(upstreamSettingsSchema.parse(entry));
     const old = existing.get(name);
-    const oldHeaders = old && openHeaders(keyring, old);
-    const moved = old !== undefined && ownerOf(old) !== ownerOf(entry);
-    const headers = entry.headers ?? (moved ? {} : (oldHeaders ?? {}));
-    if (moved && !entry.headers && old.headerNames.length > 0) {
-      findings.warn(
-        ['upstreams', index, 'url'],
-        `the origin changed, so the stored headers (${old.headerNames.join(', ')}) were dropped`,
-      );
-    }
-    for (const [header, value] of Object.entries(entry.headers ?? {})) {
-      if (/\$\{\w+\}/.test(value))
-        findings.warn(['upstreams', index, 'headers', header], 'holds ${...}, which only the CLI fills in');
-    }
-    const headersChanged = !isDeepStrictEqual(headers, oldHeaders ?? {});
-    if (old?.url === url && old.kind === kind && old.settings === settings && oldHeaders && !headersChanged)
+    const oldSecrets = old && openSecrets(keyring, old);
+    const warn = (path: Path, message: string): void => findings.warn(['upstreams', index, ...path], message);
+    const secrets = secretsFor(
+      entry,
+      old && oldSecrets && { entry: entryOfUpstream(old), ...oldSecrets },
+      warn,
+    );
+    const headersChanged = !isDeepStrictEqual(secrets.headers, oldSecrets?.headers);
+    const secretChanged = secrets.clientSecret !== oldSecrets?.clientSecret;
+    if (
+      old?.url === url &&
+      old.kind === kind &&
+      old.settings === settings &&
+      !headersChanged &&
+      !secretChanged
+    )
       continue;
 
-    const headerNames = Object.keys(headers).sort();
-    const sealedHeaders =
-      headerNames.length > 0 ? keyring.seal(JSON.stringify(headers), ownerOf(entry)) : null;
+    const headerNames = Object.keys(secrets.headers).sort();
     const row = {
       name,
       kind,
       url,
       settings,
       headerNames,
-      sealedHeaders,
+      sealedHeaders:
+        headerNames.length > 0 ? keyring.seal(JSON.stringify(secrets.headers), ownerOf(entry)) : null,
+      sealedSecret: secrets.clientSecret ? keyring.seal(secrets.clientSecret, secretOwnerOf(entry)) : null,
       retired: false,
       revision: edit.revision,
     };
@@ -91,7 +93,34 @@ export async function putUpstreams(
       name,
       action: old ? 'updated' : 'created',
       before: old ? viewOfUpstream(old) : null,
-      after: { ...viewOfUpstream(row), ...(old && headersChanged && { headersChanged }) },
+      after: {
+        ...viewOfUpstream(row),
+        ...(old && headersChanged && { headersChanged }),
+        ...(old && secretChanged && { secretChanged }),
+      },
     });
   }
+}
+
+/** A secret that is omitted is kept, unless it would then go somewhere else. */
+function secretsFor(
+  entry: UpstreamEntry,
+  old: (UpstreamSecrets & { entry: UpstreamEntry }) | undefined,
+  warn: (path: Path, message: string) => void,
+): UpstreamSecrets {
+  const moved = old !== undefined && ownerOf(old.entry) !== ownerOf(entry);
+  const dropped = Object.keys((moved && !entry.headers && old.headers) || {}).sort();
+  if (dropped.length > 0)
+    warn(['url'], `the origin changed, so the stored headers (${dropped.join(', ')}) were dropped`);
+  for (const [header, value] of Object.entries(entry.headers ?? {})) {
+    if (/\$\{\w+\}/.test(value)) warn(['headers', header], 'holds ${...}, which only the CLI fills in');
+  }
+  const kept = old && secretOwnerOf(old.entry) === secretOwnerOf(entry) ? old.clientSecret : undefined;
+  const clientSecret = entry.oauth && (entry.oauth.clientSecret ?? kept);
+  if (entry.oauth && !clientSecret)
+    warn(
+      ['oauth', 'clientSecret'],
+      'is missing, so calls will fail. A stored one is dropped when the origin or the tokenUrl changes',
+    );
+  return { headers: entry.headers ?? (moved ? {} : (old?.headers ?? {})), clientSecret };
 }

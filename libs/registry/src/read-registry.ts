@@ -16,11 +16,15 @@ import { viewOfUpstream } from './put-upstreams.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
 
-function viewOfTool(row: Prisma.ToolGetPayload<{ include: typeof withVersions }>): ToolView {
+function viewOfTool(
+  row: Prisma.ToolGetPayload<{ include: typeof withVersions }>,
+  vanished: ReadonlySet<string>,
+): ToolView {
   return {
     name: row.name,
     ...readStored<ToolSettings>(row.settings),
     retired: row.retired,
+    vanished: vanished.has(row.name) || undefined,
     stable: row.versions.find(({ state }) => state === 'stable')?.version ?? null,
     versions: row.versions.map(({ version, state, createdAt, createdBy, definition }) => ({
       version,
@@ -33,33 +37,64 @@ function viewOfTool(row: Prisma.ToolGetPayload<{ include: typeof withVersions }>
   };
 }
 
+async function loadVanished(db: Db): Promise<ReadonlySet<string>> {
+  return new Set(
+    (await db.import.findMany({ select: { vanished: true } })).flatMap(({ vanished }) => vanished),
+  );
+}
+
+async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promise<UpstreamView[]> {
+  const checks = await db.import.findMany({
+    where: { upstream: { in: rows.map(({ name }) => name) } },
+    omit: { memory: true },
+  });
+  return rows.map((row) => {
+    const check = checks.find(({ upstream }) => upstream === row.name);
+    return {
+      ...viewOfUpstream(row),
+      check: check && { at: check.checkedAt.toISOString(), error: check.error, vanished: check.vanished },
+    };
+  });
+}
+
 export async function listTools(db: Db, query: PageQuery): Promise<Page<ToolView>> {
   const rows = await db.tool.findMany({ ...liveByName(query), include: withVersions });
-  return toPage(rows.map(viewOfTool), query.limit, (tool) => tool.name);
+  const vanished = await loadVanished(db);
+  return toPage(
+    rows.map((row) => viewOfTool(row, vanished)),
+    query.limit,
+    (tool) => tool.name,
+  );
 }
 
 /** Finds a retired tool too, since records name its versions. */
 export async function getTool(db: Db, name: string): Promise<Result<ToolView>> {
   const row = await db.tool.findUnique({ where: { name }, include: withVersions });
-  return row ? ok(viewOfTool(row)) : fail('not_found', `There is no tool ${name}.`);
+  return row ? ok(viewOfTool(row, await loadVanished(db))) : fail('not_found', `There is no tool ${name}.`);
 }
 
 export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<UpstreamView>> {
   const rows = await db.upstream.findMany(liveByName(query));
-  return toPage(rows.map(viewOfUpstream), query.limit, (upstream) => upstream.name);
+  return toPage(await withChecks(db, rows), query.limit, (upstream) => upstream.name);
 }
 
 export async function getUpstream(db: Db, name: string): Promise<Result<UpstreamView>> {
   const row = await db.upstream.findUnique({ where: { name, retired: false } });
-  return row ? ok(viewOfUpstream(row)) : fail('not_found', `There is no upstream ${name}.`);
+  const [view] = await withChecks(db, row ? [row] : []);
+  return view ? ok(view) : fail('not_found', `There is no upstream ${name}.`);
 }
 
 /** Each live tool with its newest version, as a manifest would name it. */
-export async function exportTools(db: Db, only?: string): Promise<ToolEntry[]> {
-  const catalogue = await loadCatalogue(db, only);
+export async function exportTools(
+  db: Db,
+  only: { name?: string; upstream?: string } = {},
+): Promise<ToolEntry[]> {
+  const catalogue = await loadCatalogue(db, only.name);
   const newest = [...catalogue.values()].flatMap((tool) => {
     const head = newestOf(tool);
-    return head ? [{ tool: tool.name, ...head, settings: tool.settings }] : [];
+    return head && (!only.upstream || head.upstream === only.upstream)
+      ? [{ tool: tool.name, ...head, settings: tool.settings }]
+      : [];
   });
   const definitions = new Map((await loadDefinitions(db, newest)).map((row) => [row.tool, row.definition]));
   return (

@@ -52,8 +52,9 @@ export async function retireUpstreams(
       );
     await db.upstream.update({
       where: { name },
-      data: { retired: true, headerNames: [], sealedHeaders: null, revision },
+      data: { retired: true, headerNames: [], sealedHeaders: null, sealedSecret: null, revision },
     });
+    await db.import.deleteMany({ where: { upstream: name } });
     changes.push({
       kind: 'upstream',
       name,

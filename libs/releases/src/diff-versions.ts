@@ -26,6 +26,7 @@ const fields = [
   'fallback',
   'result',
   'http',
+  'mcp',
   'builtin',
 ] as const;
 

@@ -1,36 +1,20 @@
 import { principalFromRow, roleFromRow } from '#access';
-import { HttpUpstream, ModelUpstream } from '#connectors';
 import type { ToolSettings, VersionState } from '#contracts';
-import { limits, paced, readStored } from '#kernel';
+import { paced, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
-import { agentFromRow, entryOfUpstream, groupFromRow, openHeaders } from '#registry';
+import { agentFromRow, groupFromRow } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
+import { serveUpstream } from './serve-upstream.js';
 import { ServedVersion, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
 
 /** Reads the rows that changed after `previous`, and no others. */
-export async function loadDelta(
-  db: Db,
-  { keyring, log }: Platform,
-  previous: Snapshot | undefined,
-): Promise<Delta> {
+export async function loadDelta(db: Db, platform: Platform, previous: Snapshot | undefined): Promise<Delta> {
   const where = { revision: { gt: previous?.revision ?? 0 } };
   const { revision } = await db.installation.findFirstOrThrow();
-  const upstreams = (await db.upstream.findMany({ where })).map((row) => {
-    const headers = row.retired ? undefined : openHeaders(keyring, row);
-    if (!row.retired && !headers) log.error({ upstream: row.name }, 'upstream_headers_unreadable');
-    const { kind, api = 'chat', maxConcurrent = limits.upstreamConcurrencyDefault } = entryOfUpstream(row);
-    return [
-      row.name,
-      headers && {
-        name: row.name,
-        client:
-          kind === 'model' ? new ModelUpstream(row.url, headers, api) : new HttpUpstream(row.url, headers),
-        maxConcurrent,
-        revision: row.revision,
-      },
-    ] as const;
-  });
+  const upstreams = (await db.upstream.findMany({ where })).map(
+    (row) => [row.name, row.retired ? undefined : serveUpstream(platform, row)] as const,
+  );
   return {
     revision,
     upstreams,

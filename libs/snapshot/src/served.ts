@@ -1,5 +1,5 @@
 import { Parameters } from '#arguments';
-import type { HttpUpstream, ModelUpstream } from '#connectors';
+import { mirrorsOf, type HttpUpstream, type McpUpstream, type Mirror, type ModelUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
 import { readStored } from '#kernel';
 import type { LiveRollout } from '#releases';
@@ -7,6 +7,7 @@ import type { LiveRollout } from '#releases';
 /** Parsed and compiled on first use, and shared by every later snapshot. */
 export class ServedVersion {
   #definition?: Definition;
+  #mirrors?: readonly Mirror[];
   #parameters?: Parameters;
 
   constructor(
@@ -20,6 +21,10 @@ export class ServedVersion {
 
   get parameters(): Parameters {
     return (this.#parameters ??= new Parameters(this.definition.parameters));
+  }
+
+  get mirrors(): readonly Mirror[] {
+    return (this.#mirrors ??= mirrorsOf(this.definition.parameters));
   }
 
   get secretNames(): readonly string[] {
@@ -37,7 +42,11 @@ export interface ServedTool extends ToolSettings {
 
 export interface ServedUpstream {
   readonly name: string;
-  readonly client: HttpUpstream | ModelUpstream;
+  readonly client: HttpUpstream | McpUpstream | ModelUpstream;
+  /** It is told who is calling. */
+  readonly identity?: boolean;
+  /** How often its tools are checked, if they are. */
+  readonly checkSeconds?: number;
   readonly maxConcurrent: number;
   /** Of its last change, after which results from before it no longer count. */
   readonly revision: number;

@@ -37,7 +37,7 @@ export async function call(tool: string, args: string | undefined, options: Call
   print(answer, options, ({ id, status, result, content, truncated, notice }) => {
     if (status !== 'succeeded') return say(`${id} ${status}`);
     if (notice) remark(notice);
-    say(typeof result === 'string' ? result : writeJson(content ?? result));
+    say(typeof result === 'string' ? result : writeJson(result ?? content ?? null));
     if (truncated) remark("The result was cut to the tool's limit.");
   });
 }

@@ -46,7 +46,7 @@ async function startAll(
   // The servers' code takes a second to load, in which Postgres can start.
   const loading = import('../server/servers.js');
   const platform = await openPlatform(settings, lifetime, 'own');
-  const { apis, createFirstOwner, createServer, startDemo, startRuntime } = await loading;
+  const { apis, createFirstOwner, createServer, startDemo, startRuntime, watchUpstreams } = await loading;
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {
@@ -65,6 +65,8 @@ async function startAll(
       lifetime.add(every(limits.snapshotPollMs, () => runtime.router.catchUp(), report));
       lifetime.add(() => Promise.resolve(runtime.router.close()));
     }
+    if (only.includes('admin'))
+      lifetime.add(watchUpstreams({ ...runtime, outbound: runtime.engine.pipeline.outbound }));
     // Both are built before either listens, so that one being ready means that both are.
     const servers = await Promise.all(
       listeners.map(async (listener) => ({

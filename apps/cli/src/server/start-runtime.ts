@@ -1,5 +1,6 @@
 import { Agents } from '#agent';
 import { keepPartitions, sweepOverdue } from '#audit';
+import { StdioServers } from '#connectors';
 import type { Runtime } from '#edge';
 import { startEngine } from '#invocation';
 import type { Platform, Settings } from '#platform';
@@ -7,6 +8,7 @@ import { judgeRollouts } from '#releases';
 import { Router } from '#routing';
 import { Follower } from '#snapshot';
 import type { Lifetime } from './lifetime.js';
+import { readStdioFile } from './stdio-file.js';
 
 export async function startRuntime(
   platform: Platform,
@@ -18,11 +20,13 @@ export async function startRuntime(
   const follower = await Follower.start(platform);
   lifetime.add(() => follower.close());
   lifetime.add(judgeRollouts(platform, () => follower.current.hasRollouts));
-  const engine = await startEngine(platform, follower, settings);
+  const stdio = new StdioServers(await readStdioFile(settings.stdioFile), platform.log);
+  lifetime.add(() => stdio.close());
+  const engine = await startEngine(platform, follower, settings, stdio);
   lifetime.add(engine.close);
   lifetime.add(engine.cut);
   const router = new Router(follower);
   const agents = new Agents({ platform, follower, engine, router });
   lifetime.add(() => Promise.resolve(agents.cut()));
-  return { platform, follower, engine, router, agents };
+  return { settings, platform, follower, engine, router, agents };
 }

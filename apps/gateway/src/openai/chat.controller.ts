@@ -5,7 +5,8 @@ import { z } from 'zod';
 import { Agents, findAgent } from '#agent';
 import { chatReplySchema, chatRequest, type AgentEntry, type ChatRequest } from '#contracts';
 import { Authenticated, disconnection, orThrow, Route } from '#edge';
-import { limits, newId } from '#kernel';
+import { errorCodes, fail, limits, newId } from '#kernel';
+import { Platform } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 import { Completion } from './completion.js';
@@ -31,6 +32,7 @@ const asModel = ({ name }: AgentEntry): Model => ({
 @Controller('v1')
 export class ChatController {
   constructor(
+    private readonly platform: Platform,
     private readonly follower: Follower,
     private readonly agents: Agents,
   ) {}
@@ -51,13 +53,14 @@ export class ChatController {
     const idempotencyKey = orThrow(idempotencyKeyOf(http));
     const context = { ...asked, endUser: request.user || asked.endUser, runId: newId() };
     const progress = new Completion(reply, request, context.runId);
-    const answer = await this.agents.chat({
-      context,
-      request,
-      progress,
-      idempotencyKey,
-      signal: disconnection(reply),
-    });
+    const retries = Number(/^\d{1,3}$/.exec(String(http.headers['x-stainless-retry-count']))?.[0] ?? 0);
+    const answer = await this.agents
+      .chat({ context, request, progress, idempotencyKey, retries, signal: disconnection(reply) })
+      .catch((error: unknown) => {
+        // The stream may have begun, so the error cannot be left to the filter.
+        this.platform.log.error({ err: error }, 'internal_error');
+        return fail('internal_error', errorCodes.internal_error.meaning);
+      });
     if (answer.ok) progress.succeed(answer.value);
     else progress.fail(answer.error);
   }

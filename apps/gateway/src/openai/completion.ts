@@ -3,13 +3,13 @@ import type { Answer, Progress } from '#agent';
 import type { Delta } from '#connectors';
 import type { ChatRequest, RunCall } from '#contracts';
 import { asOpenAiError, sendFailure } from '#edge';
-import { limits, timeOfId, writeJson, type Failure } from '#kernel';
+import { timeOfId, type Failure } from '#kernel';
+import { EventStream } from '../event-stream.js';
 
 /** Writes a run to its client as one Chat Completion, whole or streamed. */
 export class Completion implements Progress {
   private readonly invocations = new Map<string, RunCall>();
-  private timer?: NodeJS.Timeout;
-  private streaming = false;
+  private readonly events: EventStream;
 
   constructor(
     private readonly reply: FastifyReply,
@@ -17,7 +17,8 @@ export class Completion implements Progress {
     private readonly runId: string,
   ) {
     void reply.header('x-toolgate-run-id', runId);
-    if (request.stream) this.timer = setTimeout(() => this.open(), limits.streamStartMsMax);
+    this.events = new EventStream(reply);
+    if (request.stream) this.events.whenQuiet(() => this.open());
   }
 
   said({ delta, logprobs }: Delta): void {
@@ -26,7 +27,7 @@ export class Completion implements Progress {
 
   calling(): void {
     // OpenAI's SDKs repeat a failed request by themselves, which would run its tools again.
-    if (!this.streaming) void this.reply.header('x-should-retry', 'false');
+    if (!this.events.started) void this.reply.header('x-should-retry', 'false');
     this.open();
   }
 
@@ -50,34 +51,25 @@ export class Completion implements Progress {
     }
     this.chunk({ delta: {}, finish_reason: finishReason }, { toolgate });
     if (this.request.stream_options?.include_usage)
-      this.event({ ...this.head('chat.completion.chunk'), choices: [], usage });
-    this.close('data: [DONE]\n\n');
+      this.events.send({ ...this.head('chat.completion.chunk'), choices: [], usage });
+    this.events.send('[DONE]');
+    this.events.end();
   }
 
   fail(error: Failure): void {
-    clearTimeout(this.timer);
     const invocations = [...this.invocations.values()];
     // The caller needs to know what ran before it asks again.
     const told = invocations.length > 0 ? { ...error, details: { invocations } } : error;
-    if (!this.streaming) return sendFailure(this.reply, told);
-    this.event({ error: asOpenAiError(told) });
-    return this.close('');
+    if (error.code === 'conflict') void this.reply.header('x-should-retry', 'false');
+    if (this.events.started) this.events.send({ error: asOpenAiError(told) });
+    else sendFailure(this.reply, told);
+    this.events.end();
   }
 
   /** False where the client asked for no stream. */
   private open(): boolean {
-    if (!this.request.stream || this.streaming) return this.streaming;
-    this.streaming = true;
-    clearTimeout(this.timer);
-    this.reply.hijack().raw.writeHead(200, {
-      'content-type': 'text/event-stream; charset=utf-8',
-      'cache-control': 'no-cache, no-transform',
-      // nginx would hold the events back.
-      'x-accel-buffering': 'no',
-      'x-should-retry': 'false',
-      'x-toolgate-run-id': this.runId,
-    });
-    this.timer = setInterval(() => this.reply.raw.write(': keep-alive\n\n'), limits.streamKeepAliveMs);
+    if (!this.request.stream || this.events.started) return this.events.started;
+    void this.reply.header('x-should-retry', 'false');
     this.chunk({ delta: { role: 'assistant', content: '' } });
     return true;
   }
@@ -88,19 +80,10 @@ export class Completion implements Progress {
   }
 
   private chunk(choice: object, more?: object): void {
-    this.event({
+    this.events.send({
       ...this.head('chat.completion.chunk'),
       choices: [{ index: 0, finish_reason: null, ...choice }],
       ...more,
     });
-  }
-
-  private event(data: object): void {
-    this.reply.raw.write(`data: ${writeJson(data)}\n\n`);
-  }
-
-  private close(last: string): void {
-    clearInterval(this.timer);
-    this.reply.raw.end(last);
   }
 }

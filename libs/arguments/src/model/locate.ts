@@ -1,4 +1,4 @@
-import { isObject, member, type Json, type JsonObject, type Path } from '#kernel';
+import { isObject, member, stepsOfPointer, type Json, type JsonObject, type Path } from '#kernel';
 
 export interface Located {
   readonly path: Path;
@@ -9,10 +9,9 @@ export interface Located {
 /** Follows the JSON pointer of a validation error into the arguments. */
 export function locate(root: JsonObject, pointer: string): Located | undefined {
   let place: Located = { path: [], value: root };
-  for (const token of pointer.split('/').slice(1)) {
+  for (const key of stepsOfPointer(pointer)) {
     const parent = place.value;
     if (!Array.isArray(parent) && !isObject(parent)) return undefined;
-    const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
     const value = Array.isArray(parent) ? parent[Number(key)] : member(parent, key);
     if (value === undefined) return undefined;
     place = { path: [...place.path, Array.isArray(parent) ? Number(key) : key], value, parent };

@@ -1,4 +1,4 @@
-import { isObject, member, type Json, type JsonObject, type Path } from '#kernel';
+import { isObject, member, stepsOfPointer, type Json, type JsonObject, type Path } from '#kernel';
 import { subschemasOf } from './keywords.js';
 
 export interface Target {
@@ -28,9 +28,7 @@ export class References {
     );
     if (fragment && !fragment.startsWith('/')) return this.targets.get(`${resource}#${fragment}`);
     let target = this.targets.get(resource);
-    for (const token of fragment.split('/').slice(1)) {
-      target = target && step(target, token.replaceAll('~1', '/').replaceAll('~0', '~'));
-    }
+    for (const token of stepsOfPointer(fragment)) target = target && step(target, token);
     return target;
   }
 

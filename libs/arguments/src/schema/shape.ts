@@ -1,4 +1,4 @@
-import { foldCase, member, type Json, type JsonObject, type Path } from '#kernel';
+import { canonicalJson, foldCase, member, type Json, type JsonObject, type Path } from '#kernel';
 import { isSecret, listAt, mapAt } from './keywords.js';
 import type { Shapes } from './shapes.js';
 import { hasType, type SchemaType } from './types.js';
@@ -54,7 +54,10 @@ export class Shape {
   }
 
   get choices(): Json[] {
-    return this.nodes.flatMap((node) => (node.const === undefined ? listAt(node, 'enum') : [node.const]));
+    const only = this.onlyValues();
+    return this.nodes
+      .flatMap((node) => (node.const === undefined ? listAt(node, 'enum') : [node.const]))
+      .filter((value) => only?.has(canonicalJson(value)) ?? true);
   }
 
   /** Every value that a keyword has here, over all branches. */

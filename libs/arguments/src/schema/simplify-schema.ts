@@ -1,4 +1,5 @@
-import { isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
+import { canonicalJson, isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
+import { Masker } from '../mask.js';
 import { bounds } from './keywords.js';
 import type { Shape } from './shape.js';
 import { schemaTypes, type SchemaType } from './types.js';
@@ -11,6 +12,9 @@ interface Place {
   readonly shape: Shape;
   readonly node: JsonObject;
   readonly above: readonly Shape[];
+  /** It lies under a union, so a bound here may hold in one branch only. */
+  readonly branched?: boolean;
+  readonly name?: string;
 }
 
 /**
@@ -21,18 +25,20 @@ export function simplifySchema(root: Shape): JsonObject {
   const schema: JsonObject = {};
   // Breadth first, so that running out of room costs the deepest details.
   const places: Place[] = [{ shape: root, node: schema, above: [] }];
-  for (const { shape, node, above } of places) {
+  for (const { shape, node, above, name = '', ...outer } of places) {
+    const branched = outer.branched || branches(shape);
     const types = above.length === 0 ? ['object'] : typesOf(shape);
     node.type = types.length === 1 ? (types[0] ?? null) : types;
-    annotate(node, shape);
+    annotate(node, shape, branched);
+    addValues(node, shape, name);
 
     const deeper =
       !shape.blank &&
       places.length < limits.modelSchemaNodesMax &&
       above.length < limits.modelSchemaDepthMax &&
-      above.filter((outer) => outer === shape).length < 2;
-    const below = (child: Shape): JsonObject => {
-      const place = { shape: child, node: {}, above: [...above, shape] };
+      above.filter((other) => other === shape).length < 2;
+    const below = (child: Shape, key = name): JsonObject => {
+      const place = { branched, name: key, shape: child, node: {}, above: [...above, shape] };
       places.push(place);
       return place.node;
     };
@@ -54,18 +60,30 @@ function typesOf({ types, declared }: Shape): SchemaType[] {
   return schemaTypes.filter((type) => types.has(type) && !(type === 'integer' && types.has('number')));
 }
 
-function annotate(node: JsonObject, shape: Shape): void {
+function branches(shape: Shape): boolean {
   const isNull = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
-  const branches = ['anyOf', 'oneOf'].flatMap((key) => shape.valuesOf(key)).flat();
-  // What holds in one branch only would mislead.
-  const branching =
-    branches.filter((branch) => !isNull(branch)).length > 1 || shape.valuesOf('if').length > 0;
+  const all = ['anyOf', 'oneOf'].flatMap((key) => shape.valuesOf(key)).flat();
+  return all.filter((branch) => !isNull(branch)).length > 1 || shape.valuesOf('if').length > 0;
+}
+
+/** Its choices and its default, unless a record would mask them: nothing secret goes into a prompt. */
+function addValues(node: JsonObject, shape: Shape, name: string): void {
+  const isPlain = (value: Json): boolean =>
+    canonicalJson(new Masker().maskArguments({ [name]: new Masker().maskArguments(value, shape) })) ===
+    canonicalJson({ [name]: value });
+  const choices = [...(shape.onlyValues() ?? [])].map((choice) => readStored(choice));
+  if (choices.length > 0 && choices.every(isPlain)) node.enum = choices;
+  const fallback = shape.annotation('default');
+  if (fallback !== undefined && isPlain(fallback)) node.default = fallback;
+}
+
+function annotate(node: JsonObject, shape: Shape, branching: boolean): void {
   const sole = (keyword: string): Json | undefined => {
     const values = shape.valuesOf(keyword);
     return values.length === 1 && !branching ? values[0] : undefined;
   };
 
-  const [pattern, format, choices] = [sole('pattern'), sole('format'), shape.onlyValues()];
+  const [pattern, format] = [sole('pattern'), sole('format')];
   const notes = [shape.annotation('description')];
   if (typeof pattern === 'string' && portablePattern.test(pattern)) node.pattern = pattern;
   else if (typeof pattern === 'string') notes.push(`Must match ${pattern}`);
@@ -80,29 +98,31 @@ function annotate(node: JsonObject, shape: Shape): void {
   }
   const description = notes.filter((note) => typeof note === 'string').join(' ');
   if (description) node.description = description;
-  if (choices?.size) node.enum = [...choices].map((choice) => readStored(choice));
-  for (const keyword of [...kept, 'default']) {
-    const value = keyword === 'default' ? shape.annotation(keyword) : sole(keyword);
-    if (value !== undefined && !(keyword === 'default' && shape.secret)) node[keyword] = value;
+  for (const keyword of kept) {
+    const value = sole(keyword);
+    if (value !== undefined) node[keyword] = value;
   }
 }
 
 function describeObject(
   node: JsonObject,
   shape: Shape,
-  below: ((child: Shape) => JsonObject) | undefined,
+  below: ((child: Shape, name: string) => JsonObject) | undefined,
   isRoot: boolean,
 ): void {
   const properties: JsonObject = {};
   node.properties = properties;
   const others = shape.valuesOf('additionalProperties');
   // A grammar made from an object without properties would let the model write only {}.
-  if (!below || others.some(Boolean) || (shape.declared.size === 0 && others.length === 0 && !isRoot))
+  const open = others.some(Boolean) || shape.valuesOf('patternProperties').length > 0;
+  if (below && others.length === 1 && isObject(others[0]) && shape.valuesOf('patternProperties').length === 0)
+    node.additionalProperties = below(shape.child('\0'), '');
+  else if (!below || open || (shape.declared.size === 0 && others.length === 0 && !isRoot))
     node.additionalProperties = true;
   else if (others.length > 0) node.additionalProperties = false;
   if (!below) return;
   const names = [...shape.declared].filter((name) => !shape.forbids(name));
-  for (const name of names) setMember(properties, name, below(shape.child(name)));
+  for (const name of names) setMember(properties, name, below(shape.child(name), name));
   if (shape.valuesOf('required').length > 0)
     node.required = [...shape.required].filter((name) => names.includes(name));
 }

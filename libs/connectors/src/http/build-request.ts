@@ -1,8 +1,9 @@
-import type { HttpBinding } from '#contracts';
+import type { HttpBinding, Param } from '#contracts';
 import {
   err,
   foldCase,
   isNumber,
+  isObject,
   limits,
   member,
   ok,
@@ -13,23 +14,44 @@ import {
   type Problem,
   type Result,
 } from '#kernel';
+import { buildBody, isJsonType, ownPairs, writePairs, type BuiltBody } from './build-body.js';
 import { fillTemplate, isDotSegment, placeholdersOf } from './path-template.js';
+import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable } from './styles.js';
 
 export interface HttpRequest {
   /** The path with its query. */
   readonly target: string;
-  readonly body?: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string | Buffer;
 }
-
-const asText = (value: Json): string => (typeof value === 'string' ? value : writeJson(value));
 
 const usesQuery = ({ method }: HttpBinding): boolean => ['GET', 'HEAD', 'DELETE'].includes(method);
 
+/** Undefined for an argument that goes into the body. */
+function paramOf(binding: HttpBinding, name: string, value: Json | undefined): Param | undefined {
+  if (binding.params) return Object.hasOwn(binding.params, name) ? binding.params[name] : undefined;
+  return usesQuery(binding) ? { in: 'query', json: isObject(value) } : undefined;
+}
+
 /** A query has no way to say "an empty list", so to the upstream that argument is missing. */
 export function asUpstreamSees(binding: HttpBinding | undefined, args: JsonObject): JsonObject {
-  if (!binding || !usesQuery(binding)) return args;
+  if (!binding) return args;
+  const isEmpty = (value: Json): boolean =>
+    typeof value === 'object' && value !== null && Object.keys(value).length === 0;
+  const isForm = binding.body && !isJsonType(binding.body.type);
   return Object.fromEntries(
-    Object.entries(args).filter(([, value]) => !Array.isArray(value) || value.length > 0),
+    Object.entries(args).flatMap(([name, value]) => {
+      const param = paramOf(binding, name, value);
+      if (param) return isEmpty(value) && !param.json ? [] : [[name, value]];
+      return [
+        [
+          name,
+          isForm && isObject(value)
+            ? Object.fromEntries(Object.entries(value).filter(([, item]) => !isEmpty(item)))
+            : value,
+        ],
+      ];
+    }),
   );
 }
 
@@ -39,68 +61,114 @@ export function buildRequest(
   args: JsonObject,
 ): Result<HttpRequest, Problem[]> {
   const problems: Problem[] = [];
-  const refuse = (name: string, message: string): string => {
-    problems.push(problemAt([name], message));
-    return '';
-  };
-  const encode = (name: string, text: string): string =>
-    text.isWellFormed()
-      ? encodeURIComponent(text)
-      : refuse(name, 'holds a lone surrogate, which a URL cannot carry');
+  function spell<T>(name: string, write: (value: Json) => T): T | undefined {
+    try {
+      return write(member(args, name) ?? null);
+    } catch (error) {
+      if (!(error instanceof Unspellable)) throw error;
+      return void problems.push(problemAt([name], error.message));
+    }
+  }
 
   const [pathTemplate = '', ...queryTemplate] = binding.path.split('?');
-  const path = fillTemplate(pathTemplate, (name) => {
-    const fault = faultInSegment(member(args, name));
-    return fault ? refuse(name, fault) : encode(name, asText(member(args, name) ?? ''));
-  });
+  const path = fillTemplate(
+    pathTemplate,
+    (name) =>
+      spell(name, (value) => segmentOf(name, value, binding.params && paramOf(binding, name, value))) ?? '',
+  );
   // Each value can be harmless where two side by side are not.
-  if (problems.length === 0 && path.split('/').some(isDotSegment)) {
-    refuse(placeholdersOf(pathTemplate)[0] ?? '', 'must not make a . or .. segment in the path');
-  }
-  const fixedQuery = fillTemplate(queryTemplate.join('?'), (name) =>
-    encode(name, asText(member(args, name) ?? '')),
+  if (problems.length === 0 && path.split('/').some(isDotSegment))
+    problems.push(
+      problemAt([placeholdersOf(pathTemplate)[0] ?? ''], 'must not make a . or .. segment in the path'),
+    );
+  const fixedQuery = fillTemplate(
+    queryTemplate.join('?'),
+    (name) => spell(name, (value) => percentEncode(asText(value ?? ''))) ?? '',
   );
 
   const used = new Set(placeholdersOf(binding.path));
-  const rest = Object.entries(args).filter(([name]) => !used.has(name));
-  const inQuery = usesQuery(binding);
-  const fixedNames = new Set([...new URLSearchParams(fixedQuery).keys()].map(foldCase));
-  const pairs = (inQuery ? rest : []).flatMap(([name, value]) => {
-    if (fixedNames.has(foldCase(name))) return [refuse(name, 'is fixed by the tool; leave it out')];
-    const items = Array.isArray(value) ? value : value === null ? [] : [value];
-    const key = encode(name, name);
-    // Stop early: a long name before each of many items multiplies.
-    if (key.length * items.length > limits.urlCharsMax) return [refuse(name, tooLong)];
-    return items.map((item) => `${key}=${encode(name, asText(item))}`);
-  });
+  const rest = Object.keys(args).filter((name) => !used.has(name));
+  const fixedNames = [...new URLSearchParams(fixedQuery).keys()].map(foldCase);
+  const taken = new Set([
+    ...fixedNames,
+    ...Object.entries(binding.params ?? {}).map(([name, param]) => foldCase(param.name ?? name)),
+  ]);
+  const query = [fixedQuery];
+  const headers: Record<string, string> = {};
+  for (const argument of rest) {
+    spell(argument, (value) => {
+      const param = paramOf(binding, argument, value);
+      const name = param?.name ?? argument;
+      if (param?.in === 'query') query.push(queryOf(name, value, param, fixedNames, taken));
+      else if (param?.in === 'header' && value !== null) headers[name.toLowerCase()] = headerOf(value, param);
+      else if (param?.in === 'cookie' && value !== null)
+        headers.cookie = [
+          headers.cookie,
+          `${name}=${spellAsText(name, value, { json: param.json }, percentEncode)}`,
+        ]
+          .filter(Boolean)
+          .join('; ');
+      else if (!param && binding.params && !(binding.body && argument === 'body'))
+        throw new Unspellable('is not an argument of this tool');
+    });
+  }
 
-  const query = [fixedQuery, ...pairs].filter(Boolean).join('&');
-  const target = ((path ? basePath.replace(/\/$/, '') : basePath) + path || '/') + (query && `?${query}`);
+  let built: BuiltBody | undefined;
+  const { body } = binding;
+  if (body && Object.hasOwn(args, 'body')) built = spell('body', (value) => buildBody(body, value));
+  else if (!binding.params && !usesQuery(binding))
+    built = {
+      type: 'application/json',
+      body: writeJson(Object.fromEntries(rest.map((name) => [name, member(args, name)]))),
+    };
+  if (built) headers['content-type'] = built.type;
+
+  const search = query.filter(Boolean).join('&');
+  const target = ((path ? basePath.replace(/\/$/, '') : basePath) + path || '/') + (search && `?${search}`);
   if (target.length > limits.urlCharsMax)
-    refuse(
-      longestOf(args, (name) => inQuery || used.has(name)),
-      tooLong,
+    problems.push(
+      problemAt(
+        [longestOf(args, (name) => used.has(name) || paramOf(binding, name, null)?.in === 'query')],
+        tooLong,
+      ),
     );
-  if (problems.length > 0) return err(problems);
-  return ok({ target, body: inQuery ? undefined : writeJson(Object.fromEntries(rest)) });
+  return problems.length > 0 ? err(problems) : ok({ target, headers, body: built?.body });
+}
+
+function queryOf(
+  name: string,
+  value: Json,
+  param: Param,
+  fixedNames: readonly string[],
+  taken: ReadonlySet<string>,
+): string {
+  if (fixedNames.includes(foldCase(name))) throw new Unspellable('is fixed by the tool; leave it out');
+  if (Array.isArray(value) && value.length > limits.urlCharsMax) throw new Unspellable(tooLong);
+  return writePairs(ownPairs(name, spellAsPairs(name, value, param, percentEncode), taken));
+}
+
+function headerOf(value: Json, param: Param): string {
+  const text = spellAsText('', value, param, (raw) => raw);
+  // Spaces at its ends would be trimmed on the way, after the rules had seen them.
+  if (!/^[\t -~]*$/.test(text) || text !== text.trim())
+    throw new Unspellable('must be printable ASCII with no space at its ends, since it is sent as a header');
+  if (text.length > limits.headerValueCharsMax)
+    throw new Unspellable(`is longer than the ${limits.headerValueCharsMax} characters of a header`);
+  return text;
 }
 
 const tooLong = `is too long: it goes into a URL of at most ${limits.urlCharsMax} characters`;
 
-function faultInSegment(value: Json | undefined): string | undefined {
-  if (value === undefined || value === null) return 'is required, since it is part of the path';
-  if (typeof value === 'object' && !isNumber(value))
-    return 'must be a string or a number, since it is part of the path';
-  if (value === '') return 'must not be empty, since it is part of the path';
+function segmentOf(name: string, value: Json, param: Param | undefined): string {
+  if (value === null) throw new Unspellable('is required, since it is part of the path');
+  if (!param && typeof value === 'object' && !isNumber(value))
+    throw new Unspellable('must be a string or a number, since it is part of the path');
+  const text = spellAsText(param?.name ?? name, value, param ?? {}, percentEncode);
+  if (text === '') throw new Unspellable('must not be empty, since it is part of the path');
   // Encoding is not enough for "../": proxies such as nginx decode %2F before they resolve dots.
-  if (
-    asText(value)
-      .split(/[/\\]/)
-      .some((part) => part === '.' || part === '..')
-  ) {
-    return 'must not be . or .., or have one between slashes, since it is part of the path';
-  }
-  return undefined;
+  if (text.split(/%2F|%5C/).some((part) => part === '.' || part === '..'))
+    throw new Unspellable('must not be . or .., or have one between slashes, since it is part of the path');
+  return text;
 }
 
 function longestOf(args: JsonObject, counts: (name: string) => boolean): string {

@@ -2,16 +2,51 @@ import { isUtf8 } from 'node:buffer';
 import type { Transform } from 'node:stream';
 import { MIMEType, TextDecoder } from 'node:util';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { hideEchoes } from '#arguments';
 import { err, limits, ok, readJson, type Json, type Result } from '#kernel';
-import type { Body } from '../exchange.js';
-import type { RawReply } from './send-request.js';
+import type { Body, Exchange } from '../exchange.js';
+import type { Presented } from '../outbound/credentials.js';
+import { readRetryAfter } from '../outbound/headers.js';
+import type { Breakage, RawReply } from './send-request.js';
 
 type Bytes = Pick<RawReply, 'bytes' | 'partial'>;
 
 const textual = /^text\/|[/+-](json|xml|yaml|javascript|csv|ndjson|jsonl|graphql|urlencoded)$/;
 
+export async function exchangeOf(
+  reply: Result<RawReply, Breakage>,
+  { secrets, renew }: Presented,
+): Promise<Exchange> {
+  if (!reply.ok) return { kind: 'broken', ...reply.error };
+  const { status, headers } = reply.value;
+  if (status === 401) renew?.();
+  const read = await readReply(reply.value);
+  if (!read.ok) return { kind: 'broken', sent: true, lasting: true, cause: read.error };
+  return {
+    kind: 'reply',
+    status,
+    body: withoutSecrets(read.value, secrets),
+    retryAfterMs: readRetryAfter(String(headers['retry-after'] ?? '')),
+    staleToken: status === 401 && renew !== undefined,
+  };
+}
+
+function withoutSecrets(body: Body, secrets: readonly string[]): Body {
+  if (secrets.length > 0 && body.kind === 'value') return { ...body, value: hideEchoes(body.value, secrets) };
+  if (body.kind === 'binary') hideInBytes(body.bytes, secrets);
+  return body;
+}
+
+/** In place. */
+export function hideInBytes(bytes: Buffer, secrets: readonly string[]): void {
+  for (const secret of secrets) {
+    for (let at = bytes.indexOf(secret); at >= 0; at = bytes.indexOf(secret, at + 1))
+      bytes.fill('*', at, at + secret.length);
+  }
+}
+
 /** Turns a reply's bytes into a JSON value, text, null or binary content. */
-export async function readReply(reply: RawReply): Promise<Result<Body, string>> {
+async function readReply(reply: RawReply): Promise<Result<Body, string>> {
   const header = (name: string): string => [reply.headers[name] ?? ''].flat().join(',');
   let body: Bytes | undefined = reply;
   const codings =
@@ -32,7 +67,7 @@ export async function readReply(reply: RawReply): Promise<Result<Body, string>> 
   if (!isText || !decoder)
     return ok({ kind: 'binary', mimeType: essence ?? 'application/octet-stream', bytes, partial });
   const text = decoder.decode(bytes);
-  return ok({ kind: 'value', value: partial ? text : parse(text, essence), partial });
+  return ok({ kind: 'value', value: partial ? text : valueOfText(text, essence), partial });
 }
 
 function contentType(header: string | undefined): { essence?: string; decoder?: TextDecoder } {
@@ -46,7 +81,7 @@ function contentType(header: string | undefined): { essence?: string; decoder?: 
   }
 }
 
-function parse(text: string, essence: string | undefined): Json {
+export function valueOfText(text: string, essence?: string): Json {
   const labelled = essence?.endsWith('json') === true;
   if (labelled && text.trim() === '') return null;
   // Many servers label JSON as text/html or text/plain.

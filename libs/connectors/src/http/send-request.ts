@@ -21,11 +21,14 @@ export function sendRequest(
   dispatcher: Dispatcher,
   options: Dispatcher.DispatchOptions,
   signal: AbortSignal,
+  /** May give a function that takes the body as it arrives, which is then not kept. */
+  onHeaders?: (headers: RawReply['headers']) => ((chunk: Buffer) => void) | undefined,
 ): Promise<Result<RawReply, Breakage>> {
   return new Promise((resolve) => {
     let request: Dispatcher.DispatchController | undefined;
     let head: Pick<RawReply, 'status' | 'headers'> = { status: 0, headers: {} };
     const chunks: Buffer[] = [];
+    let take = (chunk: Buffer): void => void chunks.push(chunk);
     let size = 0;
 
     const settle = (result: Result<RawReply, Breakage>): void => {
@@ -35,7 +38,7 @@ export function sendRequest(
     const broken = (cause: string, lasting = false): void =>
       settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
-      settle(ok({ ...head, bytes: Buffer.concat(chunks, Math.min(size, limits.replyBytesMax)), partial }));
+      settle(ok({ ...head, bytes: Buffer.concat(chunks).subarray(0, limits.replyBytesMax), partial }));
     function onAbort(): void {
       broken('it was stopped');
       request?.abort(new Error('stopped'));
@@ -51,9 +54,10 @@ export function sendRequest(
       },
       onResponseStart(_controller, status, headers) {
         head = { status, headers };
+        take = onHeaders?.(headers) ?? take;
       },
       onResponseData(controller, chunk) {
-        chunks.push(chunk);
+        take(chunk);
         size += chunk.length;
         if (size <= limits.replyBytesMax) return;
         whole(true);

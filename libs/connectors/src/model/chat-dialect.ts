@@ -1,15 +1,7 @@
 import { textOf } from '#contracts';
-import { isObject, limits, type Json, type JsonObject } from '#kernel';
+import { isObject, limits, objectIn, objectsIn, textIn, type Json, type JsonObject } from '#kernel';
 import { asHistory, settleCalls } from './calls.js';
-import {
-  objectIn,
-  objectsIn,
-  textIn,
-  type Delta,
-  type Dialect,
-  type ReplyReader,
-  type Said,
-} from './dialect.js';
+import type { Delta, Dialect, ReplyReader, Said } from './dialect.js';
 import { CallGatherer, mergeFields } from './gather-calls.js';
 
 export const chatDialect: Dialect = {
@@ -35,6 +27,7 @@ export const chatDialect: Dialect = {
 
 class ChatReader implements ReplyReader {
   finished = false;
+  failed = false;
   private readonly message: JsonObject = {};
   private readonly gatherer = new CallGatherer();
   private usage: JsonObject = {};
@@ -61,6 +54,7 @@ class ChatReader implements ReplyReader {
     }
     this.finishReason = textIn(choice.finish_reason) || this.finishReason;
     this.finished ||= whole || this.finishReason !== '';
+    this.failed ||= /^(error|abort|insufficient_system_resource)$/.test(this.finishReason);
     if (whole) this.logprobs = choice.logprobs;
 
     const pieces = {
@@ -74,7 +68,7 @@ class ChatReader implements ReplyReader {
 
   said(): Said {
     const { message, usage, logprobs } = this;
-    const cut = (['length', 'content_filter'] as const).find((reason) => reason === this.finishReason);
+    const cut = (['length', 'content_filter'] as const).find((reason) => this.finishReason.endsWith(reason));
     const calls = settleCalls(this.gatherer.calls, cut !== undefined);
     const tool_calls = calls.map((call, index) => ({
       ...this.gatherer.calls[index]?.others,

@@ -1,5 +1,5 @@
 import type { ChatMessage } from '#contracts';
-import { isObject, type Json, type JsonObject } from '#kernel';
+import type { Json, JsonObject } from '#kernel';
 
 export interface ModelTool {
   readonly name: string;
@@ -66,6 +66,8 @@ export interface ModelFault {
 export interface ReplyReader {
   /** The model has said that it is done. A stream that ends before that was cut. */
   readonly finished: boolean;
+  /** It has said that it gave up. */
+  readonly failed?: boolean;
   read(event: JsonObject): Delta | undefined;
   said(): Said;
 }
@@ -77,8 +79,3 @@ export interface Dialect {
   body(request: ModelRequest, source: string): Record<string, unknown>;
   reader(): ReplyReader;
 }
-
-export const objectIn = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
-export const objectsIn = (value: Json | undefined): JsonObject[] =>
-  Array.isArray(value) ? value.filter(isObject) : [];
-export const textIn = (value: Json | undefined): string => (typeof value === 'string' ? value : '');

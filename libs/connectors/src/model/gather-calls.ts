@@ -1,5 +1,4 @@
-import { isObject, member, readJson, setMember, type Json, type JsonObject } from '#kernel';
-import { objectIn, textIn } from './dialect.js';
+import { isObject, member, objectIn, readJson, setMember, textIn, type Json, type JsonObject } from '#kernel';
 
 export interface Gathered {
   id: string;

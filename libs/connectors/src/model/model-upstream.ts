@@ -1,21 +1,25 @@
 import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
-import { err, limits, ok, readJson, shorten, whenAborted, writeJson, type Json, type Result } from '#kernel';
+import {
+  err,
+  limits,
+  objectIn,
+  ok,
+  readJson,
+  shorten,
+  whenAborted,
+  writeJson,
+  type Json,
+  type Result,
+} from '#kernel';
 import { complaintIn } from '../exchange.js';
 import { describeBreakage } from '../outbound/breakage.js';
 import { guardedFetch } from '../outbound/guarded-fetch.js';
 import { credentialsOf, outboundHeaders, readRetryAfter, type HeaderMap } from '../outbound/headers.js';
 import { asHistory } from './calls.js';
+import { concede } from './concessions.js';
 import { chatDialect } from './chat-dialect.js';
-import {
-  objectIn,
-  type Delta,
-  type Dialect,
-  type ModelFault,
-  type ModelReply,
-  type ModelRequest,
-  type Said,
-} from './dialect.js';
+import type { Delta, Dialect, ModelFault, ModelReply, ModelRequest, Said } from './dialect.js';
 import { readEvents } from './read-events.js';
 import { responsesDialect } from './responses-dialect.js';
 
@@ -26,15 +30,6 @@ export interface ModelAttempt {
   /** Only for a stream. */
   readonly onDelta: (delta: Delta) => void;
 }
-
-/** Fields that we add, and can do without where a server's refusal names them. */
-const dispensable = {
-  // DeepSeek while it thinks. The prompt says the same in words.
-  tool_choice: /tool.choice/i,
-  stream_options: /stream_options|include_usage/,
-  // Models that do not reason.
-  include: /encrypted.content/i,
-};
 
 const broken = (cause: string, lasting = false): Result<never, ModelFault> =>
   err({ kind: 'broken', cause, lasting });
@@ -59,10 +54,7 @@ export class ModelUpstream {
       const said = await this.exchange(body, attempt);
       if (said.ok) return ok(replyOf(said.value, source));
       const { status, cause } = said.error;
-      const [refused] =
-        Object.entries(dispensable).find(([field, named]) => body[field] && named.test(cause)) ?? [];
-      if (!refused || (status !== 400 && status !== 422)) return said;
-      delete body[refused];
+      if ((status !== 400 && status !== 422) || !concede(body, cause)) return said;
     }
   }
 
@@ -89,9 +81,11 @@ export class ModelUpstream {
         const delta = reader.read(event);
         if (delta && streamed) attempt.onDelta(delta);
       }
-      if (!reader.finished && !done)
-        return broken(streamed ? 'its reply was cut off' : 'its reply has no message');
       const said = reader.said();
+      // A proxy may end a broken stream properly, so without a finish reason every call must be whole.
+      const whole = reader.finished || (done && said.calls.every((call) => readJson(call.arguments).ok));
+      if (!whole || reader.failed)
+        return broken(streamed || reader.failed ? 'its reply was cut off' : 'its reply has no message');
       return said.calls.length > limits.toolCallsMax
         ? broken(`it made more than ${limits.toolCallsMax} calls at once`)
         : ok(said);

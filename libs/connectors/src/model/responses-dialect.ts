@@ -1,14 +1,6 @@
-import type { JsonObject } from '#kernel';
+import { objectIn, objectsIn, textIn, type JsonObject } from '#kernel';
 import { asHistory, settleCalls } from './calls.js';
-import {
-  objectIn,
-  objectsIn,
-  textIn,
-  type Delta,
-  type Dialect,
-  type ReplyReader,
-  type Said,
-} from './dialect.js';
+import type { Delta, Dialect, ReplyReader, Said } from './dialect.js';
 import { argumentsIn } from './gather-calls.js';
 import { responsesBody } from './responses-request.js';
 

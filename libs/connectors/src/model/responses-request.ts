@@ -1,6 +1,6 @@
 import { textOf, type ChatMessage } from '#contracts';
-import type { JsonObject } from '#kernel';
-import { objectIn, objectsIn, type ModelRequest } from './dialect.js';
+import { objectIn, objectsIn, type JsonObject } from '#kernel';
+import type { ModelRequest } from './dialect.js';
 
 // With these, a caller could read or continue what someone else stored at the provider.
 const notTheCallers = ['previous_response_id', 'conversation', 'prompt', 'instructions', 'background'];

@@ -6,8 +6,16 @@ import {
   readArguments,
   type Checked,
 } from '#arguments';
-import { asUpstreamSees, HttpUpstream, prepareBuiltin, type Dispatcher, type Send } from '#connectors';
-import type { DecidingRule, Definition } from '#contracts';
+import {
+  asUpstreamSees,
+  HttpUpstream,
+  McpUpstream,
+  prepareBuiltin,
+  type OnBehalf,
+  type Outbound,
+  type Send,
+} from '#connectors';
+import { upstreamOf, type DecidingRule } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
@@ -39,7 +47,7 @@ export type Admission = Admitted | Refused;
 /** Decides a call. It reads only the snapshot, and sends nothing. */
 export function admit(
   snapshot: Snapshot,
-  dispatcher: Dispatcher,
+  outbound: Outbound,
   caller: Caller,
   request: Wanted & Pick<CallRequest, 'arguments'>,
 ): Admission {
@@ -65,21 +73,30 @@ export function admit(
   if (verdict.reason !== 'allowed' && verdict.reason !== 'needs_approval')
     return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, cohort, args };
 
-  const upstream = snapshot.upstreams.get(version.definition.http?.upstream ?? '');
-  const send = prepare(upstream, dispatcher, version.definition, args.value);
+  const upstream = snapshot.upstreams.get(upstreamOf(version.definition) ?? '');
+  const onBehalf = {
+    principal: caller.name,
+    endUser: caller.actsForUsers ? request.endUser : undefined,
+    tool: tool.name,
+  };
+  const send = prepare(upstream, outbound, version, args.value, onBehalf);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
   return { admitted: true, ...verdict, caller, tool, version, cohort, upstream, args, send: send.value };
 }
 
 function prepare(
   upstream: ServedUpstream | undefined,
-  dispatcher: Dispatcher,
-  { builtin, http }: Definition,
+  outbound: Outbound,
+  version: ServedVersion,
   args: JsonObject,
+  onBehalf: OnBehalf,
 ): Result<Send, Problem[]> {
+  const { builtin, http, mcp } = version.definition;
   if (builtin) return prepareBuiltin(builtin, args);
   if (http && upstream?.client instanceof HttpUpstream)
-    return upstream.client.prepare(dispatcher, http, args);
+    return upstream.client.prepare(outbound.dispatcher, http, args, onBehalf);
+  if (mcp && upstream?.client instanceof McpUpstream)
+    return ok(upstream.client.prepare(outbound, mcp, version.mirrors, args, onBehalf));
   return ok(() =>
     Promise.resolve({
       kind: 'broken',

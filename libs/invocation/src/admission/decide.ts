@@ -1,6 +1,6 @@
 import type { Masker } from '#arguments';
 import type { CallEntry } from '#audit';
-import type { Dispatcher } from '#connectors';
+import type { Outbound } from '#connectors';
 import { newId } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Snapshot } from '#snapshot';
@@ -12,7 +12,7 @@ import { admit, type Admission } from './admit.js';
 /** A call that has been decided, and not yet recorded. */
 export interface Decided {
   readonly context: CallContext;
-  readonly signal?: AbortSignal;
+  readonly request: CallRequest;
   readonly admission: Admission;
   readonly entry: CallEntry;
   readonly masker: Masker;
@@ -23,14 +23,14 @@ export interface Decided {
 /** Admits or refuses a call, and drafts its record. It writes nothing and sends nothing. */
 export function decide(
   snapshot: Snapshot,
-  dispatcher: Dispatcher,
+  outbound: Outbound,
   keyring: Keyring,
   context: CallContext,
   request: CallRequest,
 ): Decided {
   const { caller, protocol, endUser, traceId, runId } = context;
   const id = newId();
-  const admission = admit(snapshot, dispatcher, caller, { ...request, endUser, invocationId: id });
+  const admission = admit(snapshot, outbound, caller, { ...request, endUser, invocationId: id });
   const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
   const { version, cohort, reason, rule } = admission;
   const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId, runId };
@@ -44,5 +44,5 @@ export function decide(
   };
   const entry = { id, ...who, ...what, revision: snapshot.revision, reason, rule };
   const sameness = samenessOf(keyring, entry, request, admission.args?.value);
-  return { context, signal: request.signal, admission, masker, entry, sameness };
+  return { context, request, admission, masker, entry, sameness };
 }

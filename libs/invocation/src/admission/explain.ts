@@ -1,4 +1,4 @@
-import type { Dispatcher } from '#connectors';
+import type { Outbound } from '#connectors';
 import type { ExplainRequest, Explanation, Reason } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
 import type { Snapshot } from '#snapshot';
@@ -16,7 +16,7 @@ export const decisionOf = (reason: Reason): Explanation['decision'] => decisions
 /** What the pipeline would decide. Without arguments, whether the principal may use the tool at all. */
 export function explain(
   snapshot: Snapshot,
-  dispatcher: Dispatcher,
+  outbound: Outbound,
   request: ExplainRequest,
 ): Result<Explanation> {
   const caller = snapshot.principals.get(request.principal);
@@ -28,7 +28,7 @@ export function explain(
     const found = findTool(snapshot, caller, request);
     decided = found.ok ? found.value : found.error;
   } else {
-    decided = admit(snapshot, dispatcher, caller, { ...request, arguments: request.arguments });
+    decided = admit(snapshot, outbound, caller, { ...request, arguments: request.arguments });
   }
   const { reason = 'allowed', rule = null, version, args, cohort, failure } = decided;
   return ok({

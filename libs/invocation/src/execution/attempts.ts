@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AttemptEntry, Receipt } from '#audit';
-import type { Exchange, Send } from '#connectors';
+import type { Attempt, Exchange, Send } from '#connectors';
 import type { Definition } from '#contracts';
 import { limits } from '#kernel';
 
@@ -14,7 +14,9 @@ export function pauseBeforeRetry(
 ): number | undefined {
   const mayHaveRun = exchange.kind === 'reply' || exchange.sent;
   const passing =
-    exchange.kind === 'reply' ? passingStatuses.includes(exchange.status ?? 200) : !exchange.lasting;
+    exchange.kind === 'reply'
+      ? passingStatuses.includes(exchange.status ?? 200) || (exchange.staleToken === true && made === 1)
+      : !exchange.lasting;
   if (made > retries || !passing || (effect === 'write' && mayHaveRun)) return undefined;
   return backoffMs(made, exchange.kind === 'reply' ? exchange.retryAfterMs : undefined);
 }
@@ -30,14 +32,13 @@ export async function makeAttempts(
   { id }: Receipt,
   send: Send,
   definition: Definition,
-  signal: AbortSignal,
-  deadline: number,
+  { signal, deadline, onProgress }: Pick<Attempt, 'signal' | 'onProgress'> & { readonly deadline: number },
 ): Promise<{ exchange: Exchange; attempts: AttemptEntry[] }> {
   const attempts: AttemptEntry[] = [];
   let everSent = false;
   for (;;) {
     const startedAt = new Date();
-    const exchange = await send({ invocationId: id, signal });
+    const exchange = await send({ invocationId: id, signal, onProgress });
     const durationMs = Date.now() - startedAt.getTime();
     attempts.push(
       exchange.kind === 'reply'

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
 import type { AttemptEntry, Receipt } from '#audit';
-import type { Exchange } from '#connectors';
+import type { Attempt, Exchange } from '#connectors';
 import type { Outcome } from '#contracts';
-import { fail, whenAborted, type ErrorCode, type Failure } from '#kernel';
+import { fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
 import { makeAttempts } from './attempts.js';
@@ -27,6 +26,7 @@ export interface Job {
   readonly endUser?: string;
   /** Aborted where the caller takes the call back. */
   readonly signal?: AbortSignal;
+  readonly onProgress?: Attempt['onProgress'];
   /** A worker takes the upstream's slot before it claims a call, which otherwise stays in the queue. */
   readonly holdsSlot?: boolean;
 }
@@ -85,9 +85,7 @@ export class Executor {
 
   private async throughCache(run: Run, key: string, seconds: number): Promise<Execution> {
     for (let miss = this.misses.get(key); miss; miss = this.misses.get(key)) {
-      const shared = run.signal.aborted
-        ? undefined
-        : await Promise.race([miss, once(run.signal, 'abort').then(() => undefined)]);
+      const shared = await unlessAborted(miss, run.signal);
       if (!shared) return judge(run, { kind: 'broken', sent: true, cause: 'it was stopped' });
       const { outcome, outage, stopped } = shared;
       // Another caller's cancellation is not ours.
@@ -112,7 +110,8 @@ export class Executor {
       await this.cache.keep(key, execution.outcome, seconds);
     const status = execution.attempts?.at(-1)?.upstreamStatus ?? 0;
     // What the upstream has since refused must not come back as a fallback.
-    if (status >= 400 && status < 500 && status !== 429) await this.cache.forget(key);
+    if (execution.outcome.error?.code === 'upstream_error' && status < 500 && status !== 429)
+      await this.cache.forget(key);
     return execution;
   }
 
@@ -147,13 +146,7 @@ export class Executor {
     const free = this.slots.take(run.holdsSlot ? undefined : upstream);
     try {
       if (!free) return { outcome: refused(busy("The tool's upstream has as many requests as it may")) };
-      const { exchange, attempts } = await makeAttempts(
-        run.receipt,
-        send,
-        version.definition,
-        run.signal,
-        run.deadline,
-      );
+      const { exchange, attempts } = await makeAttempts(run.receipt, send, version.definition, run);
       const execution = judge(run, exchange);
       if (execution.outage) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';

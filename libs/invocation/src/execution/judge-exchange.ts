@@ -50,6 +50,11 @@ export function judgeExchange(
   }
 
   const { status = 200, body, retryAfterMs } = exchange;
+  if (body.kind === 'blocks' && body.failed) {
+    const { result = null, content } = trimResult(invocationId, body, { maxBytes: limits.errorBodyBytesMax });
+    const message = `The tool reported an error${quote({ kind: 'value', value: result })}`;
+    return { ...ended('failed', 'upstream_error', message, { body: result }), content };
+  }
   if (status >= 200 && status < 300)
     return { status: 'succeeded', ...trimResult(invocationId, body, definition.result) };
   const details = {

@@ -23,7 +23,8 @@ export class ResultCache {
   ) {}
 
   keyOf({ tool, version, upstream, args, caller }: Admitted, endUser: string | undefined): string {
-    const audience = version.definition.cache?.shared ? [] : [caller.name, endUser];
+    // An older version may still say shared, from before its upstream was told who calls.
+    const audience = version.definition.cache?.shared && !upstream?.identity ? [] : [caller.name, endUser];
     return this.platform.keyring
       .mac('digest', canonicalJson([tool.name, version.version, upstream?.revision, args.value, audience]))
       .toString('hex');

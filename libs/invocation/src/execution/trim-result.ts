@@ -1,6 +1,15 @@
-import type { Body } from '#connectors';
-import type { ContentBlock, Outcome, ResultPolicy } from '#contracts';
-import { formatBytes, isObject, jsonBytes, limits, setMember, type Json, type JsonObject } from '#kernel';
+import { valueOfText, type Body } from '#connectors';
+import { bytesOf, type ContentBlock, type Outcome, type ResultPolicy } from '#contracts';
+import {
+  formatBytes,
+  isObject,
+  jsonBytes,
+  limits,
+  setMember,
+  writeJson,
+  type Json,
+  type JsonObject,
+} from '#kernel';
 import { cutToFit } from './cut-to-fit.js';
 
 type Trimmed = Pick<Outcome, 'result' | 'content' | 'truncated'>;
@@ -16,6 +25,7 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
     truncated: true,
   });
 
+  if (body.kind === 'blocks') return trimBlocks(invocationId, body, { pick, maxBytes });
   if (body.kind === 'binary') {
     // Part of an image or an archive is of no use.
     const binaryMax = maxBytes ?? limits.binaryBytesDefault;
@@ -35,6 +45,51 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
     : body.value;
   if (jsonBytes(value) <= bytesMax && !body.partial) return { result: value };
   return { result: cutToFit(value, bytesMax - noticeBytes), truncated: true };
+}
+
+/** `result` is the structured content, or else the text. Text and bytes each have their budget over all blocks. */
+function trimBlocks(invocationId: string, body: Body & { kind: 'blocks' }, policy: ResultPolicy): Trimmed {
+  const texts = body.content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
+  const value = body.structured ?? (texts.length > 0 ? valueOfText(texts.join('\n')) : null);
+  const { result = null, truncated } = trimResult(invocationId, { kind: 'value', value }, policy);
+  // The text would show what was left out of the value that it spells.
+  const respelt =
+    typeof value === 'object' &&
+    value !== null &&
+    (policy.pick !== undefined || truncated || texts.length === 0);
+  const blocks: readonly ContentBlock[] = respelt
+    ? [
+        { type: 'text', text: writeJson(truncated ? { truncated, result } : result) },
+        ...body.content.filter(({ type }) => type !== 'text'),
+      ]
+    : body.content;
+
+  const room = {
+    text: policy.maxBytes ?? limits.resultBytesDefault,
+    bytes: policy.maxBytes ?? limits.binaryBytesDefault,
+  };
+  const content: ContentBlock[] = [];
+  let cut = false;
+  for (const [index, block] of blocks.entries()) {
+    const encoded = bytesOf(block) ?? '';
+    const bytes = Buffer.byteLength(encoded, 'base64');
+    const isValue = respelt && index === 0;
+    const text = jsonBytes(isValue ? result : block.type === 'text' ? block.text : block) - encoded.length;
+    if (text <= room.text && bytes <= room.bytes) {
+      content.push(block);
+      room.text -= text;
+      room.bytes -= bytes;
+    } else if (!cut) {
+      cut = true;
+      const start = block.type === 'text' ? cutToFit(block.text, room.text) : null;
+      content.push({
+        type: 'text',
+        text: typeof start === 'string' ? start : '[cut: there was more than the result may hold]',
+      });
+      if (block.type === 'text') room.text = 0;
+    }
+  }
+  return { result, content, truncated: truncated ?? (cut || undefined) };
 }
 
 function blockOf(invocationId: string, mimeType: string, data: string): ContentBlock {

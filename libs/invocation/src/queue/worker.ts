@@ -1,4 +1,4 @@
-import type { Dispatcher } from '#connectors';
+import type { Outbound } from '#connectors';
 import { fail, limits } from '#kernel';
 import type { Follower, Snapshot } from '#snapshot';
 import { admit, type Admission, type Admitted } from '../admission/admit.js';
@@ -15,7 +15,7 @@ import type { Sweep } from '../open-calls/sweep.js';
 interface Parts {
   readonly store: Store;
   readonly follower: Follower;
-  readonly dispatcher: Dispatcher;
+  readonly outbound: Outbound;
   readonly slots: Slots;
   readonly runner: Runner;
   readonly sweep: Sweep;
@@ -76,7 +76,7 @@ export class Worker {
   private admitAgain(snapshot: Snapshot, { keyId, endUser }: OpenCall, request: CallRequest): Admission {
     const caller = snapshot.reauthenticate(keyId ?? '');
     return caller.ok
-      ? admit(snapshot, this.parts.dispatcher, caller.value, {
+      ? admit(snapshot, this.parts.outbound, caller.value, {
           ...request,
           endUser: endUser ?? undefined,
           accepted: true,

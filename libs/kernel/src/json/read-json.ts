@@ -17,13 +17,15 @@ export class JsonFault {
 
 export interface ReadOptions {
   readonly depthMax?: number;
+  readonly valuesMax?: number;
   /** By default a repeated key is a fault, since two readers may disagree on which one counts. */
   readonly lastKeyWins?: boolean;
   /** A member of this name that is not a string is returned as its source text, for a later reader. */
   readonly sourceOf?: string;
 }
 
-const plainString = /"[^"\\\p{Cc}]*"/uy;
+// Without the u flag, under which a string of millions of characters overflows the stack.
+const plainString = /"[ !#-[\]-\uffff]*"/y;
 const numberLiteral = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const literals = [
   ['true', true],
@@ -36,6 +38,7 @@ export class JsonReader {
   protected position = 0;
   private readonly path: (string | number)[] = [];
   private insideSource = false;
+  private values = 0;
 
   constructor(
     protected readonly text: string,
@@ -152,6 +155,8 @@ export class JsonReader {
   }
 
   private value(): Json {
+    if (++this.values > (this.options.valuesMax ?? Infinity))
+      throw new JsonFault('limit', `it has more than ${this.options.valuesMax} values`);
     this.skipSpace();
     const opener = this.text[this.position];
     if (opener !== '{' && opener !== '[') return this.scalar();

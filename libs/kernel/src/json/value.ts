@@ -43,3 +43,15 @@ export function mapScalars(value: Json, map: (scalar: JsonScalar) => Json): Json
 
 export const cloneObject = (object: JsonObject): JsonObject =>
   mapMembers(object, (value) => mapScalars(value, (scalar) => scalar));
+
+export const objectIn = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+export const objectsIn = (value: Json | undefined): JsonObject[] =>
+  Array.isArray(value) ? value.filter(isObject) : [];
+export const textIn = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
+
+/** The steps of a JSON Pointer, such as /a~1b/0. */
+export const stepsOfPointer = (pointer: string): string[] =>
+  pointer
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));

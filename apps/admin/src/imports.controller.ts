@@ -1,0 +1,81 @@
+import { Body, Controller, Post, Query, Req, Res } from '@nestjs/common';
+import { ApiBody, ApiTags } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import {
+  importQuery,
+  importReportSchema,
+  importRequest,
+  noFields,
+  parseRequest,
+  type ImportQuery,
+  type ImportReport,
+  type ImportRequest,
+} from '#contracts';
+import { callerOf, disconnection, jsonSchemaOf, Name, orThrow, readBody, Route } from '#edge';
+import { importTools } from '#imports';
+import { Pipeline } from '#invocation';
+import { limits } from '#kernel';
+import { Platform } from '#platform';
+import { Follower } from '#snapshot';
+import { applierOf, changes, Editor } from './editor.js';
+
+@ApiTags('Registry')
+@Controller('api/upstreams/:name')
+export class ImportsController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly follower: Follower,
+    private readonly pipeline: Pipeline,
+    private readonly editor: Editor,
+  ) {}
+
+  @Post('import')
+  @Route({
+    access: changes,
+    summary: "Make tools from an OpenAPI document, or from an MCP server's list",
+    returns: importReportSchema,
+    bodyBytesMax: limits.importBytesMax,
+  })
+  @ApiBody({ schema: jsonSchemaOf(importRequest) })
+  import(
+    @Req() http: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+    @Name() name: string,
+    @Query({ schema: importQuery }) query: ImportQuery,
+  ): Promise<ImportReport> {
+    const request = orThrow(parseRequest(importRequest, orThrow(readBody(http.body, { lastKeyWins: true }))));
+    return this.run(http, reply, name, { ...request, dryRun: request.dryRun || query.dryRun });
+  }
+
+  @Post('check')
+  @Route({
+    access: changes,
+    summary: "Check an MCP server's tools now. What is new or changed is held",
+    returns: importReportSchema,
+  })
+  check(
+    @Req() http: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+    @Name() name: string,
+    @Body({ schema: noFields }) _body: object,
+  ): Promise<ImportReport> {
+    return this.run(http, reply, name);
+  }
+
+  private async run(
+    http: FastifyRequest,
+    reply: FastifyReply,
+    name: string,
+    request?: ImportRequest,
+  ): Promise<ImportReport> {
+    const { platform, follower, pipeline } = this;
+    const importer = {
+      platform,
+      follower,
+      outbound: pipeline.outbound,
+      applier: applierOf(callerOf(http)),
+      signal: disconnection(reply),
+    };
+    return this.editor.served(await importTools(importer, name, request));
+  }
+}

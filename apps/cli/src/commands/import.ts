@@ -1,0 +1,81 @@
+import type { ImportReport, UpstreamView } from '#contracts';
+import { limits, type Failure } from '#kernel';
+import { describeProblem, print, remark, say } from '../client/print.js';
+import { readInput } from '../client/read-input.js';
+import { ask, type Answer, type RemoteOptions } from '../client/request.js';
+
+export interface ImportOptions extends RemoteOptions {
+  readonly from?: string;
+  readonly group?: string;
+  readonly prefix?: string;
+  readonly tag?: string[];
+  readonly method?: string[];
+  readonly path?: string[];
+  readonly tool?: string[];
+  readonly dryRun?: boolean;
+}
+
+export async function importTools(
+  upstream: string,
+  file: string | undefined,
+  options: ImportOptions,
+): Promise<void> {
+  const { from, group, prefix, tag: tags, method: methods, path: paths, tool: tools, dryRun } = options;
+  const document = file === undefined ? undefined : await readInput(file, limits.importBytesMax);
+  const path = `/api/upstreams/${encodeURIComponent(upstream)}`;
+  if (from !== undefined) {
+    const known = await ask<UpstreamView>('admin', options, { method: 'GET', path });
+    const entry = { name: upstream, kind: document === undefined ? 'mcp' : 'http', url: from };
+    const failure = await register(known, entry, options);
+    if (failure) return print({ error: failure }, options, () => undefined);
+  }
+  const include = (tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };
+  const answer = await ask<ImportReport>('admin', options, {
+    method: 'POST',
+    path: `${path}/import`,
+    body: { document, group, prefix, include, dryRun },
+  });
+  return print(answer, options, (report) => show(report, dryRun));
+}
+
+/** An upstream that exists is left alone, since an entry would replace its settings whole. */
+async function register(
+  known: Answer<UpstreamView>,
+  entry: { name: string; kind: string; url: string },
+  options: ImportOptions,
+): Promise<Failure | undefined> {
+  if (known.url === entry.url) return undefined;
+  if (!known.error)
+    return {
+      code: 'conflict',
+      message: `${entry.name} exists, at ${known.url}. Leave out --from, or change it with toolgate apply.`,
+    };
+  if (known.error.code !== 'not_found') return known.error;
+  if (options.dryRun)
+    return {
+      code: 'not_found',
+      message: `There is no upstream ${entry.name}, and a dry run registers none. Apply it first.`,
+    };
+  return (await ask('admin', options, { method: 'POST', path: '/api/apply', body: { upstreams: [entry] } }))
+    .error;
+}
+
+function show({ tools, skipped, vanished, warnings }: ImportReport, dryRun = false): void {
+  // Advice on descriptions can run to thousands of lines, and is in --json.
+  for (const warning of warnings.slice(0, 10)) remark(`warning: ${describeProblem(warning)}`);
+  if (warnings.length > 10) remark(`and ${warnings.length - 10} more warnings, which --json shows`);
+  for (const { name, source, state } of tools) {
+    if (state !== 'unchanged')
+      say(
+        state === 'new' ? `+ ${name}  ${source}` : `~ ${name}  ${source}: changed; see toolgate diff ${name}`,
+      );
+  }
+  for (const { source, reason } of skipped) say(`! ${source}: skipped, since ${reason}`);
+  for (const name of vanished) say(`? ${name}: its source is gone`);
+  const count = (state: string): number => tools.filter((tool) => tool.state === state).length;
+  say(
+    `${count('new')} new, ${count('changed')} changed and held, ${count('unchanged')} unchanged, ${skipped.length} skipped.`,
+  );
+  if (dryRun) say('This was a dry run: nothing was changed.');
+  else if (count('new') > 0) say('Nobody may call a new tool until a role allows it or its group.');
+}

@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import { Controller, Delete, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import type { Progress } from '#connectors';
+import { databaseAway, orThrow, Route, settingsToken } from '#edge';
+import { Cancellations, type CallContext } from '#invocation';
+import { err, limits, objectIn, ok, textIn, writeJson, type Json, type Result } from '#kernel';
+import { packageVersion, type Settings } from '#platform';
+import { Follower } from '#snapshot';
+import { contextOf, idempotencyKeyOf } from '../call-context.js';
+import { EventStream } from '../event-stream.js';
+import { faultInOrigin } from './check-origin.js';
+import { McpTools } from './mcp-tools.js';
+import { legacyVersions, modernVersion, readMessage, rpcCodes, type Message, type RpcError } from './wire.js';
+
+const mcpQuery = z.strictObject({
+  tools: z
+    .enum(['all', 'routed'])
+    .default('all')
+    .describe('routed lists three tools, whatever the size of the catalogue.'),
+});
+
+const serverInfo = { name: 'toolgate', version: packageVersion };
+const capabilities = { tools: {} };
+const cacheHint = { ttlMs: limits.mcpListTtlMs, cacheScope: 'private' };
+
+interface Asked {
+  readonly http: FastifyRequest;
+  readonly reply: FastifyReply;
+  readonly events: EventStream;
+  readonly context: CallContext;
+  readonly message: Message;
+  readonly routed: boolean;
+}
+
+/** Keeps nothing between requests, so any replica serves any of them. */
+@ApiTags('MCP')
+@Controller('mcp')
+export class McpController {
+  constructor(
+    @Inject(settingsToken) private readonly settings: Settings,
+    private readonly follower: Follower,
+    private readonly tools: McpTools,
+    private readonly cancellations: Cancellations,
+  ) {}
+
+  @Post()
+  @Route({ access: 'pipeline', summary: 'MCP over Streamable HTTP', bodyBytesMax: limits.callBodyBytesMax })
+  async serve(
+    @Req() http: FastifyRequest,
+    @Res() reply: FastifyReply,
+    @Query({ schema: mcpQuery }) query: z.output<typeof mcpQuery>,
+  ): Promise<void> {
+    const foreign = faultInOrigin(http, this.settings);
+    if (foreign) return refuse(reply, { status: 403, code: rpcCodes.server, message: foreign });
+    const read = readMessage(http);
+    if (!read.ok) return refuse(reply, read.error, read.error.id);
+    const message = read.value;
+    const { id, method, params, modern } = message;
+    const context = orThrow(contextOf(http, 'mcp'));
+    if (id === undefined) {
+      if (method === 'notifications/cancelled' && http.headers['mcp-session-id'])
+        await this.cancellations.announce(labelOf(http, context, params.requestId));
+      return void reply.status(202).send();
+    }
+
+    const events = new EventStream(reply);
+    try {
+      const answer = await this.answer({
+        http,
+        reply,
+        events,
+        context,
+        message,
+        routed: query.tools === 'routed',
+      });
+      if (!answer.ok)
+        return events.started ? events.send(errorOf(answer.error, id)) : refuse(reply, answer.error, id);
+      const { _meta } = answer.value as { _meta?: object };
+      const result = modern
+        ? {
+            ...answer.value,
+            resultType: 'complete',
+            _meta: { ..._meta, 'io.modelcontextprotocol/serverInfo': serverInfo },
+          }
+        : answer.value;
+      return events.started
+        ? events.send({ jsonrpc: '2.0', id, result })
+        : void reply.send({ jsonrpc: '2.0', id, result });
+    } finally {
+      events.end();
+    }
+  }
+
+  @Get()
+  @Route({ access: 'caller', summary: 'Always 405: the server sends nothing unasked' })
+  listen(@Res() reply: FastifyReply): void {
+    refuse(reply.header('allow', 'POST'), { status: 405, code: rpcCodes.server, message: 'Use POST.' });
+  }
+
+  @Delete()
+  @Route({ access: 'caller', summary: 'Always 405: the server keeps no session' })
+  end(@Res() reply: FastifyReply): void {
+    this.listen(reply);
+  }
+
+  private answer(asked: Asked): Result<object, RpcError> | Promise<Result<object, RpcError>> {
+    const { method, params, modern } = asked.message;
+    if (method === 'tools/call') return this.call(asked);
+    if (method === 'tools/list') {
+      const listed = this.tools.list(
+        asked.context,
+        asked.routed,
+        orThrow(this.follower.fresh ? ok(params.cursor ?? '') : databaseAway),
+      );
+      return listed.ok && modern ? ok({ ...listed.value, ...cacheHint }) : listed;
+    }
+    if (modern && method === 'server/discover')
+      return ok({ supportedVersions: [modernVersion], capabilities, ...cacheHint });
+    if (!modern && method === 'ping') return ok({});
+    if (!modern && method === 'initialize') {
+      // Only a label, by which a cancellation finds its own client's call among those of others with the same key.
+      void asked.reply.header('mcp-session-id', randomUUID());
+      const protocolVersion =
+        legacyVersions.find((version) => version === params.protocolVersion) ?? legacyVersions[0];
+      return ok({ protocolVersion, capabilities, serverInfo });
+    }
+    return err({
+      status: modern ? 404 : 200,
+      code: rpcCodes.noMethod,
+      message: 'Method not found. This server offers tools only.',
+    });
+  }
+
+  private async call({
+    http,
+    reply,
+    events,
+    context,
+    message,
+    routed,
+  }: Asked): Promise<Result<object, RpcError>> {
+    const { name, arguments: text = '{}', _meta } = message.params;
+    if (typeof name !== 'string')
+      return err({
+        status: 200,
+        code: rpcCodes.invalidParams,
+        message: 'params.name must be the name of a tool.',
+      });
+    const { progressToken } = objectIn(_meta);
+    const control = new AbortController();
+    const report = ({ progress, total, message: words }: Progress): void => {
+      if (!events.congested)
+        events.send({
+          jsonrpc: '2.0',
+          method: 'notifications/progress',
+          params: { progressToken, progress, total, message: words },
+        });
+    };
+    const request = {
+      tool: name,
+      arguments: textIn(text),
+      idempotencyKey: orThrow(idempotencyKeyOf(http)),
+      signal: control.signal,
+      onProgress: progressToken === undefined ? undefined : report,
+    };
+    const mismatched = message.modern && this.tools.checkMirrors(context, request, http.headers);
+    if (mismatched) return err(mismatched);
+
+    // A new client cancels by closing the stream. For an old one that is a fault of the network, and the call goes on.
+    if (message.modern) reply.raw.once('close', () => reply.raw.writableEnded || control.abort());
+    const forget = http.headers['mcp-session-id']
+      ? this.cancellations.expect(labelOf(http, context, message.id), () => control.abort())
+      : undefined;
+    events.whenQuiet(() => events.start());
+    return this.tools.call(context, routed, request).finally(forget);
+  }
+}
+
+const labelOf = ({ headers }: FastifyRequest, { caller }: CallContext, requestId: Json | undefined): string =>
+  writeJson([caller.name, headers['mcp-session-id'], requestId]);
+
+const errorOf = ({ code, message, data }: RpcError, id: Json = null): object => ({
+  jsonrpc: '2.0',
+  id,
+  error: { code, message, data },
+});
+
+function refuse(reply: FastifyReply, error: RpcError, id?: Json): void {
+  void reply.status(error.status).send(errorOf(error, id));
+}

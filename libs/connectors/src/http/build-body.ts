@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import type { BodyBinding, BodyField } from '#contracts';
+import { foldCase, isObject, writeJson, type Json, type JsonObject } from '#kernel';
+import { asText, percentEncode, spellAsPairs, Unspellable, type Pair } from './styles.js';
+
+export interface BuiltBody {
+  readonly type: string;
+  readonly body: string | Buffer;
+}
+
+export const isJsonType = (type: string): boolean => /[/+]json\s*(;|$)/i.test(type);
+export const isFormType = (type: string): boolean => /^application\/x-www-form-urlencoded/i.test(type);
+export const isMultipartType = (type: string): boolean => /^multipart\/form-data/i.test(type);
+
+export function buildBody({ type, fields = {} }: BodyBinding, value: Json): BuiltBody {
+  if (isJsonType(type)) return { type, body: writeJson(value) };
+  if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
+  if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');
+  const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};
+  if (isMultipartType(type)) return multipart(value, fieldOf);
+  const names = new Set(Object.keys(value).map(foldCase));
+  const pairs = Object.entries(value).flatMap(([name, item]) =>
+    ownPairs(name, spellAsPairs(name, item, fieldOf(name), percentEncode), names),
+  );
+  return { type, body: writePairs(pairs) };
+}
+
+/** An exploded object's keys stand beside the other names, and must not pass for one. */
+export function ownPairs(name: string, pairs: Pair[], taken: ReadonlySet<string>): Pair[] {
+  const stolen = pairs.find(([key]) => key !== name && taken.has(foldCase(key)));
+  if (stolen) throw new Unspellable(`must not have the key ${stolen[0]}, which is another argument's`);
+  return pairs;
+}
+
+export const writePairs = (pairs: readonly Pair[]): string =>
+  pairs.map(([name, value]) => `${percentEncode(name)}=${value}`).join('&');
+
+/** A file is its text, or a data: URL for bytes. */
+function fileIn(value: Json): { bytes: Buffer; type?: string; name?: string } {
+  const text = asText(value);
+  const [head, type, name] =
+    /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]{1,200}))?(?:;[\w-]+=[\w-]+)?;base64,/.exec(text) ?? [];
+  if (head === undefined) return { bytes: Buffer.from(text) };
+  if (/[^\w+/=\s-]/.test(text.slice(head.length)))
+    throw new Unspellable('has a data: URL that is not valid base64');
+  return { bytes: Buffer.from(text.slice(head.length), 'base64'), type, name };
+}
+
+function multipart(form: JsonObject, fieldOf: (name: string) => BodyField): BuiltBody {
+  const boundary = `toolgate-${randomUUID()}`;
+  const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
+  const chunks: Buffer[] = [];
+  const addPart = (name: string, bytes: Buffer, type?: string, filename?: string): void => {
+    if (name.length > 256) throw new Unspellable("has a field's name of more than 256 characters");
+    const disposition = `form-data; name=${quoted(name)}${filename === undefined ? '' : `; filename=${quoted(filename)}`}`;
+    const head = `--${boundary}\r\nContent-Disposition: ${disposition}\r\n${type ? `Content-Type: ${type}\r\n` : ''}\r\n`;
+    chunks.push(Buffer.from(head), bytes, Buffer.from('\r\n'));
+  };
+
+  for (const [name, value] of Object.entries(form)) {
+    const field = fieldOf(name);
+    if (field.style) {
+      for (const [key, text] of spellAsPairs(name, value, field, (raw) => raw))
+        addPart(key, Buffer.from(text));
+      continue;
+    }
+    for (const item of Array.isArray(value) && !field.json ? value : [value]) {
+      if (item === null) continue;
+      if (field.file) {
+        const file = fileIn(item);
+        addPart(name, file.bytes, file.type ?? field.type ?? 'application/octet-stream', file.name ?? name);
+      } else if (field.json || isObject(item) || Array.isArray(item))
+        addPart(name, Buffer.from(writeJson(item)), 'application/json');
+      else addPart(name, Buffer.from(asText(item)), field.type);
+    }
+  }
+  return {
+    type: `multipart/form-data; boundary=${boundary}`,
+    body: Buffer.concat([...chunks, Buffer.from(`--${boundary}--\r\n`)]),
+  };
+}

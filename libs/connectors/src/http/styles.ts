@@ -1,0 +1,82 @@
+import type { BodyField } from '#contracts';
+import { isObject, limits, writeJson, type Json } from '#kernel';
+
+export type Spelling = Pick<BodyField, 'style' | 'explode' | 'json'>;
+export type Pair = readonly [name: string, value: string];
+
+/** Throws where an argument has no spelling that the upstream would read back as it is. */
+export class Unspellable extends Error {}
+
+export const asText = (value: Json): string => (typeof value === 'string' ? value : writeJson(value));
+
+export function percentEncode(text: string): string {
+  if (!text.isWellFormed()) throw new Unspellable('holds a lone surrogate, which a URL cannot carry');
+  return encodeURIComponent(text);
+}
+
+type Encode = (text: string) => string;
+
+const delimiters: Partial<Record<NonNullable<Spelling['style']>, string>> = {
+  spaceDelimited: ' ',
+  pipeDelimited: '|',
+  tabDelimited: '\t',
+};
+
+/** An item that holds the delimiter would arrive as two, which no rule has seen. */
+function join(items: readonly string[], delimiter: string, encode: Encode): string {
+  const written = /^[,.;]$/.test(delimiter) ? delimiter : encode(delimiter);
+  const encoded = items.map(encode);
+  if (encoded.some((item) => item.includes(written)))
+    throw new Unspellable(
+      `must not have ${JSON.stringify(delimiter)} in an item, since that separates the items`,
+    );
+  return encoded.join(written);
+}
+
+const membersOf = (value: Json): Pair[] =>
+  Object.entries(value ?? {}).flatMap(([key, item]: [string, Json]) =>
+    item === null ? [] : [[key, asText(item)] as const],
+  );
+
+const itemsOf = (value: Json): string[] | undefined =>
+  Array.isArray(value) ? value.map(asText) : isObject(value) ? membersOf(value).flat() : undefined;
+
+/** For a query, a form or a cookie. Values come out encoded, and names do not. */
+export function spellAsPairs(name: string, value: Json, spelling: Spelling, encode: Encode): Pair[] {
+  const { style = 'form', explode = style === 'form', json } = spelling;
+  if (json) return [[name, encode(writeJson(value))]];
+  if (value === null) return [];
+  const items = itemsOf(value);
+  if (!items) return [[name, encode(asText(value))]];
+  // A long name before each of many items multiplies.
+  if (name.length * items.length > 4 * limits.argumentsBytesMax)
+    throw new Unspellable('has too many items under long names');
+  if (style === 'deepObject') {
+    const members = Object.entries(value as Record<string, Json>);
+    if (members.some(([key]) => /[[\]]/.test(key))) throw new Unspellable('must not have a bracket in a key');
+    return members.flatMap(([key, item]) => spellAsPairs(`${name}[${key}]`, item, spelling, encode));
+  }
+  if (!explode) return items.length === 0 ? [] : [[name, join(items, delimiters[style] ?? ',', encode)]];
+  return isObject(value)
+    ? membersOf(value).map(([key, text]) => [key, encode(text)])
+    : items.map((text) => [name, encode(text)]);
+}
+
+/** For a path or a header. */
+export function spellAsText(
+  name: string,
+  value: Json,
+  { style = 'simple', explode, json }: Spelling,
+  encode: Encode,
+): string {
+  const key = encode(name);
+  const lead = style === 'label' ? '.' : style === 'matrix' ? `;${key}=` : '';
+  const items = json ? undefined : itemsOf(value);
+  if (!items) return lead + encode(json ? writeJson(value) : asText(value));
+  if (!explode) return lead + join(items, delimiters[style] ?? ',', encode);
+  const between = style === 'label' ? '.' : style === 'matrix' ? ';' : ',';
+  const parts = isObject(value)
+    ? membersOf(value).map(([member, text]) => `${encode(member)}=${encode(text)}`)
+    : items.map((text) => (style === 'matrix' ? `${key}=` : '') + encode(text));
+  return (between === ',' ? '' : between) + join(parts, between, (text) => text);
+}

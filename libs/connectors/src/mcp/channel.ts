@@ -1,0 +1,64 @@
+import type { JSONRPCMessage, Transport, TransportSendOptions } from '@modelcontextprotocol/client';
+import { isObject, readJson, type Json, type JsonObject } from '#kernel';
+import type { Exchange, OnBehalf } from '../exchange.js';
+import type { HeaderMap } from '../outbound/headers.js';
+
+/** One request of ours, and what became of it. */
+export interface Errand {
+  readonly signal: AbortSignal;
+  readonly call?: { readonly onBehalf: OnBehalf; readonly invocationId: string };
+  readonly headers?: HeaderMap;
+  sent: boolean;
+  /** The JSON-RPC response, whole and with exact numbers. */
+  answer?: JsonObject;
+  failure?: Exchange;
+  /** The server turned it away unread, for a session or a revision that it no longer knows. */
+  forgotten?: boolean;
+  secrets?: readonly string[];
+}
+
+/**
+ * A transport for the official client. The SDK's own round large numbers, read without bound, and cannot tell whether a
+ * request left, on which the fate of a write depends.
+ */
+export abstract class Channel implements Transport {
+  onmessage?: Transport['onmessage'];
+  onclose?: Transport['onclose'];
+  /** By the relatedRequestId that each was sent with. */
+  readonly errands = new Map<string, { errand: Errand; id?: Json }>();
+  /** Why the last request of the client's own failed, as in a handshake. */
+  failure?: Exchange;
+  closed = false;
+
+  abstract start(): Promise<void>;
+  abstract close(): Promise<void>;
+  protected abstract deliver(message: JsonObject, errand: Errand | undefined): Promise<void>;
+
+  send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    const own =
+      'id' in message && 'method' in message
+        ? this.errands.get(String(options?.relatedRequestId))
+        : undefined;
+    if (own && 'id' in message) own.id = message.id;
+    return this.deliver(message as JsonObject, own?.errand);
+  }
+
+  /** Returns the ids of the responses in `text`. What is not JSON-RPC is passed over, as a server's stray output. */
+  protected receive(text: string): Json[] {
+    const read = readJson(text, { lastKeyWins: true });
+    return (read.ok ? [read.value].flat() : []).filter(isObject).flatMap((message) => {
+      const { id, method } = message;
+      if (id === undefined || method !== undefined) {
+        this.onmessage?.(message as JSONRPCMessage);
+        return [];
+      }
+      const own = [...this.errands.values()].find((waiting) => waiting.id === id);
+      if (own) own.errand.answer = message;
+      // The client would refuse a whole list over one bad tool, so it only hears that the request is over.
+      const heard = own ? { jsonrpc: '2.0', id, error: { code: 0, message: 'Answered.' } } : message;
+      // It handles notifications a moment later, and drops progress that is handled after the response.
+      setImmediate(() => this.onmessage?.(heard as JSONRPCMessage));
+      return [id];
+    });
+  }
+}

@@ -1,0 +1,152 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
+import { createParser } from 'eventsource-parser';
+import type { Dispatcher } from 'undici';
+import { limits, objectIn, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
+import type { Exchange } from '../exchange.js';
+import { exchangeOf } from '../http/read-reply.js';
+import { sendRequest } from '../http/send-request.js';
+import type { Credentials, Presented } from '../outbound/credentials.js';
+import { Channel, type Errand } from './channel.js';
+import { encodeMirrored } from './mirrored-headers.js';
+
+const versionKey = 'io.modelcontextprotocol/protocolVersion';
+
+/** Streamable HTTP, over the gateway's shared connections. */
+export class HttpChannel extends Channel {
+  readonly hasPerRequestStream = true;
+  private session?: string;
+  private version?: string;
+
+  constructor(
+    private readonly url: URL,
+    private readonly credentials: Credentials,
+    private readonly dispatcher: Dispatcher,
+  ) {
+    super();
+  }
+
+  start(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Requests in flight go on. Each has its own deadline. */
+  close(): Promise<void> {
+    this.closed = true;
+    return Promise.resolve();
+  }
+
+  setProtocolVersion(version: string): void {
+    this.version = version;
+  }
+
+  protected async deliver(message: JsonObject, errand: Errand | undefined): Promise<void> {
+    const control = new AbortController();
+    const forget = whenAborted(errand?.signal ?? AbortSignal.timeout(limits.handshakeMsMax), () =>
+      control.abort(),
+    );
+    const presented = await this.credentials.present(this.dispatcher, control.signal, errand?.call);
+    const failure = presented.ok
+      ? await this.exchange(message, errand, presented.value, control)
+      : presented.error;
+    forget();
+    if (!failure) return;
+    (errand ?? this).failure = failure;
+    if (failure.kind === 'broken') throw new Error(failure.cause);
+    // From this the client tells which revision the server speaks.
+    const text = writeJson(failure.body.kind === 'value' ? failure.body.value : null);
+    throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, 'Refused.', {
+      status: failure.status ?? 500,
+      text,
+    });
+  }
+
+  /** Returns what went wrong, if anything. */
+  private async exchange(
+    message: JsonObject,
+    errand: Errand | undefined,
+    presented: Presented,
+    control: AbortController,
+  ): Promise<Exchange | undefined> {
+    const headers = { ...errand?.headers, ...presented.headers, ...this.headersFor(message) };
+    const awaited = message.method !== undefined && message.id !== undefined;
+    let [answered, lastEvent, pauseMs] = [false, '', 1000];
+    const hear = (text: string): void => {
+      answered = this.receive(text).includes(message.id ?? null) || answered;
+    };
+    if (errand) Object.assign(errand, { sent: true, secrets: presented.secrets });
+
+    for (let first = true; ; first = false) {
+      const decoder = new TextDecoder();
+      let linger: NodeJS.Timeout | undefined;
+      const events = createParser({
+        onRetry: (ms) => (pauseMs = Math.max(ms, 100)),
+        onEvent({ id, data }) {
+          lastEvent = id ?? lastEvent;
+          hear(data);
+          // A server should now end the stream, which keeps the connection.
+          if (answered) linger ??= setTimeout(() => control.abort(), 1000);
+        },
+      });
+      // A stream that the server cut short is resumed, which runs nothing again.
+      const request = first
+        ? { method: 'POST', headers, body: writeJson(message) }
+        : { method: 'GET', headers: { ...headers, 'last-event-id': lastEvent } };
+      const reply = await sendRequest(
+        this.dispatcher,
+        { origin: this.url.origin, path: this.url.pathname, ...request },
+        control.signal,
+        (head) => {
+          if (message.method === 'initialize') this.session ??= head['mcp-session-id']?.toString();
+          const streamed = String(head['content-type']).startsWith('text/event-stream');
+          return streamed ? (chunk) => events.feed(decoder.decode(chunk, { stream: true })) : undefined;
+        },
+      );
+      clearTimeout(linger);
+      const status = reply.ok ? reply.value.status : 0;
+      if (reply.ok && status < 300) hear(reply.value.bytes.toString());
+      if (answered || (!awaited && reply.ok && status < 300)) return undefined;
+
+      if (first && (!reply.ok || status >= 300)) {
+        const failure = await exchangeOf(reply, presented);
+        if (errand && reply.ok) errand.forgotten = this.isForgotten(status, reply.value.bytes.toString());
+        return failure;
+      }
+      const resumable =
+        reply.ok && status < 300 && !reply.value.partial && this.session && /^[ -~]+$/.test(lastEvent);
+      if (!resumable || !(await sleep(pauseMs, true, { signal: control.signal }).catch(() => false))) {
+        const tooLarge = reply.ok && reply.value.partial;
+        return {
+          kind: 'broken',
+          sent: true,
+          lasting: tooLarge,
+          cause: tooLarge ? 'its reply is larger than the gateway reads' : 'its reply held no MCP answer',
+        };
+      }
+    }
+  }
+
+  /** Some servers say 400 where the specification says 404. */
+  private isForgotten(status: number, body: string): boolean {
+    // These two codes come from a tool's handler, which has run.
+    if (/"code":\s*-3260[23]/.test(body)) return false;
+    if (status === 404) return this.session !== undefined;
+    const unread = this.session !== undefined && !/"id":\s*\d/.test(body);
+    return status === 400 && (unread || /session|not initialized|unsupported protocol version/i.test(body));
+  }
+
+  private headersFor({ method, params }: JsonObject): Record<string, string | undefined> {
+    const { name, _meta } = objectIn(params);
+    const claimed = textIn(objectIn(_meta)[versionKey]);
+    return {
+      accept: 'application/json, text/event-stream',
+      'content-type': 'application/json',
+      'mcp-session-id': this.session,
+      'mcp-protocol-version': claimed || this.version,
+      ...(claimed && {
+        'mcp-method': textIn(method),
+        'mcp-name': method === 'tools/call' ? encodeMirrored(textIn(name)) : undefined,
+      }),
+    };
+  }
+}

@@ -1,0 +1,87 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import { codeOf, limits, writeJson, type JsonObject } from '#kernel';
+import { credentialsOf } from '../outbound/headers.js';
+import { Channel, type Errand } from './channel.js';
+
+export interface StdioServer {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly cwd?: string;
+}
+
+// Its input is a pipe from this process, which closes however this process ends.
+const watchdog = 'read _; kill -TERM -$0 && sleep 1 && kill -KILL -$0';
+
+/** A child process that speaks MCP, a message a line. */
+export class StdioChannel extends Channel {
+  /** By these two the client knows stdio, where a server may ignore what it does not understand. */
+  readonly pid = null;
+  readonly stderr = null;
+  /** The end of what it wrote to standard error. */
+  lastWords = '';
+  private child?: ChildProcessWithoutNullStreams;
+  private guard?: ChildProcessWithoutNullStreams;
+  private ended: Promise<void> = Promise.resolve();
+
+  constructor(private readonly server: StdioServer) {
+    super();
+  }
+
+  start(): Promise<void> {
+    const { command, args, env, cwd } = this.server;
+    // A group of its own, so that what it starts ends with it.
+    const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
+    this.child = child;
+    if (child.pid)
+      this.guard = spawn('/bin/sh', ['-c', watchdog, String(child.pid)], {
+        env: { PATH: '/usr/bin:/bin' },
+        detached: true,
+      });
+    for (const stream of [child.stdin, this.guard, this.guard?.stdin]) stream?.on('error', () => undefined);
+    child.stderr
+      .setEncoding('utf8')
+      .on('data', (text: string) => (this.lastWords = (this.lastWords + text).slice(-1000)));
+
+    let line = '';
+    child.stdout.setEncoding('utf8').on('data', (text: string) => {
+      const [first = '', ...more] = text.split('\n');
+      line += first;
+      for (const next of more) {
+        this.receive(line);
+        line = next;
+      }
+      if (line.length > limits.replyBytesMax) {
+        this.stop('its reply is larger than the gateway reads');
+        child.stdout.destroy();
+      }
+    });
+    child.on('error', (error) => this.stop(`it could not be started (${codeOf(error)})`));
+    child.on('exit', (code, signal) => this.stop(`its process ended with ${signal ?? code}`));
+    // After the responses that were read last have been handed on.
+    this.ended = new Promise<void>((resolve) => child.on('close', () => setImmediate(resolve))).then(() =>
+      this.onclose?.(),
+    );
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    this.stop('it was stopped');
+    return this.ended;
+  }
+
+  protected deliver(message: JsonObject, errand: Errand | undefined): Promise<void> {
+    if (this.closed) return Promise.reject(new Error('The process has ended.'));
+    if (errand) Object.assign(errand, { sent: true, secrets: credentialsOf(this.server.env) });
+    this.child?.stdin.write(`${writeJson(message)}\n`);
+    return Promise.resolve();
+  }
+
+  private stop(cause: string): void {
+    this.closed = true;
+    this.failure ??= { kind: 'broken', sent: false, cause };
+    this.child?.stdin.end();
+    this.guard?.stdin.end();
+  }
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { nameSchema, shortText } from './parts.js';
+import { headerName } from './upstream.js';
+
+/** OpenAPI's, and Swagger's tabs. */
+export const styleSchema = z.enum([
+  'form',
+  'simple',
+  'label',
+  'matrix',
+  'spaceDelimited',
+  'pipeDelimited',
+  'tabDelimited',
+  'deepObject',
+]);
+
+const spelling = {
+  style: styleSchema.optional(),
+  explode: z.boolean().optional(),
+  json: z.boolean().optional().describe('The value is sent as JSON text.'),
+};
+
+const paramSchema = z.strictObject({
+  in: z.enum(['path', 'query', 'header', 'cookie']),
+  name: shortText.min(1).optional().describe("On the wire, where that is not the argument's name."),
+  ...spelling,
+});
+export type Param = z.output<typeof paramSchema>;
+
+const mediaType = shortText.regex(
+  /^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/,
+  'must be a media type, such as application/json',
+);
+
+const fieldSchema = z.strictObject({ ...spelling, file: z.boolean().optional(), type: mediaType.optional() });
+export type BodyField = z.output<typeof fieldSchema>;
+
+const bodySchema = z.strictObject({ type: mediaType, fields: z.record(z.string(), fieldSchema).optional() });
+export type BodyBinding = z.output<typeof bodySchema>;
+
+export const httpBinding = z
+  .strictObject({
+    upstream: nameSchema,
+    method: z
+      .string()
+      .toUpperCase()
+      .pipe(z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'])),
+    path: shortText.describe("Appended to the upstream's URL. {name} takes one percent-encoded argument."),
+    params: z
+      .record(z.string(), paramSchema)
+      .optional()
+      .describe('Where each argument goes. With it, no other is sent.'),
+    body: bodySchema.optional().describe('With params: how the argument named body is sent.'),
+  })
+  .superRefine(({ params, body }, context) => {
+    if (body && !params)
+      context.addIssue({ code: 'custom', path: ['body'], message: 'needs params beside it, if only {}' });
+    for (const [argument, { in: place, name = argument }] of Object.entries(params ?? {})) {
+      const [issue] =
+        (place === 'header' || place === 'cookie' ? headerName.safeParse(name).error?.issues : []) ?? [];
+      if (issue) context.addIssue({ code: 'custom', path: ['params', argument], message: issue.message });
+    }
+  });
+export type HttpBinding = z.output<typeof httpBinding>;
+
+export const mcpBinding = z.strictObject({
+  upstream: nameSchema,
+  tool: shortText.min(1).describe('Its name there.'),
+});
+export type McpBinding = z.output<typeof mcpBinding>;

@@ -1,0 +1,137 @@
+import { commitChange } from '#audit';
+import { applyManifest, readDocument, type Applier } from '#configuration';
+import { McpUpstream, type Outbound } from '#connectors';
+import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
+import { fail, limits, ok, type Json, type Result } from '#kernel';
+import { readConsistently, type Platform } from '#platform';
+import { exportTools, getUpstream } from '#registry';
+import type { Follower } from '#snapshot';
+import { offersOfServer } from './mcp-offers.js';
+import { recall, remember } from './memory.js';
+import type { Offer } from './offer.js';
+import { OpenApiDocument } from './openapi/document.js';
+import { offersOfDocument } from './openapi/offers.js';
+import { planImport } from './plan-import.js';
+
+export interface Importer {
+  readonly platform: Platform;
+  readonly follower: Follower;
+  readonly outbound: Outbound;
+  readonly applier: Applier;
+  readonly signal: AbortSignal;
+}
+
+/** Makes tools from a document, or from a server's list. Without a request, it checks a server against its last import. */
+export async function importTools(
+  importer: Importer,
+  name: string,
+  request?: ImportRequest,
+): Promise<Result<ImportReport>> {
+  const { prisma } = importer.platform;
+  const upstream = await getUpstream(prisma, name);
+  if (!upstream.ok) return upstream;
+  const offers = await offersOf(importer, upstream.value, request);
+  let report = offers.ok ? await follow(importer, name, offers.value, request) : offers;
+  for (let tries = 1; offers.ok && !report.ok && report.error.code === 'conflict' && tries < 5; tries++)
+    report = await follow(importer, name, offers.value, request);
+  if (!report.ok && !request && upstream.value.kind === 'mcp' && !importer.signal.aborted)
+    await remember(prisma, name, { error: report.error.message });
+  return report;
+}
+
+async function offersOf(
+  { follower, outbound, signal }: Importer,
+  upstream: UpstreamView,
+  request?: ImportRequest,
+): Promise<Result<Offer[]>> {
+  const { name, kind } = upstream;
+  const document = request?.document;
+  if (kind === 'model' || (kind === 'http' && !request))
+    return fail('invalid_request', `${name} has kind: ${kind}, and so has no list of tools.`);
+  if (kind === 'http') {
+    if (document === undefined)
+      return fail(
+        'invalid_request',
+        `${name} is an HTTP upstream, so the import needs its OpenAPI document.`,
+      );
+    const read: Result<Json> =
+      typeof document === 'string'
+        ? await readDocument(document.replace(/^\ufeff/, ''), undefined, {
+            name: 'OpenAPI document',
+            lenient: true,
+          })
+        : ok(document);
+    const openApi = read.ok ? OpenApiDocument.from(read.value) : read;
+    return openApi.ok ? ok(offersOfDocument(openApi.value, upstream)) : openApi;
+  }
+  if (document !== undefined)
+    return fail('invalid_request', `${name} is an MCP server, which lists its own tools. Send no document.`);
+  await follower.refresh();
+  const client = follower.current.upstreams.get(name)?.client;
+  if (!(client instanceof McpUpstream))
+    return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
+  const listed = await client.listTools(outbound, signal);
+  return listed.ok
+    ? ok(offersOfServer(listed.value, upstream))
+    : fail('upstream_error', `The tools of ${name} could not be listed: ${listed.error}.`);
+}
+
+/** A conflict means that someone changed the configuration meanwhile. */
+async function follow(
+  { platform, applier }: Importer,
+  upstream: string,
+  offers: readonly Offer[],
+  request?: ImportRequest,
+): Promise<Result<ImportReport>> {
+  const { revision, flagged, ...state } = await readConsistently(platform.prisma, async (db) => {
+    const { memory, vanished } = await recall(db, upstream);
+    const live = await db.tool.findMany({ where: { retired: false }, select: { name: true } });
+    return {
+      taken: new Set(live.map(({ name }) => name)),
+      ...(await db.installation.findFirstOrThrow({ select: { revision: true } })),
+      memory,
+      flagged: vanished,
+      tools: await exportTools(db, { upstream }),
+    };
+  });
+  const planned = await planImport({ ...state, upstream, offers, request });
+  if (!planned.ok) return planned;
+  const { entries, memory, warnings, ...found } = planned.value;
+  if (request?.include && found.tools.length + found.skipped.length === 0)
+    return fail('invalid_request', 'Nothing fits include.');
+
+  const dryRun = request?.dryRun ?? false;
+  const applied =
+    entries.length > 0
+      ? await applyManifest(
+          platform,
+          applier,
+          { tools: entries },
+          { dryRun, prune: false, ifRevision: revision },
+        )
+      : ok({ revision, changes: [], warnings: [] });
+  if (!applied.ok) return applied;
+  if (!dryRun) {
+    await remember(platform.prisma, upstream, { memory, vanished: found.vanished });
+    const newly = found.vanished.filter((name) => !flagged.includes(name));
+    if (newly.length > 0)
+      await commitChange(platform, applier, ({ changes }) => {
+        changes.push(
+          ...newly.map(
+            (name) =>
+              ({ kind: 'tool', name, action: 'vanished', before: null, after: { upstream } }) as const,
+          ),
+        );
+        return Promise.resolve(ok(undefined));
+      });
+  }
+  const named = applied.value.warnings.map(({ path, message }) => ({
+    path: path.replace(/^tools\[(\d+)\]/, (_, index: string) => entries[Number(index)]?.name ?? ''),
+    message,
+  }));
+  return ok({
+    ...found,
+    ...applied.value,
+    warnings: [...warnings, ...named].slice(0, limits.warningsShownMax),
+  });
+}

@@ -1,0 +1,2 @@
+export * from './import-tools.js';
+export * from './watch-upstreams.js';

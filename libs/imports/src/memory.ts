@@ -1,0 +1,48 @@
+import { createHash } from 'node:crypto';
+import type { ImportRequest, ToolEntry } from '#contracts';
+import { canonicalJson, readStored, storable, writeJson } from '#kernel';
+import type { Db } from '#platform';
+import type { Offered } from './offer.js';
+
+export const offeredFields = ['description', 'parameters', 'effect', 'http', 'mcp'] as const;
+
+export interface Remembered {
+  readonly tool: string;
+  readonly source: string;
+  /** Of each of `offeredFields` as the source last had it. They tell its changes from an admin's. */
+  readonly digests: readonly string[];
+}
+
+/** What a source said at its last import or check, and how it was imported. */
+export interface Memory extends Pick<ImportRequest, 'prefix' | 'group' | 'include'> {
+  readonly tools: readonly Remembered[];
+  /** Also those that were left out or retired, which a check must not bring in. */
+  readonly sources: readonly string[];
+}
+
+export const digestsOf = (offered: Offered): string[] =>
+  offeredFields.map((field) =>
+    createHash('sha256').update(canonicalJson(offered[field])).digest('base64url').slice(0, 16),
+  );
+
+/** Where a tool came from, for one that arrived by a manifest. */
+export const sourceOf = ({ http, mcp }: ToolEntry): string | undefined =>
+  mcp?.tool ?? (http?.params && `${http.method} ${http.path}`);
+
+export async function recall(db: Db, upstream: string): Promise<{ memory?: Memory; vanished: string[] }> {
+  const row = await db.import.findUnique({ where: { upstream } });
+  return { memory: row?.memory ? readStored<Memory>(row.memory) : undefined, vanished: row?.vanished ?? [] };
+}
+
+export async function remember(
+  db: Db,
+  upstream: string,
+  found: { memory: Memory; vanished: string[] } | { error: string },
+): Promise<void> {
+  const fields =
+    'error' in found
+      ? { error: storable(found.error) }
+      : { memory: writeJson(found.memory), vanished: found.vanished, error: null };
+  const row = { upstream, checkedAt: new Date(), ...fields };
+  await db.import.upsert({ where: { upstream }, create: row, update: row });
+}

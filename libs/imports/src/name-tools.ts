@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto';
+import type { Offer } from './offer.js';
+
+const nameCharsMax = 64;
+
+export interface Existing {
+  /** Where each tool of an earlier import of this upstream came from, by its name. */
+  readonly sources: ReadonlyMap<string, string>;
+  readonly isTaken: (name: string) => boolean;
+}
+
+/**
+ * A name for each offer, by its source. It does not depend on their order, nor on which of them are imported, and a tool
+ * that exists keeps its own.
+ */
+export function nameTools(
+  offers: readonly Offer[],
+  prefix: string,
+  { sources, isTaken }: Existing,
+): Map<string, string> {
+  const drafts = offers.map((offer) => draftOf(offer, prefix));
+  const claims = new Map<string, { all: number; exact: number }>();
+  for (const { plain, exact } of drafts) {
+    const before = claims.get(plain) ?? { all: 0, exact: 0 };
+    claims.set(plain, { all: before.all + 1, exact: before.exact + Number(exact) });
+  }
+  const offered = new Set(offers.map(({ source }) => source));
+  const earlier = new Map([...sources].map(([name, source]) => [source, name]));
+
+  const names = new Map<string, string>();
+  const given = new Set(sources.keys());
+  for (const { source, plain, exact, lossy, hashed } of drafts) {
+    const deserved = !lossy && (exact ? claims.get(plain)?.exact : claims.get(plain)?.all) === 1;
+    // An operation that moved to another path stays the same tool.
+    const inherited = sources.has(plain) && !offered.has(sources.get(plain) ?? '');
+    let name =
+      earlier.get(source) ??
+      (deserved && (inherited || !(isTaken(plain) || given.has(plain))) ? plain : undefined);
+    for (let round = 0; name === undefined; round++)
+      name = [hashed(round)].find((found) => !isTaken(found) && !given.has(found));
+    given.add(name);
+    names.set(source, name);
+  }
+  return names;
+}
+
+interface Draft {
+  readonly source: string;
+  readonly plain: string;
+  /** It is the source's own name, unchanged. */
+  readonly exact: boolean;
+  /** It lost letters, and so may no longer tell its tool from the next. */
+  readonly lossy: boolean;
+  readonly hashed: (round: number) => string;
+}
+
+function draftOf({ source, names }: Offer, prefix: string): Draft {
+  const written = names.find((name) => /[A-Za-z0-9]/.test(name)) ?? '';
+  const exact = /^[\w-]+$/.test(written);
+  const plain =
+    prefix +
+    (exact
+      ? written
+      : written
+          .split(/[^\w-]+/)
+          .filter(Boolean)
+          .join('_') || 'tool');
+  return {
+    source,
+    plain,
+    exact,
+    lossy: !written || plain.length > nameCharsMax || /[^\p{ASCII}]/u.test(written),
+    hashed: (round) =>
+      `${plain.slice(0, nameCharsMax - 9)}_${createHash('sha256')
+        .update(`${source}${round || ''}`)
+        .digest('hex')
+        .slice(0, 8)}`,
+  };
+}

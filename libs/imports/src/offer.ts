@@ -1,0 +1,18 @@
+import type { Definition } from '#contracts';
+
+/** The parts of a tool that its source decides. The rest is the admin's. */
+export type Offered = Pick<Definition, 'description' | 'parameters' | 'effect' | 'http' | 'mcp'>;
+
+/** One operation of a document, or one tool of a server. */
+export interface Offer {
+  /** "GET /path", or the MCP tool's own name. */
+  readonly source: string;
+  /** What its name is made from: the first of these that has a letter or a digit that names may have. */
+  readonly names: readonly string[];
+  readonly tags: readonly string[];
+  /** Throws `Unimportable`. */
+  convert(warn: (message: string) => void): Offered;
+}
+
+/** Its message says why one offer is skipped. The rest go on. */
+export class Unimportable extends Error {}

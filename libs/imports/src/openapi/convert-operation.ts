@@ -1,0 +1,159 @@
+import { isJsonType, placeholdersOf } from '#connectors';
+import { reservedHeader, type Effect, type HttpBinding, type Param, type UpstreamView } from '#contracts';
+import { foldCase, objectIn, setMember, shorten, textIn, type Json, type JsonObject } from '#kernel';
+import { Unimportable, type Offered } from '../offer.js';
+import { convertBody, spellingIn } from './convert-body.js';
+import type { OpenApiDocument } from './document.js';
+import { extractSchema } from './extract-schema.js';
+import { fromSwaggerParameter, schemaOfParameter, swaggerBody } from './swagger.js';
+
+export interface Operation {
+  readonly method: string;
+  readonly path: string;
+  readonly own: JsonObject;
+  /** The parameters of all operations on its path. */
+  readonly shared: Json | undefined;
+}
+
+const effects: Readonly<Record<string, Effect>> = {
+  GET: 'read',
+  HEAD: 'read',
+  PUT: 'idempotent',
+  DELETE: 'idempotent',
+};
+const places = ['path', 'query', 'header', 'cookie'] as const;
+const ownHeaders =
+  /^(accept|accept-encoding|content-type|authorization|proxy-authorization|cookie|idempotency-key|x-toolgate-.*)$/i;
+
+export function convertOperation(
+  document: OpenApiDocument,
+  upstream: UpstreamView,
+  operation: Operation,
+  warn: (message: string) => void,
+): Offered {
+  const { method, own } = operation;
+  if (method === 'TRACE') throw new Unimportable("TRACE would echo the upstream's credentials");
+  const listed = parametersOf(document, operation);
+  const written =
+    document.version === '2.0'
+      ? swaggerBody(listed, own.consumes ?? document.root.consumes)
+      : document.resolve(own.requestBody);
+  const body = written && convertBody(document, written);
+
+  let path = templateOf(operation.path, listed);
+  const placeholders = placeholdersOf(path);
+  const inPath = [...new Set(placeholders)].map(
+    (name) =>
+      listed.find((found) => found.in === 'path' && found.name === name) ?? {
+        in: 'path',
+        name,
+        type: 'string',
+      },
+  );
+  const others = listed.filter(
+    (parameter) => parameter.in !== 'path' && !isCredential(document, upstream, parameter, warn),
+  );
+
+  const properties: JsonObject = {};
+  const params: Record<string, Param> = {};
+  const required: string[] = [];
+  const taken = new Set(body ? ['body'] : []);
+  for (const place of places) {
+    for (const parameter of [...inPath, ...others].filter((found) => found.in === place)) {
+      const name = textIn(parameter.name);
+      let argument = name;
+      while (taken.has(foldCase(argument))) argument += `_${place}`;
+      taken.add(foldCase(argument));
+      const [type, media] = Object.entries(objectIn(parameter.content))[0] ?? [];
+      const schema = media ? objectIn(objectIn(media).schema) : schemaOfParameter(parameter);
+      setMember(
+        properties,
+        argument,
+        parameter.description ? { ...schema, description: parameter.description } : schema,
+      );
+      params[argument] = {
+        in: place,
+        name: argument === name ? undefined : name,
+        ...spellingIn(parameter),
+        json: (type && isJsonType(type)) || undefined,
+      };
+      if (place === 'path') path = path.replaceAll(`{${name}}`, () => `{${argument}}`);
+      if (place === 'path' || parameter.required === true) required.push(argument);
+    }
+  }
+  if (body) properties.body = body.schema;
+  if (body && written.required === true) required.push('body');
+
+  const [summary, details] = [textIn(own.summary).trim(), textIn(own.description).trim()];
+  const texts = [own.deprecated === true && 'Deprecated.', !details.startsWith(summary) && summary, details];
+  return {
+    description: shorten(texts.filter(Boolean).join('\n') || `${method} ${operation.path}`, 4000),
+    parameters: extractSchema(
+      document,
+      { type: 'object', properties, required, additionalProperties: false },
+      warn,
+    ),
+    effect: effects[method] ?? 'write',
+    http: {
+      upstream: upstream.name,
+      method: method as HttpBinding['method'],
+      path,
+      params,
+      body: body?.binding,
+    },
+  };
+}
+
+/** An operation's own replace the path's. */
+function parametersOf(document: OpenApiDocument, { own, shared }: Operation): JsonObject[] {
+  const all = [shared ?? [], own.parameters ?? []].flat().map((parameter) => document.resolve(parameter));
+  for (const { name, in: place } of all) {
+    const known = [...places, ...(document.version === '2.0' ? ['body', 'formData'] : [])].includes(
+      textIn(place),
+    );
+    if (!known || (!textIn(name) && place !== 'body'))
+      throw new Unimportable(
+        `its parameter ${shorten(textIn(name), 100) || 'without a name'} has no name or no known place`,
+      );
+  }
+  const unique = new Map(
+    all.map((parameter) => [`${textIn(parameter.in)} ${textIn(parameter.name)}`, parameter]),
+  );
+  return [...unique.values()].map((parameter) =>
+    document.version === '2.0' ? fromSwaggerParameter(parameter) : parameter,
+  );
+}
+
+/** A fragment only tells two operations on one path apart. Some generators write :id for {id}. */
+function templateOf(path: string, parameters: readonly JsonObject[]): string {
+  const declared = (name: string): boolean =>
+    parameters.some((parameter) => parameter.in === 'path' && parameter.name === name);
+  return path
+    .replace(/#.*/s, '')
+    .replace(/^(?!\/)/, '/')
+    .replace(/(?<=\/):(\w+)/g, (whole, name: string) => (declared(name) ? `{${name}}` : whole));
+}
+
+/** Credentials come from the upstream, and some headers from the gateway. A model never writes either. */
+function isCredential(
+  document: OpenApiDocument,
+  upstream: UpstreamView,
+  parameter: JsonObject,
+  warn: (message: string) => void,
+): boolean {
+  const name = textIn(parameter.name);
+  const same = (other: Json | undefined): boolean => foldCase(textIn(other)) === foldCase(name);
+  if (
+    parameter.in === 'header' &&
+    (ownHeaders.test(name) || reservedHeader.test(name) || upstream.headerNames.some(same))
+  )
+    return true;
+  const schemes = Object.values(
+    objectIn(document.root.securityDefinitions ?? objectIn(document.root.components).securitySchemes),
+  );
+  const isKey = schemes
+    .map(objectIn)
+    .some((scheme) => scheme.type === 'apiKey' && scheme.in === parameter.in && same(scheme.name));
+  if (isKey) warn(`${name} is a credential, so it is no argument, and the upstream's headers do not hold it`);
+  return isKey;
+}

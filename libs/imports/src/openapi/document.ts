@@ -1,0 +1,85 @@
+import {
+  fail,
+  isObject,
+  member,
+  objectIn,
+  ok,
+  shorten,
+  stepsOfPointer,
+  type Json,
+  type JsonObject,
+  type Result,
+} from '#kernel';
+import { Unimportable } from '../offer.js';
+
+/** An OpenAPI document. Only references inside it are ever followed. */
+export class OpenApiDocument {
+  private constructor(
+    readonly root: JsonObject,
+    readonly version: '2.0' | '3.0' | '3.1',
+  ) {}
+
+  static from(root: Json): Result<OpenApiDocument> {
+    const { swagger, openapi, paths = {} } = objectIn(root);
+    const written = openapi ?? swagger;
+    if (!isObject(root) || (typeof written !== 'string' && typeof written !== 'number'))
+      return fail(
+        'invalid_request',
+        'This is not an OpenAPI document: it has no openapi or swagger field at its top.',
+      );
+    const [, major, minor = '0'] = /^(\d+)(?:\.(\d+))?/.exec(String(written)) ?? [];
+    if (major !== '2' && major !== '3')
+      return fail(
+        'invalid_request',
+        `This is OpenAPI ${shorten(String(written), 20)}. Swagger 2.0 and OpenAPI 3.0 and 3.1 can be imported.`,
+      );
+    if (Object.keys(objectIn(paths)).length === 0)
+      return fail('invalid_request', 'This OpenAPI document has no paths, so there is nothing to import.');
+    return ok(new OpenApiDocument(root, major === '2' ? '2.0' : minor === '0' ? '3.0' : '3.1'));
+  }
+
+  /** Undefined where it points to nothing. */
+  target(reference: string): Json | undefined {
+    if (!reference.startsWith('#'))
+      throw new Unimportable(
+        `it refers to ${shorten(reference, 100)}, and outside references are never fetched. Bundle the document first`,
+      );
+    return stepsOfPointer(reference).reduce<Json | undefined>((node, step) => {
+      if (Array.isArray(node)) return node[Number(step)];
+      // Generators write names such as Page«User» both raw and percent-encoded.
+      return (
+        member(objectIn(node), step) ??
+        member(
+          objectIn(node),
+          new URLSearchParams(`=${step.replace(/[+&]/g, encodeURIComponent)}`).get('') ?? '',
+        )
+      );
+    }, this.root);
+  }
+
+  /** For a path, a parameter or a body, which cannot do without what it refers to. */
+  resolve(written: Json | undefined): JsonObject {
+    let node = objectIn(written);
+    for (let hops = 0; typeof node.$ref === 'string'; hops++) {
+      const { $ref, ...beside } = node;
+      const target = this.target($ref);
+      if (!isObject(target) || hops > 20)
+        throw new Unimportable(`its reference ${shorten($ref, 100)} leads to nothing`);
+      node = { ...target, ...beside };
+    }
+    return node;
+  }
+
+  /** A schema with the ones that its $ref and allOf add to it. */
+  partsOf(schema: Json | undefined): JsonObject[] {
+    const parts = new Set(isObject(schema) ? [schema] : []);
+    for (const { $ref, allOf } of parts) {
+      const more = [
+        typeof $ref === 'string' ? this.target($ref) : undefined,
+        ...(Array.isArray(allOf) ? allOf : []),
+      ];
+      for (const part of more) if (isObject(part) && parts.size < 100) parts.add(part);
+    }
+    return [...parts];
+  }
+}

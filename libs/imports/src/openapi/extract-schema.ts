@@ -1,0 +1,166 @@
+import { holdsList, holdsSchema } from '#arguments';
+import {
+  isObject,
+  jsonBytes,
+  limits,
+  mapMembers,
+  objectIn,
+  setMember,
+  shorten,
+  textIn,
+  type Json,
+  type JsonObject,
+} from '#kernel';
+import type { OpenApiDocument } from './document.js';
+
+const copied = new Set(
+  `type format enum const required dependentRequired minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
+   maxLength pattern minItems maxItems uniqueItems minContains maxContains minProperties maxProperties nullable writeOnly
+   deprecated default contentEncoding contentMediaType`.split(/\s+/),
+);
+const maps = ['properties', 'patternProperties', 'dependentSchemas'];
+/** Even 3.0, where the rest beside a $ref counts for nothing, is read with these. */
+const annotations = ['description', 'nullable', 'x-nullable', 'writeOnly', 'default', 'deprecated'];
+
+const inlineDepthMax = 24;
+
+interface Job {
+  readonly from: JsonObject;
+  readonly into: JsonObject;
+  readonly depth: number;
+  /** Of the allOf that it is a part of. */
+  readonly readOnly?: ReadonlySet<string>;
+}
+
+/** Copies a schema out of its document, with all that it refers to, as the JSON Schema of a request. */
+export function extractSchema(
+  document: OpenApiDocument,
+  schema: JsonObject,
+  warn: (message: string) => void,
+): JsonObject {
+  const uses = countUses(document, schema);
+  const defs = new Map<JsonObject, { name: string; into: JsonObject }>();
+  const root: JsonObject = {};
+  // Breadth first, so that running out of room costs the deepest details.
+  const jobs: Job[] = [{ from: schema, into: root, depth: 0 }];
+  let bytes = 0;
+  let cut = false;
+
+  function later(from: Json, depth: number, readOnly?: ReadonlySet<string>): Json {
+    if (!isObject(from)) return typeof from === 'boolean' ? from : {};
+    const into = {};
+    jobs.push({ from, into, depth, readOnly });
+    return into;
+  }
+
+  function refer(reference: string, target: JsonObject): string {
+    const base = (reference.split('/').at(-1) ?? '').replace(/[^\w.-]+/g, '_').slice(0, 64);
+    const taken = [...defs.values()].some(({ name }) => name === base) || base === '__proto__';
+    const def = defs.get(target) ?? {
+      name: taken || !base ? `${base}_${defs.size}` : base,
+      into: later(target, 0) as JsonObject,
+    };
+    defs.set(target, def);
+    return `#/$defs/${def.name}`;
+  }
+
+  for (const { from, into, depth, readOnly: inherited } of jobs) {
+    const full = jobs.length > limits.importedSchemaNodesMax || bytes > limits.importedSchemaBytesMax;
+    let node = from;
+    for (let hops = 0; typeof node.$ref === 'string'; hops++) {
+      const { $ref, ...all } = node;
+      const beside = Object.fromEntries(
+        Object.entries(all).filter(([key]) => document.version === '3.1' || annotations.includes(key)),
+      );
+      const target = document.target($ref);
+      if (target === undefined)
+        warn(`${shorten($ref, 100)} points to nothing, so any value is accepted there`);
+      const shared = isObject(target) && (uses.get(target) ?? 2) > 1 && partsIn(target).length > 0;
+      const clashes = Object.keys(beside).some(
+        (key) => !annotations.includes(key) && key in objectIn(target),
+      );
+      if (isObject(target) && !full && (shared || clashes || depth > inlineDepthMax || hops > 20)) {
+        into.$ref = refer($ref, target);
+        node = beside;
+      } else node = hops > 20 ? beside : { ...objectIn(target), ...beside };
+    }
+
+    const readOnly = new Set([...(inherited ?? []), ...readOnlyNames(document, node)]);
+    bytes += copyKeywords(node, into, readOnly, full);
+    cut ||= full && partsIn(node).length > 0;
+    for (const [key, value] of full ? [] : Object.entries(node)) {
+      if (Array.isArray(value) && (holdsList.has(key) || key === 'items')) {
+        // Branches often overlap, and are told apart by a discriminator that JSON Schema does not read.
+        into[key === 'oneOf' && !node.anyOf ? 'anyOf' : key] = value.map((part) =>
+          later(part, depth + 1, readOnly),
+        );
+      } else if (holdsSchema.has(key)) into[key] = later(value, depth + 1);
+      else if (maps.includes(key)) {
+        const kept = Object.entries(objectIn(value)).filter(
+          ([name]) => key !== 'properties' || !readOnly.has(name),
+        );
+        into[key] = mapMembers(Object.fromEntries(kept), (part) => later(part, depth + 1));
+      }
+    }
+  }
+
+  if (cut) warn('its schema is very large, so its deepest parts are left for the upstream to check');
+  const named: JsonObject = {};
+  for (const { name, into } of defs.values()) setMember(named, name, into);
+  return defs.size > 0 ? { ...root, $defs: named } : root;
+}
+
+/** Returns about how many bytes it added. `bare`: there is room only for what types and masks the value. */
+function copyKeywords(
+  node: JsonObject,
+  into: JsonObject,
+  readOnly: ReadonlySet<string>,
+  bare: boolean,
+): number {
+  for (const [key, value] of Object.entries(node)) {
+    if (bare ? /^(type|nullable|writeOnly|format)$/.test(key) : copied.has(key))
+      into[key] = Array.isArray(value) ? [...value] : value;
+  }
+  if (node['x-nullable'] === true) into.nullable = true;
+  if (into.type === 'file') Object.assign(into, { type: 'string', format: 'binary' });
+  if (Array.isArray(into.required))
+    into.required = into.required.filter((name) => !readOnly.has(textIn(name)));
+  const description = shorten(textIn(node.description).trim() || textIn(node.title).trim(), 1000);
+  if (description && !bare) into.description = description;
+  const [example = node.example] = Array.isArray(node.examples) ? node.examples : [];
+  if (!bare && (typeof example === 'number' || (typeof example === 'string' && example.length <= 100)))
+    into.examples = [example];
+  return jsonBytes(into) + 20;
+}
+
+/** The server sets these, so a request leaves them out. */
+function readOnlyNames(document: OpenApiDocument, node: JsonObject): string[] {
+  return document
+    .partsOf(node)
+    .flatMap(({ properties }) => Object.entries(objectIn(properties)))
+    .filter(
+      ([, property]) =>
+        document.partsOf(property).find(({ readOnly }) => readOnly !== undefined)?.readOnly === true,
+    )
+    .map(([name]) => name);
+}
+
+const partsIn = (node: JsonObject): Json[] =>
+  Object.entries(node).flatMap(([key, value]) => {
+    if (maps.includes(key)) return Object.values(objectIn(value));
+    return holdsSchema.has(key) || holdsList.has(key) || key === '$ref' ? value : [];
+  });
+
+/** What is referred to once is written in its place, which is easier to read. */
+function countUses(document: OpenApiDocument, schema: JsonObject): Map<JsonObject, number> {
+  const uses = new Map<JsonObject, number>();
+  const nodes = new Set([schema]);
+  for (const node of nodes) {
+    if (nodes.size > 2 * limits.importedSchemaNodesMax) break;
+    const target =
+      typeof node.$ref === 'string' && node.$ref.startsWith('#') ? document.target(node.$ref) : undefined;
+    if (isObject(target)) uses.set(target, (uses.get(target) ?? 0) + 1);
+    for (const part of [target, ...partsIn(node)]) if (isObject(part)) nodes.add(part);
+  }
+  return uses;
+}

@@ -1,0 +1,121 @@
+import { spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { clientKinds, mcpClient } from '../support/mcp.js';
+import { root, scratchFolder, toolgate } from '../support/process.js';
+import { serverEnv, startToolgate, useToolgate } from '../support/toolgate.js';
+import { until } from '../support/until.js';
+
+const file = join(scratchFolder(), 'servers.json');
+const node = (script: string, more = {}) => ({
+  command: process.execPath,
+  args: [join(root, script)],
+  ...more,
+});
+const mcpServers = {
+  everything: node('node_modules/@modelcontextprotocol/server-everything/dist/index.js'),
+  stubborn: node('test/support/stdio-server.mjs', { env: { COLOUR: 'red', API_TOKEN: 'its-own-token-1' } }),
+  missing: { command: '/no/such/program' },
+};
+writeFileSync(file, JSON.stringify({ mcpServers }));
+
+const world = useToolgate(() => ({ TOOLGATE_STDIO_FILE: file }));
+const importOf = async (name: string) =>
+  (await world.owner.post(`/api/upstreams/${name}/import`, { prefix: '' })).body;
+const isAlive = (pid: number) =>
+  /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
+
+beforeAll(async () => {
+  await world.owner.apply({
+    upstreams: [...Object.keys(mcpServers), 'unlisted'].map((name) => ({
+      name,
+      kind: 'mcp',
+      url: `stdio:${name}`,
+    })),
+  });
+  for (const name of ['everything', 'stubborn']) await importOf(name);
+});
+
+test.each(clientKinds)("the %s client lists and calls the reference server's tools", async (kind) => {
+  const client = await mcpClient(kind, world.caller);
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['echo', 'get-sum', 'get-tiny-image']),
+  );
+  expect((await client.call('echo', { message: '你好' })).content).toEqual([
+    { type: 'text', text: 'Echo: 你好' },
+  ]);
+  const typesOf = async (name: string, args = {}) =>
+    (await client.call(name, args)).content.map(({ type }) => type);
+  expect(await typesOf('get-tiny-image')).toEqual(['text', 'image', 'text']);
+  expect(await typesOf('get-resource-reference')).toContain('resource');
+  expect(await typesOf('get-resource-links', { count: 1 })).toContain('resource_link');
+  expect(
+    (await client.call('get-annotated-message', { messageType: 'error' })).content[0].annotations.priority,
+  ).toBe(1);
+  expect(
+    (await client.call('get-structured-content', { location: 'Chicago' })).structuredContent,
+  ).toHaveProperty('humidity');
+
+  const steps: number[] = [];
+  await client.call(
+    'trigger-long-running-operation',
+    { duration: 0.3, steps: 3 },
+    { onprogress: ({ progress }) => steps.push(progress) },
+  );
+  expect(steps.slice(0, 2)).toEqual([1, 2]);
+});
+
+test("a child is shared, and gets none of the gateway's settings", async () => {
+  const [first, second] = await Promise.all(
+    [1, 2].map(async () => (await world.caller.invoke('about')).body.result),
+  );
+  expect(first.pid).toBe(second.pid);
+  expect(first.env).toEqual({
+    PATH: process.env.PATH,
+    HOME: process.env.HOME,
+    COLOUR: 'red',
+    API_TOKEN: '[masked]',
+  });
+});
+
+test('a crash leaves a write unknown, and restarts come ever more slowly', async () => {
+  const before = (await world.caller.invoke('about')).body.result.pid;
+  expect((await world.caller.invoke('crash')).body).toMatchObject({
+    status: 'unknown',
+    error: { message: expect.stringContaining('ended with 3') },
+  });
+  await until(
+    async () => ![undefined, before].includes((await world.caller.invoke('about')).body.result?.pid),
+  );
+  await until(async () => /started again in/.test((await world.caller.invoke('crash')).body.error.message));
+  expect((await world.caller.invoke('echo', { message: 'still here' })).status).toBe(200);
+});
+
+test.each(['SIGTERM', 'SIGKILL'] as const)('a child dies with its gateway, on %s', async (signal) => {
+  const other = await startToolgate(world.database, { TOOLGATE_STDIO_FILE: file });
+  const { pid } = (await world.caller.on(other).invoke('about')).body.result;
+  expect(isAlive(pid)).toBe(true);
+  await other.command.stop(signal);
+  await until(() => !isAlive(pid));
+});
+
+test("only the operator's file starts a program", async () => {
+  expect((await importOf('unlisted')).error.message).toMatch(/not in this process's TOOLGATE_STDIO_FILE/);
+  expect((await importOf('missing')).error.message).toMatch(/could not be started \(ENOENT\)/);
+  for (const entry of [
+    { url: 'stdio:/bin/sh' },
+    { url: 'stdio:stubborn', command: 'sh' },
+    { url: 'stdio:stubborn', headers: {} },
+  ])
+    expect(
+      (await world.owner.post('/api/apply', { upstreams: [{ name: 'x', kind: 'mcp', ...entry }] })).status,
+    ).toBe(400);
+});
+
+test('a bad file stops the start, and names the fault', async () => {
+  const bad = join(scratchFolder(), 'servers.yaml');
+  writeFileSync(bad, 'mcpServers:\n  files: { args: [a] }');
+  expect(await toolgate(['start'], { ...serverEnv(world.database), TOOLGATE_STDIO_FILE: bad })).toMatchObject(
+    { code: 1, stderr: expect.stringContaining('mcpServers.files.command') },
+  );
+});
