@@ -159,7 +159,7 @@ describe('apply', () => {
     const owner = await fresh();
     await owner.apply(manifest);
     for (const [section, cause] of [
-      ['upstreams', 'uses it'],
+      ['upstreams', 'the tool b, the tool a would be left without it'],
       ['roles', 'held by p'],
       ['principals', 'last owner'],
     ]) {

@@ -12,8 +12,8 @@ export class Cancellations {
     const key = this.keyOf(label);
     this.waiting.set(key, cancel);
     return () => {
- if (this.waiting.get(key) === cancel) this.waiting.delete(key);
-};
+      if (this.waiting.get(key) === cancel) this.waiting.delete(key);
+    };
   }
 
   async announce(label: string): Promise<void> {

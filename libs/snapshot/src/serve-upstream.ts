@@ -11,9 +11,9 @@ export function serveUpstream(
 ): ServedUpstream | undefined {
   const secrets = openSecrets(keyring, row);
   if (!secrets) {
- log.error({ upstream: row.name }, 'upstream_headers_unreadable');
- return undefined;
-}
+    log.error({ upstream: row.name }, 'upstream_headers_unreadable');
+    return undefined;
+  }
   const {
     name,
     kind,

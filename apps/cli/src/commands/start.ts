@@ -44,9 +44,9 @@ async function startAll(
   await checkPorts(host, listeners);
 
   // The servers' code takes a second to load, in which Postgres can start.
-  const loading = import('../server/servers.js');
-  const platform = await openPlatform(settings, lifetime, 'own');
-  const { apis, createFirstOwner, createServer, startDemo, startRuntime, watchUpstreams } = await loading;
+  const platform = await openPlatform(settings, lifetime, 'own', () => import('../server/servers.js'));
+  const { apis, createFirstOwner, createServer, startDemo, startRuntime, watchUpstreams } =
+    await import('../server/servers.js');
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {

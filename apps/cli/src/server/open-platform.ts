@@ -7,11 +7,15 @@ import { ownCluster } from '../postgres/own-cluster.js';
 import type { Lifetime } from './lifetime.js';
 import { localSecret } from './local-secret.js';
 
-/** `own`: this process runs the private Postgres. `visit`: it uses one that may be running already. */
+/**
+ * `own`: this process runs the private Postgres. `visit`: it uses one that may be running already.
+ * `meanwhile` runs while Postgres starts, and never beside a connection, whose timer it could run out.
+ */
 export async function openPlatform(
   settings: Settings,
   lifetime: Lifetime,
   role: 'own' | 'visit',
+  meanwhile?: () => Promise<unknown>,
 ): Promise<Platform> {
   const { dataDir } = settings;
   const log = createLog(settings.logLevel);
@@ -26,7 +30,7 @@ export async function openPlatform(
       );
     const cluster = await Cluster.open(folder, localSecret(dataDir, 'postgres-password', isNew));
     const running = await cluster.findRunning();
-    url = running ?? (await cluster.start());
+    [url] = await Promise.all([running ?? cluster.start(), Promise.allSettled([meanwhile?.()])]);
     if (role === 'own') lifetime.add(await ownCluster(cluster, url, log));
     else if (!running) lifetime.add(() => cluster.stop());
   }
