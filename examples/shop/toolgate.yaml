@@ -1,5 +1,5 @@
 # What `toolgate start --demo` loads. It fills in the shop's address and token itself, and adds the agent
-# helpdesk where the environment names a model.
+# helpdesk, and the rules that name it, where the environment names a model.
 
 upstreams:
   - name: demo-shop

@@ -14,7 +14,9 @@ const node = (script: string, more = {}) => ({
 });
 const mcpServers = {
   everything: node('node_modules/@modelcontextprotocol/server-everything/dist/index.js'),
-  stubborn: node('test/support/stdio-server.mjs', { env: { COLOUR: 'red', API_TOKEN: 'its-own-token-1' } }),
+  stubborn: node('test/support/stdio-server.mjs', {
+    env: { COLOUR: 'red', API_TOKEN: 'its-own-token-1', STORE: 'postgres://u:its-own-password@db/a' },
+  }),
   missing: { command: '/no/such/program' },
 };
 writeFileSync(file, JSON.stringify({ mcpServers }));
@@ -74,6 +76,7 @@ test("a child is shared, and gets none of the gateway's settings", async () => {
     PATH: process.env.PATH,
     HOME: process.env.HOME,
     COLOUR: 'red',
+    STORE: 'postgres://u:[masked]@db/a',
     API_TOKEN: '[masked]',
   });
 });

@@ -1,5 +1,5 @@
 import { dump } from '../support/database.js';
-import { ScriptedServer } from '../support/mcp.js';
+import { mcpClient, ScriptedServer } from '../support/mcp.js';
 import { reported } from '../support/reported.js';
 import { objectOf, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
@@ -87,6 +87,13 @@ describe('calls', () => {
       'failed',
     ],
     [
+      'answers 400 about a session of its own',
+      (id) => json({ jsonrpc: '2.0', id, error: { code: -32000, message: 'Session not found' } }, 400),
+      'failed',
+    ],
+    ['answers 404 through its framework', () => json({ detail: 'No such order' }, 404), 'failed'],
+    ['answers 400 through its framework', () => json({ detail: 'Full' }, 400), 'failed'],
+    [
       'answers with an error',
       (id) => json({ jsonrpc: '2.0', id, error: { code: -32603, message: 'Session not found' } }),
       'failed',
@@ -150,6 +157,31 @@ describe('calls', () => {
       message: expect.stringContaining('No hunter22 for [masked]'),
     });
     expect(await dump(world.database)).not.toMatch(/hunter22|upstream-key/);
+  });
+
+  test('progress does not give a credential away', async () => {
+    const { server, name } = await connected({ headers: { Authorization: 'Bearer upstream-key-123' } });
+    server.onCall = (id) => (response) => {
+      const params = { ...server.calls[0]._meta, progress: 1, message: 'using upstream-key-123' };
+      const events = [
+        { method: 'notifications/progress', params },
+        { id, result: { content: [] } },
+      ];
+      response
+        .writeHead(200, { 'content-type': 'text/event-stream' })
+        .end(events.map((event) => `data: ${JSON.stringify({ jsonrpc: '2.0', ...event })}\n\n`).join(''));
+    };
+    const heard: string[] = [];
+    const client = await mcpClient('v2', world.caller);
+    await client.call(`${name}_work`, {}, { onprogress: ({ message }) => heard.push(message) });
+    expect(heard).toEqual(['using [masked]']);
+  });
+
+  test('long text costs no image', async () => {
+    const { server, call } = await connected();
+    const image = { type: 'image', data: 'AP8=', mimeType: 'image/png' };
+    server.answers({ content: [{ type: 'text', text: 'x'.repeat(100_000) }, image] });
+    expect(await call()).toMatchObject({ truncated: true, content: [{ type: 'text' }, image] });
   });
 
   test('pick and maxBytes hold for content too', async () => {
@@ -272,6 +304,23 @@ describe('drift', () => {
     server.http.handler = json({}, 503);
     await until(async () => (await world.owner.get(`/api/upstreams/${name}`)).body.check.error);
     expect((await world.owner.get(`/api/upstreams/${name}`)).body.check.vanished).toEqual([`${name}_gone`]);
+  });
+
+  test('a tool that can no longer be imported is flagged', async () => {
+    const { server, name } = await connected();
+    server.tools = [{ name: 'work', inputSchema: { type: 'string' } }];
+    await world.owner.post(`/api/upstreams/${name}/check`);
+    expect((await world.owner.get(`/api/upstreams/${name}`)).body.check.error).toContain(
+      `${name}_work can no longer`,
+    );
+  });
+
+  test('taking trust away says what is left to do', async () => {
+    const { server, name } = await connected({ trustAnnotations: true });
+    const { warnings } = await world.owner.apply({
+      upstreams: [{ name, kind: 'mcp', url: `${server.http.url}/mcp` }],
+    });
+    expect(warnings).toMatchObject([{ path: 'upstreams[0].trustAnnotations' }]);
   });
 
   test('a check brings in nothing that the import left out', async () => {

@@ -262,6 +262,88 @@ components:
   });
 });
 
+describe('what frameworks emit', () => {
+  const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
+  const taking = (name: string, schemas: object) =>
+    toolOf(openapi({ '/': { post: { requestBody: jsonBody(ref(name)) } } }, { components: { schemas } }));
+  const posting = (content: object) => toolOf(openapi({ '/': { post: { requestBody: { content } } } }));
+  const integer = { type: 'integer' };
+
+  test.each(['Pet', 'Cat'])('a parent that lists its children, entered at %s', async (name) => {
+    const tool = await taking(name, {
+      Pet: { required: ['kind'], properties: { kind: { type: 'string' } }, oneOf: [ref('Cat'), ref('Dog')] },
+      Cat: {
+        allOf: [ref('Pet'), { required: ['lives'], properties: { lives: integer, friend: ref('Pet') } }],
+      },
+      Dog: { allOf: [ref('Pet'), { required: ['bark'], properties: { bark: integer } }] },
+    });
+    const body = { kind: 'cat', lives: 9, friend: { kind: 'dog', bark: 1 } };
+    expect(JSON.parse((await sent(tool, { body })).body)).toEqual(body);
+    expect(await refusalOf(tool, { body: { lives: 9 } })).toMatch(/kind/);
+  });
+
+  test('closed classes that inherit', async () => {
+    const tool = await taking('Child', {
+      Base: { properties: { a: integer }, additionalProperties: false },
+      Child: { allOf: [ref('Base')], properties: { b: integer }, additionalProperties: false },
+    });
+    expect((await sent(tool, { body: { a: 1, b: 2 } })).body).toBe('{"a":1,"b":2}');
+  });
+
+  test('a paging object, on a path with a pattern', async () => {
+    const parameters = [
+      { name: 'id', in: 'path' },
+      { name: 'pageable', in: 'query' },
+    ];
+    const tool = await toolOf(openapi({ '/orgs/{id:[0-9]{1,9}}': { get: { parameters } } }));
+    expect((await sent(tool, { id: 1, pageable: { id: 4, sort: ['name,asc', 'id'] } })).url).toBe(
+      '/v2/orgs/1?id=4&sort=name%2Casc&sort=id',
+    );
+  });
+
+  test('an optional list of files', async () => {
+    const files = {
+      anyOf: [{ type: 'array', items: { type: 'string', format: 'binary' } }, { type: 'null' }],
+    };
+    const tool = await posting({ 'multipart/form-data': { schema: objectOf({ files }) } });
+    const form = await formOf(
+      await sent(tool, { body: { files: ['data:image/png;name=a.png;base64,AP8='] } }),
+    );
+    expect(form.get('files')).toMatchObject({ name: 'a.png', size: 2 });
+  });
+
+  test('plain JSON is preferred, and text stays text', async () => {
+    const json = await posting({ 'application/json-patch+json': {}, 'application/json': {} });
+    expect((await sent(json, { body: {} })).headers['content-type']).toBe('application/json');
+    const body = 'data:text/plain;base64,QQ==';
+    expect((await sent(await posting({ 'text/plain': {} }), { body })).body).toBe(body);
+  });
+
+  test('a comma in an item takes no value past a rule', async () => {
+    const parameters = ['ids', 'free', 'filter'].map((name) => ({
+      name,
+      in: 'query',
+      explode: false,
+      schema: name === 'filter' ? {} : { type: 'array', items: { type: 'string' } },
+    }));
+    const tool = await toolOf(openapi({ '/': { get: { parameters } } }));
+    const caller = await world.owner.withRules('lister', [
+      { decision: 'allow', tools: [tool] },
+      { decision: 'deny', tools: [tool], when: { ids: { some: { eq: 'secret' } } } },
+    ]);
+    const codeOf = async (args: object) =>
+      (await caller.invoke(tool, { ids: ['a'], ...args })).body.error?.code;
+    expect([await codeOf({ ids: ['a,secret'] }), await codeOf({ filter: { a: '1,role,admin' } })]).toEqual([
+      'denied',
+      'invalid_arguments',
+    ]);
+    expect([await codeOf({ free: ['a,b', 'c'] }), world.upstream.last.url]).toEqual([
+      undefined,
+      '/v2/?ids=a&free=a%2Cb,c',
+    ]);
+  });
+});
+
 describe('importing', () => {
   const shop = () => ({
     '/orders': {
@@ -343,6 +425,41 @@ describe('importing', () => {
     });
   });
 
+  test('a retired tool stays retired, until it is asked for', async () => {
+    const name = await upstream();
+    await importInto(name, openapi(shop()));
+    await world.owner.delete(`/api/tools/${name}_drop`);
+    for (const _ of [1, 2])
+      expect((await importInto(name, openapi(shop()))).body).toMatchObject({
+        changes: [],
+        skipped: [{ source: 'DELETE /orders/{id}', reason: expect.stringContaining('restore') }],
+      });
+    await importInto(name, openapi(shop()), { restore: true });
+    expect((await sent(`${name}_drop`, { id: '1' })).method).toBe('DELETE');
+  });
+
+  test("a changed schema keeps an admin's mask", async () => {
+    const taking = (...names: string[]) =>
+      openapi({ '/': { get: { parameters: names.map((name) => ({ name, in: 'query' })) } } });
+    const name = await toolOf(taking('ssn'));
+    const tool = (await world.owner.get('/api/manifest')).body.tools.find((found) => found.name === name);
+    tool.parameters.properties.ssn.writeOnly = true;
+    await world.owner.apply({ tools: [{ ...tool, release: 'now' }] });
+    await importInto(tool.group, taking('ssn', 'page'));
+    expect((await definitionOf(name)).parameters.properties).toEqual({ ssn: { writeOnly: true }, page: {} });
+  });
+
+  test('a renamed path parameter and a long prefix make no second tool, and another prefix says that it does', async () => {
+    const name = 'u'.repeat(58);
+    await upstream({ name });
+    const run = async (id: string, more = {}) =>
+      (await importInto(name, openapi({ [`/users/{${id}}`]: { delete: {} } }), more)).body;
+    const [first] = (await run('id')).tools;
+    expect((await run('id')).tools).toMatchObject([{ name: first.name, state: 'unchanged' }]);
+    expect((await run('userId')).tools).toMatchObject([{ name: first.name, state: 'changed' }]);
+    expect((await run('userId', { prefix: 'other_' })).warnings[0].message).toContain(first.name);
+  });
+
   test("a tool of someone else's is never overwritten", async () => {
     await world.owner.apply({ tools: [httpTool('list')] });
     const name = await upstream();
@@ -398,6 +515,7 @@ describe('importing', () => {
   ].join('\n');
   test.each([
     ['<html>Sign in</html>', /not an OpenAPI document/],
+    ['<style>\np { a: b: c }', /not an OpenAPI document/],
     [{ info: { name: 'A Postman collection' } }, /not an OpenAPI document/],
     ['{"openapi": "3.0.0", ', /not valid JSON/],
     [{ swagger: '1.2' }, /Swagger 2.0 and OpenAPI 3/],
@@ -443,6 +561,7 @@ describe('importing', () => {
         TOOLGATE_ADMIN_URL: world.server.admin,
         TOOLGATE_KEY: ownerKey,
       });
+    expect((await run('--from', 'http://127.0.0.1:1', '--tag', 'Typo')).code).toBe(1);
     expect((await run('--from', world.upstream.url, '--tag', 'Read')).stdout).toMatch(
       /^\+ cli_list {2}GET \/orders\n\+ cli_has .*\n2 new/,
     );

@@ -74,6 +74,7 @@ remote(program, 'import <upstream> [document]', 'admin')
   .option('--method <method>', 'only operations with this method', list)
   .option('--path <pattern>', 'only these paths, with * as a wildcard', list)
   .option('--tool <pattern>', 'only these tools of an MCP server', list)
+  .option('--restore', 'also bring back the tools of earlier imports that were retired')
   .option('--dry-run', 'only report what would change')
   .addHelpText('after', '\nExample:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3')
   .action(async (upstream: string, file: string | undefined, options: ImportOptions) =>

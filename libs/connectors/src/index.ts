@@ -16,7 +16,7 @@ export type {
   ModelRequest,
   ModelTool,
 } from './model/dialect.js';
-export { isFormType, isJsonType, isMultipartType } from './http/build-body.js';
+export { isFormType, isJsonType, isMultipartType, isTextType } from './http/build-body.js';
 export { valueOfText } from './http/read-reply.js';
 export * from './mcp/mcp-upstream.js';
 export * from './mcp/mirrored-headers.js';

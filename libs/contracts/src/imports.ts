@@ -17,6 +17,7 @@ export const importRequest = z.strictObject({
     .strictObject({ tags: some, methods: some, paths: some, tools: some })
     .optional()
     .describe("What fits one entry of each list. paths, and an MCP server's tools, take * as a wildcard."),
+  restore: z.boolean().optional().describe('Also bring back the tools of earlier imports that were retired.'),
   dryRun: z.boolean().optional(),
 });
 export type ImportRequest = z.output<typeof importRequest>;

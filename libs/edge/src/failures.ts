@@ -28,6 +28,8 @@ export const databaseAway = fail('unavailable', 'Toolgate cannot reach its datab
 
 export function sendFailure(reply: FastifyReply, error: Failure): void {
   if (error.code === 'unauthenticated') void reply.header('www-authenticate', 'Bearer');
+  // Closing on a client that is still sending would give it a broken pipe in place of this answer.
+  if (error.code === 'too_large') void reply.removeHeader('connection');
   sayWhenToRetry(reply, error);
   const forOpenAi = reply.request.routeOptions.config?.errors === 'openai';
   void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : error });

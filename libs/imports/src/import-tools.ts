@@ -54,8 +54,9 @@ async function offersOf(
         'invalid_request',
         `${name} is an HTTP upstream, so the import needs its OpenAPI document.`,
       );
+    // A page or a log would otherwise be refused for its YAML.
     const read: Result<Json> =
-      typeof document === 'string'
+      typeof document === 'string' && /^\s*$|(openapi|swagger)["']?\s*:/.test(document)
         ? await readDocument(document.replace(/^\ufeff/, ''), undefined, {
             name: 'OpenAPI document',
             lenient: true,
@@ -96,7 +97,7 @@ async function follow(
   });
   const planned = await planImport({ ...state, upstream, offers, request });
   if (!planned.ok) return planned;
-  const { entries, memory, warnings, ...found } = planned.value;
+  const { entries, memory, warnings, outdated, ...found } = planned.value;
   if (request?.include && found.tools.length + found.skipped.length === 0)
     return fail('invalid_request', 'Nothing fits include.');
 
@@ -112,7 +113,7 @@ async function follow(
       : ok({ revision, changes: [], warnings: [] });
   if (!applied.ok) return applied;
   if (!dryRun) {
-    await remember(platform.prisma, upstream, { memory, vanished: found.vanished });
+    await remember(platform.prisma, upstream, { memory, vanished: found.vanished, outdated });
     const newly = found.vanished.filter((name) => !flagged.includes(name));
     if (newly.length > 0)
       await commitChange(platform, applier, ({ changes }) => {

@@ -37,12 +37,16 @@ export async function recall(db: Db, upstream: string): Promise<{ memory?: Memor
 export async function remember(
   db: Db,
   upstream: string,
-  found: { memory: Memory; vanished: string[] } | { error: string },
+  found: { memory: Memory; vanished: string[]; outdated: string[] } | { error: string },
 ): Promise<void> {
   const fields =
     'error' in found
       ? { error: storable(found.error) }
-      : { memory: writeJson(found.memory), vanished: found.vanished, error: null };
+      : {
+          memory: writeJson(found.memory),
+          vanished: found.vanished,
+          error: storable(found.outdated.slice(0, 5).join(' ')) || null,
+        };
   const row = { upstream, checkedAt: new Date(), ...fields };
   await db.import.upsert({ where: { upstream }, create: row, update: row });
 }

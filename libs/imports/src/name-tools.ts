@@ -2,6 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Offer } from './offer.js';
 
 const nameCharsMax = 64;
+const hashChars = 8;
+
+/** The part of a prefix that every name keeps, even one cut to make room for a hash. */
+export const stemOf = (prefix: string): string => prefix.slice(0, nameCharsMax - hashChars - 1);
 
 export interface Existing {
   /** Where each tool of an earlier import of this upstream came from, by its name. */
@@ -26,13 +30,23 @@ export function nameTools(
   }
   const offered = new Set(offers.map(({ source }) => source));
   const earlier = new Map([...sources].map(([name, source]) => [source, name]));
+  // Renaming a path's parameter makes no other operation.
+  const shapeOf = (source: string): string => source.replace(/\{[^{}]*\}/g, '{}');
+  const orphans = new Map(
+    [...sources].flatMap(([name, source]) => (offered.has(source) ? [] : [[shapeOf(source), name]])),
+  );
+  const orphaned = new Set([...sources].filter(([, source]) => !offered.has(source)).map(([name]) => name));
+  for (const source of offered) {
+    const name = earlier.has(source) ? undefined : orphans.get(shapeOf(source));
+    if (name !== undefined && orphaned.delete(name)) earlier.set(source, name);
+  }
 
   const names = new Map<string, string>();
   const given = new Set(sources.keys());
   for (const { source, plain, exact, lossy, hashed } of drafts) {
     const deserved = !lossy && (exact ? claims.get(plain)?.exact : claims.get(plain)?.all) === 1;
     // An operation that moved to another path stays the same tool.
-    const inherited = sources.has(plain) && !offered.has(sources.get(plain) ?? '');
+    const inherited = orphaned.has(plain);
     let name =
       earlier.get(source) ??
       (deserved && (inherited || !(isTaken(plain) || given.has(plain))) ? plain : undefined);
@@ -71,9 +85,9 @@ function draftOf({ source, names }: Offer, prefix: string): Draft {
     exact,
     lossy: !written || plain.length > nameCharsMax || /[^\p{ASCII}]/u.test(written),
     hashed: (round) =>
-      `${plain.slice(0, nameCharsMax - 9)}_${createHash('sha256')
+      `${stemOf(plain)}_${createHash('sha256')
         .update(`${source}${round || ''}`)
         .digest('hex')
-        .slice(0, 8)}`,
+        .slice(0, hashChars)}`,
   };
 }

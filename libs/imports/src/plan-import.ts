@@ -1,9 +1,10 @@
 import type { ImportReport, ImportRequest, ToolEntry } from '#contracts';
 import { canonicalJson, ok, type Problem, type Result } from '#kernel';
 import { convertOffers, includedBy } from './convert-offers.js';
-import { digestsOf, offeredFields, sourceOf, type Memory, type Remembered } from './memory.js';
-import { nameTools } from './name-tools.js';
-import type { Offer, Offered } from './offer.js';
+import { digestsOf, sourceOf, type Memory, type Remembered } from './memory.js';
+import { mergeOffered } from './merge-offered.js';
+import { nameTools, stemOf } from './name-tools.js';
+import type { Offer } from './offer.js';
 
 export interface Situation {
   readonly upstream: string;
@@ -20,6 +21,8 @@ export interface Situation {
 export interface Plan extends Pick<ImportReport, 'tools' | 'skipped' | 'vanished'> {
   readonly entries: ToolEntry[];
   readonly warnings: Problem[];
+  /** Of each tool whose source has become something that cannot be imported. */
+  readonly outdated: string[];
   readonly memory: Memory;
 }
 
@@ -41,7 +44,9 @@ export async function planImport({
   });
   const sources = new Map(
     own
-      .filter(({ tool }) => tool.name.startsWith(prefix) && (prefix || !isPrefixed(tool.name, memory)))
+      .filter(
+        ({ tool }) => tool.name.startsWith(stemOf(prefix)) && (prefix || !isPrefixed(tool.name, memory)),
+      )
       .map(({ tool, source }) => [tool.name, source]),
   );
   const names = nameTools(offers, prefix, { sources, isTaken: (name) => taken.has(name) });
@@ -55,6 +60,11 @@ export async function planImport({
       .map(({ source }) => [names.get(source) ?? '', source]),
   );
   if (!request) for (const { tool, source } of own) if (names.has(source)) wanted.set(tool.name, source);
+  const retired = new Set(memory?.tools.filter(({ tool }) => !taken.has(tool)).map(({ tool }) => tool));
+  const leftRetired = [...wanted]
+    .filter(([name]) => retired.has(name) && !request?.restore)
+    .map(([name, source]) => ({ name, source }));
+  for (const { name } of leftRetired) wanted.delete(name);
   const wantedSources = new Set(wanted.values());
   const converted = await convertOffers(offers.filter(({ source }) => wantedSources.has(source)));
   if (!converted.ok) return converted;
@@ -67,7 +77,7 @@ export async function planImport({
     const now: Remembered = { tool: name, source, digests: digestsOf(offered) };
     const before = remembered.get(name)?.digests ?? (request ? undefined : now.digests);
     const entry = old
-      ? merged(old, offered, now.digests, before)
+      ? mergeOffered(old, offered, now.digests, before)
       : { name, group: group ?? upstream, keywords: [], examples: [], enabled: true, ...offered };
     if (old && request?.group) entry.group = request.group;
     const state = old ? (canonicalJson(entry) === canonicalJson(old) ? 'unchanged' : 'changed') : 'new';
@@ -77,20 +87,39 @@ export async function planImport({
   }
 
   const { skipped, warnings } = converted.value;
+  const twins = new Map(own.map(({ tool, source }) => [source, tool.name]));
+  for (const { name, source, state } of plan.tools) {
+    if (state === 'new' && twins.has(source))
+      warnings.unshift({
+        path: name,
+        message: `${twins.get(source)} does the same, and its rules and policies do not cover this one`,
+      });
+  }
   const vanished = own
     .filter(({ tool, source }) => !names.has(source) && !wanted.has(tool.name))
+    // Another prefix may stand for another document.
+    .filter(({ tool }) => tool.mcp ?? sources.has(tool.name))
     .map(({ tool }) => tool.name);
   const stillSkipped = new Set(skipped.map(({ source }) => source));
   return ok({
     ...plan,
-    skipped,
+    skipped: [
+      ...skipped,
+      ...leftRetired.map(({ name, source }) => ({
+        source,
+        reason: `its tool ${name} was retired. Import with restore to bring it back`,
+      })),
+    ],
     warnings,
     vanished,
+    outdated: skipped.flatMap(({ source, reason }) =>
+      twins.has(source) ? `${twins.get(source)} can no longer follow its source, since ${reason}.` : [],
+    ),
     memory: {
       prefix,
       group,
       include,
-      tools: [...remembered.values()].filter(({ tool }) => byName.has(tool) || wanted.has(tool)),
+      tools: [...remembered.values()].filter(({ tool }) => byName.has(tool) || !taken.has(tool)),
       sources: [...new Set([...known, ...names.keys()])].filter((source) => !stillSkipped.has(source)),
     },
   });
@@ -99,19 +128,3 @@ export async function planImport({
 /** Every name starts with the empty prefix, so those of an import under another are set aside. */
 const isPrefixed = (name: string, memory: Memory | undefined): boolean =>
   Boolean(memory?.prefix && name.startsWith(memory.prefix));
-
-/** Takes only the fields that the source has changed, so that an admin's own wording and policies stay. */
-function merged(
-  old: ToolEntry,
-  offered: Offered,
-  digests: readonly string[],
-  before: readonly string[] | undefined,
-): ToolEntry {
-  const changed = offeredFields.filter((field, index) =>
-    before ? before[index] !== digests[index] : field !== 'effect',
-  );
-  const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
-  if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
-  if (entry.effect === 'write') entry.retries = undefined;
-  return entry;
-}

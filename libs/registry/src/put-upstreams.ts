@@ -63,6 +63,11 @@ export async function putUpstreams(
       old && oldSecrets && { entry: entryOfUpstream(old), ...oldSecrets },
       warn,
     );
+    if (old && entryOfUpstream(old).trustAnnotations && !entry.trustAnnotations)
+      warn(
+        ['trustAnnotations'],
+        'its tools keep the effects that they claimed, until you import it again and release the held versions',
+      );
     const headersChanged = !isDeepStrictEqual(secrets.headers, oldSecrets?.headers);
     const secretChanged = secrets.clientSecret !== oldSecrets?.clientSecret;
     if (

@@ -12,6 +12,7 @@ export interface ImportOptions extends RemoteOptions {
   readonly method?: string[];
   readonly path?: string[];
   readonly tool?: string[];
+  readonly restore?: boolean;
   readonly dryRun?: boolean;
 }
 
@@ -20,21 +21,35 @@ export async function importTools(
   file: string | undefined,
   options: ImportOptions,
 ): Promise<void> {
-  const { from, group, prefix, tag: tags, method: methods, path: paths, tool: tools, dryRun } = options;
+  const {
+    from,
+    group,
+    prefix,
+    tag: tags,
+    method: methods,
+    path: paths,
+    tool: tools,
+    restore,
+    dryRun,
+  } = options;
   const document = file === undefined ? undefined : await readInput(file, limits.importBytesMax);
   const path = `/api/upstreams/${encodeURIComponent(upstream)}`;
+  let registered = false;
   if (from !== undefined) {
     const known = await ask<UpstreamView>('admin', options, { method: 'GET', path });
     const entry = { name: upstream, kind: document === undefined ? 'mcp' : 'http', url: from };
     const failure = await register(known, entry, options);
     if (failure) return print({ error: failure }, options, () => undefined);
+    registered = known.error !== undefined;
   }
   const include = (tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };
   const answer = await ask<ImportReport>('admin', options, {
     method: 'POST',
     path: `${path}/import`,
-    body: { document, group, prefix, include, dryRun },
+    body: { document, group, prefix, include, restore, dryRun },
   });
+  // Left behind, it would stand in the way of the corrected command.
+  if (answer.error && registered) await ask('admin', options, { method: 'DELETE', path });
   return print(answer, options, (report) => show(report, dryRun));
 }
 
@@ -77,5 +92,6 @@ function show({ tools, skipped, vanished, warnings }: ImportReport, dryRun = fal
     `${count('new')} new, ${count('changed')} changed and held, ${count('unchanged')} unchanged, ${skipped.length} skipped.`,
   );
   if (dryRun) say('This was a dry run: nothing was changed.');
-  else if (count('new') > 0) say('Nobody may call a new tool until a role allows it or its group.');
+  else if (count('new') > 0)
+    say('A new tool is open to the roles whose rules match its name or its group, and to no others.');
 }

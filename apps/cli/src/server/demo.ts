@@ -29,7 +29,11 @@ export async function startDemo(
   });
   const shopPart = sure(parseRequest(manifestSchema, document));
   const { upstreams = [], agents } = demoAgent(settings.demoModel);
-  const whole = { ...shopPart, upstreams: [...(shopPart.upstreams ?? []), ...upstreams], agents };
+  const roles = shopPart.roles?.map((role) => ({
+    ...role,
+    rules: role.rules.filter((rule) => agents ?? !rule.agents),
+  }));
+  const whole = { ...shopPart, roles, upstreams: [...(shopPart.upstreams ?? []), ...upstreams], agents };
   const manifest = await untouchedPart(platform, whole);
   const applied = await applyManifest(platform, actor, manifest, options);
   if (!applied.ok) {

@@ -11,9 +11,12 @@ export interface BuiltBody {
 export const isJsonType = (type: string): boolean => /[/+]json\s*(;|$)/i.test(type);
 export const isFormType = (type: string): boolean => /^application\/x-www-form-urlencoded/i.test(type);
 export const isMultipartType = (type: string): boolean => /^multipart\/form-data/i.test(type);
+export const isTextType = (type: string): boolean =>
+  /^text\/|[/+-](xml|yaml|ndjson|jsonl)\s*(;|$)/i.test(type);
 
 export function buildBody({ type, fields = {} }: BodyBinding, value: Json): BuiltBody {
   if (isJsonType(type)) return { type, body: writeJson(value) };
+  if (isTextType(type)) return { type, body: asText(value) };
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
   if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');
   const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};

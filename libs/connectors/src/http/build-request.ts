@@ -16,7 +16,7 @@ import {
 } from '#kernel';
 import { buildBody, isJsonType, ownPairs, writePairs, type BuiltBody } from './build-body.js';
 import { fillTemplate, isDotSegment, placeholdersOf } from './path-template.js';
-import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable } from './styles.js';
+import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable, withDoubtsShown } from './styles.js';
 
 export interface HttpRequest {
   /** The path with its query. */
@@ -33,24 +33,24 @@ function paramOf(binding: HttpBinding, name: string, value: Json | undefined): P
   return usesQuery(binding) ? { in: 'query', json: isObject(value) } : undefined;
 }
 
-/** A query has no way to say "an empty list", so to the upstream that argument is missing. */
+/** The arguments for rules to judge. A query has no way to say "an empty list", so to the upstream that one is missing. */
 export function asUpstreamSees(binding: HttpBinding | undefined, args: JsonObject): JsonObject {
   if (!binding) return args;
   const isEmpty = (value: Json): boolean =>
     typeof value === 'object' && value !== null && Object.keys(value).length === 0;
-  const isForm = binding.body && !isJsonType(binding.body.type);
+  const { type = 'application/json', fields = {} } = binding.body ?? {};
+  const asForm = (form: JsonObject): JsonObject =>
+    Object.fromEntries(
+      Object.entries(form)
+        .filter(([, item]) => !isEmpty(item))
+        .map(([name, item]) => [name, withDoubtsShown(item, fields[name] ?? {})]),
+    );
   return Object.fromEntries(
     Object.entries(args).flatMap(([name, value]) => {
       const param = paramOf(binding, name, value);
-      if (param) return isEmpty(value) && !param.json ? [] : [[name, value]];
-      return [
-        [
-          name,
-          isForm && isObject(value)
-            ? Object.fromEntries(Object.entries(value).filter(([, item]) => !isEmpty(item)))
-            : value,
-        ],
-      ];
+      if (!param) return [[name, !isJsonType(type) && isObject(value) ? asForm(value) : value]];
+      const style = param.style ?? (param.in === 'query' ? 'form' : 'simple');
+      return isEmpty(value) && !param.json ? [] : [[name, withDoubtsShown(value, { ...param, style })]];
     }),
   );
 }
@@ -91,7 +91,9 @@ export function buildRequest(
   const fixedNames = [...new URLSearchParams(fixedQuery).keys()].map(foldCase);
   const taken = new Set([
     ...fixedNames,
-    ...Object.entries(binding.params ?? {}).map(([name, param]) => foldCase(param.name ?? name)),
+    ...Object.entries(binding.params ?? {}).flatMap(([name, param]) =>
+      param.in === 'query' ? foldCase(param.name ?? name) : [],
+    ),
   ]);
   const query = [fixedQuery];
   const headers: Record<string, string> = {};

@@ -56,10 +56,39 @@ export function spellAsPairs(name: string, value: Json, spelling: Spelling, enco
     if (members.some(([key]) => /[[\]]/.test(key))) throw new Unspellable('must not have a bracket in a key');
     return members.flatMap(([key, item]) => spellAsPairs(`${name}[${key}]`, item, spelling, encode));
   }
+  if (!explode && !delimiters[style]) checkMembers(value);
   if (!explode) return items.length === 0 ? [] : [[name, join(items, delimiters[style] ?? ',', encode)]];
-  return isObject(value)
-    ? membersOf(value).map(([key, text]) => [key, encode(text)])
-    : items.map((text) => [name, encode(text)]);
+  if (!isObject(value)) return items.map((text) => [name, encode(text)]);
+  return Object.entries(value).flatMap(([key, item]) =>
+    Array.isArray(item)
+      ? spellAsPairs(key, item, {}, encode)
+      : item === null
+        ? []
+        : [[key, encode(asText(item))] as const],
+  );
+}
+
+/**
+ * Many servers decode a list before they split it, so an item with a comma is one value or two. To rules it is made a
+ * value of the wrong type, which no `allow` and every `deny` matches.
+ */
+export function withDoubtsShown(
+  value: Json,
+  { style = 'form', explode = style === 'form', json }: Spelling,
+): Json {
+  if (json || !Array.isArray(value) || (explode && style !== 'simple')) return value;
+  return value.map((item) => (typeof item === 'string' && item.includes(',') ? {} : item));
+}
+
+/** Such a server would read a comma in a member as the start of another key. */
+function checkMembers(value: Json): void {
+  if (
+    isObject(value) &&
+    membersOf(value)
+      .flat()
+      .some((text) => text.includes(','))
+  )
+    throw new Unspellable('must not have "," in a key or a value, since that separates them');
 }
 
 /** For a path or a header. */
@@ -73,6 +102,7 @@ export function spellAsText(
   const lead = style === 'label' ? '.' : style === 'matrix' ? `;${key}=` : '';
   const items = json ? undefined : itemsOf(value);
   if (!items) return lead + encode(json ? writeJson(value) : asText(value));
+  if (!explode || style === 'simple') checkMembers(value);
   if (!explode) return lead + join(items, delimiters[style] ?? ',', encode);
   const between = style === 'label' ? '.' : style === 'matrix' ? ';' : ',';
   const parts = isObject(value)

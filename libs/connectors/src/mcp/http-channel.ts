@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
-import { limits, objectIn, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
+import { limits, newId, objectIn, readJson, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
-import { sendRequest } from '../http/send-request.js';
+import { sendRequest, type RawReply } from '../http/send-request.js';
 import type { Credentials, Presented } from '../outbound/credentials.js';
 import { Channel, type Errand } from './channel.js';
 import { encodeMirrored } from './mirrored-headers.js';
 
 const versionKey = 'io.modelcontextprotocol/protocolVersion';
+/** How the official servers say that they do not know a session. */
+const sessionUnknown = /^(Bad Request: )?(session not found|no valid session id|server not initialized)/i;
 
 /** Streamable HTTP, over the gateway's shared connections. */
 export class HttpChannel extends Channel {
@@ -109,7 +111,8 @@ export class HttpChannel extends Channel {
 
       if (first && (!reply.ok || status >= 300)) {
         const failure = await exchangeOf(reply, presented);
-        if (errand && reply.ok) errand.forgotten = this.isForgotten(status, reply.value.bytes.toString());
+        if (errand && reply.ok)
+          errand.forgotten = await this.isForgotten(message, reply.value, presented, control.signal);
         return failure;
       }
       const resumable =
@@ -126,13 +129,32 @@ export class HttpChannel extends Channel {
     }
   }
 
-  /** Some servers say 400 where the specification says 404. */
-  private isForgotten(status: number, body: string): boolean {
-    // These two codes come from a tool's handler, which has run.
-    if (/"code":\s*-3260[23]/.test(body)) return false;
-    if (status === 404) return this.session !== undefined;
-    const unread = this.session !== undefined && !/"id":\s*\d/.test(body);
-    return status === 400 && (unread || /session|not initialized|unsupported protocol version/i.test(body));
+  /**
+   * Some servers say 400 where the specification says 404, and a tool's handler that has run can cause either. Where the
+   * answer leaves a doubt, the session is lost only if a harmless request on it is turned away too.
+   */
+  private async isForgotten(
+    message: JsonObject,
+    { status, bytes }: RawReply,
+    presented: Presented,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (status !== 404 && status !== 400) return false;
+    const text = bytes.toString();
+    const read = readJson(text, { lastKeyWins: true });
+    const { id, error } = objectIn(read.ok ? read.value : null);
+    const { code, message: words = text } = objectIn(error);
+    if (code === -32602 || code === -32603) return false;
+    const plain = text === '' ? status === 404 : sessionUnknown.test(textIn(words));
+    if (plain && this.session && id !== message.id) return true;
+
+    const { progressToken: _, ..._meta } = objectIn(objectIn(message.params)._meta);
+    const probe = { jsonrpc: '2.0', id: newId(), method: 'tools/list', params: { _meta } };
+    const headers = { ...presented.headers, ...this.headersFor(probe) };
+    const { origin, pathname: path } = this.url;
+    const request = { origin, path, method: 'POST', headers, body: writeJson(probe) };
+    const reply = await sendRequest(this.dispatcher, request, signal, () => () => undefined);
+    return reply.ok && reply.value.status === status;
   }
 
   private headersFor({ method, params }: JsonObject): Record<string, string | undefined> {

@@ -1,4 +1,5 @@
-import { err, unlessAborted, type JsonObject, type Result, ok } from '#kernel';
+import { hideEchoes } from '#arguments';
+import { err, textIn, unlessAborted, type JsonObject, type Result, ok } from '#kernel';
 import type { Exchange, Progress } from '../exchange.js';
 import type { Errand } from './channel.js';
 import type { Connection } from './connection.js';
@@ -29,7 +30,13 @@ export class Link {
       const opened = (await unlessAborted(this.connect(), asked.signal)) ?? err(stopped);
       if (!opened.ok) return opened;
       const errand: Errand = { ...asked, sent: false };
-      await opened.value.request(method, params, errand, onProgress);
+      const report = ({ progress, total, message }: Progress): void =>
+        onProgress?.({
+          progress,
+          total,
+          message: message && textIn(hideEchoes(message, errand.secrets ?? [])),
+        });
+      await opened.value.request(method, params, errand, onProgress && report);
       const { answer, secrets = [], sent, failure, forgotten } = errand;
       if (answer) return ok({ answer, secrets });
       if (forgotten && this.connection === opened.value) this.connection = undefined;

@@ -20,7 +20,11 @@ function credentialsIn(name: string, value: string): string[] {
   const inner = /cookie/i.test(name)
     ? value.split(/; */).map((pair) => pair.replace(/^[^=]*=/, ''))
     : [value.replace(/^\S+ +/, '')];
-  return [value, ...inner].filter((part) => part.length >= 8 && (certain || likely(part)));
+  // As in DATABASE_URL, whatever it is called.
+  const [, inUrl = ''] = /:\/\/[^\s:/@]*:([^\s/]+)@/.exec(value) ?? [];
+  return [value, ...inner, inUrl].filter(
+    (part) => part.length >= 8 && (certain || likely(part) || part === inUrl),
+  );
 }
 
 /** Seconds, or an HTTP date. */

@@ -1,6 +1,7 @@
-import { isFormType, isJsonType, isMultipartType } from '#connectors';
+import { isFormType, isJsonType, isMultipartType, isTextType } from '#connectors';
 import { styleSchema, type BodyBinding, type BodyField } from '#contracts';
-import { member, objectIn, textIn, type Json, type JsonObject } from '#kernel';
+import { member, objectIn, shorten, textIn, type Json, type JsonObject } from '#kernel';
+import { Unimportable } from '../offer.js';
 import type { OpenApiDocument } from './document.js';
 
 const fileNote = 'Its text, or for bytes a data: URL in base64, as in data:image/png;name=a.png;base64,…';
@@ -32,7 +33,7 @@ export function convertBody(
           part.contentEncoding === 'binary',
       );
   const chosen =
-    types.find((type) => /^application\/json/i.test(type)) ??
+    types.find((type) => /^application\/json\s*(;|$)/i.test(type)) ??
     [isJsonType, isFormType, isMultipartType].map((fits) => types.find(fits)).find(Boolean) ??
     types[0];
   if (chosen === undefined) return undefined;
@@ -45,26 +46,23 @@ export function convertBody(
       schema: described(schema, description),
     };
   if (!isFormType(chosen) && !isMultipartType(chosen)) {
+    if (/^multipart\//i.test(chosen))
+      throw new Unimportable(`a body of ${shorten(chosen, 100)} cannot be written`);
     const type = anyType ? 'application/octet-stream' : chosen;
     const isText = document.partsOf(schema).some((part) => part.type === 'string');
-    const note =
-      isFile(schema) || !/^text\/|xml|yaml|json/.test(type) ? fileNote : `The text of the body, as ${type}.`;
+    const note = isTextType(type) ? `The text of the body, as ${type}.` : fileNote;
     return { binding: { type }, schema: described(isText ? schema : { type: 'string' }, description, note) };
   }
 
   const fields: Record<string, BodyField> = {};
-  const variants = document
-    .partsOf(schema)
-    .flatMap((part) => [
-      part,
-      ...[part.oneOf ?? [], part.anyOf ?? []].flat().flatMap((branch) => document.partsOf(branch)),
-    ]);
-  for (const [name, property] of variants.flatMap(({ properties }) => Object.entries(objectIn(properties)))) {
+  const variantsOf = (whole: Json | undefined): JsonObject[] =>
+    document.partsOf(whole).flatMap((part) => [part, ...document.branchesOf(part)]);
+  for (const [name, property] of variantsOf(schema).flatMap(({ properties }) =>
+    Object.entries(objectIn(properties)),
+  )) {
     const written = objectIn(member(objectIn(encoding), name));
     const [type = ''] = textIn(written.contentType).split(/, */);
-    const shapes = document
-      .partsOf(property)
-      .flatMap((part) => [part, part.items, ...[part.anyOf ?? [], part.oneOf ?? []].flat()]);
+    const shapes = variantsOf(property).flatMap((part) => [part, ...variantsOf(part.items)]);
     const file = isMultipartType(chosen) && shapes.some(isFile);
     const spelling = file ? {} : spellingIn(written);
     const field = {

@@ -124,13 +124,16 @@ function parametersOf(document: OpenApiDocument, { own, shared }: Operation): Js
   );
 }
 
-/** A fragment only tells two operations on one path apart. Some generators write :id for {id}. */
+/** A fragment only tells two operations on one path apart. Some generators write :id or {id:[0-9]+} for {id}. */
 function templateOf(path: string, parameters: readonly JsonObject[]): string {
   const declared = (name: string): boolean =>
     parameters.some((parameter) => parameter.in === 'path' && parameter.name === name);
   return path
     .replace(/#.*/s, '')
     .replace(/^(?!\/)/, '/')
+    .replace(/\{(\w+):(?:[^{}]|\{[\d,]+\})*\}/g, (whole, name: string) =>
+      declared(whole.slice(1, -1)) ? whole : `{${name}}`,
+    )
     .replace(/(?<=\/):(\w+)/g, (whole, name: string) => (declared(name) ? `{${name}}` : whole));
 }
 

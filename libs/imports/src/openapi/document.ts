@@ -82,4 +82,9 @@ export class OpenApiDocument {
     }
     return [...parts];
   }
+
+  /** The parts of each of its alternatives. */
+  branchesOf({ oneOf = [], anyOf = [] }: JsonObject): JsonObject[] {
+    return [oneOf, anyOf].flat().flatMap((branch) => this.partsOf(branch));
+  }
 }

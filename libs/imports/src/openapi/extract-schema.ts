@@ -38,7 +38,7 @@ export function extractSchema(
   schema: JsonObject,
   warn: (message: string) => void,
 ): JsonObject {
-  const uses = countUses(document, schema);
+  const { uses, combined } = survey(document, schema);
   const defs = new Map<JsonObject, { name: string; into: JsonObject }>();
   const root: JsonObject = {};
   // Breadth first, so that running out of room costs the deepest details.
@@ -92,8 +92,15 @@ export function extractSchema(
       if (Array.isArray(value) && (holdsList.has(key) || key === 'items')) {
         // Branches often overlap, and are told apart by a discriminator that JSON Schema does not read.
         into[key === 'oneOf' && !node.anyOf ? 'anyOf' : key] = value.map((part) =>
-          later(part, depth + 1, readOnly),
+          later(key === 'allOf' ? asParent(document, part, value) : part, depth + 1, readOnly),
         );
+      } else if (
+        key === 'additionalProperties' &&
+        value === false &&
+        (node.allOf || combined.has(node.properties))
+      ) {
+        // Generators close each class of a family, and so each would refuse the others' fields.
+        continue;
       } else if (holdsSchema.has(key)) into[key] = later(value, depth + 1);
       else if (maps.includes(key)) {
         const kept = Object.entries(objectIn(value)).filter(
@@ -108,6 +115,14 @@ export function extractSchema(
   const named: JsonObject = {};
   for (const { name, into } of defs.values()) setMember(named, name, into);
   return defs.size > 0 ? { ...root, $defs: named } : root;
+}
+
+/** A parent that lists its children would lead back to the child whose `allOf` names it. */
+function asParent(document: OpenApiDocument, part: Json, allOf: Json): Json {
+  const { $ref } = objectIn(part);
+  const parent = objectIn(typeof $ref === 'string' ? document.target($ref) : undefined);
+  const { oneOf: _, anyOf: __, ...own } = parent;
+  return document.branchesOf(parent).some((branch) => branch.allOf === allOf) ? own : part;
 }
 
 /** Returns about how many bytes it added. `bare`: there is room only for what types and masks the value. */
@@ -151,16 +166,24 @@ const partsIn = (node: JsonObject): Json[] =>
     return holdsSchema.has(key) || holdsList.has(key) || key === '$ref' ? value : [];
   });
 
-/** What is referred to once is written in its place, which is easier to read. */
-function countUses(document: OpenApiDocument, schema: JsonObject): Map<JsonObject, number> {
-  const uses = new Map<JsonObject, number>();
+interface Survey {
+  /** What is referred to once is written in its place, which is easier to read. */
+  readonly uses: Map<JsonObject, number>;
+  /** The `properties` that an allOf joins with others. */
+  readonly combined: Set<Json | undefined>;
+}
+
+function survey(document: OpenApiDocument, schema: JsonObject): Survey {
+  const { uses, combined }: Survey = { uses: new Map(), combined: new Set() };
   const nodes = new Set([schema]);
   for (const node of nodes) {
     if (nodes.size > 2 * limits.importedSchemaNodesMax) break;
     const target =
       typeof node.$ref === 'string' && node.$ref.startsWith('#') ? document.target(node.$ref) : undefined;
     if (isObject(target)) uses.set(target, (uses.get(target) ?? 0) + 1);
+    const joined = node.allOf ? document.partsOf(node).filter(({ properties }) => properties) : [];
+    if (joined.length > 1) for (const { properties } of joined) combined.add(properties);
     for (const part of [target, ...partsIn(node)]) if (isObject(part)) nodes.add(part);
   }
-  return uses;
+  return { uses, combined };
 }

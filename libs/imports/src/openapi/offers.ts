@@ -1,5 +1,5 @@
 import type { UpstreamView } from '#contracts';
-import { isObject, objectIn, textIn, type Json } from '#kernel';
+import { canonicalJson, isObject, objectIn, textIn, type Json } from '#kernel';
 import { Unimportable, type Offer } from '../offer.js';
 import { convertOperation } from './convert-operation.js';
 import type { OpenApiDocument } from './document.js';
@@ -47,6 +47,9 @@ function offersOfPath(
         convert(warn) {
           if (!isObject(own) || own.$ref !== undefined)
             throw new Unimportable('it is not written out as an operation');
+          const servers = own.servers ?? item.servers;
+          if (servers && canonicalJson(servers) !== canonicalJson(document.root.servers ?? null))
+            warn("it names servers of its own, and is sent to the upstream's URL like the rest");
           return convertOperation(document, upstream, { method, path, own, shared: item.parameters }, warn);
         },
       },
