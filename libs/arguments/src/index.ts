@@ -11,4 +11,4 @@ export * from './schema/shape.js';
 export * from './schema/tidy-schema.js';
 export * from './pattern.js';
 export * from './schema/loosen-schema.js';
-export { holdsList, holdsMap, holdsSchema } from './schema/keywords.js';
+export { holdsList, holdsSchema } from './schema/keywords.js';

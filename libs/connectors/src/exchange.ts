@@ -25,7 +25,8 @@ export type Exchange =
       readonly status?: number;
       readonly body: Body;
       readonly retryAfterMs?: number;
-      /** A 401 to a token, which is now renewed. */ readonly staleToken?: boolean;
+      /** A 401 to a token, which is now renewed. */
+      readonly staleToken?: boolean;
     }
   /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
   | { readonly kind: 'broken'; readonly sent: boolean; readonly lasting?: boolean; readonly cause: string };

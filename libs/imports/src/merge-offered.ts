@@ -13,10 +13,11 @@ export function mergeOffered(
   const changed = offeredFields.filter((field, index) =>
     before ? before[index] !== digests[index] : field !== 'effect',
   );
-  const parameters = cloneObject(offered.parameters);
-  keepMasks(old.parameters, parameters);
-  const fresh = { ...offered, parameters };
-  const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, fresh[field]])) };
+  const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
+  if (changed.includes('parameters')) {
+    entry.parameters = cloneObject(offered.parameters);
+    keepMasks(old.parameters, entry.parameters);
+  }
   if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
   if (entry.effect === 'write') entry.retries = undefined;
   return entry;

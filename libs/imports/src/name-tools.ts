@@ -32,12 +32,11 @@ export function nameTools(
   const earlier = new Map([...sources].map(([name, source]) => [source, name]));
   // Renaming a path's parameter makes no other operation.
   const shapeOf = (source: string): string => source.replace(/\{[^{}]*\}/g, '{}');
-  const orphans = new Map(
-    [...sources].flatMap(([name, source]) => (offered.has(source) ? [] : [[shapeOf(source), name]])),
-  );
-  const orphaned = new Set([...sources].filter(([, source]) => !offered.has(source)).map(([name]) => name));
+  const gone = [...sources].filter(([, source]) => !offered.has(source));
+  const orphanByShape = new Map(gone.map(([name, source]) => [shapeOf(source), name]));
+  const orphaned = new Set(gone.map(([name]) => name));
   for (const source of offered) {
-    const name = earlier.has(source) ? undefined : orphans.get(shapeOf(source));
+    const name = earlier.has(source) ? undefined : orphanByShape.get(shapeOf(source));
     if (name !== undefined && orphaned.delete(name)) earlier.set(source, name);
   }
 

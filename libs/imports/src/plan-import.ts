@@ -60,11 +60,10 @@ export async function planImport({
       .map(({ source }) => [names.get(source) ?? '', source]),
   );
   if (!request) for (const { tool, source } of own) if (names.has(source)) wanted.set(tool.name, source);
-  const retired = new Set(memory?.tools.filter(({ tool }) => !taken.has(tool)).map(({ tool }) => tool));
-  const leftRetired = [...wanted]
-    .filter(([name]) => retired.has(name) && !request?.restore)
-    .map(([name, source]) => ({ name, source }));
-  for (const { name } of leftRetired) wanted.delete(name);
+  const leftRetired = [...wanted].filter(
+    ([name]) => remembered.has(name) && !taken.has(name) && !request?.restore,
+  );
+  for (const [name] of leftRetired) wanted.delete(name);
   const wantedSources = new Set(wanted.values());
   const converted = await convertOffers(offers.filter(({ source }) => wantedSources.has(source)));
   if (!converted.ok) return converted;
@@ -105,7 +104,7 @@ export async function planImport({
     ...plan,
     skipped: [
       ...skipped,
-      ...leftRetired.map(({ name, source }) => ({
+      ...leftRetired.map(([name, source]) => ({
         source,
         reason: `its tool ${name} was retired. Import with restore to bring it back`,
       })),

@@ -24,7 +24,7 @@ export class McpTools {
     private readonly router: Router,
   ) {}
 
-  list(context: CallContext, routed: boolean, cursor: Json = ''): Result<object, RpcError> {
+  list(context: CallContext, routed: boolean, cursor: Json): Result<object, RpcError> {
     if (routed) return ok({ tools: [searchTools, callTool, getInvocation].map((tool) => asMcpTool(tool)) });
     if (typeof cursor !== 'string' || !/^(after:[\w-]+)?$/.test(cursor))
       return invalidParams('The cursor is not one that this server gave.');

@@ -4,9 +4,9 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Progress } from '#connectors';
-import { databaseAway, orThrow, Route, settingsToken } from '#edge';
+import { databaseAway, disconnection, orThrow, Route, settingsToken } from '#edge';
 import { Cancellations, type CallContext } from '#invocation';
-import { err, limits, objectIn, ok, textIn, writeJson, type Json, type Result } from '#kernel';
+import { err, limits, objectIn, ok, textIn, whenAborted, writeJson, type Json, type Result } from '#kernel';
 import { packageVersion, type Settings } from '#platform';
 import { Follower } from '#snapshot';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
@@ -110,11 +110,8 @@ export class McpController {
     const { method, params, modern } = asked.message;
     if (method === 'tools/call') return this.call(asked);
     if (method === 'tools/list') {
-      const listed = this.tools.list(
-        asked.context,
-        asked.routed,
-        orThrow(this.follower.fresh ? ok(params.cursor ?? '') : databaseAway),
-      );
+      if (!this.follower.fresh) orThrow(databaseAway);
+      const listed = this.tools.list(asked.context, asked.routed, params.cursor ?? '');
       return listed.ok && modern ? ok({ ...listed.value, ...cacheHint }) : listed;
     }
     if (modern && method === 'server/discover')
@@ -151,12 +148,12 @@ export class McpController {
       });
     const { progressToken } = objectIn(_meta);
     const control = new AbortController();
-    const report = ({ progress, total, message: words }: Progress): void => {
+    const report = (progress: Progress): void => {
       if (!events.congested)
         events.send({
           jsonrpc: '2.0',
           method: 'notifications/progress',
-          params: { progressToken, progress, total, message: words },
+          params: { progressToken, ...progress },
         });
     };
     const request = {
@@ -170,7 +167,7 @@ export class McpController {
     if (mismatched) return err(mismatched);
 
     // A new client cancels by closing the stream. For an old one that is a fault of the network, and the call goes on.
-    if (message.modern) reply.raw.once('close', () => reply.raw.writableEnded || control.abort());
+    if (message.modern) whenAborted(disconnection(reply), () => control.abort());
     const forget = http.headers['mcp-session-id']
       ? this.cancellations.expect(labelOf(http, context, message.id), () => control.abort())
       : undefined;

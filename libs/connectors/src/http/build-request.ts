@@ -35,7 +35,7 @@ function paramOf(binding: HttpBinding, name: string, value: Json | undefined): P
 
 /** The arguments for rules to judge. A query has no way to say "an empty list", so to the upstream that one is missing. */
 export function asUpstreamSees(binding: HttpBinding | undefined, args: JsonObject): JsonObject {
-  if (!binding) return args;
+  if (!binding || (!binding.params && !usesQuery(binding))) return args;
   const isEmpty = (value: Json): boolean =>
     typeof value === 'object' && value !== null && Object.keys(value).length === 0;
   const { type = 'application/json', fields = {} } = binding.body ?? {};

@@ -21,12 +21,15 @@ export class StdioChannel extends Channel {
   readonly stderr = null;
   /** The end of what it wrote to standard error. */
   lastWords = '';
+  /** What of its environment must not come back out. */
+  readonly secrets: readonly string[];
   private child?: ChildProcessWithoutNullStreams;
   private guard?: ChildProcessWithoutNullStreams;
   private ended: Promise<void> = Promise.resolve();
 
   constructor(private readonly server: StdioServer) {
     super();
+    this.secrets = credentialsOf(server.env);
   }
 
   start(): Promise<void> {
@@ -73,7 +76,7 @@ export class StdioChannel extends Channel {
 
   protected deliver(message: JsonObject, errand: Errand | undefined): Promise<void> {
     if (this.closed) return Promise.reject(new Error('The process has ended.'));
-    if (errand) Object.assign(errand, { sent: true, secrets: credentialsOf(this.server.env) });
+    if (errand) Object.assign(errand, { sent: true, secrets: this.secrets });
     this.child?.stdin.write(`${writeJson(message)}\n`);
     return Promise.resolve();
   }

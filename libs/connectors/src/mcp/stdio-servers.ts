@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hideEchoes } from '#arguments';
 import { err, limits } from '#kernel';
 import type { Log } from '#platform';
-import { credentialsOf } from '../outbound/headers.js';
 import { Link, type Opened } from './link.js';
 import type { StdioChannel, StdioServer } from './stdio-channel.js';
 
@@ -13,8 +12,7 @@ interface Child {
   starts: number;
 }
 
-const unavailable = (cause: string, lasting = true): Opened =>
-  err({ kind: 'broken', sent: false, lasting, cause });
+const unavailable = (cause: string): Opened => err({ kind: 'broken', sent: false, lasting: true, cause });
 
 /** The servers in the operator's file. Each has at most one process, started when it is first needed. */
 export class StdioServers {
@@ -61,7 +59,7 @@ export class StdioServers {
       limits.stdioStartMsMax,
     );
     // Before any call, so its words cannot hold a payload.
-    const stderr = hideEchoes(child.channel?.lastWords ?? '', credentialsOf(server.env));
+    const stderr = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
     if (opened.ok) this.log.info({ server: name }, 'stdio_started');
     else this.log.warn({ server: name, cause: opened.error.cause, stderr }, 'stdio_start_failed');
     return opened;

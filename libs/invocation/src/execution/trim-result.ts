@@ -72,12 +72,12 @@ function trimBlocks(invocationId: string, body: Body & { kind: 'blocks' }, polic
   let cut = false;
   for (const [index, block] of blocks.entries()) {
     const encoded = bytesOf(block) ?? '';
-    // Its type and such count as bytes, so that text which fills its own budget costs no image.
-    const frame = encoded ? Math.min(jsonBytes(block) - encoded.length, 100) : 0;
-    const bytes = Buffer.byteLength(encoded, 'base64') + frame;
     const isValue = respelt && index === 0;
-    const text =
-      jsonBytes(isValue ? result : block.type === 'text' ? block.text : block) - encoded.length - frame;
+    const rest = jsonBytes(isValue ? result : block.type === 'text' ? block.text : block) - encoded.length;
+    // Its type and such count as bytes, so that text which fills its own budget costs no image.
+    const frame = encoded ? Math.min(rest, 100) : 0;
+    const bytes = Buffer.byteLength(encoded, 'base64') + frame;
+    const text = rest - frame;
     if (text <= room.text && bytes <= room.bytes) {
       content.push(block);
       room.text -= text;
