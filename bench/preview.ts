@@ -1,37 +1,12 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NewKey, Preview } from '#contracts';
-import { packageFile } from '#platform';
+import { BenchServer, megabytesOf, ownerKey, send } from './server.js';
 
 // Records 100,000 real calls, then previews a manifest that makes every one of them worth replaying.
 
 const records = 100_000;
 const batch = 125;
-const dataDir = mkdtempSync(join(tmpdir(), 'toolgate-bench-'));
-const server = spawn(process.execPath, [packageFile('bin/toolgate.js'), 'start', '--json'], {
-  env: {
-    PATH: process.env.PATH,
-    HOME: process.env.HOME,
-    TOOLGATE_DATA_DIR: dataDir,
-    TOOLGATE_PORT: '0',
-    TOOLGATE_ADMIN_PORT: '0',
-  },
-  stdio: ['ignore', 'pipe', 'inherit'],
-});
-
-async function post<T>(url: string, key: string, body: object): Promise<T> {
-  const response = await fetch(url, {
-    method: 'POST',
-    headers: { authorization: `Bearer ${key}` },
-    body: JSON.stringify(body),
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return (await response.json()) as T;
-}
+const server = new BenchServer();
 
 const manifest = (limit: number, maxLength: number): object => ({
   tools: [
@@ -48,38 +23,34 @@ const manifest = (limit: number, maxLength: number): object => ({
   principals: [{ name: 'bot', roles: ['clerk'] }],
 });
 
-/** Linux only. */
-const megabytes = (): number =>
-  Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))?.[1]) / 1024);
-
 try {
-  const { gateway, admin, ownerKey } = JSON.parse(String((await once(server.stdout, 'data'))[0])) as Record<
-    'gateway' | 'admin' | 'ownerKey',
-    string
-  >;
-  await post(`${admin}/api/apply`, ownerKey, manifest(100, 50));
-  const { key } = await post<NewKey>(`${admin}/api/principals/bot/keys`, ownerKey, {});
+  const { gateway, admin } = await server.start();
+  await send(`${admin}/api/apply`, ownerKey, manifest(100, 50));
+  const { key } = await send<NewKey>(`${admin}/api/principals/bot/keys`, ownerKey, {});
   const calls = Array.from({ length: batch }, (_, amount) => ({
     id: `${amount}`,
     function: { name: 'sum', arguments: { expression: '1+1', amount } },
   }));
   const recordingStart = performance.now();
   for (let sent = 0; sent < records; sent += batch)
-    await post(`${gateway}/v1/tool-calls`, key, { tool_calls: calls });
+    await send(`${gateway}/v1/tool-calls`, key, { tool_calls: calls });
   const recordingMs = performance.now() - recordingStart;
 
   let previewing = true;
-  const before = megabytes();
+  const before = megabytesOf(server.pid);
   let [peak, slowestMs] = [before, 0];
   const start = performance.now();
-  const previewed = post<Preview>(`${admin}/api/preview`, ownerKey, manifest(50, 40)).finally(
+  const previewed = send<Preview>(`${admin}/api/preview`, ownerKey, manifest(50, 40)).finally(
     () => (previewing = false),
   );
   // oxlint-disable-next-line no-unmodified-loop-condition
   for (; previewing; await sleep(20)) {
     const callStart = performance.now();
-    await post(`${gateway}/v1/tools/sum/invoke`, key, { arguments: { expression: '1+1', amount: 1 } });
-    [peak, slowestMs] = [Math.max(peak, megabytes()), Math.max(slowestMs, performance.now() - callStart)];
+    await send(`${gateway}/v1/tools/sum/invoke`, key, { arguments: { expression: '1+1', amount: 1 } });
+    [peak, slowestMs] = [
+      Math.max(peak, megabytesOf(server.pid)),
+      Math.max(slowestMs, performance.now() - callStart),
+    ];
   }
   const { examined, changed } = await previewed;
   const previewMs = performance.now() - start;
@@ -91,7 +62,5 @@ try {
     `The slowest call meanwhile took ${Math.round(slowestMs)} ms. Memory went from ${before} MB to at most ${peak} MB.`,
   );
 } finally {
-  server.kill();
-  await once(server, 'exit');
-  rmSync(dataDir, { recursive: true, force: true });
+  await server.remove();
 }

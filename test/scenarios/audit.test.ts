@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { dump, sql } from '../support/database.js';
 import { httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 import { sleep } from '../support/until.js';
@@ -170,6 +171,50 @@ describe('masking', () => {
       bytes: 10,
       digest: expect.stringMatching(/^[\da-f]{64}$/),
       complaint: expect.stringContaining('cut off'),
+    });
+  });
+
+  test('paths that a tool names are masked in its results, and the caller gets them', async () => {
+    const tool = await world.tool({ result: { mask: ['customers.name', 'cards.*.tail'] } });
+    const result = {
+      name: 'Orders',
+      customers: [{ name: '欧阳小明', city: '杭州' }, { name: '李' }],
+      cards: { visa: { tail: 42 } },
+      note: 'for 欧阳小明',
+    };
+    world.upstream.handler = json(result);
+    const { body } = await world.caller.invoke(tool, { name: 'asked' });
+    expect(body.result).toEqual(result);
+    expect(await world.owner.record(body.id)).toMatchObject({
+      arguments: { name: 'asked' },
+      result: {
+        name: 'Orders',
+        customers: [{ name: '[masked]', city: '杭州' }, { name: '[masked]' }],
+        cards: { visa: { tail: '[masked]' } },
+        note: 'for [masked]',
+      },
+    });
+    world.upstream.handler = json({ detail: result }, 409);
+    await world.caller.invoke(tool);
+    expect(await dump(world.database)).not.toMatch(/欧阳|李/);
+  });
+
+  test('a large result is stored cut, with the size and digest of the whole', async () => {
+    const tool = await world.tool({ result: { maxBytes: 4 << 20 } });
+    const wholeOf = (bytes: Buffer) => ({
+      bytes: bytes.length,
+      sha256: createHash('sha256').update(bytes).digest('hex'),
+    });
+    const text = JSON.stringify({ rows: '数'.repeat(500_000) });
+    world.upstream.handler = json(text);
+    const record = await world.owner.record((await world.caller.invoke(tool)).body.id);
+    expect([record.truncated, record.storedCut]).toEqual([true, { result: wholeOf(Buffer.from(text)) }]);
+    expect(record.result.rows.length).toBeLessThan(400_000);
+    const image = Buffer.alloc(2 << 20, 7);
+    world.upstream.handler = (response) =>
+      response.writeHead(200, { 'content-type': 'image/png' }).end(image);
+    expect((await world.owner.record((await world.caller.invoke(tool)).body.id)).storedCut).toEqual({
+      'content.0': wholeOf(image),
     });
   });
 

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
+import { until } from './until.js';
 
 export async function sql(url: string, text: string, values?: unknown[]) {
   const client = new pg.Client(url);
@@ -30,3 +31,10 @@ export async function dump(url: string) {
   );
   return rows.map(({ row }) => row).join('\n');
 }
+
+/** Runs statements as a superuser who has switched every trigger off. */
+export const tamper = (url: string, statements: string) =>
+  sql(url, `SET session_replication_role = replica; ${statements}`);
+
+export const allSealed = (url: string) =>
+  until(async () => (await sql(url, 'SELECT FROM unsealed LIMIT 1')).length === 0);

@@ -47,7 +47,7 @@ export class Client {
         body === undefined || typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
     });
     const text = await response.body.text();
-    const isJson = String(response.headers['content-type']).includes('json');
+    const isJson = /\bjson/.test(String(response.headers['content-type']));
     return {
       status: response.statusCode,
       headers: response.headers,
@@ -176,6 +176,16 @@ export function useToolgate(env: () => object = () => ({}), args: string[] = [])
     Object.assign(world, { database, server, upstream, caller, tool, owner: server.owner });
   });
   beforeEach(() => world.upstream.reset());
-  afterAll(() => world.upstream.close());
+  afterAll(async () => {
+    await world.upstream.close();
+    // Whatever a test file had Toolgate write, the sealer must recognise as Toolgate's own.
+    expect(world.server.command.logs.filter(({ msg }) => msg === 'row_not_sealed')).toEqual([]);
+  });
   return world;
 }
+
+/** Settings for a server whose clock is behind. */
+export const daysAgo = (days: number) => ({
+  DAYS_AGO: String(days),
+  NODE_OPTIONS: `--import ${new URL('shift-clock.mjs', import.meta.url).href}`,
+});

@@ -1,4 +1,4 @@
-import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import {
   getPrincipal,
@@ -8,6 +8,8 @@ import {
   listKeys,
   listPrincipals,
   listRoles,
+  loadMappings,
+  retireMappings,
   retirePrincipals,
   retireRoles,
   revokeKey,
@@ -35,10 +37,10 @@ import {
   type PrincipalEntry,
   type RoleEntry,
 } from '#contracts';
-import { Authenticated, Name, orThrow, Route } from '#edge';
+import { Authenticated, Name, orThrow, Route, settingsToken } from '#edge';
 import { explain, Pipeline } from '#invocation';
-import { limits } from '#kernel';
-import { Platform } from '#platform';
+import { fail, limits } from '#kernel';
+import { Platform, type Settings } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
@@ -46,6 +48,7 @@ import { changes, Editor, reads } from './editor.js';
 @Controller('api')
 export class AccessController {
   constructor(
+    @Inject(settingsToken) private readonly settings: Settings,
     private readonly platform: Platform,
     private readonly follower: Follower,
     private readonly pipeline: Pipeline,
@@ -132,6 +135,16 @@ export class AccessController {
     return (await this.editor.commit(caller, (edit, can) => revokeKey(edit, can, id))).value;
   }
 
+  @Delete('sso-mappings/:name')
+  @Route({ access: changes, summary: 'Retire an SSO mapping', returns: changeReportSchema })
+  retireMapping(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
+    return this.editor.report(caller, async (edit, can) =>
+      (await loadMappings(edit.db)).some((mapping) => mapping.name === name)
+        ? retireMappings(edit, can, (other) => other === name)
+        : fail('not_found', `There is no SSO mapping ${name}.`),
+    );
+  }
+
   @Post('explain')
   @Route({
     access: reads,
@@ -140,6 +153,8 @@ export class AccessController {
     bodyBytesMax: limits.callBodyBytesMax,
   })
   explain(@Body({ schema: explainRequest }) body: ExplainRequest): Explanation {
-    return orThrow(explain(this.follower.current, this.pipeline.outbound, body));
+    return orThrow(
+      explain(this.follower.current, this.pipeline.outbound, body, this.settings.oidc?.subjectClaim),
+    );
   }
 }

@@ -1,8 +1,7 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
-import { adminAbility } from '#access';
-import { getRecord, getRun, listChanges, listRecords, listRuns, type Reader } from '#audit';
+import { getRecord, getRun, listChanges, listRuns, Recorder, Search, seesPayloadsOf } from '#audit';
 import {
   changeEventSchema,
   changesQuery,
@@ -22,17 +21,11 @@ import {
   type RecordsQuery,
 } from '#contracts';
 import { Authenticated, orThrow, Route } from '#edge';
+import { ok } from '#kernel';
 import { packageVersion, Platform } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { reads } from './editor.js';
-
-function readerOf({ roles }: Caller): Reader {
-  const can = adminAbility(roles);
-  return {
-    calls: can(['read', 'Invocation']) ? 'all' : 'waiting',
-    payloads: can(['read', 'Payload']) ? 'all' : can(['decide', 'WaitingCall']) ? 'waiting' : 'none',
-  };
-}
+import { searcherOf } from './searcher.js';
 
 const statusSchema = z.object({
   version: z.string(),
@@ -46,26 +39,32 @@ export class AuditController {
   constructor(
     private readonly platform: Platform,
     private readonly follower: Follower,
+    private readonly search: Search,
+    private readonly recorder: Recorder,
   ) {}
 
   @Get('invocations')
   @Route({
     access: ['read', 'WaitingCall'],
     summary:
-      'Records of calls, newest first. An admin sees no payloads, and an approver only the calls that wait',
+      'Records of calls, newest first. arg.PATH=VALUE filters by an argument. An admin sees no payloads, and an approver only the calls that wait',
     returns: pageSchema(recordSchema),
   })
-  listInvocations(
+  async listInvocations(
     @Authenticated() caller: Caller,
     @Query({ schema: recordsQuery }) query: RecordsQuery,
   ): Promise<Page<InvocationRecord>> {
-    return listRecords(this.platform.prisma, query, readerOf(caller));
+    return orThrow(await this.search.records(searcherOf(caller), query));
   }
 
   @Get('invocations/:id')
   @Route({ access: ['read', 'WaitingCall'], summary: 'The record of one call', returns: recordSchema })
   async getInvocation(@Authenticated() caller: Caller, @Param('id') id: string): Promise<InvocationRecord> {
-    return orThrow(await getRecord(this.platform.prisma, id, readerOf(caller)));
+    const reader = searcherOf(caller);
+    const record = orThrow(await getRecord(this.platform.prisma, id, reader));
+    if (seesPayloadsOf(reader, record))
+      orThrow(await this.recorder.recordReading({ reader, kind: 'record', shown: [record.id] }));
+    return record;
   }
 
   @Get('runs')
@@ -74,8 +73,8 @@ export class AuditController {
     summary: "Agents' runs, newest first",
     returns: pageSchema(runSummarySchema),
   })
-  listRuns(@Query({ schema: runsQuery }) query: RunsQuery): Promise<Page<RunSummary>> {
-    return listRuns(this.platform.prisma, query);
+  async listRuns(@Query({ schema: runsQuery }) query: RunsQuery): Promise<Page<RunSummary>> {
+    return orThrow(await this.search.timed((db) => listRuns(db, query).then(ok)));
   }
 
   @Get('runs/:id')
@@ -85,7 +84,10 @@ export class AuditController {
     returns: runSchema,
   })
   async getRun(@Authenticated() caller: Caller, @Param('id') id: string): Promise<RunRecord> {
-    return orThrow(await getRun(this.platform.prisma, id, readerOf(caller)));
+    const reader = searcherOf(caller);
+    const run = orThrow(await getRun(this.platform.prisma, id, reader));
+    if (run.messages) orThrow(await this.recorder.recordReading({ reader, kind: 'run', shown: [run.id] }));
+    return run;
   }
 
   @Get('changes')
@@ -94,8 +96,8 @@ export class AuditController {
     summary: 'Who changed what, newest first',
     returns: pageSchema(changeEventSchema),
   })
-  listChanges(@Query({ schema: changesQuery }) query: ChangesQuery): Promise<Page<ChangeEvent>> {
-    return listChanges(this.platform.prisma, query);
+  async listChanges(@Query({ schema: changesQuery }) query: ChangesQuery): Promise<Page<ChangeEvent>> {
+    return orThrow(await this.search.timed((db) => listChanges(db, query).then(ok)));
   }
 
   @Get('status')

@@ -5,11 +5,15 @@ import { AgentsController } from './agents.controller.js';
 import { ApprovalsController } from './approvals.controller.js';
 import { AuditController } from './audit.controller.js';
 import { Editor } from './editor.js';
+import { EvidenceController } from './evidence.controller.js';
 import { ImportsController } from './imports.controller.js';
 import { ManifestController } from './manifest.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReleasesController } from './releases.controller.js';
 import { RoutingController } from './routing.controller.js';
+import { SearchController } from './search.controller.js';
+import { SessionsController } from './sessions.controller.js';
+import { SignInController } from './sign-in.controller.js';
 
 @Module({
   controllers: [
@@ -17,6 +21,10 @@ import { RoutingController } from './routing.controller.js';
     RegistryController,
     AccessController,
     AuditController,
+    SearchController,
+    EvidenceController,
+    SessionsController,
+    SignInController,
     ApprovalsController,
     ReleasesController,
     RoutingController,
@@ -27,4 +35,4 @@ import { RoutingController } from './routing.controller.js';
 })
 class AdminModule {}
 
-export const adminApi: Api = { title: 'Toolgate admin API', module: AdminModule };
+export const adminApi: Api = { title: 'Toolgate admin API', module: AdminModule, takesSessions: true };

@@ -1,7 +1,7 @@
 import { Controller, Get, Post, Query, Req } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
-import { adminAbility } from '#access';
+import { Recorder } from '#audit';
 import { exportManifest, readManifest } from '#configuration';
 import {
   applyQuery,
@@ -22,6 +22,7 @@ import { Platform } from '#platform';
 import { previewManifest } from '#preview';
 import { Follower } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
+import { searcherOf } from './searcher.js';
 
 const manifestBody = jsonSchemaOf(manifestSchema);
 
@@ -38,6 +39,7 @@ export class ManifestController {
     private readonly platform: Platform,
     private readonly follower: Follower,
     private readonly editor: Editor,
+    private readonly recorder: Recorder,
   ) {}
 
   @Post('apply')
@@ -70,7 +72,10 @@ export class ManifestController {
     @Query({ schema: previewQuery }) query: PreviewQuery,
   ): Promise<Preview> {
     const manifest = await manifestIn(request);
-    const seesPayloads = adminAbility(callerOf(request).roles)(['read', 'Payload']);
+    const reader = searcherOf(callerOf(request));
+    const seesPayloads = reader.payloads === 'all';
+    // Its answer depends on the arguments, and so tells of them.
+    if (seesPayloads) orThrow(await this.recorder.recordReading({ reader, kind: 'preview', filters: query }));
     await this.follower.refresh();
     return orThrow(
       await previewManifest(this.platform, this.follower.current, manifest, query, seesPayloads),

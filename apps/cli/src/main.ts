@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { messageOf, OperatorError } from '#kernel';
 import { addAgentCommands } from './agent-commands.js';
+import { addAuditCommands } from './audit-commands.js';
 import type { RemoteOptions } from './client/request.js';
 import type { ApplyOptions } from './commands/apply.js';
 import type { DecideOptions } from './commands/approvals.js';
@@ -12,7 +13,7 @@ import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
 import { addReleaseCommands } from './release-commands.js';
-import { json, number, remote } from './remote-command.js';
+import { json, list, number, remote } from './remote-command.js';
 import { parts, type Part } from './server/parts.js';
 
 // Each command loads its own code, so that --help does not wait for the server's.
@@ -34,8 +35,8 @@ Exit codes:
   3  the server cannot be reached`,
   );
 
-function parseParts(list: string): Part[] {
-  return list.split(',').map((name) => {
+function parseParts(text: string): Part[] {
+  return text.split(',').map((name) => {
     const part = parts.find((known) => known === name.trim());
     if (!part) throw new InvalidArgumentError(`Choose among ${parts.join(', ')}.`);
     return part;
@@ -62,8 +63,6 @@ remote(program, 'apply <file>', 'admin')
   .action(async (file: string, options: ApplyOptions) =>
     (await import('./commands/apply.js')).apply(file, options),
   );
-
-const list = (value: string, before: string[] = []): string[] => [...before, value];
 
 remote(program, 'import <upstream> [document]', 'admin')
   .description("make tools from an OpenAPI document, or without one from an MCP server's list")
@@ -94,6 +93,7 @@ remote(program, 'call <tool> [arguments]', 'gateway')
 
 addAgentCommands(program);
 addReleaseCommands(program);
+addAuditCommands(program);
 
 remote(program.command('eval').description('measure Toolgate on your own data'), 'routing <file>', 'admin')
   .description(

@@ -21,3 +21,6 @@ export function number(text: string): number {
   if (!/^\d+(\.\d+)?$/.test(text.trim())) throw new InvalidArgumentError('It must be a number.');
   return Number(text);
 }
+
+/** For an option that may be repeated. */
+export const list = (value: string, before: string[] = []): string[] => [...before, value];

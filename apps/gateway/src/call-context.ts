@@ -8,7 +8,8 @@ import { fail, limits, ok, type Result } from '#kernel';
 const traceparent = /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}/;
 
 export function contextOf(request: FastifyRequest, protocol: CallContext['protocol']): Result<CallContext> {
-  const endUser = headerText(request, 'x-end-user') || undefined;
+  const caller = callerOf(request);
+  const endUser = caller.sso?.subject ?? (headerText(request, 'x-end-user') || undefined);
   if (endUser && endUser.length > limits.endUserCharsMax) {
     return fail('invalid_request', `X-End-User is longer than ${limits.endUserCharsMax} characters.`);
   }
@@ -21,7 +22,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
     queued: preferred ?? (protocol === 'rest' ? 0 : limits.toolCallsWaitMs),
     approval: preferred ?? (protocol === 'mcp' ? limits.mcpApprovalWaitMs : 0),
   };
-  return ok({ caller: callerOf(request), protocol, endUser, traceId, waitMs });
+  return ok({ caller, protocol, endUser, traceId, waitMs });
 }
 
 export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;

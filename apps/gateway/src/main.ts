@@ -1,12 +1,12 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
-import { KeysController } from './keys.controller.js';
 import { McpTools } from './mcp/mcp-tools.js';
 import { McpController } from './mcp/mcp.controller.js';
 import { ChatController } from './openai/chat.controller.js';
 import { CallsController } from './rest/calls.controller.js';
 import { InvocationsController } from './rest/invocations.controller.js';
 import { ToolsController } from './rest/tools.controller.js';
+import { WellKnownController } from './well-known.controller.js';
 
 @Module({
   controllers: [
@@ -15,7 +15,7 @@ import { ToolsController } from './rest/tools.controller.js';
     InvocationsController,
     ChatController,
     McpController,
-    KeysController,
+    WellKnownController,
   ],
   providers: [McpTools],
 })

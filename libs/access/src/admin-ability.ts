@@ -4,6 +4,8 @@ export type AdminPermission =
   | readonly ['read', 'Configuration' | 'Invocation' | 'Payload' | 'Change' | 'WaitingCall']
   | readonly ['decide', 'WaitingCall']
   | readonly ['change', 'Configuration']
+  | readonly ['verify', 'Evidence']
+  | readonly ['erase', 'Payload']
   | readonly ['grant', 'BuiltInRole'];
 
 const admin: AdminPermission[] = [
@@ -18,6 +20,7 @@ const auditor: AdminPermission[] = [
   ['read', 'Invocation'],
   ['read', 'WaitingCall'],
   ['read', 'Payload'],
+  ['verify', 'Evidence'],
   ['read', 'Change'],
 ];
 
@@ -31,7 +34,7 @@ const builtInRoles = new Map<string, readonly AdminPermission[]>([
   ['admin', admin],
   ['auditor', auditor],
   ['approver', approver],
-  ['owner', [...admin, ...auditor, ...approver, ['grant', 'BuiltInRole']]],
+  ['owner', [...admin, ...auditor, ...approver, ['erase', 'Payload'], ['grant', 'BuiltInRole']]],
 ]);
 
 export const isBuiltInRole = (name: string): boolean => builtInRoles.has(name);

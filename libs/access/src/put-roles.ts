@@ -2,6 +2,7 @@ import type { Edit } from '#audit';
 import type { RoleEntry } from '#contracts';
 import { canonicalJson, fail, ok, shorten, writeJson, type Result } from '#kernel';
 import { loadRoles } from './read-access.js';
+import { loadMappings } from './sso/put-mappings.js';
 
 export async function putRoles(
   { db, revision, changes }: Edit,
@@ -24,6 +25,7 @@ export async function retireRoles(
   { db, revision, changes }: Edit,
   chosen: (name: string) => boolean,
 ): Promise<Result<void>> {
+  const mappings = await loadMappings(db);
   for (const role of (await loadRoles(db)).filter(({ name }) => chosen(name))) {
     const { name } = role;
     // Dropping a role that denies something would widen its holders' access.
@@ -31,8 +33,11 @@ export async function retireRoles(
       where: { retired: false, roles: { has: name } },
       take: 50,
     });
-    if (holders.length > 0) {
-      const names = shorten(holders.map((holder) => holder.name).join(', '), 300);
+    const givers = mappings
+      .filter(({ roles }) => roles.includes(name))
+      .map((mapping) => `the SSO mapping ${mapping.name}`);
+    if (holders.length + givers.length > 0) {
+      const names = shorten([...holders.map((holder) => holder.name), ...givers].join(', '), 300);
       return fail('conflict', `The role ${name} cannot be retired: it is held by ${names}.`);
     }
     await db.role.update({ where: { name }, data: { retired: true, revision } });

@@ -162,7 +162,7 @@ export class Agents {
     const { follower } = this.parts;
     if (signal.aborted) return err(signal.reason as Failure);
     if (!follower.fresh) return auditUnavailable;
-    const caller = follower.current.reauthenticate(context.caller.keyId ?? '');
+    const caller = follower.current.reauthenticate(context.caller);
     if (!caller.ok) return fail('unauthenticated', 'The key was revoked or expired during the run.');
     const agent = lent ? ok(lent) : findAgent(follower.current, caller.value, request.model);
     return agent.ok ? caller : agent;

@@ -2,7 +2,7 @@ import { Masker } from '#arguments';
 import type { RunEnd } from '#audit';
 import type { ModelCall } from '#connectors';
 import type { ChatMessage, TurnRecord } from '#contracts';
-import { cutToFit } from '#invocation';
+import { cutToFit, wholeOf } from '#invocation';
 import {
   isObject,
   jsonBytes,
@@ -112,7 +112,8 @@ export class TranscriptWriter {
 
   private storable({ tool_calls: _calls, content = null, ...rest }: ChatMessage): JsonObject {
     const plain = { ...rest, content: Array.isArray(content) ? content.map(withoutMedia) : content };
-    return cutToFit(plain, limits.storedMessageBytesMax) as JsonObject;
+    const stored = cutToFit(plain, limits.storedMessageBytesMax) as JsonObject;
+    return stored === plain ? stored : { ...stored, storedCut: wholeOf(this.masker.maskReply(plain)) };
   }
 }
 

@@ -32,6 +32,10 @@ export const namesToMask = (names: Iterable<string>): ReadonlySet<string> =>
 export class Masker {
   private readonly secrets = new Set<string>();
 
+  private resultPaths: readonly (readonly string[])[] = [];
+  /** The last names of those paths, for text and messages, in which a result's layout is lost. */
+  private readonly resultNames = new Set<string>();
+
   /** `otherNames` are masked wherever they stand, for arguments that may not follow their schema. */
   constructor(private readonly otherNames?: ReadonlySet<string>) {}
 
@@ -40,9 +44,25 @@ export class Masker {
     return this.hideNamed(value, shape, this.otherNames !== undefined);
   }
 
+  /** The paths that a tool names in `result.mask`. Arguments are masked first, since these say nothing of them. */
+  withResultPaths(paths: readonly string[] = []): this {
+    this.resultPaths = paths.map((path) => path.split('.'));
+    for (const path of this.resultPaths)
+      this.resultNames.add(plainName(path.findLast((step) => step !== '*') ?? ''));
+    return this;
+  }
+
+  /** As `maskReply`, where the value has the layout that the tool's paths describe. */
+  maskResult(value: Json): Json {
+    return this.withoutEchoes(this.hideNamed(this.hideAt(value, this.resultPaths), undefined, true, false));
+  }
+
   /** Also hides the echoes of every secret met so far. */
   maskReply(value: Json): Json {
-    const copy = this.hideNamed(value, undefined, true);
+    return this.withoutEchoes(this.hideNamed(value, undefined, true));
+  }
+
+  private withoutEchoes(copy: Json): Json {
     const secrets = [...this.secrets];
     if (secrets.length === 0) return copy;
     return mapScalars(hideEchoes(copy, secrets), (item) =>
@@ -52,6 +72,7 @@ export class Masker {
 
   /** For a transcript, which must hide the secrets of all its calls. */
   learnFrom(other: Masker): void {
+    for (const name of other.resultNames) this.resultNames.add(name);
     // With room of their own, so that a result full of tokens does not crowd them out.
     for (const secret of other.secrets)
       if (this.secrets.size < 4 * limits.echoedSecretsMax) this.secrets.add(secret);
@@ -62,18 +83,38 @@ export class Masker {
     return [...this.secrets].some((secret) => bytes.includes(secret));
   }
 
-  private isSecret(name: string): boolean {
+  private isSecret(name: string, layoutLost = true): boolean {
     const plain = plainName(name);
-    return secretNames.has(plain) || this.otherNames?.has(plain) === true;
+    return (
+      secretNames.has(plain) ||
+      this.otherNames?.has(plain) === true ||
+      (layoutLost && this.resultNames.has(plain))
+    );
   }
 
-  private hideNamed(value: Json, shape: Shape | undefined, inAnyText: boolean): Json {
+  /** A path passes through lists, and `*` stands for any name. */
+  private hideAt(value: Json, paths: readonly (readonly string[])[]): Json {
+    if (paths.length === 0) return value;
+    if (paths.some((path) => path.length === 0)) return this.hide(value);
+    if (Array.isArray(value)) return value.map((item) => this.hideAt(item, paths));
+    if (!isObject(value)) return value;
+    return mapMembers(value, (item, key) =>
+      this.hideAt(
+        item,
+        paths.filter(([first]) => first === key || first === '*').map((path) => path.slice(1)),
+      ),
+    );
+  }
+
+  private hideNamed(value: Json, shape: Shape | undefined, inAnyText: boolean, layoutLost = true): Json {
     if (shape?.secret) return this.hide(value);
     if (Array.isArray(value))
-      return value.map((item, index) => this.hideNamed(item, shape?.child(index), inAnyText));
+      return value.map((item, index) => this.hideNamed(item, shape?.child(index), inAnyText, layoutLost));
     if (isObject(value)) {
       return mapMembers(value, (item, key) =>
-        this.isSecret(key) ? this.hide(item) : this.hideNamed(item, shape?.child(key), inAnyText),
+        this.isSecret(key, layoutLost)
+          ? this.hide(item)
+          : this.hideNamed(item, shape?.child(key), inAnyText, layoutLost),
       );
     }
     if (typeof value !== 'string') return value;
@@ -114,6 +155,7 @@ export class Masker {
   }
 
   private remember(value: Json): void {
+    if (value === masked) return;
     if (typeof value === 'string' || isNumber(value)) {
       if (String(value).length >= echoCharsMin && this.secrets.size < limits.echoedSecretsMax)
         this.secrets.add(String(value));

@@ -1,6 +1,6 @@
 import type { Change } from '#contracts';
 import { limits, newId, ok, paced, timeOfId, writeJson, type Err, type Failure, type Result } from '#kernel';
-import type { Db, Platform } from '#platform';
+import type { Db, Keyring, Platform } from '#platform';
 import { signed, type Columns } from './rows.js';
 
 export const revisionChannel = 'toolgate_revision';
@@ -40,7 +40,7 @@ export async function commitChange<T>(
   platform: Platform,
   actor: Actor,
   work: (edit: Edit) => Promise<Result<T>>,
-  { dryRun = false } = {},
+  { dryRun = false, keyring = platform.keyring } = {},
 ): Promise<Result<Committed<T>>> {
   async function inTransaction(db: Db): Promise<Result<Committed<T>>> {
     const [state] = await db.$queryRaw<{ revision: number }[]>`SELECT revision FROM installation FOR UPDATE`;
@@ -51,7 +51,7 @@ export async function commitChange<T>(
     const { changes, revision } = edit;
     if (dryRun || changes.length === 0) throw new Undo(ok({ value: done.value, revision: before, changes }));
 
-    await insertEvents(platform, edit);
+    await insertEvents(keyring, edit);
     for (const { action, name, after } of changes.filter(({ kind }) => kind === 'rollout')) {
       const announcement = platform.announcement(`rollout.${action}`, {
         tool: name,
@@ -76,7 +76,7 @@ export async function commitChange<T>(
   }
 }
 
-async function insertEvents({ keyring }: Platform, { db, actor, revision, changes }: Edit): Promise<void> {
+async function insertEvents(keyring: Keyring, { db, actor, revision, changes }: Edit): Promise<void> {
   const rows: Columns[] = [];
   for await (const { before, after, ...what } of paced(changes)) {
     const id = newId();

@@ -1,4 +1,13 @@
-import type { Arm, DecidingRule, Effect, Outcome, Reason, Repair, Unparsed } from '#contracts';
+import type {
+  Arm,
+  DecidingRule,
+  Effect,
+  InvocationRecord,
+  Outcome,
+  Reason,
+  Repair,
+  Unparsed,
+} from '#contracts';
 import { limits, newId, shorten, storable, timeOfId, writeJson, type Json } from '#kernel';
 import type { Keyring } from '#platform';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
@@ -36,7 +45,10 @@ export interface CallEntry extends CallIdentity {
   readonly payload: ArgumentsPayload;
 }
 
-export type OutcomePayload = Pick<Outcome, 'result' | 'content' | 'truncated' | 'notice' | 'error'>;
+export type OutcomePayload = Pick<
+  InvocationRecord,
+  'result' | 'content' | 'truncated' | 'storedCut' | 'notice' | 'error'
+>;
 
 export interface AttemptEntry {
   readonly startedAt: Date;

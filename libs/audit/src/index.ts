@@ -9,7 +9,15 @@ export type {
 } from './entries.js';
 export * from './evidence.js';
 export * from './list-changes.js';
-export * from './list-records.js';
+export * from './keeper.js';
+export { getRecord, seesPayloadsOf, type Reader } from './read-records.js';
+export { listReadings } from './readings.js';
+export * from './seals/retire-key.js';
+export { listSeals } from './seals/seal.js';
+export { Sealer } from './seals/sealer.js';
+export { SigningKey } from './seals/trust.js';
+export { exportFormats } from './search/export-formats.js';
+export * from './search/search.js';
 export * from './partitions.js';
 export * from './recorder.js';
 export * from './sweep-overdue.js';

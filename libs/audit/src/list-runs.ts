@@ -18,7 +18,7 @@ import {
   type Result,
 } from '#kernel';
 import { Prisma, type Db } from '#platform';
-import type { Reader } from './list-records.js';
+import type { Reader } from './read-records.js';
 import type { RunEntry, Transcript } from './run-entries.js';
 
 interface Selected extends Omit<RunSummary, 'startedAt' | 'error' | 'tokens'> {
@@ -51,7 +51,9 @@ export async function listRuns(db: Db, query: RunsQuery): Promise<Page<RunSummar
 export async function getRun(db: Db, id: string, { payloads }: Reader): Promise<Result<RunRecord>> {
   const [row] = isId(id) ? await selectRuns(db, [sql`r.id = ${id}::uuid`], 1) : [];
   if (!row) return fail('not_found', 'No run has this id.');
-  const payload = payloads === 'all' && (await db.payload.findFirst({ where: { invocationId: id } }));
+  // Without an outcome there is no digest that a transcript could be verified by.
+  const shown = payloads === 'all' && row.durationMs !== null;
+  const payload = shown && (await db.payload.findFirst({ where: { invocationId: id, part: 'transcript' } }));
   const { turns: added, ...transcript } = readStored<Partial<Transcript>>(payload ? payload.body : '{}');
   const turns = readStored<TurnRecord[]>(row.turns).map((turn, index) => ({
     ...turn,

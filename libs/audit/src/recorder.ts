@@ -9,6 +9,7 @@ import {
   type OutcomeEntry,
 } from './entries.js';
 import { GroupCommit } from './group-commit.js';
+import { readingRow, type ReadingEntry } from './readings.js';
 import { sizeOfRows, type Row } from './rows.js';
 import { runEndRows, runRow, type RunEnd, type RunEntry } from './run-entries.js';
 
@@ -80,6 +81,17 @@ export class Recorder {
     if (commit?.state === 'committed') return ok(undefined);
     this.platform.tally.note('audit_unavailable');
     return auditUnavailable;
+  }
+
+  /** No payload is shown before this settles well. */
+  async recordReading(reading: ReadingEntry): Promise<Result<void>> {
+    const { state } = await this.commits.commit([readingRow(this.platform.keyring, reading)]);
+    return state === 'committed'
+      ? ok(undefined)
+      : fail(
+          'audit_unavailable',
+          'Your reading could not be recorded, so nothing is shown. Try again shortly.',
+        );
   }
 
   /** Never fails. */

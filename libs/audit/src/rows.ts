@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type pg from 'pg';
-import { canonicalJson } from '#kernel';
+import { canonicalJson, readStored } from '#kernel';
 import type { Keyring } from '#platform';
 
 const callTables = [
@@ -10,6 +10,7 @@ const callTables = [
   'runs',
   'run_outcomes',
   'payloads',
+  'readings',
 ] as const;
 type CallTable = (typeof callTables)[number];
 
@@ -21,12 +22,15 @@ export interface Row {
   readonly columns: Columns;
 }
 
-const bytea = (hex: string): string => `\\x${hex}`;
+export const bytea = (hex: string): string => `\\x${hex}`;
 
 /** The MAC shows that a row came from a holder of the secret key, and not from someone with only the database. */
 export function signed(keyring: Keyring, table: string, columns: Columns): Columns {
-  return { ...columns, mac: bytea(keyring.mac('evidence', table + canonicalJson(columns)).toString('hex')) };
+  return { ...columns, mac: bytea(keyring.mac('evidence', textOfRow(table, columns)).toString('hex')) };
 }
+
+/** What a row's MAC and hash cover. Null columns are left out, so a column added later changes no old row's text. */
+export const textOfRow = (table: string, columns: Columns): string => table + canonicalJson(columns);
 
 export function evidenceRow(keyring: Keyring, table: Exclude<CallTable, 'payloads'>, columns: Columns): Row {
   return { table, columns: signed(keyring, table, columns) };
@@ -70,4 +74,13 @@ export async function insertRows(
     ),
   });
   return new Set(written.rows.map((row) => row.invocation_id));
+}
+
+/** Undefined for text that is no JSON. A row that was tampered with must not keep its neighbours from being read. */
+export function readEvidence<T>(text: string | null | undefined): T | undefined {
+  try {
+    return text ? (readStored<T | null>(text) ?? undefined) : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,8 +1,10 @@
 import {
   checkRole,
   keepAnOwner,
+  putMappings,
   putPrincipals,
   putRoles,
+  retireMappings,
   retirePrincipals,
   retireRoles,
   type AdminAbility,
@@ -66,7 +68,7 @@ export async function applyManifest(
         'conflict',
         `The configuration is no longer at revision ${ifRevision}. Read it again, and repeat your change.`,
       );
-    const { upstreams, roles, principals, agents } = manifest;
+    const { upstreams, roles, principals, ssoMappings, agents } = manifest;
     if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
     if (manifest.groups) await putGroups(edit, manifest.groups, prune);
     if (manifest.tools) {
@@ -93,7 +95,9 @@ export async function applyManifest(
     // In this order, so that nothing is retired while something that stays still needs it.
     const steps = [
       principals && (() => putPrincipals(edit, applier.can, principals, findings)),
+      ssoMappings && (() => putMappings(edit, applier.can, ssoMappings, findings)),
       () => Promise.resolve(checked()),
+      prune && ssoMappings && (() => retireMappings(edit, applier.can, omittedFrom(ssoMappings))),
       prune && principals && (() => retirePrincipals(edit, applier.can, omittedFrom(principals))),
       prune && roles && (() => retireRoles(edit, omittedFrom(roles))),
       prune && upstreams && (() => retireUpstreams(edit, omittedFrom(upstreams))),

@@ -23,3 +23,4 @@ export * from './mcp/mirrored-headers.js';
 export type { StdioServer } from './mcp/stdio-channel.js';
 export * from './mcp/stdio-servers.js';
 export * from './outbound/identity.js';
+export { guardedFetch } from './outbound/guarded-fetch.js';

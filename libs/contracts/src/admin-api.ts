@@ -1,9 +1,18 @@
 import { z } from 'zod';
 import { argumentsText } from './gateway-api.js';
-import { failureSchema, nameSchema, problemSchema, queryFlag, shortText, versionNumber } from './parts.js';
-import { changeSchema, decidingRuleSchema, instant, reasonSchema, repairSchema } from './records.js';
+import {
+  failureSchema,
+  jsonObject,
+  nameSchema,
+  problemSchema,
+  queryFlag,
+  shortText,
+  versionNumber,
+} from './parts.js';
+import { changeSchema, decidingRuleSchema, reasonSchema, repairSchema } from './records.js';
 import { decisionSchema } from './insight.js';
 import { armSchema, rolloutViewSchema } from './rollout.js';
+import { instant } from './times.js';
 import { definitionSchema, toolSettingsSchema } from './tool.js';
 
 export const noFields = z.strictObject({});
@@ -81,19 +90,26 @@ export type KeyView = z.output<typeof keyViewSchema>;
 export const newKeySchema = keyViewSchema.extend({ key: z.string().describe('Shown once.') });
 export type NewKey = z.output<typeof newKeySchema>;
 
-export const explainRequest = z.strictObject({
-  principal: nameSchema,
-  tool: shortText,
-  arguments: argumentsText
-    .unwrap()
-    .optional()
-    .meta(argumentsText.meta() ?? {}),
-  endUser: shortText.optional(),
-  version: versionNumber.optional(),
-});
+export const explainRequest = z
+  .strictObject({
+    principal: nameSchema.optional(),
+    claims: jsonObject.optional().describe('In place of principal: those of an SSO token.'),
+    tool: shortText,
+    arguments: argumentsText
+      .unwrap()
+      .optional()
+      .meta(argumentsText.meta() ?? {}),
+    endUser: shortText.optional(),
+    version: versionNumber.optional(),
+  })
+  .refine(({ principal, claims }) => !principal !== !claims, {
+    path: ['principal'],
+    error: 'is required, or claims in its place',
+  });
 export type ExplainRequest = z.output<typeof explainRequest>;
 
 export const explanationSchema = z.object({
+  roles: z.array(z.string()),
   decision: decisionSchema,
   reason: reasonSchema,
   rule: decidingRuleSchema.nullable(),

@@ -15,3 +15,7 @@ export * from './runs.js';
 export * from './upstream.js';
 export * from './bindings.js';
 export * from './imports.js';
+export * from './seals.js';
+export * from './search.js';
+export * from './sessions.js';
+export * from './times.js';

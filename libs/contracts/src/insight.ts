@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { jsonValue, problemSchema, queryFlag, queryVersion } from './parts.js';
-import { queryInstant } from './records.js';
+import { inOrder, periodFields } from './times.js';
 
 export const diffQuery = z.strictObject({
   from: queryVersion.optional().describe('By default the stable version, or the one before `to`.'),
@@ -24,10 +24,7 @@ export const diffSchema = z.object({
 });
 export type Diff = z.output<typeof diffSchema>;
 
-export const statisticsQuery = z.strictObject({
-  from: queryInstant.optional().describe('By default, 24 hours before `to`.'),
-  to: queryInstant.optional(),
-});
+export const statisticsQuery = z.strictObject(periodFields).check(inOrder);
 export type StatisticsQuery = z.output<typeof statisticsQuery>;
 
 const versionStatisticsSchema = z.object({
@@ -54,24 +51,25 @@ export const statisticsSchema = z.object({
 });
 export type Statistics = z.output<typeof statisticsSchema>;
 
-export const previewQuery = z.strictObject({
-  prune: queryFlag,
-  from: queryInstant.optional(),
-  to: queryInstant.optional(),
-  limit: z.coerce
-    .number()
-    .int()
-    .min(1)
-    .max(limits.previewRecordsMax)
-    .default(limits.previewRecordsMax)
-    .describe('The newest so many records are replayed.'),
-});
+export const previewQuery = z
+  .strictObject({
+    prune: queryFlag,
+    ...periodFields,
+    limit: z.coerce
+      .number()
+      .int()
+      .min(1)
+      .max(limits.previewRecordsMax)
+      .default(limits.previewRecordsMax)
+      .describe('The newest so many records are replayed.'),
+  })
+  .check(inOrder);
 export type PreviewQuery = z.output<typeof previewQuery>;
 
 export const decisionSchema = z.enum(['allow', 'ask', 'deny', 'invalid']);
 export type Decision = z.output<typeof decisionSchema>;
 
-const whyUndecidable = z.enum(['masked', 'erased', 'needs_auditor']);
+const whyUndecidable = z.enum(['masked', 'erased', 'needs_auditor', 'sso']);
 export type WhyUndecidable = z.output<typeof whyUndecidable>;
 
 export const previewSchema = z.object({

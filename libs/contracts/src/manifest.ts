@@ -10,6 +10,7 @@ import {
   periodSeconds,
   rateLimitSchema,
   shortText,
+  withoutProto,
 } from './parts.js';
 import { toolEntrySchema } from './tool.js';
 import { upstreamEntrySchema } from './upstream.js';
@@ -52,13 +53,11 @@ export const roleEntrySchema = z.strictObject({
 export type RoleEntry = z.output<typeof roleEntrySchema>;
 
 const attribute = z.union([shortText, z.boolean(), jsonNumber]);
-const attributesSchema = z.record(
-  groupSchema,
-  z.union(
-    [attribute, listOf(attribute, limits.shortListItemsMax)],
-    'must be a string, number or boolean, or a list of them',
-  ),
+export const attributeValue = z.union(
+  [attribute, listOf(attribute, limits.shortListItemsMax)],
+  'must be a string, number or boolean, or a list of them',
 );
+const attributesSchema = z.record(groupSchema, attributeValue);
 export type Attributes = z.output<typeof attributesSchema>;
 
 export const principalEntrySchema = z.strictObject({
@@ -72,6 +71,26 @@ export const principalEntrySchema = z.strictObject({
     .describe('Upstreams that ask who is calling are told its end user too.'),
 });
 export type PrincipalEntry = z.output<typeof principalEntrySchema>;
+
+const claimName = shortText.min(1);
+
+export const ssoMappingEntrySchema = z.strictObject({
+  name: nameSchema,
+  match: withoutProto(z.record(claimName, attributeValue)).describe(
+    'Each claim must be, or as a list hold, the value or one of the values. {} matches everyone.',
+  ),
+  roles: listOf(nameSchema, limits.shortListItemsMax).default([]),
+  attributes: z
+    .record(
+      groupSchema,
+      z.union(
+        [attributeValue, z.strictObject({ claim: claimName })],
+        'must be a value, a list or { claim: NAME }',
+      ),
+    )
+    .default({}),
+});
+export type SsoMappingEntry = z.output<typeof ssoMappingEntrySchema>;
 
 function section<T extends { name: string }>(entry: z.ZodType<T>): z.ZodOptional<z.ZodType<T[]>> {
   return listOf(entry, limits.manifestEntriesMax)
@@ -93,8 +112,9 @@ export const manifestSchema = z.strictObject(
     tools: section(toolEntrySchema),
     roles: section(roleEntrySchema),
     principals: section(principalEntrySchema),
+    ssoMappings: section(ssoMappingEntrySchema),
     agents: section(agentEntrySchema),
   },
-  'a manifest is an object with any of upstreams, groups, tools, roles, principals and agents',
+  'a manifest is an object with any of upstreams, groups, tools, roles, principals, ssoMappings and agents',
 );
 export type Manifest = z.output<typeof manifestSchema>;

@@ -40,6 +40,15 @@ export function listOf<T extends z.ZodType>(item: T, itemsMax: number): z.ZodTyp
   }, z.array(item));
 }
 
+/** zod drops a `__proto__` key. Where each key narrows something, that would widen it. */
+export function withoutProto<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>> {
+  return z.preprocess((input, context) => {
+    if (isObject(input) && Object.hasOwn(input, '__proto__'))
+      context.addIssue({ code: 'custom', path: ['__proto__'], message: 'is an unknown field' });
+    return input;
+  }, schema);
+}
+
 /** A flag in a query string. */
 export const queryFlag = z.stringbool({ truthy: ['true', '1', ''], falsy: ['false', '0'] }).default(false);
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { limits, storable } from '#kernel';
-import { invocationSchema, statusSchema } from './gateway-api.js';
+import { invocationSchema } from './gateway-api.js';
 import { ruleSchema } from './manifest.js';
-import { idPageQuery, jsonValue, queryVersion } from './parts.js';
+import { idPageQuery, jsonValue } from './parts.js';
 import { armSchema } from './rollout.js';
+import { inOrder, periodFields } from './times.js';
 import { effectSchema } from './tool.js';
 
 /** A rule as it stood when it decided, with its place in its role. */
@@ -33,6 +34,10 @@ export type Repair = z.output<typeof repairSchema>;
 export const unparsedSchema = z.object({ bytes: z.int(), digest: z.string(), complaint: z.string() });
 export type Unparsed = z.output<typeof unparsedSchema>;
 
+export const wholeSchema = z.object({ bytes: z.int(), sha256: z.string() });
+/** What a payload was before it was cut for storage. */
+export type Whole = z.output<typeof wholeSchema>;
+
 export const recordSchema = invocationSchema.extend({
   startedAt: z.iso.datetime(),
   finishedAt: z.iso.datetime().nullable(),
@@ -50,6 +55,11 @@ export const recordSchema = invocationSchema.extend({
   repairs: z.array(repairSchema),
   arguments: jsonValue.optional(),
   unparsedArguments: unparsedSchema.optional(),
+  storedCut: z
+    .record(z.string(), wholeSchema)
+    .optional()
+    .describe('By `result` or `content.N`: what is stored cut.'),
+  erased: z.literal(true).optional().describe('An owner erased its payloads.'),
   approver: z.string().nullable().describe('Who approved or rejected it.'),
   approvalReason: z.string().optional(),
   degradedBy: z.string().optional().describe('The error that the fallback stood in for.'),
@@ -64,37 +74,21 @@ export type InvocationRecord = z.output<typeof recordSchema>;
 
 export const filterText = z.string().min(1).max(limits.storedNameCharsMax).transform(storable).optional();
 
-export const instant = z.iso
-  .datetime({
-    offset: true,
-    error: 'must be an ISO 8601 time with an offset, as in 2027-01-31T09:00:00+08:00',
-  })
-  .transform((text) => new Date(text))
-  .refine(
-    (time) => time.getUTCFullYear() >= 1 && time.getUTCFullYear() <= 9999,
-    'must be within the years 1 to 9999',
-  );
-
-// An unescaped + in a query string arrives as a space.
-export const queryInstant = z
-  .string()
-  .transform((text) => text.replace(/ (\d\d:\d\d)$/, '+$1'))
-  .pipe(instant);
-
-export const recordsQuery = idPageQuery.extend({
-  tool: filterText,
-  principal: filterText,
-  endUser: filterText,
-  status: statusSchema.optional(),
-  version: queryVersion.optional(),
-  runId: z.guid("must be a run's id").optional(),
-  from: queryInstant.optional().describe('Calls that started at or after this time.'),
-  to: queryInstant.optional().describe('Calls that started before this time.'),
-});
-export type RecordsQuery = z.output<typeof recordsQuery>;
-
 export const changeSchema = z.object({
-  kind: z.enum(['upstream', 'tool', 'group', 'role', 'principal', 'key', 'rollout', 'agent']),
+  kind: z.enum([
+    'upstream',
+    'tool',
+    'group',
+    'role',
+    'principal',
+    'key',
+    'rollout',
+    'agent',
+    'sso_mapping',
+    'session',
+    'audit',
+    'secret_key',
+  ]),
   name: z.string(),
   action: z.enum([
     'created',
@@ -111,6 +105,9 @@ export const changeSchema = z.object({
     'resumed',
     'promoted',
     'vanished',
+    'erased',
+    'expired',
+    'rotated',
   ]),
   version: z.int().optional(),
   before: jsonValue,
@@ -132,11 +129,12 @@ export const changeEventSchema = changeSchema.extend({
 });
 export type ChangeEvent = z.output<typeof changeEventSchema>;
 
-export const changesQuery = idPageQuery.extend({
-  kind: changeSchema.shape.kind.optional(),
-  name: filterText,
-  actor: filterText,
-  from: queryInstant.optional(),
-  to: queryInstant.optional(),
-});
+export const changesQuery = idPageQuery
+  .extend({
+    kind: changeSchema.shape.kind.optional(),
+    name: filterText,
+    actor: filterText,
+    ...periodFields,
+  })
+  .check(inOrder);
 export type ChangesQuery = z.output<typeof changesQuery>;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { failureSchema, idPageQuery, jsonObject, jsonValue } from './parts.js';
-import { filterText, queryInstant } from './records.js';
+import { filterText } from './records.js';
+import { inOrder, periodFields } from './times.js';
 
 const runStatusSchema = z.enum(['running', 'succeeded', 'refused', 'failed', 'cancelled']);
 export type RunStatus = z.output<typeof runStatusSchema>;
@@ -55,12 +56,13 @@ export const runSchema = runSummarySchema.extend({
 });
 export type RunRecord = z.output<typeof runSchema>;
 
-export const runsQuery = idPageQuery.extend({
-  agent: filterText,
-  principal: filterText,
-  endUser: filterText,
-  status: runStatusSchema.optional(),
-  from: queryInstant.optional(),
-  to: queryInstant.optional(),
-});
+export const runsQuery = idPageQuery
+  .extend({
+    agent: filterText,
+    principal: filterText,
+    endUser: filterText,
+    status: runStatusSchema.optional(),
+    ...periodFields,
+  })
+  .check(inOrder);
 export type RunsQuery = z.output<typeof runsQuery>;

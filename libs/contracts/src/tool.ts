@@ -24,6 +24,9 @@ const resultPolicy = z.strictObject({
   pick: listOf(shortText.min(1), limits.shortListItemsMax)
     .refine((paths) => paths.length > 0, 'needs at least one path; leave it out to keep every field')
     .optional(),
+  mask: listOf(shortText.min(1), limits.shortListItemsMax)
+    .optional()
+    .describe('Paths that the record shows masked.'),
   maxBytes: z.int().min(limits.resultBytesMin).max(limits.resultBytesMax).optional(),
 });
 export type ResultPolicy = z.output<typeof resultPolicy>;

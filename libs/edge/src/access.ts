@@ -3,15 +3,17 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiBearerAuth, ApiOperation, ApiResponse } from '@nestjs/swagger';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { adminAbility, rolesWith, type AdminPermission } from '#access';
+import { adminAbility, rolesWith, type AdminPermission, type Session } from '#access';
 import { failureSchema } from '#contracts';
 import { fail, limits, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
+import { authenticate } from './authenticate.js';
+import { publicUrlOf } from './public-url.js';
 import { databaseAway, sendFailure } from './failures.js';
 import type { Runtime } from './runtime.js';
 
 /**
- * `caller`: any valid key. `pipeline`: the same, but the pipeline makes every further decision, so that it is recorded.
+ * `caller`: any valid key, token or session. `pipeline`: the same, but the pipeline makes every further decision, so that it is recorded.
  * A permission: a built-in role that has it.
  */
 export type Access = 'public' | 'caller' | 'pipeline' | AdminPermission;
@@ -33,6 +35,7 @@ declare module 'fastify' {
   }
   interface FastifyRequest {
     caller?: Caller;
+    session?: Session;
   }
 }
 
@@ -65,8 +68,9 @@ export const Authenticated = createParamDecorator((_: unknown, context: Executio
 const isDocumentation = (url: string): boolean => /^\/(openapi\.json$|docs($|\/))/.test(url);
 
 /** A hook rather than a Nest guard, since it runs before the body is read. */
-export function guardRoutes(fastify: FastifyInstance, runtime: Runtime): void {
+export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSessions: boolean): void {
   fastify.decorateRequest('caller');
+  fastify.decorateRequest('session');
   fastify.addHook('onRoute', (route) => {
     if (isDocumentation(route.url)) route.config = { ...route.config, access: 'public' };
     if (!route.config?.access) throw new Error(`${route.url} does not say who may use it.`);
@@ -74,34 +78,27 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime): void {
   });
   fastify.addHook('onRequest', (request, reply, done) => {
     const { access = 'public' } = request.routeOptions.config;
-    const caller = access === 'public' ? ok(undefined) : authorize(runtime, request, access);
-    if (!caller.ok) return sendFailure(reply, caller.error);
-    request.caller = caller.value;
-    return done();
+    if (access === 'public') return done();
+    const admit = (found: Result<Caller>): void => {
+      const caller = found.ok ? authorize(runtime, found.value, access) : found;
+      if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
+      request.caller = caller.value;
+      return done();
+    };
+    // A key is checked at once, and a token or a session may take a request.
+    const found = authenticate(runtime, request, takesSessions);
+    return found instanceof Promise ? void found.then(admit, done) : admit(found);
   });
 }
 
-function authorize(
-  { follower, platform }: Runtime,
-  request: FastifyRequest,
-  access: Exclude<Access, 'public'>,
-): Result<Caller> {
-  const key = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1];
-  // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  const caller = key === undefined ? undefined : follower.current.authenticate(Buffer.from(key, 'latin1'));
-  if (!caller?.ok) {
-    platform.tally.note('sign_in_failed', {
-      address: request.ip,
-      route: request.routeOptions.url,
-      key: caller?.error ?? 'missing',
-    });
-    const messages = { unknown: 'The key is not known, or was revoked.', expired: 'The key has expired.' };
-    return fail(
-      'unauthenticated',
-      caller ? messages[caller.error] : 'Send a key, as in Authorization: Bearer KEY.',
-    );
-  }
+function authorize({ follower }: Runtime, caller: Caller, access: Exclude<Access, 'public'>): Result<Caller> {
   if (access !== 'pipeline' && !follower.fresh) return databaseAway;
-  if (typeof access === 'string' || adminAbility(caller.value.roles)(access)) return caller;
+  if (typeof access === 'string' || adminAbility(caller.roles)(access)) return ok(caller);
   return fail('forbidden', `This needs one of these roles: ${rolesWith(access).join(', ')}.`);
+}
+
+/** RFC 9728: tells an MCP client where to learn how to get a token. */
+function challengeOf({ settings }: Runtime, request: FastifyRequest): string | undefined {
+  if (!settings.oidc?.audiences.length || request.routeOptions.url !== '/mcp') return undefined;
+  return `Bearer resource_metadata="${publicUrlOf(request, settings.publicUrls.gateway)}/.well-known/oauth-protected-resource/mcp"`;
 }

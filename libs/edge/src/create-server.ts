@@ -15,6 +15,8 @@ import { providersOf, type Runtime } from './runtime.js';
 export interface Api {
   readonly title: string;
   readonly module: Type;
+  /** A browser sends its cookie to every port of a host, and only the console's server may act on it. */
+  readonly takesSessions?: boolean;
 }
 
 export interface Server {
@@ -39,7 +41,14 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
       sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
-  guardRoutes(fastify, runtime);
+  guardRoutes(fastify, runtime, api.takesSessions ?? false);
+  // A browser would otherwise keep payloads on its disk after a sign-out.
+  if (api.takesSessions) {
+    fastify.addHook('onRequest', (_request, reply, done) => {
+      void reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+      done();
+    });
+  }
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   fastify.setReplySerializer(writeJson);

@@ -26,8 +26,8 @@ export function orThrow<T>(result: Result<T>): T {
 
 export const databaseAway = fail('unavailable', 'Toolgate cannot reach its database. Try again shortly.');
 
-export function sendFailure(reply: FastifyReply, error: Failure): void {
-  if (error.code === 'unauthenticated') void reply.header('www-authenticate', 'Bearer');
+export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Bearer'): void {
+  if (error.code === 'unauthenticated') void reply.header('www-authenticate', challenge);
   // Closing on a client that is still sending would give it a broken pipe in place of this answer.
   if (error.code === 'too_large') void reply.removeHeader('connection');
   sayWhenToRetry(reply, error);

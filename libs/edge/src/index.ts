@@ -5,3 +5,5 @@ export { jsonSchemaOf } from './documentation.js';
 export * from './failures.js';
 export * from './inputs.js';
 export * from './runtime.js';
+export { cookieOf, sessionCookie } from './authenticate.js';
+export * from './public-url.js';

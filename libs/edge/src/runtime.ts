@@ -1,5 +1,7 @@
 import type { Provider } from '@nestjs/common';
+import type { Provider as IdentityProvider, Tokens } from '#access';
 import { Agents } from '#agent';
+import { Keeper, Recorder, Search } from '#audit';
 import { Approvals, Cancellations, OwnCalls, Pipeline, type Engine } from '#invocation';
 import { Platform, type Settings } from '#platform';
 import { Router } from '#routing';
@@ -13,9 +15,15 @@ export interface Runtime {
   readonly engine: Engine;
   readonly router: Router;
   readonly agents: Agents;
+  readonly keeper: Keeper;
+  readonly search: Search;
+  /** Set where there is company sign-in. */
+  readonly provider?: IdentityProvider;
+  readonly tokens?: Tokens;
 }
 
 export const settingsToken = Symbol('settings');
+export const identityProviderToken = Symbol('identity provider');
 
 export const providersOf = ({
   settings,
@@ -24,9 +32,16 @@ export const providersOf = ({
   engine,
   router,
   agents,
+  keeper,
+  search,
+  provider,
 }: Runtime): Provider[] => [
   { provide: settingsToken, useValue: settings },
   { provide: Cancellations, useValue: engine.cancellations },
+  { provide: identityProviderToken, useValue: provider ?? null },
+  { provide: Keeper, useValue: keeper },
+  { provide: Search, useValue: search },
+  { provide: Recorder, useValue: engine.recorder },
   { provide: Platform, useValue: platform },
   { provide: Follower, useValue: follower },
   { provide: Pipeline, useValue: engine.pipeline },

@@ -13,3 +13,5 @@ export { cutToFit } from './execution/cut-to-fit.js';
 export { busy } from './execution/executor.js';
 export { Slots } from './execution/slots.js';
 export * from './cancellations.js';
+export * from './open-calls/reseal.js';
+export { wholeOf } from './mask-call.js';

@@ -1,7 +1,8 @@
+import { createHash } from 'node:crypto';
 import { Masker, namesToMask, readArguments } from '#arguments';
 import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
-import { bytesOf, type ContentBlock, type Outcome } from '#contracts';
-import { byteLength, limits, type Failure, type JsonObject } from '#kernel';
+import { bytesOf, type ContentBlock, type Outcome, type Whole } from '#contracts';
+import { byteLength, limits, writeJson, type Failure, type Json, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Snapshot } from '#snapshot';
 import type { Admission } from './admission/admit.js';
@@ -24,13 +25,11 @@ export function maskArguments(
 ): Masked {
   if (version && args) {
     const masker = new Masker(args.failure && namesToMask(version.secretNames));
-    return {
-      masker,
-      payload: {
-        arguments: masker.maskArguments(args.value, version.parameters.shape),
-        repairs: args.repairs,
-      },
+    const payload = {
+      arguments: masker.maskArguments(args.value, version.parameters.shape),
+      repairs: args.repairs,
     };
+    return { masker: masker.withResultPaths(version.definition.result?.mask), payload };
   }
   const read = readArguments(request.arguments);
   if (!read.ok) {
@@ -68,12 +67,15 @@ function maskOutcome(
   { status, result, content, truncated, notice, error }: Outcome,
   masker: Masker,
 ): OutcomePayload {
-  const whole = result === undefined ? undefined : masker.maskReply(result);
-  const stored = whole === undefined ? undefined : cutToFit(whole, limits.storedResultBytesMax);
+  const cuts: Cuts = {};
+  const stored = result === undefined ? undefined : fitted(masker.maskResult(result), 'result', cuts);
+  const blocks = content?.map((block, index) => storedBlock(block, masker, `content.${index}`, cuts));
+  const wasCut = Object.keys(cuts).length > 0;
   return {
     result: stored,
-    content: content?.map((block) => storedBlock(block, masker)),
-    truncated: stored === whole ? truncated : true,
+    content: blocks,
+    truncated: wasCut || truncated,
+    storedCut: wasCut ? cuts : undefined,
     notice,
     // A refusal is in our own words, which quote no value.
     error: error && status !== 'refused' ? maskFailure(error, masker) : error,
@@ -86,12 +88,31 @@ function maskFailure({ code, message, details }: Failure, masker: Masker): Failu
   return { code, message: masker.maskReply(message) as string, details: maskedDetails };
 }
 
-function storedBlock(block: ContentBlock, masker: Masker): ContentBlock {
+type Cuts = Record<string, Whole>;
+
+/** Of a value that is already masked, so that a secret cannot be guessed from its digest. */
+export function wholeOf(value: Json | Buffer): Whole {
+  const bytes = Buffer.isBuffer(value) ? value : Buffer.from(writeJson(value));
+  return { bytes: bytes.length, sha256: createHash('sha256').update(bytes).digest('hex') };
+}
+
+function fitted(whole: Json, place: string, cuts: Cuts): Json {
+  const stored = cutToFit(whole, limits.storedResultBytesMax);
+  if (stored !== whole) cuts[place] = wholeOf(whole);
+  return stored;
+}
+
+function storedBlock(block: ContentBlock, masker: Masker, place: string, cuts: Cuts): ContentBlock {
   const data = bytesOf(block);
   if (data === undefined)
-    return cutToFit(masker.maskReply(block as JsonObject), limits.storedResultBytesMax) as ContentBlock;
-  const tooLarge = data.length > limits.storedResultBytesMax;
-  if (!tooLarge && !masker.isEchoedIn(Buffer.from(data, 'base64'))) return block;
-  const why = tooLarge ? 'too large to store' : 'not stored, since they hold a masked value';
-  return { type: 'text', text: `[${Buffer.byteLength(data, 'base64')} bytes, ${why}]` };
+    return {
+      ...(fitted(masker.maskReply(block as JsonObject), place, cuts) as JsonObject),
+      type: block.type,
+    } as ContentBlock;
+  const bytes = Buffer.from(data, 'base64');
+  const leftOut = (why: string): ContentBlock => ({ type: 'text', text: `[${bytes.length} bytes, ${why}]` });
+  if (masker.isEchoedIn(bytes)) return leftOut('not stored, since they hold a masked value');
+  if (data.length <= limits.storedResultBytesMax) return block;
+  cuts[place] = wholeOf(bytes);
+  return leftOut('too large to store');
 }

@@ -27,11 +27,21 @@ export const errorCodes = {
   invalid_request: { http: 400, meaning: 'The request is malformed.' },
   conflict: { http: 409, meaning: 'The request does not fit the present state.' },
   too_large: { http: 413, meaning: 'The input is past a limit.' },
+  too_slow: { http: 422, meaning: 'The query is past its time limit.' },
   unavailable: { http: 503, meaning: 'The database cannot be reached.' },
   internal_error: { http: 500, meaning: 'Toolgate failed. Its log has the cause.' },
 } as const;
 
 export type ErrorCode = keyof typeof errorCodes;
+
+/** The errors that a tool answers for. Refusals of permission, limits and the queue say nothing of it. */
+export const failureCodes: readonly ErrorCode[] = [
+  'upstream_error',
+  'upstream_unreachable',
+  'timeout',
+  'interrupted',
+  'circuit_open',
+];
 
 export type Failure = { code: ErrorCode; message: string; details?: Json };
 

@@ -4,6 +4,8 @@ const second = 1000;
 const minute = 60 * second;
 const hour = 60 * minute;
 
+export const unitMs = { s: second, m: minute, h: hour, d: 24 * hour, w: 7 * 24 * hour } as const;
+
 /** Every bound on input, time and memory. docs/limits.md lists those that users meet. */
 export const limits = {
   // Requests
@@ -249,6 +251,48 @@ export const limits = {
   sweepEveryMs: 2 * second,
   partitionMonthsAhead: 3,
   partitionCheckEveryMs: 60 * minute,
+  /** Twice this, and the sealing itself, stay within the promised 5 s. */
+  sealEveryMs: 2 * second,
+  sealRowsMax: 5000,
+  /** Of each reason. */
+  verifyProblemsMax: 1000,
+  retentionCheckEveryMs: 10 * minute,
+  /** Calls queue behind the lock that dropping a partition takes. */
+  retentionLockMsMax: 100,
+  /** Replicas' clocks may differ by this much, and a search or a verification still misses nothing. */
+  clockSkewMsMax: 24 * hour,
+
+  // Searching the audit
+  searchMsMax: 10 * second,
+  /** However many auditors search, they cannot take all of Postgres. */
+  searchConnectionsMax: 3,
+  argumentFiltersMax: 16,
+  /** A call with more values, or a longer path, is not indexed, and every search by argument reads it. */
+  indexedValuesMax: 1000,
+  indexedPathCharsMax: 512,
+  minuteRollupsKeptMs: 48 * hour,
+  statisticsPointsMax: 1500,
+  statisticsGroupsMax: 100,
+  exportPageItems: 500,
+  /** Excel breaks the row of a cell past 32,767. */
+  csvCellCharsMax: 32_000,
+
+  // Sign-in
+  /** OpenID Connect's own bound. */
+  subjectCharsMax: 255,
+  providerMsMax: 5 * second,
+  providerReplyBytesMax: 1 * MiB,
+  /** A key that the provider withdraws is trusted for this long at most. */
+  providerKeysKeptMs: 5 * minute,
+  /** Tokens with made-up key ids cost the provider no more than a request in this time. */
+  providerKeysPauseMs: 2 * second,
+  /** For a token that starts in the future. Its expiry gets none. */
+  tokenClockToleranceSeconds: 30,
+  tokenCacheMs: 30 * second,
+  tokenCacheBytesMax: 16 * MiB,
+  /** A working day. Claims are read again only at the next sign-in. */
+  sessionMs: 12 * hour,
+  signInMsMax: 10 * minute,
 
   // Replicas
   snapshotPollMs: 400,

@@ -10,3 +10,22 @@ export async function* paced<T>(items: Iterable<T>): AsyncGenerator<T> {
     sliceStart = performance.now();
   }
 }
+
+/** Runs of items that weigh at most `weightMax` together. A heavier item stands alone. */
+export function* batchesOf<T>(
+  items: Iterable<T>,
+  weightMax: number,
+  weightOf: (item: T) => number,
+): Generator<T[]> {
+  let batch: T[] = [];
+  let weight = 0;
+  for (const item of items) {
+    if (batch.length > 0 && weight + weightOf(item) > weightMax) {
+      yield batch;
+      [batch, weight] = [[], 0];
+    }
+    batch.push(item);
+    weight += weightOf(item);
+  }
+  if (batch.length > 0) yield batch;
+}

@@ -24,17 +24,36 @@ export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 }
 
-export function createPrisma(url: string, connectionsMax: number): PrismaClient {
+export function createPrisma(url: string, connectionsMax: number, options?: pg.PoolConfig): PrismaClient {
   const pool = createPool(url, {
     max: connectionsMax,
     query_timeout: limits.databaseQueryMsMax,
     // A replica that froze in the middle of a change must not hold the others' turn for ever.
     idle_in_transaction_session_timeout: limits.databaseQueryMsMax,
+    ...options,
   });
   return new PrismaClient({
     adapter: new PrismaPg(pool, { disposeExternalPool: true }),
     errorFormat: 'minimal',
   });
+}
+
+/** Commits `work`, unless it throws. */
+export async function inTransaction<T>(
+  pool: pg.Pool,
+  work: (client: pg.ClientBase) => Promise<T>,
+): Promise<T> {
+  const client = await pool.connect();
+  let sound = false;
+  try {
+    await client.query('BEGIN');
+    const value = await work(client);
+    await client.query('COMMIT');
+    sound = true;
+    return value;
+  } finally {
+    client.release(!sound);
+  }
 }
 
 /** Runs several reads against one state of the database. */

@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { OperatorError } from '#kernel';
 
-type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity';
+type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity' | 'seal';
 
 const nonceBytes = 12;
 const tagBytes = 16;
@@ -12,6 +13,23 @@ export class Keyring {
 
   constructor(secretKey: string) {
     this.#secret = Buffer.from(secretKey, 'base64');
+  }
+
+  /** What the database holds to tell its key from any other. */
+  get check(): string {
+    return this.mac('check', 'installation').toString('hex');
+  }
+
+  /** The key of digests outlives a rotation, so that idempotency keys and the index of arguments still match. */
+  sealDigestKeyFor(next: Keyring): string {
+    return next.seal(this.key('digest').toString('base64'), 'digest key');
+  }
+
+  adoptDigestKey(sealed: string): void {
+    const key = this.open(sealed, 'digest key');
+    if (key === undefined)
+      throw new OperatorError('The key of digests, in the table installation, is damaged.');
+    this.#keys.set('digest', Buffer.from(key, 'base64'));
   }
 
   mac(purpose: Exclude<Purpose, 'encryption'>, text: string): Buffer {

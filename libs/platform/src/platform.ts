@@ -5,23 +5,33 @@ import type { Log } from './log.js';
 import { migrate } from './migrate.js';
 import { Tally } from './tally.js';
 
+export class WrongKey extends OperatorError {
+  constructor() {
+    super(
+      'TOOLGATE_SECRET_KEY is not the key that this database was set up with, or last rotated to. Nothing was changed.',
+    );
+  }
+}
+
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
   /** Tells this installation from others that share its Redis. */
   readonly id: string;
-  /** For the control plane. The call path has connections of its own, so that it never waits for these. */
-  readonly prisma: PrismaClient;
 
   private constructor(
     readonly databaseUrl: string,
+    /** For the control plane. The call path has connections of its own, so that it never waits for these. */
+    readonly prisma: PrismaClient,
     readonly keyring: Keyring,
     readonly log: Log,
     private readonly hasWebhook: boolean,
   ) {
     this.tally = new Tally(log);
-    this.id = keyring.mac('check', new URL(databaseUrl).pathname).toString('hex').slice(0, 12);
-    this.prisma = createPrisma(databaseUrl, 8);
+    this.id = keyring
+      .mac('digest', `database ${new URL(databaseUrl).pathname}`)
+      .toString('hex')
+      .slice(0, 12);
   }
 
   static async open(
@@ -31,10 +41,16 @@ export class Platform {
     hasWebhook: boolean,
   ): Promise<Platform> {
     await migrate(databaseUrl);
-    const platform = new Platform(databaseUrl, new Keyring(secretKey), log, hasWebhook);
-    if (await platform.holdsDatabaseKey()) return platform;
-    await platform.close();
-    throw new OperatorError('TOOLGATE_SECRET_KEY is not the key that this database was set up with.');
+    const keyring = new Keyring(secretKey);
+    const prisma = createPrisma(databaseUrl, 8);
+    await prisma.installation.updateMany({ where: { keyCheck: null }, data: { keyCheck: keyring.check } });
+    const { keyCheck, sealedDigestKey } = await prisma.installation.findFirstOrThrow();
+    if (keyCheck !== keyring.check) {
+      await prisma.$disconnect();
+      throw new WrongKey();
+    }
+    if (sealedDigestKey) keyring.adoptDigestKey(sealedDigestKey);
+    return new Platform(databaseUrl, prisma, keyring, log, hasWebhook);
   }
 
   /** The statement that has the webhook told of an event. It belongs in the transaction that makes the event true. */
@@ -46,11 +62,5 @@ export class Platform {
 
   close(): Promise<void> {
     return this.prisma.$disconnect();
-  }
-
-  private async holdsDatabaseKey(): Promise<boolean> {
-    const keyCheck = this.keyring.mac('check', 'installation').toString('hex');
-    await this.prisma.installation.updateMany({ where: { keyCheck: null }, data: { keyCheck } });
-    return (await this.prisma.installation.count({ where: { keyCheck } })) === 1;
   }
 }

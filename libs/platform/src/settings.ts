@@ -11,6 +11,17 @@ const port = (fallback: number): z.ZodType<number> =>
     .refine((value) => value <= 65535, 'must be a port number')
     .default(fallback);
 
+const secretKey = z
+  .string()
+  .regex(/^[\w+/-]{43}=?$/, 'must be 32 random bytes in base64. Make one with: openssl rand -base64 32')
+  .optional();
+
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional();
+
+const words = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
+
+export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|\[?::1\]?)$/.test(host);
+
 const environment = z
   .object({
     TOOLGATE_HOST: z.string().default('127.0.0.1'),
@@ -24,9 +35,7 @@ const environment = z
       })
       .optional(),
     REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
-    TOOLGATE_WEBHOOK_URL: z
-      .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
-      .optional(),
+    TOOLGATE_WEBHOOK_URL: httpUrl,
     TOOLGATE_WEBHOOK_SECRET: z
       .string()
       .regex(
@@ -39,28 +48,34 @@ const environment = z
       .regex(/^\d{1,5}$/, 'must be a number of seconds')
       .transform(Number)
       .default(limits.drainSecondsDefault),
-    TOOLGATE_SECRET_KEY: z
+    TOOLGATE_SECRET_KEY: secretKey,
+    TOOLGATE_NEW_SECRET_KEY: secretKey,
+    TOOLGATE_RETENTION_DAYS: z
       .string()
-      .regex(/^[\w+/-]{43}=?$/, 'must be 32 random bytes in base64. Make one with: openssl rand -base64 32')
+      .regex(/^[1-9]\d{0,4}$/, 'must be a number of days, 1 or more. Leave it out to keep everything')
+      .transform(Number)
       .optional(),
+    TOOLGATE_URL: httpUrl,
+    TOOLGATE_ADMIN_URL: httpUrl,
+    TOOLGATE_OIDC_ISSUER: httpUrl.refine(
+      (url) => !url || !URL.canParse(url) || url.startsWith('https:') || isLoopback(new URL(url).hostname),
+      'must be an https:// URL, since its keys decide who may sign in',
+    ),
+    TOOLGATE_OIDC_AUDIENCE: words.default([]),
+    TOOLGATE_OIDC_CLIENT_ID: z.string().optional(),
+    TOOLGATE_OIDC_CLIENT_SECRET: z.string().optional(),
+    TOOLGATE_OIDC_SUBJECT_CLAIM: z.string().default('sub'),
+    TOOLGATE_OIDC_SCOPES: words.default(['profile', 'email']),
     TOOLGATE_OWNER_KEY: z.string().min(32, 'must have at least 32 characters').optional(),
-    TOOLGATE_DENY_RANGES: z
-      .string()
-      .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+    TOOLGATE_DENY_RANGES: words
       .refine(
         (ranges) => ranges.every((range) => ipaddr.isValidCIDR(range)),
         'must list ranges such as 10.9.0.0/16',
       )
       .default([]),
     TOOLGATE_STDIO_FILE: z.string().optional(),
-    TOOLGATE_ALLOWED_HOSTS: z
-      .string()
-      .transform((text) =>
-        text
-          .toLowerCase()
-          .split(/[\s,]+/)
-          .filter(Boolean),
-      )
+    TOOLGATE_ALLOWED_HOSTS: words
+      .transform((hosts) => hosts.map((host) => host.toLowerCase()))
       .refine(
         (hosts) => hosts.every((host) => /^([\w.-]+|\[[\da-f:]+\])$/.test(host)),
         'must list host names, without scheme or port',
@@ -81,6 +96,23 @@ const environment = z
     path: ['TOOLGATE_WEBHOOK_SECRET'],
     error: 'is required with TOOLGATE_WEBHOOK_URL. Make one with: openssl rand -base64 32',
   })
+  .refine(
+    (env) =>
+      !env.TOOLGATE_OIDC_ISSUER || env.TOOLGATE_OIDC_AUDIENCE.length > 0 || env.TOOLGATE_OIDC_CLIENT_ID,
+    {
+      path: ['TOOLGATE_OIDC_ISSUER'],
+      error:
+        'needs TOOLGATE_OIDC_AUDIENCE to accept tokens, TOOLGATE_OIDC_CLIENT_ID to sign people in to the console, or both',
+    },
+  )
+  .refine(
+    (env) =>
+      env.TOOLGATE_OIDC_ISSUER || !(env.TOOLGATE_OIDC_AUDIENCE.length > 0 || env.TOOLGATE_OIDC_CLIENT_ID),
+    {
+      path: ['TOOLGATE_OIDC_ISSUER'],
+      error: 'is required with the other TOOLGATE_OIDC_ settings',
+    },
+  )
   .transform((env) => ({
     host: env.TOOLGATE_HOST,
     port: env.TOOLGATE_PORT,
@@ -93,6 +125,19 @@ const environment = z
       : undefined,
     drainMs: env.TOOLGATE_DRAIN_SECONDS * 1000,
     secretKey: env.TOOLGATE_SECRET_KEY,
+    newSecretKey: env.TOOLGATE_NEW_SECRET_KEY,
+    retentionDays: env.TOOLGATE_RETENTION_DAYS,
+    publicUrls: { gateway: env.TOOLGATE_URL, admin: env.TOOLGATE_ADMIN_URL },
+    oidc: env.TOOLGATE_OIDC_ISSUER
+      ? {
+          issuer: env.TOOLGATE_OIDC_ISSUER,
+          audiences: env.TOOLGATE_OIDC_AUDIENCE,
+          clientId: env.TOOLGATE_OIDC_CLIENT_ID,
+          clientSecret: env.TOOLGATE_OIDC_CLIENT_SECRET,
+          subjectClaim: env.TOOLGATE_OIDC_SUBJECT_CLAIM,
+          scopes: env.TOOLGATE_OIDC_SCOPES,
+        }
+      : undefined,
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,
     stdioFile: env.TOOLGATE_STDIO_FILE,

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
+import { isSsoName } from '#access';
 import type { ArgumentsPayload } from '#audit';
 import {
   decisionSchema,
@@ -10,16 +11,25 @@ import {
   type WhyUndecidable,
 } from '#contracts';
 import { decisionOf } from '#invocation';
-import { firstIdAt, isObject, limits, ok, paced, readStored, type Result } from '#kernel';
+import { batchesOf, firstIdAt, isObject, limits, ok, paced, readStored, type Result } from '#kernel';
 import { createPool, type Platform } from '#platform';
 import type { Snapshot } from '#snapshot';
 import { proposedSnapshot } from './proposed-snapshot.js';
-import { replay, treatmentOf, type Arguments, type Recorded, type Treatment } from './replay.js';
+import {
+  replay,
+  ssoSignatureOf,
+  treatmentOf,
+  type Arguments,
+  type Recorded,
+  type Treatment,
+} from './replay.js';
 
 interface Affected {
   readonly call: Recorded & { readonly bytes: number | null };
   readonly now: Treatment;
   readonly next: Treatment;
+  /** A record does not hold the claims that its roles came from, so it cannot be replayed. */
+  readonly ssoChanged?: boolean;
 }
 
 const pageSize = 2000;
@@ -49,13 +59,19 @@ export async function previewManifest(
       preview.complete = calls.length === page.length;
       const affected: Affected[] = [];
       for await (const call of paced(calls)) {
-        const { now, next } = compare(call);
-        if (now?.signature !== next?.signature) affected.push({ call, now, next });
+        const { now, next, ssoChanged } = compare(call);
+        if (ssoChanged || now?.signature !== next?.signature) affected.push({ call, now, next, ssoChanged });
       }
       // What depends on an argument's value could be used to find it out.
-      for await (const [{ call, now, next }, args] of withArguments(pool, affected, seesPayloads)) {
+      for await (const [{ call, now, next, ssoChanged }, args] of withArguments(
+        pool,
+        affected,
+        seesPayloads,
+      )) {
         const recorded = current.tools.get(call.tool)?.versions.get(call.version ?? 0)?.served;
-        const [today, after] = [replay(call, now, recorded, args), replay(call, next, recorded, args)];
+        const [today, after] = ssoChanged
+          ? (['sso', 'sso'] as const)
+          : [replay(call, now, recorded, args), replay(call, next, recorded, args)];
         const before = isDecision(today) ? today : decisionOf(call.reason);
         if (after === before) continue;
         if (isDecision(after)) preview.changed.push({ invocationId: call.id, before, after });
@@ -83,8 +99,15 @@ function comparer(current: Snapshot, proposed: Snapshot): (call: Recorded) => Om
   const known = new LRUCache<string, Omit<Affected, 'call'>>({ max: 1000 });
   return (call) => {
     // The end user matters only where a rollout chooses the version by it.
-    const key = `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;
-    const both = known.get(key) ?? { now: treatmentOf(current, call), next: treatmentOf(proposed, call) };
+    const isSso = isSsoName(call.principal);
+    const key = isSso
+      ? `: ${call.tool}`
+      : `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;
+    const both = known.get(key) ?? {
+      now: treatmentOf(current, call),
+      next: treatmentOf(proposed, call),
+      ssoChanged: isSso && ssoSignatureOf(current, call.tool) !== ssoSignatureOf(proposed, call.tool),
+    };
     known.set(key, both);
     return both;
   };
@@ -117,13 +140,7 @@ async function* withArguments(
   affected: readonly Affected[],
   seesPayloads: boolean,
 ): AsyncGenerator<[Affected, Arguments]> {
-  for (let rest = affected; rest.length > 0;) {
-    let bytes = 0;
-    const end = rest.findIndex(
-      ({ call }, index) => (bytes += call.bytes ?? 0) > limits.pagePayloadBytesMax && index > 0,
-    );
-    const batch = end < 0 ? rest : rest.slice(0, end);
-    rest = rest.slice(batch.length);
+  for (const batch of batchesOf(affected, limits.pagePayloadBytesMax, ({ call }) => call.bytes ?? 0)) {
     const { rows } = await pool.query<{ id: string; body: string }>(
       `SELECT invocation_id AS id, body FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments'`,
       [seesPayloads ? batch.map(({ call }) => call.id) : []],

@@ -70,6 +70,20 @@ export function treatmentOf(
   return { snapshot, caller, tool, version, rules, signature };
 }
 
+/** Equal for two configurations that treat every SSO user's calls of the tool alike. */
+export function ssoSignatureOf(snapshot: Snapshot, name: string): string {
+  const tool = snapshot.tools.get(name);
+  if (!tool?.stable || !tool.enabled) return '';
+  const mappings = [...snapshot.ssoMappings.values()].flatMap(({ match, roles, attributes }) => {
+    const rules = snapshot.abilityOf({ name: '', roles, attributes: {} }).rulesFor(tool);
+    const conditions = rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
+    return rules.length > 0 || Object.keys(attributes).length > 0
+      ? canonicalJson([match, conditions, attributes])
+      : [];
+  });
+  return canonicalJson([parametersOf(tool.stable), mappings.sort()]);
+}
+
 /** What the record says of its arguments against `version`'s schema: undefined where they were never checked against it. */
 function knownValid(
   { reason }: Recorded,

@@ -8,7 +8,7 @@ import {
   type UpstreamView,
 } from '#contracts';
 import { readStored, writeJson, type Findings, type Path } from '#kernel';
-import type { Keyring, Prisma } from '#platform';
+import type { Db, Keyring, Prisma } from '#platform';
 
 type Headers = Record<string, string>;
 
@@ -20,6 +20,16 @@ export interface UpstreamSecrets {
 // Sealed for one name at one origin, so that no edit of the row sends them elsewhere.
 const ownerOf = ({ name, url }: UpstreamEntry): string => `upstream ${name} ${new URL(url).origin}`;
 const secretOwnerOf = (entry: UpstreamEntry): string => `${ownerOf(entry)} ${entry.oauth?.tokenUrl}`;
+
+const sealSecrets = (
+  keyring: Keyring,
+  entry: UpstreamEntry,
+  { headers, clientSecret }: UpstreamSecrets,
+): Pick<Prisma.UpstreamModel, 'sealedHeaders' | 'sealedSecret'> => ({
+  sealedHeaders:
+    Object.keys(headers).length > 0 ? keyring.seal(JSON.stringify(headers), ownerOf(entry)) : null,
+  sealedSecret: clientSecret ? keyring.seal(clientSecret, secretOwnerOf(entry)) : null,
+});
 
 /** Undefined where they do not decrypt. */
 export function openSecrets(keyring: Keyring, row: Prisma.UpstreamModel): UpstreamSecrets | undefined {
@@ -86,9 +96,7 @@ export async function putUpstreams(
       url,
       settings,
       headerNames,
-      sealedHeaders:
-        headerNames.length > 0 ? keyring.seal(JSON.stringify(secrets.headers), ownerOf(entry)) : null,
-      sealedSecret: secrets.clientSecret ? keyring.seal(secrets.clientSecret, secretOwnerOf(entry)) : null,
+      ...sealSecrets(keyring, entry, secrets),
       retired: false,
       revision: edit.revision,
     };
@@ -128,4 +136,16 @@ function secretsFor(
       'is missing, so calls will fail. A stored one is dropped when the origin or the tokenUrl changes',
     );
   return { headers: entry.headers ?? (moved ? {} : (old?.headers ?? {})), clientSecret };
+}
+
+/** Encrypts every upstream's credentials under the next secret key. A retired one's are never used again, and go. */
+export async function resealUpstreams(db: Db, old: Keyring, next: Keyring): Promise<void> {
+  for (const row of await db.upstream.findMany()) {
+    const secrets = row.retired ? { headers: {} } : openSecrets(old, row);
+    if (secrets)
+      await db.upstream.update({
+        where: { name: row.name },
+        data: sealSecrets(next, entryOfUpstream(row), secrets),
+      });
+  }
 }

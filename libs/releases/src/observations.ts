@@ -1,18 +1,9 @@
 import type pg from 'pg';
 import type { Arm } from '#contracts';
-import { firstIdAt, limits, timeOfId, type ErrorCode } from '#kernel';
+import { failureCodes, firstIdAt, limits, timeOfId, type ErrorCode } from '#kernel';
 import { cohortKey, isNamed } from './cohort.js';
 import { planOf, type RolloutRow } from './rollouts.js';
 import { StepEvidence, type Observation, type Terms } from './verdict/step-evidence.js';
-
-/** The errors that a version answers for. Refusals of permission, limits and the queue say nothing of it. */
-export const failureCodes: readonly ErrorCode[] = [
-  'upstream_error',
-  'upstream_unreachable',
-  'timeout',
-  'interrupted',
-  'circuit_open',
-];
 
 interface Ended {
   id: string;

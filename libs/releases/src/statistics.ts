@@ -1,7 +1,6 @@
 import type { Statistics, StatisticsQuery, VersionStatistics } from '#contracts';
-import { firstIdAt, limits } from '#kernel';
+import { failureCodes, firstIdAt, limits } from '#kernel';
 import type { Db } from '#platform';
-import { failureCodes } from './observations.js';
 
 /** For each version that was called in the period, newest first. It holds nothing of any payload. */
 export async function statisticsOf(db: Db, tool: string, query: StatisticsQuery): Promise<Statistics> {

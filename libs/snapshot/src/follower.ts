@@ -7,6 +7,7 @@ import {
   every,
   listen,
   readConsistently,
+  WrongKey,
   type Platform,
   type PrismaClient,
   type Stop,
@@ -76,7 +77,11 @@ export class Follower {
 
   private async catchUp(): Promise<void> {
     const askedAt = performance.now();
-    const { rows } = await this.poll.query<{ revision: number }>('SELECT revision FROM installation');
+    const { rows } = await this.poll.query<{ revision: number; key_check: string }>(
+      'SELECT revision, key_check FROM installation',
+    );
+    // A process that was cut off during a rotation must write nothing under the old key.
+    if (rows[0]?.key_check !== this.platform.keyring.check) throw new WrongKey();
     const revision = rows[0]?.revision ?? 0;
     if (revision !== this.#current?.revision) {
       // A revision that went back means a restored backup, of which nothing can be assumed.

@@ -1,4 +1,4 @@
-import { principalFromRow, roleFromRow } from '#access';
+import { mappingFromRow, principalFromRow, roleFromRow } from '#access';
 import type { ToolSettings, VersionState } from '#contracts';
 import { paced, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
@@ -34,6 +34,10 @@ export async function loadDelta(db: Db, platform: Platform, previous: Snapshot |
     principals: (await db.principal.findMany({ where })).map((row) => [
       row.name,
       row.retired ? undefined : principalFromRow(row),
+    ]),
+    ssoMappings: (await db.ssoMapping.findMany({ where })).map((row) => [
+      row.name,
+      row.retired ? undefined : mappingFromRow(row),
     ]),
     keys: (await db.apiKey.findMany({ where })).map(({ hash, id, principalName, expiresAt, revokedAt }) => [
       hash,

@@ -1,3 +1,4 @@
+import type { Credential } from '#access';
 import { Parameters } from '#arguments';
 import { mirrorsOf, type HttpUpstream, type McpUpstream, type Mirror, type ModelUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
@@ -58,7 +59,5 @@ export interface ServedKey {
   readonly expiresAt: Date | null;
 }
 
-/** Who is asking. Without a key, the question is hypothetical. */
-export interface Caller extends PrincipalEntry {
-  readonly keyId?: string;
-}
+/** Who is asking. Without a credential, the question is hypothetical. */
+export type Caller = PrincipalEntry & Credential;

@@ -1,6 +1,6 @@
-import { agentAbility, hashKey, ToolAbility } from '#access';
+import { agentAbility, hashKey, principalOf, ToolAbility, type Credential, type SsoUser } from '#access';
 import { namesToMask } from '#arguments';
-import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry } from '#contracts';
+import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry, SsoMappingEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
 import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
@@ -15,6 +15,7 @@ export interface Delta {
   readonly agents: Patch<AgentEntry>;
   readonly roles: Patch<RoleEntry>;
   readonly principals: Patch<PrincipalEntry>;
+  readonly ssoMappings: Patch<SsoMappingEntry>;
   /** By hash. */
   readonly keys: Patch<ServedKey>;
 }
@@ -37,6 +38,7 @@ export class Snapshot {
   readonly groups: ReadonlyMap<string, GroupEntry>;
   readonly agents: ReadonlyMap<string, AgentEntry>;
   readonly principals: ReadonlyMap<string, PrincipalEntry>;
+  readonly ssoMappings: ReadonlyMap<string, SsoMappingEntry>;
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
   private readonly abilities: Map<string, ToolAbility>;
@@ -53,6 +55,7 @@ export class Snapshot {
     this.agents = patched(previous?.agents, delta.agents);
     this.roles = patched(previous?.roles, delta.roles);
     this.principals = patched(previous?.principals, delta.principals);
+    this.ssoMappings = patched(previous?.ssoMappings, delta.ssoMappings);
     this.keys = patched(previous?.keys, delta.keys);
     this.abilities = this.roles === previous?.roles ? previous.abilities : new Map<string, ToolAbility>();
   }
@@ -61,8 +64,13 @@ export class Snapshot {
     return this.holderOf(this.keys.get(hashKey(key)));
   }
 
-  /** For a call that waited: is the key that it came with still good? */
-  reauthenticate(keyId: string): Result<Caller, 'unknown' | 'expired'> {
+  callerOf(sso: SsoUser): Caller {
+    return { ...principalOf(sso, this.ssoMappings.values()), sso };
+  }
+
+  /** For a call that waited, or a session: is its key still good, and what do its claims map to now? */
+  reauthenticate({ keyId = '', sso }: Credential): Result<Caller, 'unknown' | 'expired'> {
+    if (sso) return ok(this.callerOf(sso));
     this.#keysById ??= new Map([...this.keys.values()].map((key) => [key.id, key]));
     return this.holderOf(this.#keysById.get(keyId));
   }

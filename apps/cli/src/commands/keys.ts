@@ -1,4 +1,4 @@
-import type { KeyView, NewKey, Page } from '#contracts';
+import { spanMs, type KeyView, type NewKey, type Page } from '#contracts';
 import { limits } from '#kernel';
 import { print, remark, say } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
@@ -7,8 +7,6 @@ export interface NewKeyOptions extends RemoteOptions {
   readonly expires?: string;
   readonly label?: string;
 }
-
-const unitMs = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 const keysOf = (principal: string): string => `/api/principals/${encodeURIComponent(principal)}/keys`;
 
@@ -19,10 +17,8 @@ export function showNewKey({ id, key, principal, expiresAt }: NewKey): void {
 }
 
 export async function createKey(principal: string, options: NewKeyOptions): Promise<void> {
-  const [, count, unit] = /^(\d{1,6})([smhd])$/.exec(options.expires ?? '') ?? [];
-  const expiresAt = unit
-    ? new Date(Date.now() + Number(count) * unitMs[unit as keyof typeof unitMs])
-    : options.expires;
+  const span = spanMs(options.expires ?? '');
+  const expiresAt = span === undefined ? options.expires : new Date(Date.now() + span);
   const body = { label: options.label, expiresAt };
   print(
     await ask<NewKey>('admin', options, { method: 'POST', path: keysOf(principal), body }),

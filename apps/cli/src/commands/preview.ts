@@ -1,4 +1,5 @@
 import type { Preview, WhyUndecidable } from '#contracts';
+import { inLocalZone } from '../client/local-time.js';
 import { loadManifest } from '../client/load-manifest.js';
 import { print, say } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
@@ -19,13 +20,15 @@ const words = {
 };
 
 const causes: Record<WhyUndecidable, string> = {
+  sso: 'depend on SSO claims, which records do not keep',
   masked: 'depend on a masked argument',
   erased: 'have had their arguments erased',
   needs_auditor: 'depend on argument values, which takes the auditor role',
 };
 
 export async function preview(file: string, options: PreviewOptions): Promise<void> {
-  const { prune = false, from, to } = options;
+  const { prune = false } = options;
+  const [from, to] = [inLocalZone(options.from), inLocalZone(options.to)];
   const query = new URLSearchParams({ prune: String(prune), ...(from && { from }), ...(to && { to }) });
   const answer = await ask<Preview>('admin', options, {
     method: 'POST',

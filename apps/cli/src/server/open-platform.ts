@@ -23,23 +23,24 @@ export async function openPlatform(
   const isNew = !existsSync(join(folder, 'data'));
 
   let url = settings.databaseUrl;
+  if (url === undefined && role === 'visit' && isNew)
+    throw new OperatorError(
+      `There is no database in ${dataDir}. Set TOOLGATE_DATA_DIR or DATABASE_URL as the server has them.`,
+    );
+  // A new key could never open an old database, and would hide that the right one is missing.
+  if (!settings.secretKey && !isNew && !existsSync(join(dataDir, 'secret-key')))
+    throw new OperatorError(
+      `${join(dataDir, 'secret-key')} is missing. Restore it, or set TOOLGATE_SECRET_KEY to the key that the database was set up with.`,
+    );
+  const secretKey = settings.secretKey ?? localSecret(dataDir, 'secret-key', true);
   if (url === undefined) {
-    if (role === 'visit' && isNew)
-      throw new OperatorError(
-        `There is no database in ${dataDir}. Set TOOLGATE_DATA_DIR or DATABASE_URL as the server has them.`,
-      );
     const cluster = await Cluster.open(folder, localSecret(dataDir, 'postgres-password', isNew));
     const running = await cluster.findRunning();
     [url] = await Promise.all([running ?? cluster.start(), Promise.allSettled([meanwhile?.()])]);
     if (role === 'own') lifetime.add(await ownCluster(cluster, url, log));
     else if (!running) lifetime.add(() => cluster.stop());
   }
-  const platform = await Platform.open(
-    url,
-    settings.secretKey ?? localSecret(dataDir, 'secret-key', true),
-    log,
-    settings.webhook !== undefined,
-  );
+  const platform = await Platform.open(url, secretKey, log, settings.webhook !== undefined);
   lifetime.add(() => platform.close());
   return platform;
 }

@@ -1,5 +1,6 @@
+import { Provider, Tokens } from '#access';
 import { Agents } from '#agent';
-import { keepPartitions, sweepOverdue } from '#audit';
+import { Keeper, keepPartitions, Search, sweepOverdue } from '#audit';
 import { StdioServers } from '#connectors';
 import type { Runtime } from '#edge';
 import { startEngine } from '#invocation';
@@ -16,6 +17,8 @@ export async function startRuntime(
   lifetime: Lifetime,
 ): Promise<Runtime> {
   lifetime.add(await keepPartitions(platform));
+  const keeper = new Keeper(platform, settings.retentionDays);
+  lifetime.add(() => keeper.close());
   lifetime.add(sweepOverdue(platform));
   const follower = await Follower.start(platform);
   lifetime.add(() => follower.close());
@@ -28,5 +31,10 @@ export async function startRuntime(
   const router = new Router(follower);
   const agents = new Agents({ platform, follower, engine, router });
   lifetime.add(() => Promise.resolve(agents.cut()));
-  return { settings, platform, follower, engine, router, agents };
+  const search = new Search(platform, keeper, engine.recorder);
+  lifetime.add(() => search.close());
+  const provider =
+    settings.oidc && new Provider(settings.oidc, engine.pipeline.outbound.dispatcher, platform.tally);
+  const tokens = provider && new Tokens(provider);
+  return { settings, platform, follower, engine, router, agents, keeper, search, provider, tokens };
 }

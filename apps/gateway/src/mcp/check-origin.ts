@@ -1,7 +1,5 @@
 import type { FastifyRequest } from 'fastify';
-import type { Settings } from '#platform';
-
-const isLocal = (host: string): boolean => /^(localhost|127(\.\d+){3}|\[?::1\]?)$/.test(host);
+import { isLoopback, type Settings } from '#platform';
 
 const hostOf = (url: string): string => (URL.canParse(url) ? new URL(url).hostname : '');
 
@@ -10,9 +8,9 @@ export function faultInOrigin(
   { headers: { host, origin } }: FastifyRequest,
   settings: Settings,
 ): string | undefined {
-  const allowed = (name: string): boolean => isLocal(name) || settings.allowedHosts.includes(name);
+  const allowed = (name: string): boolean => isLoopback(name) || settings.allowedHosts.includes(name);
   // A gateway that listens on a network is reached under names that it cannot know.
-  const anyHost = !isLocal(settings.host) && settings.allowedHosts.length === 0;
+  const anyHost = !isLoopback(settings.host) && settings.allowedHosts.length === 0;
   const header =
     (!anyHost && !allowed(hostOf(`http://${host}`)) && 'Host') ||
     (origin !== undefined && !allowed(hostOf(origin)) && 'Origin');

@@ -51,7 +51,8 @@ export class ChatController {
   ): Promise<void> {
     const asked = orThrow(contextOf(http, 'chat'));
     const idempotencyKey = orThrow(idempotencyKeyOf(http));
-    const context = { ...asked, endUser: request.user || asked.endUser, runId: newId() };
+    const endUser = (!asked.caller.sso && request.user) || asked.endUser;
+    const context = { ...asked, endUser, runId: newId() };
     const progress = new Completion(reply, request, context.runId);
     const retries = Number(/^\d{1,3}$/.exec(String(http.headers['x-stainless-retry-count']))?.[0] ?? 0);
     const answer = await this.agents

@@ -1,3 +1,4 @@
+import { userOf } from '#access';
 import type { Outbound } from '#connectors';
 import type { ExplainRequest, Explanation, Reason } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
@@ -17,10 +18,14 @@ export const decisionOf = (reason: Reason): Explanation['decision'] => decisions
 export function explain(
   snapshot: Snapshot,
   outbound: Outbound,
-  request: ExplainRequest,
+  asked: ExplainRequest,
+  subjectClaim = 'sub',
 ): Result<Explanation> {
-  const caller = snapshot.principals.get(request.principal);
-  if (!caller) return fail('not_found', `There is no principal ${request.principal}.`);
+  const user = asked.claims && userOf(asked.claims, subjectClaim);
+  if (user?.ok === false) return fail('invalid_request', user.error.message);
+  const caller = user ? snapshot.callerOf(user.value) : snapshot.principals.get(asked.principal ?? '');
+  if (!caller) return fail('not_found', `There is no principal ${asked.principal}.`);
+  const request = { ...asked, endUser: user?.value.subject ?? asked.endUser };
 
   let decided: Pick<Admission, 'version' | 'args' | 'rule' | 'cohort'> &
     Partial<Pick<Explanation, 'reason'>> & { failure?: Explanation['refusal'] };
@@ -33,6 +38,7 @@ export function explain(
   const { reason = 'allowed', rule = null, version, args, cohort, failure } = decided;
   return ok({
     decision: decisionOf(reason),
+    roles: caller.roles,
     reason,
     rule,
     version: version?.version ?? null,

@@ -67,6 +67,7 @@ async function insertOrFind(
   { idempotency, fingerprint }: Partial<Sameness> = {},
 ): Promise<OpenCall> {
   const { effect, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
+  const { sso } = admitted.caller;
   const inline = runsInline(admitted);
   const [status, forMs] = inline
     ? ['running', limits.leaseMs]
@@ -93,6 +94,7 @@ async function insertOrFind(
     sealed_arguments: inline
       ? null
       : keyring.seal(writeJson(admitted.args.value), sealedFor(entry.id, 'arguments')),
+    sealed_claims: sso && !inline ? keyring.seal(writeJson(sso), sealedFor(entry.id, 'claims')) : null,
   };
   const columns = Object.keys(row);
   // The earlier call can free its key between the two statements.

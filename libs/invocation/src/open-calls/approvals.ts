@@ -20,7 +20,8 @@ export class Approvals {
     const record = await getRecord(prisma, id, { calls: 'all', payloads: 'none' });
     if (!record.ok) return record;
     const { principal, endUser } = record.value;
-    if (approver.name === principal || foldCase(approver.name) === foldCase(endUser ?? '')) {
+    const person = approver.sso?.subject ?? approver.name;
+    if (approver.name === principal || foldCase(person) === foldCase(endUser ?? '')) {
       return fail('forbidden', 'Nobody decides a call that they made, or that was made for them.');
     }
 

@@ -37,9 +37,11 @@ export const nextStatuses: Partial<Record<Status, readonly Status[]>> = {
   running: ['queued', 'succeeded', 'failed', 'unknown', 'refused', 'cancelled'],
 };
 
-export const sealedFor = (id: string, part: 'arguments' | 'outcome'): string => `call ${id} ${part}`;
+export type SealedPart = 'arguments' | 'claims' | 'outcome';
 
-export function unseal(keyring: Keyring, sealed: string, id: string, part: 'arguments' | 'outcome'): string {
+export const sealedFor = (id: string, part: SealedPart): string => `call ${id} ${part}`;
+
+export function unseal(keyring: Keyring, sealed: string, id: string, part: SealedPart): string {
   const text = keyring.open(sealed, sealedFor(id, part));
   if (text === undefined) throw new Error(`The ${part} of ${id} cannot be decrypted.`);
   return text;

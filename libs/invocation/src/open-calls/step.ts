@@ -92,6 +92,7 @@ export class Step {
     });
     const ended = await this.move(call, outcome.status, limits.openCallKeptMs, {
       sealed_arguments: null,
+      sealed_claims: null,
       sealed_outcome: this.platform.keyring.seal(writeJson(outcome), sealedFor(call.id, 'outcome')),
       // Its caller was told that nothing ran and to try again, which the same key must then allow.
       ...(call.inline && outcome.status === 'refused' && { idempotency: null }),

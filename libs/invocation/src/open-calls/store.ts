@@ -1,6 +1,7 @@
 import type pg from 'pg';
+import type { Credential, SsoUser } from '#access';
 import type { CallIdentity, Receipt } from '#audit';
-import { err, limits, ok, type Result } from '#kernel';
+import { err, limits, ok, readStored, type Result } from '#kernel';
 import { createPool, type JobQueue, type Platform } from '#platform';
 import { openCallColumns, unseal, type OpenCall } from './open-call.js';
 import { Step } from './step.js';
@@ -65,15 +66,24 @@ export class Store {
       .rows[0];
   }
 
-  /** A queued call with its exact arguments. */
-  async readQueued(id: string): Promise<{ call: OpenCall; args: string } | undefined> {
+  /** A queued call with its exact arguments, and what its caller signed in with. */
+  async readQueued(
+    id: string,
+  ): Promise<{ call: OpenCall; args: string; credential: Credential } | undefined> {
+    const { keyring } = this.platform;
     const {
       rows: [row],
-    } = await this.pool.query<OpenCall & { sealed: string }>(
-      `SELECT ${openCallColumns}, sealed_arguments AS sealed FROM open_calls WHERE id = $1 AND status = 'queued'`,
+    } = await this.pool.query<OpenCall & { args: string; claims: string | null }>(
+      `SELECT ${openCallColumns}, sealed_arguments AS args, sealed_claims AS claims FROM open_calls WHERE id = $1 AND status = 'queued'`,
       [id],
     );
-    return row && { call: row, args: unseal(this.platform.keyring, row.sealed, id, 'arguments') };
+    if (!row) return undefined;
+    const sso = row.claims ? readStored<SsoUser>(unseal(keyring, row.claims, id, 'claims')) : undefined;
+    return {
+      call: row,
+      args: unseal(keyring, row.args, id, 'arguments'),
+      credential: { keyId: row.keyId ?? undefined, sso },
+    };
   }
 
   close(): Promise<void> {

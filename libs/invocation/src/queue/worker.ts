@@ -1,3 +1,4 @@
+import type { Credential } from '#access';
 import type { Outbound } from '#connectors';
 import { fail, limits } from '#kernel';
 import type { Follower, Snapshot } from '#snapshot';
@@ -43,7 +44,7 @@ export class Worker {
     if (!follower.fresh) return;
     const snapshot = follower.current;
     const request = { tool: queued.call.tool, version: queued.call.version, arguments: queued.args };
-    const admission = this.admitAgain(snapshot, queued.call, request);
+    const admission = this.admitAgain(snapshot, queued.call, queued.credential, request);
 
     const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
       slots.take(pool, request.tool),
@@ -73,8 +74,13 @@ export class Worker {
     await sweep.offerWaiting(request.tool);
   }
 
-  private admitAgain(snapshot: Snapshot, { keyId, endUser }: OpenCall, request: CallRequest): Admission {
-    const caller = snapshot.reauthenticate(keyId ?? '');
+  private admitAgain(
+    snapshot: Snapshot,
+    { endUser }: OpenCall,
+    credential: Credential,
+    request: CallRequest,
+  ): Admission {
+    const caller = snapshot.reauthenticate(credential);
     return caller.ok
       ? admit(snapshot, this.parts.outbound, caller.value, {
           ...request,

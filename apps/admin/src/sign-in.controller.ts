@@ -1,0 +1,98 @@
+import { Controller, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { endSessions, finishSignIn, openSession, readLogoutToken, startSignIn, type Provider } from '#access';
+import {
+  cookieOf,
+  identityProviderToken,
+  orThrow,
+  publicUrlOf,
+  Route,
+  sessionCookie,
+  settingsToken,
+} from '#edge';
+import { fail, limits } from '#kernel';
+import { Platform, type Settings } from '#platform';
+import { Follower } from '#snapshot';
+import { setCookie } from './cookies.js';
+
+const pendingCookie = 'toolgate_sign_in';
+
+const loginQuery = z.strictObject({
+  // A browser reads // and /\ as the start of another site's address.
+  next: z
+    .string()
+    .max(limits.shortTextCharsMax)
+    .regex(/^\/(?![/\\])[!-~]*$/, 'must be a path on this server')
+    .default('/'),
+});
+
+@ApiTags('Sign-in')
+@Controller('auth')
+export class SignInController {
+  constructor(
+    @Inject(settingsToken) private readonly settings: Settings,
+    @Inject(identityProviderToken) private readonly identityProvider: Provider | null,
+    private readonly platform: Platform,
+    private readonly follower: Follower,
+  ) {}
+
+  @Get('login')
+  @Route({ access: 'public', summary: 'Send the browser to the identity provider' })
+  async login(
+    @Query({ schema: loginQuery }) { next }: z.output<typeof loginQuery>,
+    @Res() reply: FastifyReply,
+  ): Promise<void> {
+    const callback = `${publicUrlOf(reply.request, this.settings.publicUrls.admin)}/auth/callback`;
+    const { url, pending } = orThrow(
+      await startSignIn(this.provider(), this.platform.keyring, callback, next),
+    );
+    // Lax, since the browser comes back from another site.
+    setCookie(reply, this.settings, {
+      name: pendingCookie,
+      value: pending,
+      expires: new Date(Date.now() + limits.signInMsMax),
+      sameSite: 'lax',
+    });
+    void reply.redirect(url, 303);
+  }
+
+  @Get('callback')
+  @Route({ access: 'public', summary: 'Where the identity provider sends the browser back' })
+  async callback(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
+    const query = request.url.replace(/^[^?]*\??/, '');
+    const finished = await finishSignIn(
+      this.provider(),
+      this.platform.keyring,
+      cookieOf(request, pendingCookie) ?? '',
+      query,
+    );
+    setCookie(reply, this.settings, { name: pendingCookie });
+    if (!finished.ok)
+      this.platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url });
+    const { user, next } = orThrow(finished);
+    const session = await openSession(this.platform, this.follower.current.callerOf(user));
+    setCookie(reply, this.settings, {
+      name: sessionCookie,
+      value: session.cookie,
+      expires: session.expiresAt,
+    });
+    void reply.redirect(next, 303);
+  }
+
+  @Post('logout')
+  @Route({ access: 'public', summary: "For the identity provider's back-channel logout" })
+  async logout(@Req() { body }: FastifyRequest): Promise<object> {
+    const token = new URLSearchParams((body as Buffer | undefined)?.toString()).get('logout_token') ?? '';
+    await endSessions(this.platform.prisma, orThrow(await readLogoutToken(this.provider(), token)));
+    return {};
+  }
+
+  private provider(): Provider {
+    const provider = this.identityProvider;
+    return provider?.settings.clientId
+      ? provider
+      : orThrow(fail('not_found', 'Company sign-in is not set up: TOOLGATE_OIDC_CLIENT_ID is not set.'));
+  }
+}

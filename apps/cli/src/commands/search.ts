@@ -1,0 +1,151 @@
+import { open, rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import type { InvocationRecord, Page, Tail } from '#contracts';
+import { codeOf, limits, messageOf, shorten, writeJson } from '#kernel';
+import { inLocalZone, localTime } from '../client/local-time.js';
+import { print, remark, say } from '../client/print.js';
+import { answerIn, ask, exchange, type Answer, type RemoteOptions } from '../client/request.js';
+import { CliError, exitCodes } from '../exit.js';
+
+const passedOn = [
+  'tool',
+  'principal',
+  'endUser',
+  'status',
+  'errorCode',
+  'minDurationMs',
+  'runId',
+  'parentId',
+] as const;
+
+export type FilterOptions = RemoteOptions &
+  Partial<Record<(typeof passedOn)[number] | 'toolVersion' | 'from' | 'to', string>> & { arg?: string[] };
+export type SearchOptions = FilterOptions & { limit?: number; cursor?: string };
+export type ExportOptions = FilterOptions & { format?: string };
+
+function queryOf(options: FilterOptions, more: Record<string, string | number | undefined>): string {
+  const fields = [
+    ...passedOn.map((name) => [name, options[name]]),
+    ...Object.entries({
+      version: options.toolVersion,
+      from: inLocalZone(options.from),
+      to: inLocalZone(options.to),
+      ...more,
+    }),
+    ...(options.arg ?? []).map((pair) => [
+      `arg.${pair.slice(0, pair.indexOf('='))}`,
+      pair.slice(pair.indexOf('=') + 1),
+    ]),
+  ];
+  return new URLSearchParams(
+    fields
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]): [string, string] => [String(name), String(value)]),
+  ).toString();
+}
+
+// Quoted where it could pass for more than one field, or one line.
+const word = (text: string): string => (/^[^\s"]+$/.test(text) ? text : writeJson(text));
+
+function describe({
+  id,
+  startedAt,
+  principal,
+  endUser,
+  tool,
+  version,
+  status,
+  error,
+  durationMs,
+  approver,
+  ...record
+}: InvocationRecord): string {
+  const facts = [
+    localTime(startedAt),
+    word(principal) + (endUser ? ` for ${word(endUser)}` : ''),
+    word(tool) + (version ? ` v${version}` : ''),
+    status + (error ? ` (${error.code})` : ''),
+    durationMs !== undefined && `${durationMs} ms`,
+    record.rule && `rule ${record.rule.role}[${record.rule.index}]`,
+    approver && `decided by ${word(approver)}`,
+  ];
+  const args = record.erased
+    ? '(erased)'
+    : record.arguments === undefined
+      ? ''
+      : shorten(writeJson(record.arguments), 200);
+  return `${facts.filter(Boolean).join('  ')}\n  ${id}  ${args}`.trimEnd();
+}
+
+export async function search(options: SearchOptions): Promise<void> {
+  const path = `/api/invocations?${queryOf(options, { limit: options.limit ?? 20, cursor: options.cursor })}`;
+  print(
+    await ask<Page<InvocationRecord>>('admin', options, { method: 'GET', path }),
+    options,
+    ({ items, nextCursor }) => {
+      for (const record of items) say(describe(record));
+      if (items.length === 0) remark('No call matches.');
+      if (nextCursor) remark(`For older ones, add: --cursor ${nextCursor}`);
+    },
+  );
+}
+
+export async function tail(options: FilterOptions): Promise<void> {
+  const shown = new LRUCache<string, string>({ max: limits.toolQueueDefault });
+  let arrived: InvocationRecord[] = [];
+  for (let cursor: string | undefined; process.stdout.writable;) {
+    const path = `/api/audit/tail?${queryOf(options, { cursor, limit: cursor ? limits.pageItemsMax : 10 })}`;
+    const answer = await ask<Tail>('admin', options, { method: 'GET', path });
+    if (answer.error) return print(answer, options, () => undefined);
+    arrived.push(...(answer.items ?? []));
+    cursor = answer.nextCursor;
+    // The pages of one batch come newest first.
+    if (cursor?.includes('_')) continue;
+    for (const record of arrived.reverse()) {
+      if (shown.get(record.id) !== record.status) say(options.json ? writeJson(record) : describe(record));
+      shown.set(record.id, record.status);
+    }
+    arrived = [];
+    if (!answer.more) await sleep(limits.sealEveryMs / 2);
+  }
+}
+
+export async function exportRecords(file: string | undefined, options: ExportOptions): Promise<void> {
+  const format = options.format ?? (options.json || /\.(nd)?jsonl?$/i.test(file ?? '') ? 'jsonl' : 'csv');
+  // Under another name until it is whole, so that a failure leaves no part, and spoils no earlier file.
+  const partial = `${file}.${process.pid}.part`;
+  const target =
+    file === undefined || file === '-'
+      ? undefined
+      : await open(partial, 'wx', 0o600).catch((error: unknown) => {
+          throw new CliError(`Cannot write ${file} (${codeOf(error)}).`, exitCodes.usage);
+        });
+  try {
+    const answer = await exchange<Answer<object> | undefined>(
+      'admin',
+      options,
+      { method: 'GET', path: `/api/audit/export?${queryOf(options, { format })}` },
+      (response) =>
+        response.statusCode === 200
+          ? pipeline(response.body, target?.createWriteStream() ?? process.stdout).then(
+              () => undefined,
+              (error: unknown) => ({
+                error: {
+                  code: 'interrupted' as const,
+                  message: `The export was cut off (${messageOf(error)}). Try a shorter period.`,
+                },
+              }),
+            )
+          : answerIn(response),
+    );
+    if (answer) return print(answer, options, () => undefined);
+    if (!target || !file) return;
+    await rename(partial, file);
+    remark(`Wrote ${file}.`);
+  } finally {
+    await target?.close();
+    if (target) await rm(partial, { force: true });
+  }
+}

@@ -1,0 +1,55 @@
+import { endSessions } from '#access';
+import { commitChange, Sealer, SigningKey, vouchForKeys } from '#audit';
+import { resealOpenCalls } from '#invocation';
+import { fail, ok, type Result } from '#kernel';
+import { Keyring, type Db, type Platform } from '#platform';
+import { resealUpstreams } from '#registry';
+
+const stillRunning = fail(
+  'conflict',
+  'Toolgate is still running on this database. Stop every replica, and then rotate.',
+);
+
+/** Every server listens for changes, for as long as it runs. */
+async function isServed(db: Db): Promise<boolean> {
+  const listeners = await db.$queryRaw<unknown[]>`
+    SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'`;
+  return listeners.length > 0;
+}
+
+/** Moves the database to another secret key in one transaction, so that a failure leaves the old key working. */
+export async function rotateSecret(platform: Platform, nextSecret: string): Promise<Result<unknown>> {
+  const [old, next] = [platform.keyring, new Keyring(nextSecret)];
+  if (next.check === old.check) return fail('invalid_request', 'The new key is the same as the present one.');
+  if (await isServed(platform.prisma)) return stillRunning;
+  // Rows that wait have MACs that only the old key can check.
+  const sealer = new Sealer(platform);
+  const retired = await sealer.retire().finally(() => sealer.close());
+  const { publicKey } = new SigningKey(next);
+  if (retired.some((key) => key.publicKey === publicKey))
+    return fail('invalid_request', 'The new key was used before. Make a fresh one.');
+
+  return commitChange(
+    platform,
+    { name: 'system:rotation' },
+    async ({ db, changes }) => {
+      if ((await db.unsealed.count()) > 0 || (await isServed(db))) return stillRunning;
+      await resealUpstreams(db, old, next);
+      await resealOpenCalls(db, old, next);
+      await endSessions(db, {});
+      await vouchForKeys(db, retired, next);
+      await db.installation.updateMany({
+        data: { keyCheck: next.check, sealedDigestKey: old.sealDigestKeyFor(next) },
+      });
+      changes.push({
+        kind: 'secret_key',
+        name: 'TOOLGATE_SECRET_KEY',
+        action: 'rotated',
+        before: { sealKey: sealer.key.publicKey },
+        after: { sealKey: publicKey },
+      });
+      return ok(undefined);
+    },
+    { keyring: next },
+  );
+}

@@ -1,0 +1,105 @@
+import { randomBytes } from 'node:crypto';
+import type { Edit } from '#audit';
+import { toPage, type Page, type SessionsQuery, type SessionView } from '#contracts';
+import { fail, isId, limits, newId, ok, readStored, storable, textIn, writeJson, type Result } from '#kernel';
+import type { Db, Platform, Prisma } from '#platform';
+import { hashKey } from './keys.js';
+import type { SsoUser } from './sso/map-claims.js';
+
+/** What someone signed in with. Their roles are read from it again whenever it is used. */
+export interface Credential {
+  readonly keyId?: string;
+  readonly sso?: SsoUser;
+}
+
+export interface Session extends Credential {
+  readonly id: string;
+  readonly csrfToken: string;
+  readonly expiresAt: Date;
+}
+
+const sealedFor = ({ hash }: Pick<Prisma.SessionModel, 'hash'>): string => `session ${hash}`;
+
+const csrfTokenOf = (cookie: string): string => hashKey(`csrf ${cookie}`);
+
+/** The database holds only a hash of the cookie. */
+export async function openSession(
+  { prisma, keyring }: Platform,
+  { name, keyId, sso }: Credential & { name: string },
+  notAfter = Infinity,
+): Promise<Session & { cookie: string }> {
+  const cookie = randomBytes(32).toString('base64url');
+  const hash = hashKey(cookie);
+  const createdAt = new Date();
+  const expiresAt = new Date(Math.min(notAfter, createdAt.getTime() + limits.sessionMs));
+  await prisma.session.deleteMany({ where: { expiresAt: { lt: createdAt } } });
+  const { id } = await prisma.session.create({
+    data: {
+      id: newId(),
+      hash,
+      principal: name,
+      keyId,
+      sealedClaims: sso && keyring.seal(writeJson(sso), sealedFor({ hash })),
+      providerSubject: storable(textIn(sso?.claims.sub)) || null,
+      providerSession: storable(textIn(sso?.claims.sid)) || null,
+      createdAt,
+      expiresAt,
+    },
+  });
+  return { id, keyId, sso, cookie, csrfToken: csrfTokenOf(cookie), expiresAt };
+}
+
+export async function findSession(
+  { prisma, keyring }: Platform,
+  cookie: string,
+): Promise<Session | undefined> {
+  const row = await prisma.session.findUnique({
+    where: { hash: hashKey(cookie), expiresAt: { gt: new Date() } },
+  });
+  if (!row) return undefined;
+  const claims = row.sealedClaims && keyring.open(row.sealedClaims, sealedFor(row));
+  const sso = claims ? readStored<SsoUser>(claims) : undefined;
+  return {
+    id: row.id,
+    keyId: row.keyId ?? undefined,
+    sso,
+    csrfToken: csrfTokenOf(cookie),
+    expiresAt: row.expiresAt,
+  };
+}
+
+export async function endSessions(
+  db: Db,
+  where: { id?: string; providerSubject?: string; providerSession?: string },
+): Promise<void> {
+  await db.session.deleteMany({ where });
+}
+
+const viewOf = ({ id, principal, keyId, createdAt, expiresAt }: Prisma.SessionModel): SessionView => ({
+  id,
+  principal,
+  keyId,
+  createdAt: createdAt.toISOString(),
+  expiresAt: expiresAt.toISOString(),
+});
+
+/** Newest first. */
+export async function listSessions(
+  db: Db,
+  { principal, cursor, limit }: SessionsQuery,
+): Promise<Page<SessionView>> {
+  const where = { principal, id: { lt: cursor }, expiresAt: { gt: new Date() } };
+  return toPage(
+    (await db.session.findMany({ where, orderBy: { id: 'desc' }, take: limit + 1 })).map(viewOf),
+    limit,
+    ({ id }) => id,
+  );
+}
+
+export async function revokeSession({ db, changes }: Edit, id: string): Promise<Result<SessionView>> {
+  const row = isId(id) ? await db.session.findUnique({ where: { id } }) : null;
+  if (!row) return fail('not_found', 'No session has this id.');
+  await endSessions(db, { id });
+  changes.push({ kind: 'session', name: row.principal, action: 'revoked', before: viewOf(row), after: null });
+  return ok(viewOf(row));
+}

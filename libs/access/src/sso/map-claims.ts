@@ -1,0 +1,96 @@
+import { attributeValue, type Attributes, type PrincipalEntry, type SsoMappingEntry } from '#contracts';
+import {
+  canonicalJson,
+  fail,
+  isObject,
+  limits,
+  member,
+  ok,
+  storable,
+  type Json,
+  type JsonObject,
+  type Result,
+} from '#kernel';
+
+/** Someone whom the identity provider vouches for. */
+export interface SsoUser {
+  readonly subject: string;
+  readonly claims: JsonObject;
+}
+
+/** No principal's name can hold a colon, so a subject is never taken for one. */
+const prefix = 'sso:';
+
+export const isSsoName = (principal: string): boolean => principal.startsWith(prefix);
+
+export function userOf(claims: JsonObject, subjectClaim: string): Result<SsoUser> {
+  const subject = claimAt(claims, subjectClaim);
+  if (
+    typeof subject !== 'string' ||
+    !subject ||
+    subject.length > limits.subjectCharsMax ||
+    storable(subject) !== subject
+  )
+    return fail(
+      'unauthenticated',
+      `The claim ${subjectClaim} must be a text of 1 to ${limits.subjectCharsMax} characters.`,
+    );
+  // At many providers, anyone can claim any address until it is verified.
+  if (subjectClaim === 'email' && isEmailUnverified(claims))
+    return fail('unauthenticated', 'The provider has not verified this email address.');
+  return ok({ subject, claims });
+}
+
+const isEmailUnverified = ({ email_verified: verified }: JsonObject): boolean =>
+  verified === false || verified === 'false';
+
+/** A name may itself hold dots, as a URL does. Otherwise dots step into objects. */
+function claimAt(claims: JsonObject, name: string): Json | undefined {
+  return (
+    member(claims, name) ??
+    name
+      .split('.')
+      .reduce<Json | undefined>((value, step) => (isObject(value) ? member(value, step) : undefined), claims)
+  );
+}
+
+const itemsOf = <T>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value]);
+
+/** The roles and attributes of every mapping that matches. Their order never matters. */
+export function principalOf(
+  { subject, claims }: SsoUser,
+  mappings: Iterable<SsoMappingEntry>,
+): PrincipalEntry {
+  const read = (name: string): Json | undefined => {
+    const value = name === 'email' && isEmailUnverified(claims) ? undefined : claimAt(claims, name);
+    // OAuth writes this one list with spaces.
+    return /^(scope|scp)$/.test(name) && typeof value === 'string' ? value.split(' ') : value;
+  };
+  const roles = new Set<string>();
+  const attributes = new Map<string, Attributes[string]>();
+  for (const mapping of mappings) {
+    const matches = Object.entries(mapping.match).every(([name, wanted]) => {
+      const held = new Set(itemsOf(read(name) ?? []).map(canonicalJson));
+      return itemsOf(wanted).some((value) => held.has(canonicalJson(value)));
+    });
+    if (!matches) continue;
+    for (const role of mapping.roles) roles.add(role);
+    for (const [name, given] of Object.entries(mapping.attributes)) {
+      const value = attributeValue.safeParse(isObject(given) ? read(String(given.claim)) : given).data;
+      if (value !== undefined) attributes.set(name, merged(attributes.get(name) ?? value, value));
+    }
+  }
+  return {
+    name: prefix + subject,
+    roles: [...roles].sort(),
+    attributes: Object.fromEntries(attributes),
+    actsForUsers: true,
+  };
+}
+
+/** Two values for one attribute make a list, which `in` can use and every other operator fails closed on. */
+function merged(a: Attributes[string], b: Attributes[string]): Attributes[string] {
+  if (canonicalJson(a) === canonicalJson(b)) return a;
+  const items = new Map([...itemsOf(a), ...itemsOf(b)].map((item) => [canonicalJson(item), item]));
+  return [...items].sort(([x], [y]) => (x < y ? -1 : 1)).map(([, item]) => item);
+}

@@ -1,0 +1,112 @@
+import type { Anchor } from '#contracts';
+import { limits, paced, timeOfId } from '#kernel';
+import type { Inspection } from './inspection.js';
+import {
+  digestOfList,
+  hashBytes,
+  hashOfSeal,
+  readSeal,
+  type ListRow,
+  type Seal,
+  type SealRow,
+} from './seal.js';
+import { keyOf, placesIn, readRows, sourceNames, type Source } from './sources.js';
+import { sealsNewestFirst, type Trust } from './trust.js';
+
+/** Walks from the newest seal back, checking each link and the rows that each seal lists. */
+export async function checkChain(inspection: Inspection, trust: Trust): Promise<void> {
+  const [low, high] = inspection.scope;
+  const oldestThatMatters = timeOfId(low).getTime() - limits.clockSkewMsMax;
+  let expected: Anchor | null = null;
+  let batch: Seal[] = [];
+  let rows = 0;
+  for await (const row of sealsNewestFirst(inspection.db, 1000)) {
+    const seal = readSeal(row);
+    const linked: boolean = expected?.hash === hashOfSeal(row);
+    if (expected && !linked && expected.number >= row.number) {
+      inspection.reportSeal(
+        expected.number === row.number ? 'seal_changed' : 'seal_removed',
+        expected.number,
+      );
+      expected = null;
+    }
+    // A sound seal vouches for the one before it, so a signature needs checking only after a break.
+    if (!seal || !(linked || trust.accepts(seal, row))) {
+      inspection.reportSeal('seal_changed', row.number);
+      continue;
+    }
+    expected = Date.parse(seal.at) < oldestThatMatters ? null : seal.previous;
+    if ((seal.first ?? low) <= high && (seal.last ?? high) >= low) {
+      batch.push(seal);
+      rows += seal.rows + 1;
+    }
+    if (rows >= limits.sealRowsMax) {
+      await checkLists(inspection, batch);
+      [batch, rows] = [[], 0];
+    }
+    if (Date.parse(seal.at) < oldestThatMatters) break;
+  }
+  if (expected) inspection.reportSeal('seal_removed', expected.number);
+  await checkLists(inspection, batch);
+}
+
+export async function checkAnchors(inspection: Inspection, anchors: readonly Anchor[]): Promise<void> {
+  const { rows } = await inspection.db.query<SealRow>('SELECT * FROM seals WHERE number = ANY($1)', [
+    anchors.map(({ number }) => number),
+  ]);
+  for (const { number, hash } of anchors) {
+    const row = rows.find((stored) => stored.number === number);
+    if (!row || hashOfSeal(row) !== hash)
+      inspection.reportSeal(row ? 'seal_changed' : 'seal_removed', number);
+  }
+}
+
+async function checkLists(inspection: Inspection, seals: readonly Seal[]): Promise<void> {
+  inspection.signal.throwIfAborted();
+  const { rows } = await inspection.db.query<ListRow>('SELECT * FROM seal_lists WHERE number = ANY($1)', [
+    seals.map(({ number }) => number),
+  ]);
+  const stored = new Map<number, ListRow[]>(seals.map(({ number }) => [number, []]));
+  for (const list of rows) stored.get(list.number)?.push(list);
+
+  const sound: ListRow[] = [];
+  for await (const seal of paced(seals)) {
+    const lists = stored.get(seal.number) ?? [];
+    const present = (source: string): boolean =>
+      lists.some((list) => list.source === source) ||
+      inspection.mayBeDropped(source as Source, seal.last ?? '');
+    if (
+      lists.every((list) => digestOfList(list) === seal.lists[list.source]) &&
+      Object.keys(seal.lists).every(present)
+    ) {
+      sound.push(...lists);
+      inspection.markChecked(seal.number);
+    } else inspection.reportSeal('seal_changed', seal.number);
+  }
+  for (const source of sourceNames)
+    await checkRows(
+      inspection,
+      source,
+      sound.filter((list) => list.source === source),
+    );
+}
+
+async function checkRows(inspection: Inspection, source: Source, lists: readonly ListRow[]): Promise<void> {
+  const entries = lists
+    .flatMap((list) =>
+      placesIn(list).map((place, index) => ({
+        ...place,
+        seal: list.number,
+        hash: list.hashes.subarray(index * hashBytes, (index + 1) * hashBytes),
+      })),
+    )
+    .filter(({ id }) => inspection.covers(id));
+  const rows = await readRows(inspection.db, source, entries);
+  for await (const entry of paced(entries)) {
+    const row = rows.get(keyOf(entry));
+    if (!row && inspection.mayBeDropped(source, entry.id)) continue;
+    if (source === 'invocations') inspection.sealedCalls++;
+    if (!row?.hash.equals(entry.hash))
+      inspection.reportRow(row ? 'changed' : 'removed', source, entry.id, entry.seal);
+  }
+}

@@ -1,0 +1,190 @@
+import type pg from 'pg';
+import type { SealView } from '#contracts';
+import { limits, paced, writeJson } from '#kernel';
+import { createPool, inTransaction, WrongKey, type Platform } from '#platform';
+import { takeTurn, type Turn } from '../turns.js';
+import { digestOfList, hashBytes, viewOfSeal, type ListRow, type Seal } from './seal.js';
+import {
+  keyOf,
+  placesIn,
+  readRows,
+  sourceNames,
+  type Place,
+  type Source,
+  type StoredPlaces,
+} from './sources.js';
+import { SigningKey, Trust, type Head, type RetiredKey } from './trust.js';
+
+type List = Omit<ListRow, 'number'>;
+
+interface Refused {
+  readonly table: Source;
+  readonly id: string;
+}
+
+interface Round {
+  readonly made?: { readonly view: SealView; readonly keptFrom?: string };
+  readonly refused: readonly Refused[];
+  readonly full: boolean;
+}
+
+/** Seals the rows that wait. Any number of replicas may run one: they take turns. */
+export class Sealer {
+  readonly key: SigningKey;
+  /** The newest seal that this process has seen. Chaining on it leaves a gap where someone removed the tail. */
+  head?: Head;
+  private readonly pool: pg.Pool;
+
+  constructor(private readonly platform: Platform) {
+    this.key = new SigningKey(platform.keyring);
+    this.pool = createPool(platform.databaseUrl, {
+      max: 1,
+      connectionTimeoutMillis: limits.searchMsMax,
+      query_timeout: limits.databaseQueryMsMax,
+      // A replica that froze must not keep the turn.
+      idle_in_transaction_session_timeout: limits.leaseMs,
+    });
+  }
+
+  /** True where more rows may wait. `keptFrom` moves the start of what retention keeps. */
+  async sealOnce(turn: Turn, keptFrom?: Date): Promise<boolean> {
+    const round = await inTransaction(this.pool, async (client) =>
+      (await takeTurn(client, 'seals', turn)) ? this.seal(client, keptFrom) : undefined,
+    );
+    if (!round) return false;
+    const { made, refused, full } = round;
+    const { log, tally } = this.platform;
+    if (made) {
+      this.head = { number: made.view.number, hash: made.view.hash, keptFrom: made.keptFrom };
+      log.info({ seal: made.view }, 'sealed');
+    }
+    for (const row of refused) log.error(row, 'row_not_sealed');
+    if (refused.length > 0) tally.note('rows_not_sealed');
+    return full;
+  }
+
+  /** Seals all that waits, as this key's last work. Returns every key that the next one must vouch for. */
+  async retire(): Promise<RetiredKey[]> {
+    while (await this.sealOnce('wait'));
+    const { retired } = await inTransaction(this.pool, (client) => Trust.load(client, this.key));
+    return [...retired, ...(this.head ? [{ ...this.head, publicKey: this.key.publicKey }] : [])];
+  }
+
+  close(): Promise<void> {
+    return this.pool.end();
+  }
+
+  private async seal(client: pg.ClientBase, keptFrom?: Date): Promise<Round> {
+    const { rows: states } = await client.query<{ key_check: string; newest: number | null }>(
+      'SELECT key_check, (SELECT max(number) FROM seals) AS newest FROM installation',
+    );
+    // Under a key that was rotated away, every new row's MAC would seem to fail.
+    if (states[0]?.key_check !== this.platform.keyring.check) throw new WrongKey();
+    if ((states[0].newest ?? 0) > (this.head?.number ?? 0)) {
+      const stored = await (await Trust.load(client, this.key)).head(client);
+      if (stored && stored.number > (this.head?.number ?? 0)) this.head = stored;
+    }
+
+    const { rows: taken } = await client.query<StoredPlaces>(
+      `DELETE FROM unsealed WHERE id = ANY(ARRAY(
+         SELECT id FROM (SELECT id, sum(rows) OVER (ORDER BY id) - rows AS before
+                         FROM (SELECT id, coalesce(cardinality(ids), 0) AS rows FROM unsealed ORDER BY id LIMIT $1) AS oldest) AS counted
+         WHERE before < $1))
+       RETURNING source, ids, event_ids`,
+      [limits.sealRowsMax],
+    );
+    const refused: Refused[] = [];
+    const lists: List[] = [];
+    for (const source of sourceNames) {
+      const places = taken
+        .filter((entry) => entry.source === source)
+        .flatMap(placesIn)
+        .filter(({ id }) => id);
+      const list = await this.listOf(client, source, places, refused);
+      if (list.hashes.length > 0) lists.push(list);
+    }
+    if (refused.length > 0) await this.announce(client, 'audit.rows_not_sealed', { rows: refused });
+    return {
+      made: lists.length > 0 || keptFrom ? await this.write(client, lists, keptFrom) : undefined,
+      refused,
+      full: taken.reduce((rows, { ids }) => rows + (ids?.length ?? 0), 0) >= limits.sealRowsMax,
+    };
+  }
+
+  private async listOf(
+    client: pg.ClientBase,
+    source: Source,
+    places: readonly Place[],
+    refused: Refused[],
+  ): Promise<List> {
+    const rows = await readRows(client, source, places);
+    const listed: Place[] = [];
+    const hashes: Buffer[] = [];
+    for await (const place of paced(places)) {
+      const row = rows.get(keyOf(place));
+      if (row && !row.writtenWith(this.platform.keyring)) refused.push({ table: source, id: place.id });
+      else {
+        listed.push(place);
+        // A row that is gone already is listed all the same, so that verification names it.
+        hashes.push(row?.hash ?? Buffer.alloc(hashBytes));
+      }
+    }
+    return {
+      source,
+      ids: listed.map(({ id }) => id),
+      event_ids: source === 'invocation_events' ? listed.map(({ id, eventId }) => eventId ?? id) : null,
+      hashes: Buffer.concat(hashes),
+    };
+  }
+
+  private async write(
+    client: pg.ClientBase,
+    lists: readonly List[],
+    keptFrom?: Date,
+  ): Promise<Round['made']> {
+    const { head } = this;
+    const ids = lists.flatMap((list) => list.ids ?? []).sort();
+    const seal: Seal = {
+      number: await freeNumberAfter(client, head?.number ?? 0),
+      at: new Date().toISOString(),
+      key: this.key.publicKey,
+      previous: head ? { number: head.number, hash: head.hash } : null,
+      rows: ids.length,
+      first: ids[0],
+      last: ids.at(-1),
+      lists: Object.fromEntries(lists.map((list) => [list.source, digestOfList(list)])),
+      keptFrom: [head?.keptFrom, keptFrom?.toISOString()]
+        .filter((time) => time !== undefined)
+        .sort()
+        .at(-1),
+    };
+    const body = writeJson(seal);
+    const row = { number: seal.number, body, signature: this.key.sign(body) };
+    await client.query('INSERT INTO seals VALUES ($1, $2, $3)', Object.values(row));
+    for (const list of lists) {
+      await client.query('INSERT INTO seal_lists VALUES ($1, $2, $3, $4, $5)', [
+        seal.number,
+        list.source,
+        list.ids,
+        list.event_ids,
+        list.hashes,
+      ]);
+    }
+    const view = viewOfSeal(row);
+    await this.announce(client, 'audit.sealed', view);
+    return { view, keptFrom: seal.keptFrom };
+  }
+
+  private async announce(client: pg.ClientBase, type: string, data: object): Promise<void> {
+    const announcement = this.platform.announcement(type, data);
+    if (announcement) await client.query(announcement);
+  }
+}
+
+/** The next one, unless something forged holds it, which must not stop the sealing. */
+async function freeNumberAfter(client: pg.ClientBase, last: number): Promise<number> {
+  const taken = 'SELECT FROM seals WHERE number = $1 UNION ALL SELECT FROM seal_lists WHERE number = $1';
+  let number = last + 1;
+  while ((await client.query(taken, [number])).rowCount) number++;
+  return number;
+}

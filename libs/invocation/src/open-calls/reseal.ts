@@ -1,0 +1,47 @@
+import type { Outcome } from '#contracts';
+import { errorCodes, readStored, writeJson } from '#kernel';
+import type { Db, Keyring, Prisma } from '#platform';
+import { sealedFor, unseal, type SealedPart } from './open-call.js';
+
+const columns = { arguments: 'sealedArguments', claims: 'sealedClaims', outcome: 'sealedOutcome' } as const;
+
+/** Leaves of an end user's ended calls only how they ended, so that their idempotency keys still prevent a repeat. */
+export function forgetResults(db: Db, keyring: Keyring, endUser: string): Promise<void> {
+  return rewrite(db, { endUser, sealedOutcome: { not: null } }, (sealed, id, part) => {
+    const { status, error, durationMs } = readStored<Outcome>(unseal(keyring, sealed, id, part));
+    const bare: Outcome = {
+      status,
+      durationMs,
+      error: error && { code: error.code, message: errorCodes[error.code].meaning },
+    };
+    return keyring.seal(writeJson(bare), sealedFor(id, part));
+  });
+}
+
+export function resealOpenCalls(db: Db, old: Keyring, next: Keyring): Promise<void> {
+  return rewrite(db, {}, (sealed, id, part) => next.seal(unseal(old, sealed, id, part), sealedFor(id, part)));
+}
+
+async function rewrite(
+  db: Db,
+  where: Prisma.OpenCallWhereInput,
+  change: (sealed: string, id: string, part: SealedPart) => string,
+): Promise<void> {
+  // Few at a time, since a result can be megabytes.
+  for (let after: string | undefined, more = true; more;) {
+    const calls = await db.openCall.findMany({
+      where: { ...where, id: { gt: after } },
+      orderBy: { id: 'asc' },
+      take: 50,
+    });
+    const changed = (part: SealedPart): (string | null)[] =>
+      calls.map((call) => call[columns[part]] && change(call[columns[part]] ?? '', call.id, part));
+    await db.$executeRaw`
+      UPDATE open_calls SET sealed_arguments = arguments, sealed_claims = claims, sealed_outcome = outcome
+      FROM unnest(${calls.map(({ id }) => id)}::uuid[], ${changed('arguments')}::text[], ${changed('claims')}::text[], ${changed('outcome')}::text[])
+        AS changed (call, arguments, claims, outcome)
+      WHERE id = call`;
+    after = calls.at(-1)?.id;
+    more = after !== undefined;
+  }
+}
