@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { limits, writeJson } from '#kernel';
 import { every, readSettings, type Settings } from '#platform';
 import { remark, say } from '../client/print.js';
@@ -16,6 +17,8 @@ export interface StartOptions {
 }
 
 export async function start(options: StartOptions): Promise<void> {
+  // By itself, V8 lets garbage reach three times the live heap, which a long export or steady load soon does.
+  setFlagsFromString('--heap-growing-percent=30');
   const settings = readSettings(process.env);
   const lifetime = new Lifetime(settings.drainMs);
   const signalled = new Promise<void>((resolve) => {
