@@ -48,7 +48,7 @@ function installed() {
 }
 
 function sourcesDigest() {
-  const sources = ['apps', 'libs', 'examples', 'bench']
+  const sources = ['apps', 'libs', 'examples/shop', 'examples/openai', 'bench']
     .flatMap((folder) =>
       readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
     )

@@ -112,6 +112,51 @@ tools:
     keywords: [时间, 几点, 日期, time, date]
     builtin: get_current_time
 
+  - name: order_overview
+    group: orders
+    keywords: [订单概况, overview]
+    examples: [Tell me everything about order 202405180001, 这个订单的整体情况怎么样？]
+    description: >-
+      Gathers all that support needs about one order. Use it at the start of a conversation about an order.
+      Returns the order, the customer's other purchases, and the weather where it is delivered.
+    parameters:
+      type: object
+      properties:
+        order_id: { type: string, description: "The order's number, such as 202405180001." }
+      required: [order_id]
+    workflow:
+      steps:
+        - { id: order, tool: get_order, arguments: { order_id: { from: input.order_id } } }
+        - { id: history, tool: list_orders, arguments: { customer: { from: steps.order.customer } } }
+        - { id: weather, tool: get_weather, arguments: { city: { from: steps.order.city } }, optional: true }
+      output:
+        order: { from: steps.order }
+        purchases: { from: steps.history.orders }
+        weather: { from: steps.weather.condition }
+
+  - name: cost_outing
+    group: general
+    keywords: [出游, 郊游, outing, picnic]
+    examples:
+      ['If it is sunny in Beijing, what would 4 tickets at 60 cost?', 如果北京是晴天，帮我算一下出游的花费]
+    description: >-
+      Checks a city's weather and, only if it is sunny, works out what an outing there costs. Use it when a sum
+      depends on good weather. Returns the weather, and the cost or null.
+    parameters:
+      type: object
+      properties:
+        city: { type: string, description: 'In English or Chinese, such as Beijing or 北京.' }
+        expression: { type: string, description: 'The sum, such as 4 * 60.' }
+      required: [city, expression]
+    workflow:
+      steps:
+        - { id: weather, tool: get_weather, arguments: { city: { from: input.city } } }
+        - id: cost
+          tool: calculate
+          arguments: { expression: { from: input.expression } }
+          when: { steps.weather.condition: { eq: sunny } }
+      output: { weather: { from: steps.weather.condition }, cost: { from: steps.cost } }
+
 roles:
   - name: support
     description: Reads orders, and refunds small amounts.

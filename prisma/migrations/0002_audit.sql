@@ -134,7 +134,7 @@ CREATE TABLE sessions (
   expires_at       timestamptz(3) NOT NULL
 );
 
-ALTER TABLE open_calls ADD sealed_claims text;
+ALTER TABLE open_calls ADD sealed_context text;
 
 -- Partitions
 

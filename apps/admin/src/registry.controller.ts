@@ -17,7 +17,6 @@ import {
   type UpstreamView,
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route } from '#edge';
-import { ok } from '#kernel';
 import { Platform, readConsistently } from '#platform';
 import {
   findLiveTool,
@@ -25,6 +24,9 @@ import {
   getUpstream,
   listTools,
   listUpstreams,
+  faultsInWorkflows,
+  loadCatalogue,
+  refuseFaults,
   retireTools,
   retireUpstreams,
   retireVersion,
@@ -103,7 +105,8 @@ export class RegistryController {
       const tool = await findLiveTool(edit, name);
       if (!tool.ok) return tool;
       await retireTools(edit, [tool.value]);
-      return ok(await endOvertakenRollouts(edit));
+      await endOvertakenRollouts(edit);
+      return refuseFaults(faultsInWorkflows(await loadCatalogue(edit.db)));
     });
   }
 

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Masker } from '#arguments';
 import type { ModelCall } from '#connectors';
 import { bytesOf, isOpen, type ChatMessage, type Invocation, type TurnRecord } from '#contracts';
 import { textForBug, type CallContext, type Decided } from '#invocation';
@@ -16,6 +17,7 @@ interface Planned {
   /** The same for calls that are the same once repaired. */
   readonly identity: string;
   readonly maskedArguments?: Json;
+  readonly masker: Masker;
 }
 
 interface Made {
@@ -101,6 +103,7 @@ export class Calls {
       effect: entry.effect,
       identity: createHash('sha256').update(same).digest('hex'),
       maskedArguments: entry.payload.arguments,
+      masker,
     };
   }
 
@@ -128,7 +131,8 @@ export class Calls {
     else this.started.delete(identity);
 
     // So that a secret in a result is hidden where the model repeats it.
-    this.transcript.masker.maskReply(result);
+    planned.masker.maskResult(result);
+    this.transcript.masker.learnFrom(planned.masker);
     const media = content?.some((block) => bytesOf(block) !== undefined) || undefined;
     this.run.progress.called({ id, tool, arguments: maskedArguments, status, errorCode: error?.code, media });
     return { planned, invocation, repeated: earlier && true, failed: error !== undefined };

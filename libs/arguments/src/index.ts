@@ -12,3 +12,5 @@ export * from './schema/tidy-schema.js';
 export * from './pattern.js';
 export * from './schema/loosen-schema.js';
 export { holdsList, holdsSchema } from './schema/keywords.js';
+export * from './secret-paths.js';
+export * from './template.js';

@@ -11,6 +11,7 @@ import {
 } from '#kernel';
 import { echoCharsMin, hideCutEcho, hideEchoes, masked } from './hide-echoes.js';
 import type { Shape } from './schema/shape.js';
+import { pathsBelow, type SecretPath } from './secret-paths.js';
 
 const plainName = (name: string): string => foldCase(name).replace(/[\s_.-]/g, '');
 
@@ -25,6 +26,8 @@ const secretNames: ReadonlySet<string> = new Set(
     .map(plainName),
 );
 
+export const isSecretName = (name: string): boolean => secretNames.has(plainName(name));
+
 export const namesToMask = (names: Iterable<string>): ReadonlySet<string> =>
   new Set([...names].map(plainName));
 
@@ -32,7 +35,7 @@ export const namesToMask = (names: Iterable<string>): ReadonlySet<string> =>
 export class Masker {
   private readonly secrets = new Set<string>();
 
-  private resultPaths: readonly (readonly string[])[] = [];
+  private resultPaths: readonly SecretPath[] = [];
   /** The last names of those paths, for text and messages, in which a result's layout is lost. */
   private readonly resultNames = new Set<string>();
 
@@ -40,15 +43,15 @@ export class Masker {
   constructor(private readonly otherNames?: ReadonlySet<string>) {}
 
   /** Arguments that are sent lose nothing but their secrets, so a caller cannot hide the rest behind one. */
-  maskArguments(value: Json, shape?: Shape): Json {
-    return this.hideNamed(value, shape, this.otherNames !== undefined);
+  maskArguments(value: Json, shape?: Shape, hidden: readonly SecretPath[] = []): Json {
+    return this.hideNamed(this.hideAt(value, hidden), shape, this.otherNames !== undefined);
   }
 
-  /** The paths that a tool names in `result.mask`. Arguments are masked first, since these say nothing of them. */
-  withResultPaths(paths: readonly string[] = []): this {
-    this.resultPaths = paths.map((path) => path.split('.'));
-    for (const path of this.resultPaths)
-      this.resultNames.add(plainName(path.findLast((step) => step !== '*') ?? ''));
+  /** `elsewhere` are paths in other results that an error may quote. Arguments are masked first, since none of these concerns them. */
+  withResultPaths(paths: readonly SecretPath[], elsewhere: readonly SecretPath[] = []): this {
+    this.resultPaths = paths;
+    for (const path of [...paths, ...elsewhere])
+      this.resultNames.add(plainName(path.findLast((step) => !/^\*+$/.test(step)) ?? ''));
     return this;
   }
 
@@ -92,18 +95,12 @@ export class Masker {
     );
   }
 
-  /** A path passes through lists, and `*` stands for any name. */
-  private hideAt(value: Json, paths: readonly (readonly string[])[]): Json {
+  private hideAt(value: Json, paths: readonly SecretPath[]): Json {
     if (paths.length === 0) return value;
     if (paths.some((path) => path.length === 0)) return this.hide(value);
     if (Array.isArray(value)) return value.map((item) => this.hideAt(item, paths));
     if (!isObject(value)) return value;
-    return mapMembers(value, (item, key) =>
-      this.hideAt(
-        item,
-        paths.filter(([first]) => first === key || first === '*').map((path) => path.slice(1)),
-      ),
-    );
+    return mapMembers(value, (item, key) => this.hideAt(item, pathsBelow(paths, key)));
   }
 
   private hideNamed(value: Json, shape: Shape | undefined, inAnyText: boolean, layoutLost = true): Json {

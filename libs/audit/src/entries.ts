@@ -41,13 +41,15 @@ export interface CallEntry extends CallIdentity {
   readonly deadlineAt?: Date;
   readonly traceId: string;
   readonly runId?: string;
+  readonly parentId?: string;
+  readonly step?: string;
   /** Already masked. */
   readonly payload: ArgumentsPayload;
 }
 
 export type OutcomePayload = Pick<
   InvocationRecord,
-  'result' | 'content' | 'truncated' | 'storedCut' | 'notice' | 'error'
+  'result' | 'content' | 'truncated' | 'storedCut' | 'notice' | 'steps' | 'error'
 >;
 
 export interface AttemptEntry {
@@ -96,6 +98,8 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     deadline_at: call.deadlineAt?.toISOString(),
     trace_id: call.traceId,
     run_id: call.runId,
+    parent_id: call.parentId,
+    step: call.step,
     payload_digest: payload.digest,
   });
   return [record, payload.row];

@@ -30,6 +30,7 @@ type Copied =
   | 'upstreamStatus'
   | 'traceId'
   | 'parentId'
+  | 'step'
   | 'runId';
 
 interface Selected extends Pick<InvocationRecord, Copied> {
@@ -79,7 +80,7 @@ function selectEvidence(db: Db, ids: readonly string[]): Promise<Selected[]> {
     SELECT i.id, i.tool, i.version, coalesce(o.status, w.status, 'running') AS status, i.at AS "startedAt", o.at AS "finishedAt",
            i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
            i.pin, i.arm, i.rollout_id AS "rolloutId", i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
-           i.trace_id AS "traceId", i.parent_id AS "parentId", i.run_id AS "runId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
+           i.trace_id AS "traceId", i.parent_id AS "parentId", i.step, i.run_id AS "runId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
            o.cached, o.payload_digest IS NOT NULL AS "hasOutcomePayload",
            (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"
     FROM invocations i

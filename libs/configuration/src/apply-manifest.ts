@@ -32,6 +32,7 @@ import {
 import { endOvertakenRollouts, startRollout } from '#releases';
 import { checkRules } from './check-rules.js';
 import { checkUpstreams } from './check-upstreams.js';
+import { checkWorkflows } from './check-workflows.js';
 import { reportChanges } from './report-changes.js';
 
 export interface Applier extends Actor {
@@ -90,6 +91,8 @@ export async function applyManifest(
       const catalogue = await loadCatalogue(edit.db);
       await checkRules(edit.db, catalogue, manifest, findings);
       await warnOfLookalikes(catalogue, tools, findings);
+      const fitting = await checkWorkflows(edit.db, catalogue, tools, findings);
+      if (!fitting.ok) return fitting;
     }
 
     // In this order, so that nothing is retired while something that stays still needs it.

@@ -95,6 +95,17 @@ export function bytesOf(block: ContentBlock): string | undefined {
   return block.type === 'image' || block.type === 'audio' ? block.data : undefined;
 }
 
+const stepReportSchema = z.object({
+  id: z.string(),
+  tool: z.string(),
+  status: statusSchema.or(z.literal('skipped')),
+  invocationId: z.string().optional(),
+  result: jsonValue.optional().describe('Where the workflow did not succeed.'),
+  truncated: z.literal(true).optional(),
+  error: failureSchema.optional(),
+});
+export type StepReport = z.output<typeof stepReportSchema>;
+
 export const invocationSchema = z.object({
   id: z.string(),
   tool: z.string(),
@@ -105,8 +116,15 @@ export const invocationSchema = z.object({
   truncated: z.literal(true).optional(),
   cached: z.literal(true).optional(),
   degraded: z.literal(true).optional(),
-  notice: z.string().optional().describe('With degraded: what the result is, in words for the model.'),
+  notice: z
+    .string()
+    .optional()
+    .describe('What else the model should know, such as what a degraded result is.'),
   error: failureSchema.optional(),
+  steps: z
+    .array(stepReportSchema)
+    .optional()
+    .describe('Of a workflow that has ended: the steps that it reached.'),
   durationMs: z.number().optional(),
 });
 export type Invocation = z.output<typeof invocationSchema>;

@@ -19,3 +19,4 @@ export * from './seals.js';
 export * from './search.js';
 export * from './sessions.js';
 export * from './times.js';
+export * from './workflow.js';

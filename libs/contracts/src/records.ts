@@ -67,6 +67,7 @@ export const recordSchema = invocationSchema.extend({
   upstreamStatus: z.int().nullable(),
   traceId: z.string(),
   parentId: z.string().nullable(),
+  step: z.string().nullable().describe('Which step of that workflow it is.'),
   runId: z.string().nullable(),
   events: z.array(z.object({ at: z.iso.datetime(), kind: z.string(), detail: jsonValue })),
 });

@@ -13,6 +13,7 @@ import {
 } from './parts.js';
 import { parseRequest } from './parse.js';
 import { rolloutPlanSchema, type RolloutPlan } from './rollout.js';
+import { workflowSchema } from './workflow.js';
 
 export const builtinNames = ['calculate', 'get_current_time'] as const;
 export type BuiltinName = (typeof builtinNames)[number];
@@ -53,7 +54,9 @@ export type ToolSettings = z.output<typeof toolSettingsSchema>;
 export const definitionSchema = z.object({
   description: z.string().max(limits.descriptionCharsMax),
   parameters: jsonObject.describe('JSON Schema. writeOnly: true masks a value in the records.'),
-  effect: effectSchema,
+  effect: effectSchema
+    .optional()
+    .describe("A workflow has none: each call takes the strongest of its steps'."),
   execution: z.enum(['inline', 'queued']),
   timeoutMs: z.int().min(1).max(limits.queuedTimeoutMsMax).describe('From dispatch, retries included.'),
   queueTimeoutMs: z
@@ -72,6 +75,7 @@ export const definitionSchema = z.object({
   http: httpBinding.optional(),
   mcp: mcpBinding.optional(),
   builtin: z.enum(builtinNames).optional(),
+  workflow: workflowSchema.optional(),
 });
 export type Definition = z.output<typeof definitionSchema>;
 
@@ -102,7 +106,7 @@ export const toolEntrySchema = z
     release: release.optional(),
   })
   .refine(
-    (tool) => [tool.http, tool.mcp, tool.builtin].filter(Boolean).length === 1,
-    'needs exactly one of http, mcp and builtin',
+    (tool) => [tool.http, tool.mcp, tool.builtin, tool.workflow].filter(Boolean).length === 1,
+    'needs exactly one of http, mcp, builtin and workflow',
   );
 export type ToolEntry = z.output<typeof toolEntrySchema>;

@@ -1,5 +1,7 @@
+import type { SecretPath } from '#arguments';
 import type { Progress } from '#connectors';
 import type { Caller } from '#snapshot';
+import type { Plan } from './workflows/plan-steps.js';
 
 /** Who is calling and how, the same for every call in one request. */
 export interface CallContext {
@@ -14,6 +16,13 @@ export interface CallContext {
   readonly waitMs: { readonly queued: number; readonly approval: number };
 }
 
+/** The workflow call that makes a step, in the run that holds it. */
+export interface Parent {
+  readonly id: string;
+  readonly runs: number;
+  readonly step: string;
+}
+
 /** What the model asked for. */
 export interface CallRequest {
   readonly tool: string;
@@ -21,6 +30,11 @@ export interface CallRequest {
   readonly arguments: string;
   readonly version?: number;
   readonly idempotencyKey?: string;
+  /** Set where the call is a step of a workflow, or has waited: what was settled for it then. */
+  readonly plan?: Plan;
+  /** Arguments that hold secrets of the workflow whose step it is. */
+  readonly hidden?: readonly SecretPath[];
+  readonly parent?: Parent;
   /** Aborting it cancels the call. */
   readonly signal?: AbortSignal;
   /** Of an inline call to an MCP server. */

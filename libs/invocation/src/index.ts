@@ -15,3 +15,4 @@ export { Slots } from './execution/slots.js';
 export * from './cancellations.js';
 export * from './open-calls/reseal.js';
 export { wholeOf } from './mask-call.js';
+export { planOf } from './workflows/plan-steps.js';

@@ -4,7 +4,7 @@ import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
 import { bytesOf, type ContentBlock, type Outcome, type Whole } from '#contracts';
 import { byteLength, limits, writeJson, type Failure, type Json, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
-import type { Snapshot } from '#snapshot';
+import { secretNamesOf, secretsOf, type ServedVersion, type Snapshot } from '#snapshot';
 import type { Admission } from './admission/admit.js';
 import type { CallRequest } from './call.js';
 import type { Execution } from './execution/executor.js';
@@ -23,13 +23,22 @@ export function maskArguments(
   request: CallRequest,
   { version, args }: Admission,
 ): Masked {
+  const namesOf = (served: ServedVersion): ReadonlySet<string> =>
+    namesToMask(secretNamesOf(snapshot.tools, served));
   if (version && args) {
-    const masker = new Masker(args.failure && namesToMask(version.secretNames));
+    const masker = new Masker(args.failure && namesOf(version));
+    const secrets = secretsOf(snapshot.tools, version, request.hidden);
     const payload = {
-      arguments: masker.maskArguments(args.value, version.parameters.shape),
+      arguments: masker.maskArguments(args.value, version.parameters.shape, secrets.arguments),
       repairs: args.repairs,
     };
-    return { masker: masker.withResultPaths(version.definition.result?.mask), payload };
+    return {
+      masker: masker.withResultPaths(
+        secrets.result,
+        [...secrets.steps.values()].flatMap(({ result }) => result),
+      ),
+      payload,
+    };
   }
   const read = readArguments(request.arguments);
   if (!read.ok) {
@@ -40,11 +49,11 @@ export function maskArguments(
   }
   // Refused before its schema came into it: the model may have meant another tool than it named.
   const known = version ?? snapshot.tools.get(request.tool)?.stable;
-  const masker = new Masker(known ? namesToMask(known.secretNames) : snapshot.secretNames);
+  const masker = new Masker(known ? namesOf(known) : snapshot.secretNames);
   return {
     masker,
     payload: {
-      arguments: masker.maskArguments(read.value.value, known?.parameters.shape),
+      arguments: masker.maskArguments(read.value.value, known?.parameters.shape, request.hidden),
       repairs: read.value.repairs,
     },
   };
@@ -64,7 +73,7 @@ export function outcomeEntry({ outcome, attempts, degradedBy }: Execution, maske
 }
 
 function maskOutcome(
-  { status, result, content, truncated, notice, error }: Outcome,
+  { status, result, content, truncated, notice, error, steps }: Outcome,
   masker: Masker,
 ): OutcomePayload {
   const cuts: Cuts = {};
@@ -77,6 +86,13 @@ function maskOutcome(
     truncated: wasCut || truncated,
     storedCut: wasCut ? cuts : undefined,
     notice,
+    // What a step returned is in the step's own record, masked by the step's own rules.
+    steps: steps?.map(({ id, tool, status: ended, invocationId }) => ({
+      id,
+      tool,
+      status: ended,
+      invocationId,
+    })),
     // A refusal is in our own words, which quote no value.
     error: error && status !== 'refused' ? maskFailure(error, masker) : error,
   };

@@ -1,6 +1,6 @@
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Outbound } from '#connectors';
-import type { Invocation, Outcome } from '#contracts';
+import { isOpen, type Invocation, type Outcome } from '#contracts';
 import { fail, limits, ok, whenAborted, type Failure } from '#kernel';
 import type { Follower } from '#snapshot';
 import type { Admitted, Refused } from './admission/admit.js';
@@ -11,13 +11,14 @@ import type { Executor } from './execution/executor.js';
 import type { InFlight } from './in-flight.js';
 import { Lanes } from './lanes.js';
 import { outcomeEntry } from './mask-call.js';
-import { acceptCall, needsWorkingState, runsInline } from './open-calls/accept.js';
+import { acceptCall, contextToKeep, needsWorkingState, runsInline } from './open-calls/accept.js';
 import { countRepeat, findByKey, isRepeatOf } from './open-calls/idempotency.js';
-import { invocationOf, timed, type OpenCall } from './open-calls/open-call.js';
+import { invocationOf, timed, waitsForPerson, type OpenCall } from './open-calls/open-call.js';
 import type { OwnCalls } from './open-calls/own-calls.js';
 import type { Runner } from './open-calls/runner.js';
 import { CommitUncertain, type Store } from './open-calls/store.js';
 import type { Watcher } from './open-calls/watcher.js';
+import { workflowJob } from './workflows/workflow-run.js';
 
 interface Parts {
   readonly follower: Follower;
@@ -57,9 +58,8 @@ export class Pipeline {
     return this.parts.outbound;
   }
 
-  invoke(context: CallContext, request: CallRequest): Promise<Invocation> {
-    return this.parts.inFlight.track(this.run(context, request));
-  }
+  readonly invoke = (context: CallContext, request: CallRequest): Promise<Invocation> =>
+    this.parts.inFlight.track(this.run(context, request));
 
   /** How a call would be decided now, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decided {
@@ -73,8 +73,7 @@ export class Pipeline {
     const { admission, entry, masker } = call;
     if (!follower.fresh) return this.refuse(call, auditUnavailable.error);
     if (!admission.admitted) return this.refuseUnlessRepeat(call, admission);
-    if (needsWorkingState(admission, entry, call.sameness !== undefined))
-      return this.runOpen(call, admission);
+    if (needsWorkingState(admission, call)) return this.runOpen(call, admission);
 
     const counted = await rateLimits.take(admission);
     if (!counted.ok) return this.refuse(call, counted.error);
@@ -97,15 +96,14 @@ export class Pipeline {
 
   /** The same steps for a call that may wait or be asked for again, whose record commits with its working state. */
   private async runOpen(call: Decided, admitted: Admitted): Promise<Invocation> {
-    const { store, rateLimits, runner } = this.parts;
+    const { store, follower, rateLimits, runner } = this.parts;
     const {
       entry,
       masker,
-      sameness,
       request: { signal, onProgress },
     } = call;
     const accepted = await this.lanes
-      .run(entry.principal, () => acceptCall(store, rateLimits, entry, admitted, sameness))
+      .run(entry.principal, () => acceptCall(store, rateLimits, call, admitted))
       .catch((error: unknown) => this.notAccepted(call, admitted, error));
     if ('status' in accepted) return accepted;
     if (!accepted.ok) return this.refuse(call, accepted.error);
@@ -113,10 +111,18 @@ export class Pipeline {
     const { call: open, receipt } = accepted.value;
     if (!receipt) return this.repeat(call, open);
     if (!open.inline) return this.awaitOrCancel(call, open);
-    return answer(
-      entry,
-      await runner.run(open, { receipt, admitted, endUser: entry.endUser, signal, onProgress }, masker),
+    const workflow = workflowJob(
+      { store, follower, invoke: this.invoke },
+      { call: open, admitted, masker, kept: contextToKeep(call, admitted) },
     );
+    const invocation = await runner.run(
+      open,
+      { receipt, admitted, endUser: entry.endUser, signal, onProgress, workflow },
+      masker,
+    );
+    // A workflow that met a step which must wait goes on as a queued call.
+    const waiting = isOpen(invocation.status) ? await store.read(open.id).catch(() => undefined) : undefined;
+    return waiting && !waiting.inline ? this.awaitOrCancel(call, waiting) : invocation;
   }
 
   /** The tool may have changed since an earlier call with this key. "Nothing ran" would then invite a second write. */
@@ -156,7 +162,7 @@ export class Pipeline {
 
   private async awaitEnd({ context: { waitMs } }: Decided, open: OpenCall): Promise<Invocation> {
     const { store, watcher } = this.parts;
-    const asked = open.status === 'awaiting_approval' ? waitMs.approval : waitMs.queued;
+    const asked = waitsForPerson(open) ? waitMs.approval : waitMs.queued;
     const ended = await watcher.waitFor(
       open,
       open.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : asked,

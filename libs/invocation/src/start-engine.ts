@@ -73,7 +73,27 @@ export async function startEngine(
   const ownCalls = new OwnCalls(store, watcher);
   const cancellations = new Cancellations(platform);
   const sweep = new Sweep(store, follower);
-  const worker = new Worker({ store, follower, outbound, slots: executor.slots, runner, sweep });
+  const pipeline = new Pipeline({
+    follower,
+    outbound,
+    rateLimits,
+    recorder,
+    executor,
+    store,
+    runner,
+    watcher,
+    ownCalls,
+    inFlight,
+  });
+  const worker = new Worker({
+    store,
+    follower,
+    outbound,
+    slots: executor.slots,
+    runner,
+    sweep,
+    invoke: pipeline.invoke,
+  });
 
   const report = (error: unknown): void => tally.note('sweep_failed', { err: error });
   const stops = [
@@ -90,18 +110,7 @@ export async function startEngine(
   ];
 
   return {
-    pipeline: new Pipeline({
-      follower,
-      outbound,
-      rateLimits,
-      recorder,
-      executor,
-      store,
-      runner,
-      watcher,
-      ownCalls,
-      inFlight,
-    }),
+    pipeline,
     ownCalls,
     cancellations,
     recorder,

@@ -169,6 +169,14 @@ export const limits = {
   /** With a doubling pause, about four and a half hours of trying. */
   webhookAttemptsMax: 15,
 
+  // Workflows
+  workflowStepsMax: 32,
+  /** Workflows inside workflows, the outermost included. */
+  workflowDepthMax: 4,
+  /** Over all those levels, so that one call cannot become thousands. */
+  workflowCallsMax: 100,
+  workflowBytesMax: 64 * KiB,
+
   // Routing
   /** Models choose best among five to eight tools. */
   routedToolsDefault: 8,
@@ -267,13 +275,15 @@ export const limits = {
   /** However many auditors search, they cannot take all of Postgres. */
   searchConnectionsMax: 3,
   argumentFiltersMax: 16,
+  /** A filter with fewer matches than this leads its search. */
+  rareCallsMax: 3000,
   /** A call with more values, or a longer path, is not indexed, and every search by argument reads it. */
   indexedValuesMax: 1000,
   indexedPathCharsMax: 512,
   minuteRollupsKeptMs: 48 * hour,
   statisticsPointsMax: 1500,
   statisticsGroupsMax: 100,
-  exportPageItems: 500,
+  exportPageItems: 250,
   /** Excel breaks the row of a cell past 32,767. */
   csvCellCharsMax: 32_000,
 

@@ -9,6 +9,8 @@ export interface VersionHead {
   /** The start of the description. */
   readonly summary: string;
   readonly upstream: string | null;
+  /** The tools of a workflow's steps. */
+  readonly steps: readonly string[];
 }
 
 export interface ToolHead {
@@ -49,7 +51,15 @@ export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
   );
   const versions = await db.toolVersion.findMany({
     where: { toolName: name },
-    select: { toolName: true, version: true, state: true, digest: true, summary: true, upstream: true },
+    select: {
+      toolName: true,
+      version: true,
+      state: true,
+      digest: true,
+      summary: true,
+      upstream: true,
+      steps: true,
+    },
     orderBy: { version: 'asc' },
   });
   for (const row of versions)

@@ -3,6 +3,7 @@ import { builtins, faultInTemplate, placeholdersOf } from '#connectors';
 import { toolSettingsSchema, type Definition, type ToolEntry, type ToolSettings } from '#contracts';
 import { jsonBytes, limits, type Findings, type Path } from '#kernel';
 import { adviseOnTool } from './advise-on-tool.js';
+import { checkSteps } from './workflows/check-steps.js';
 
 /** A manifest's tool, checked and with its defaults filled in. */
 export interface DefinedTool {
@@ -17,7 +18,13 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
   const builtin = entry.builtin && builtins[entry.builtin];
   const problemsBefore = findings.problems.length;
   const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };
-  const { effect = builtin ? 'read' : 'write', execution = 'inline' } = entry;
+  const { execution = 'inline', workflow } = entry;
+  const effect = workflow ? undefined : (entry.effect ?? (builtin ? 'read' : 'write'));
+  if (workflow && entry.effect)
+    findings.warn(
+      [...at, 'effect'],
+      "is left out: each call of a workflow takes the strongest of its steps' effects",
+    );
   const definition: Definition = {
     description: entry.description ?? builtin?.description ?? '',
     parameters: tidySchema(written, [...at, 'parameters'], findings),
@@ -27,18 +34,20 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
       entry.timeoutMs ??
       (execution === 'inline' ? limits.inlineTimeoutMsDefault : limits.queuedTimeoutMsDefault),
     queueTimeoutMs: entry.queueTimeoutMs,
-    retries: entry.retries ?? (effect === 'write' ? undefined : limits.retriesDefault),
+    retries: entry.retries ?? (effect === 'write' || workflow ? undefined : limits.retriesDefault),
     cache: entry.cache,
     fallback: entry.fallback,
     result: entry.result,
     http: entry.http,
     mcp: entry.mcp,
     builtin: entry.builtin,
+    workflow,
   };
   checkPolicies(definition, at, findings);
   if (findings.problems.length === problemsBefore) {
     const parameters = new Parameters(definition.parameters);
     checkBinding(definition, parameters, at, findings);
+    if (workflow) checkSteps(workflow, parameters.shape, [...at, 'workflow'], findings);
     adviseOnTool(entry.name, definition, parameters.shape, at, findings);
   }
   return {
@@ -58,8 +67,10 @@ function checkPolicies(definition: Definition, at: Path, findings: Findings): vo
       'is not for a write, which is never repeated. If repeating it is safe, say effect: idempotent',
     );
   }
-  for (const policy of ['cache', 'fallback'] as const) {
-    if (definition[policy] && effect !== 'read')
+  for (const policy of ['cache', 'fallback', 'retries'] as const) {
+    if (definition.workflow && definition[policy] !== undefined)
+      findings.refuse([...at, policy], 'is not for a workflow. Its steps keep their own');
+    else if (definition[policy] && policy !== 'retries' && effect !== 'read')
       findings.refuse([...at, policy], `is only for effect: read, and this tool's is ${effect}`);
   }
   if (execution === 'inline' && timeoutMs > limits.inlineTimeoutMsMax) {

@@ -9,3 +9,4 @@ export * from './release-version.js';
 export * from './retire.js';
 export * from './version-states.js';
 export * from './put-agents.js';
+export * from './workflows/check-graph.js';

@@ -89,6 +89,7 @@ async function addVersions(
       digest,
       summary: summaryOf(definition),
       upstream: upstreamOf(definition),
+      steps: definition.workflow?.steps.map((step) => step.tool),
       created_at: new Date(),
       created_by: edit.actor.name,
     });

@@ -1,9 +1,10 @@
 import type { Edit } from '#audit';
 import type { VersionState } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
-import { setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
+import { loadCatalogue, setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
 import { findLiveTool } from './put-tools.js';
 import { nextStates } from './version-states.js';
+import { faultsInWorkflows, refuseFaults } from './workflows/check-graph.js';
 
 /** Serves one version to everyone. Releasing an older one is a rollback. */
 export async function releaseVersion(edit: Edit, name: string, version: number): Promise<Result<void>> {
@@ -12,7 +13,7 @@ export async function releaseVersion(edit: Edit, name: string, version: number):
   const { tool, target } = found.value;
   const stable = stableOf(tool);
   if (stable === target) return ok(undefined);
-  const servable = await checkServable(edit, target);
+  const servable = await checkServable(edit, name, target);
   if (!servable.ok) return servable;
 
   const rollback = stable !== undefined && version < stable.version;
@@ -58,7 +59,20 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
   return ok(undefined);
 }
 
-export async function checkServable({ db }: Edit, { version, upstream }: VersionHead): Promise<Result<void>> {
+export async function checkServable(
+  { db }: Edit,
+  name: string,
+  { version, upstream, steps }: VersionHead,
+): Promise<Result<void>> {
+  if (steps.length > 0) {
+    const catalogue = await loadCatalogue(db);
+    return refuseFaults(
+      faultsInWorkflows(
+        catalogue,
+        catalogue.get(name)?.versions.find((head) => head.version === version),
+      ),
+    );
+  }
   if (!upstream || (await db.upstream.count({ where: { name: upstream, retired: false } })) > 0)
     return ok(undefined);
   return fail(

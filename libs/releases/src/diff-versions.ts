@@ -28,6 +28,7 @@ const fields = [
   'http',
   'mcp',
   'builtin',
+  'workflow',
 ] as const;
 
 function diffDefinitions(before: Definition, after: Definition): Difference[] {
@@ -61,6 +62,12 @@ function harmOf(field: keyof Definition, before: Definition, after: Definition):
   if (field === 'execution' && after.execution === 'queued')
     return 'now answers 202 before there is a result';
   if (field === 'effect' && after.effect === 'write') return 'is no longer safe to repeat';
+  if (
+    field === 'workflow' &&
+    before.workflow &&
+    canonicalJson(before.workflow.output) !== canonicalJson(after.workflow?.output)
+  )
+    return 'builds its result differently';
   const kept = after.result?.pick;
   const stays = (path: string): boolean => kept?.some((other) => `${path}.`.startsWith(`${other}.`)) ?? true;
   if (field === 'result' && kept && !before.result?.pick?.every(stays))

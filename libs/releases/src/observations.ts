@@ -47,7 +47,7 @@ export class StepReader {
          FROM outcomes o JOIN invocations i ON i.id = o.invocation_id LEFT JOIN principals p ON p.name = i.principal
          WHERE o.tool = $1 AND o.at >= $2 AND (o.at, o.invocation_id) > ($2, $3) AND o.invocation_id >= $4 AND i.id >= $4
            AND rollout_id = $5 AND i.revision >= $6
-           AND (status = 'succeeded' OR error_code = ANY($7))
+           AND (status IN ('succeeded', 'failed') OR error_code = ANY($7))
          ORDER BY o.at, o.invocation_id LIMIT ${pageSize}`,
         [
           tool,

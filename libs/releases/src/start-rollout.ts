@@ -23,7 +23,7 @@ export async function startRollout(
   }
   if (!found.ok) return found;
   const stable = stableOf(found.value.tool)?.version;
-  const servable = await checkServable(edit, found.value.target);
+  const servable = await checkServable(edit, name, found.value.target);
   const sound = servable.ok ? await checkPlan(edit, name, { version, stable }, plan) : servable;
   if (!sound.ok) return sound;
 

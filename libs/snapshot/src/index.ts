@@ -2,3 +2,4 @@ export * from './follower.js';
 export * from './served.js';
 export * from './snapshot.js';
 export * from './load-delta.js';
+export * from './secrets.js';

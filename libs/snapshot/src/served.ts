@@ -28,6 +28,11 @@ export class ServedVersion {
     return (this.#mirrors ??= mirrorsOf(this.definition.parameters));
   }
 
+  /** Looks at the text first, since this is asked of whole catalogues. */
+  get isWorkflow(): boolean {
+    return this.text.includes('"workflow":') && this.definition.workflow !== undefined;
+  }
+
   get secretNames(): readonly string[] {
     return /"writeOnly":true|"format":"password"/.test(this.text) ? this.parameters.secretNames : [];
   }

@@ -2,6 +2,7 @@ import { agentAbility, hashKey, principalOf, ToolAbility, type Credential, type 
 import { namesToMask } from '#arguments';
 import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry, SsoMappingEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
+import { secretNamesOf } from './secrets.js';
 import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
 /** What changed in one section, by name. Undefined removes the entry. */
@@ -112,7 +113,7 @@ export class Snapshot {
   get secretNames(): ReadonlySet<string> {
     return (this.#secretNames ??= namesToMask(
       [...this.tools.values()].flatMap((tool) =>
-        [...tool.versions.values()].flatMap(({ served }) => served.secretNames),
+        [...tool.versions.values()].flatMap(({ served }) => secretNamesOf(this.tools, served)),
       ),
     ));
   }

@@ -3,7 +3,15 @@ import type { FastifyRequest } from 'fastify';
 import { readArguments } from '#arguments';
 import { decodeMirrored, mirroredValue } from '#connectors';
 import type { OfferedTool } from '#contracts';
-import { findTool, offerTools, OwnCalls, Pipeline, type CallContext, type CallRequest } from '#invocation';
+import {
+  findTool,
+  offerTools,
+  OwnCalls,
+  Pipeline,
+  planOf,
+  type CallContext,
+  type CallRequest,
+} from '#invocation';
 import { err, limits, objectIn, ok, readJson, textIn, writeJson, type Json, type Result } from '#kernel';
 import { Router, searchTools } from '#routing';
 import { Follower } from '#snapshot';
@@ -32,7 +40,7 @@ export class McpTools {
       cursor: cursor.slice(6),
       limit: limits.pageItemsMax,
     });
-    const tools = items.map((tool) => this.described(tool));
+    const tools = items.map((tool) => this.described(context, tool));
     if (nextCursor !== null) return ok({ tools, nextCursor: `after:${nextCursor}` });
     const needed = this.mayWait(context) && !this.isCallers(context, getInvocation.name);
     return ok({ tools: needed ? [...tools, asMcpTool(getInvocation, 'read')] : tools });
@@ -59,8 +67,10 @@ export class McpTools {
       );
     }
     const invocation = await this.pipeline.invoke(context, request);
-    const { error } = invocation;
-    return error?.code === 'unknown_tool' ? invalidParams(error.message) : ok(asMcpResult(invocation));
+    const { status, error } = invocation;
+    return status === 'refused' && error?.code === 'unknown_tool'
+      ? invalidParams(error.message)
+      : ok(asMcpResult(invocation));
   }
 
   /** A proxy may have routed by these headers, so they must say what the body does. */
@@ -99,7 +109,7 @@ export class McpTools {
       query: args.value.query,
       limit: limits.routedToolsDefault,
     });
-    const tools = found.map((tool) => this.described(tool));
+    const tools = found.map((tool) => this.described(context, tool));
     const result = {
       tools,
       notice:
@@ -110,11 +120,10 @@ export class McpTools {
     return { ...asText(writeJson(result)), structuredContent: result };
   }
 
-  private described(tool: OfferedTool): object {
-    return asMcpTool(
-      tool,
-      this.follower.current.tools.get(tool.name)?.versions.get(tool.version)?.served.definition.effect,
-    );
+  private described(context: CallContext, tool: OfferedTool): object {
+    const snapshot = this.follower.current;
+    const served = snapshot.tools.get(tool.name)?.versions.get(tool.version)?.served;
+    return asMcpTool(tool, served && planOf(snapshot, context.caller, context, served).effect);
   }
 
   private isCallers({ caller, endUser }: CallContext, tool: string): boolean {
@@ -127,7 +136,9 @@ export class McpTools {
       const found = findTool(snapshot, caller, { tool: tool.name, endUser });
       return (
         found.ok &&
-        (found.value.version.definition.execution === 'queued' || snapshot.abilityOf(caller).mayBeHeld(tool))
+        (found.value.version.definition.execution === 'queued' ||
+          found.value.version.isWorkflow ||
+          snapshot.abilityOf(caller).mayBeHeld(tool))
       );
     });
   }

@@ -30,7 +30,7 @@ export function asMcpResult(invocation: Invocation): object {
     const notice =
       status === 'awaiting_approval'
         ? 'The call has not run: it waits for a person to approve it. Tell the user so. Do not call the tool again: get_invocation with this id fetches the result.'
-        : 'The call is still running. Do not call the tool again: get_invocation with this id fetches the result.';
+        : `${invocation.notice ?? 'The call is still running. Do not call the tool again:'} get_invocation with this id fetches the result.`;
     return { ...asText(writeJson({ status, id, notice })), structuredContent: { status, id }, _meta };
   }
   if (status !== 'succeeded') {
@@ -43,7 +43,7 @@ export function asMcpResult(invocation: Invocation): object {
   return {
     content: content ? [...notices, ...content] : [{ type: 'text', text: textForModel(invocation) }],
     // A client may show the model only this, which has no room for a warning.
-    structuredContent: isObject(result) && !degraded && !truncated ? result : undefined,
+    structuredContent: isObject(result) && !invocation.notice && !truncated ? result : undefined,
     _meta,
   };
 }

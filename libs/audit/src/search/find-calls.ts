@@ -72,6 +72,13 @@ export async function findCalls(db: Db, keyring: Keyring, sought: Sought, limit:
     lead = sql`(${rarest} ORDER BY id DESC) UNION ALL (${withHash(unindexed)} ORDER BY id DESC)`;
   } else if (checks.outcome && !ofCall.some(Boolean)) {
     lead = ids('outcomes', 'invocation_id', [...inBoth, ...ofOutcome]);
+    // The planner takes slow calls to be commoner than they are, and would read the whole table for a page of them.
+    const slowest = sql`FROM outcomes WHERE duration_ms >= ${minDurationMs} AND ${withinPeriod('invocation_id', sought)} ORDER BY duration_ms DESC LIMIT ${limits.rareCallsMax}`;
+    const areRare =
+      minDurationMs !== undefined &&
+      (await countsOf(db, [sql`SELECT ${slowest}`]))[0] !== limits.rareCallsMax;
+    if (areRare)
+      lead = sql`SELECT id FROM (SELECT invocation_id AS id, * ${slowest}) AS slow WHERE ${allOf([...inBoth, ...ofOutcome])}`;
     checks.call = checks.outcome = false;
   } else {
     lead = ids('invocations', 'id', [...inBoth, ...ofCall]);
@@ -92,11 +99,15 @@ function withinPeriod(column: string, { from, to, cursor }: Sought): Prisma.Sql 
 
 async function rarestOf(db: Db, queries: readonly Prisma.Sql[]): Promise<Prisma.Sql | undefined> {
   if (queries.length === 1) return queries[0];
-  const counts = queries.map(
-    (query) => sql`(SELECT count(*)::int FROM (${query} LIMIT ${limits.pageItemsMax}) AS found)`,
+  const counts = await countsOf(
+    db,
+    queries.map((query) => sql`${query} ORDER BY id DESC LIMIT ${limits.rareCallsMax}`),
   );
-  const [{ found = [] } = {}] = await db.$queryRaw<
-    { found?: number[] }[]
-  >`SELECT ARRAY[${join(counts)}] AS found`;
-  return queries[found.indexOf(Math.min(...found))];
+  return queries[counts.indexOf(Math.min(...counts))];
+}
+
+async function countsOf(db: Db, queries: readonly Prisma.Sql[]): Promise<number[]> {
+  const counts = queries.map((query) => sql`(SELECT count(*)::int FROM (${query}) AS found)`);
+  const [row] = await db.$queryRaw<{ counts: number[] }[]>`SELECT ARRAY[${join(counts)}] AS counts`;
+  return row?.counts ?? [];
 }

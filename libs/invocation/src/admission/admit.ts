@@ -19,6 +19,7 @@ import { upstreamOf, type DecidingRule } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
+import { planOf, type Plan } from '../workflows/plan-steps.js';
 import { findTool, type Cohort, type Refusal, type Wanted } from './find-tool.js';
 
 export interface Admitted {
@@ -31,6 +32,7 @@ export interface Admitted {
   readonly cohort?: Cohort;
   readonly args: Checked;
   readonly rule: DecidingRule;
+  readonly plan: Plan;
   readonly send: Send;
 }
 
@@ -49,7 +51,7 @@ export function admit(
   snapshot: Snapshot,
   outbound: Outbound,
   caller: Caller,
-  request: Wanted & Pick<CallRequest, 'arguments'>,
+  request: Wanted & Pick<CallRequest, 'arguments' | 'plan'>,
 ): Admission {
   const found = findTool(snapshot, caller, request);
   if (!found.ok) return { admitted: false, ...found.error };
@@ -81,7 +83,19 @@ export function admit(
   };
   const send = prepare(upstream, outbound, version, args.value, onBehalf);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
-  return { admitted: true, ...verdict, caller, tool, version, cohort, upstream, args, send: send.value };
+  const plan = request.plan ?? planOf(snapshot, caller, request, version);
+  return {
+    admitted: true,
+    ...verdict,
+    caller,
+    tool,
+    version,
+    cohort,
+    upstream,
+    args,
+    plan,
+    send: send.value,
+  };
 }
 
 function prepare(

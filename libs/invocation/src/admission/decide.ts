@@ -7,6 +7,7 @@ import type { Snapshot } from '#snapshot';
 import type { CallContext, CallRequest } from '../call.js';
 import { maskArguments } from '../mask-call.js';
 import { samenessOf, type Sameness } from '../open-calls/idempotency.js';
+import { planOf } from '../workflows/plan-steps.js';
 import { admit, type Admission } from './admit.js';
 
 /** A call that has been decided, and not yet recorded. */
@@ -30,14 +31,21 @@ export function decide(
 ): Decided {
   const { caller, protocol, endUser, traceId, runId } = context;
   const id = newId();
-  const admission = admit(snapshot, outbound, caller, { ...request, endUser, invocationId: id });
+  const { plan, parent } = request;
+  const planned = plan?.version !== undefined;
+  const wanted = planned ? { version: plan.version, accepted: true } : { plan: undefined };
+  const admission = admit(snapshot, outbound, caller, { ...request, ...wanted, endUser, invocationId: id });
   const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
-  const { version, cohort, reason, rule } = admission;
+  const { version, cohort = version && plan?.cohort, reason, rule } = admission;
   const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId, runId };
   const what = {
     tool: request.tool,
     version: version?.version,
-    effect: version?.definition.effect,
+    effect: admission.admitted
+      ? admission.plan.effect
+      : version && planOf(snapshot, caller, { endUser }, version).effect,
+    parentId: parent?.id,
+    step: parent?.step,
     pin: request.version,
     cohort,
     payload,

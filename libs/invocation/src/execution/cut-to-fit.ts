@@ -5,7 +5,7 @@ export function cutToFit(value: Json, bytesMax: number): Json {
   return fit(value, jsonBytes(value), bytesMax) ?? null;
 }
 
-const mark = '…[cut]';
+export const cutMark = '…[cut]';
 
 /** Undefined where not even a start fits. */
 function fit(value: Json, bytes: number, room: number): Json | undefined {
@@ -17,8 +17,8 @@ function fit(value: Json, bytes: number, room: number): Json | undefined {
 }
 
 function fitText(text: string, room: number): string | undefined {
-  const start = (length: number): string => text.slice(0, length).replace(/\p{Surrogate}$/u, '') + mark;
-  if (jsonBytes(mark) > room) return undefined;
+  const start = (length: number): string => text.slice(0, length).replace(/\p{Surrogate}$/u, '') + cutMark;
+  if (jsonBytes(cutMark) > room) return undefined;
   let [fits, tooLong] = [0, Math.min(text.length, room)];
   while (tooLong - fits > 1) {
     const middle = (fits + tooLong) >> 1;

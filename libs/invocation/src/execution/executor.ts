@@ -1,6 +1,6 @@
 import type { AttemptEntry, Receipt } from '#audit';
 import type { Attempt, Exchange } from '#connectors';
-import type { Outcome } from '#contracts';
+import type { Outcome, StepReport } from '#contracts';
 import { fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
@@ -18,6 +18,18 @@ export interface Execution {
   readonly outage?: boolean;
   /** The failure that a fallback stood in for. */
   readonly degradedBy?: ErrorCode;
+  /** Of a workflow: its steps, as far as this run knows them. */
+  readonly steps?: readonly StepReport[];
+  /** Set where a workflow can get no further for now. */
+  readonly waiting?: Waiting;
+}
+
+export interface Waiting {
+  /** Their invocations' ids. */
+  readonly steps: readonly string[];
+  readonly forPerson: boolean;
+  /** What its deadline gains, should it pass from inline to queued. */
+  readonly extraMs: number;
 }
 
 export interface Job {
@@ -29,6 +41,8 @@ export interface Job {
   readonly onProgress?: Attempt['onProgress'];
   /** A worker takes the upstream's slot before it claims a call, which otherwise stays in the queue. */
   readonly holdsSlot?: boolean;
+  /** Takes the place of the upstream. */
+  readonly workflow?: { readonly leftMs: number; run(signal: AbortSignal): Promise<Execution> };
 }
 
 interface Run extends Job {
@@ -54,12 +68,16 @@ export class Executor {
     const { id } = job.receipt;
     const { timeoutMs, cache, fallback } = job.admitted.version.definition;
     const control = new AbortController();
-    const timer = setTimeout(() => control.abort('timeout' satisfies Stopped), timeoutMs);
+    const timer = setTimeout(
+      () => control.abort('timeout' satisfies Stopped),
+      Math.max(0, job.workflow?.leftMs ?? timeoutMs),
+    );
     // An earlier run of this call can be here still, having lost its lease.
     this.stop(id, 'dropped');
     this.running.set(id, control);
     const forget = whenAborted(job.signal, () => control.abort('cancelled' satisfies Stopped));
     try {
+      if (job.workflow) return await job.workflow.run(control.signal);
       const run = { ...job, signal: control.signal, deadline: performance.now() + timeoutMs };
       if (!cache && !fallback) return await this.callUpstream(run);
       const key = this.cache.keyOf(job.admitted, job.endUser);

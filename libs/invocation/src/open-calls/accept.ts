@@ -1,12 +1,13 @@
 import { approvalSeconds } from '#access';
-import type { CallEntry, Receipt } from '#audit';
+import { auditUnavailable, type CallEntry, type Receipt } from '#audit';
 import { err, fail, limits, ok, writeJson, type Failure, type Result } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Admitted } from '../admission/admit.js';
+import type { Decided } from '../admission/decide.js';
 import type { RateLimits } from '../admission/rate-limits.js';
 import { busy } from '../execution/executor.js';
-import { isRepeatOf, selectByKey, type Sameness } from './idempotency.js';
-import { openCallColumns, sealedFor, type OpenCall } from './open-call.js';
+import { isRepeatOf, selectByKey } from './idempotency.js';
+import { openCallColumns, sealedFor, type KeptContext, type OpenCall, type SealedPart } from './open-call.js';
 import { jobFor, type Step } from './step.js';
 import type { Store } from './store.js';
 
@@ -14,8 +15,24 @@ export const runsInline = ({ reason, version }: Admitted): boolean =>
   reason === 'allowed' && version.definition.execution === 'inline';
 
 /** A plain inline call does without, and so shares its commits with others. A run's caller fetches results later. */
-export const needsWorkingState = (admitted: Admitted, { runId }: CallEntry, keyed: boolean): boolean =>
-  !runsInline(admitted) || keyed || runId !== undefined || admitted.tool.maxConcurrent !== undefined;
+export const needsWorkingState = (admitted: Admitted, { entry, sameness }: Decided): boolean =>
+  mayWait(admitted, entry) ||
+  sameness !== undefined ||
+  entry.runId !== undefined ||
+  admitted.tool.maxConcurrent !== undefined;
+
+/** A workflow and its steps may start here and end in a worker. */
+const mayWait = (admitted: Admitted, { parentId }: CallEntry): boolean =>
+  !runsInline(admitted) || admitted.plan.steps !== undefined || parentId !== undefined;
+
+export const contextToKeep = (
+  { context: { protocol, traceId, runId }, request: { hidden } }: Decided,
+  { caller, plan }: Admitted,
+): KeptContext => ({
+  sso: caller.sso,
+  hidden,
+  ...(plan.steps && { plan, origin: { protocol, traceId, runId } }),
+});
 
 export type Accepted =
   | { readonly call: OpenCall; readonly receipt: Receipt }
@@ -31,18 +48,24 @@ const conflict = fail(
 export async function acceptCall(
   store: Store,
   rateLimits: RateLimits,
-  entry: CallEntry,
+  decided: Decided,
   admitted: Admitted,
-  sameness: Sameness | undefined,
 ): Promise<Result<Accepted>> {
   const { keyring } = store.platform;
+  const {
+    entry,
+    sameness,
+    request: { parent },
+  } = decided;
 
   const known = sameness ? undefined : rateLimits.knownRefusal(admitted);
   if (known) return known;
 
   const done = await store.attempt(async (step): Promise<Result<OpenCall, Failure | OpenCall>> => {
+    // A process that has lost its workflow must start no step, since another may start the same one.
+    if (parent && !(await step.holds(parent))) return auditUnavailable;
     // The key comes first, so that repeats wait here for the first one, and count against no limit.
-    const call = await insertOrFind(step, keyring, entry, admitted, sameness);
+    const call = await insertOrFind(step, keyring, decided, admitted);
     if (call.id !== entry.id) return err(sameness && isRepeatOf(call, sameness) ? call : conflict.error);
     // Before the tool's lock, which other callers need too.
     const counted = await rateLimits.take(admitted);
@@ -62,12 +85,13 @@ export async function acceptCall(
 async function insertOrFind(
   { client }: Step,
   keyring: Keyring,
-  entry: CallEntry,
+  decided: Decided,
   admitted: Admitted,
-  { idempotency, fingerprint }: Partial<Sameness> = {},
 ): Promise<OpenCall> {
-  const { effect, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
-  const { sso } = admitted.caller;
+  const { entry, sameness: { idempotency, fingerprint } = {} } = decided;
+  const { timeoutMs, workflow, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
+  const kept = (part: SealedPart, value: object): string | null =>
+    mayWait(admitted, entry) ? keyring.seal(writeJson(value), sealedFor(entry.id, part)) : null;
   const inline = runsInline(admitted);
   const [status, forMs] = inline
     ? ['running', limits.leaseMs]
@@ -81,7 +105,7 @@ async function insertOrFind(
     key_id: entry.keyId,
     tool: entry.tool,
     version: entry.version,
-    effect,
+    effect: admitted.plan.effect,
     inline,
     status,
     queue_timeout_ms: queueTimeoutMs,
@@ -91,19 +115,19 @@ async function insertOrFind(
     idempotency,
     fingerprint,
     repeats: 0,
-    sealed_arguments: inline
-      ? null
-      : keyring.seal(writeJson(admitted.args.value), sealedFor(entry.id, 'arguments')),
-    sealed_claims: sso && !inline ? keyring.seal(writeJson(sso), sealedFor(entry.id, 'claims')) : null,
+    parent_id: entry.parentId,
+    suspensions: workflow && 0,
+    sealed_arguments: kept('arguments', admitted.args.value),
+    sealed_context: kept('context', contextToKeep(decided, admitted)),
   };
   const columns = Object.keys(row);
   // The earlier call can free its key between the two statements.
   for (;;) {
     const inserted = await client.query<OpenCall>(
-      `INSERT INTO open_calls (due_at, ${columns.join()})
-       VALUES (clock_timestamp() + $1 * interval '1 ms', ${columns.map((_, index) => `$${index + 2}`).join()})
+      `INSERT INTO open_calls (due_at, deadline_at, ${columns.join()})
+       VALUES (clock_timestamp() + $1 * interval '1 ms', clock_timestamp() + $2 * interval '1 ms', ${columns.map((_, index) => `$${index + 3}`).join()})
        ON CONFLICT (idempotency) DO NOTHING RETURNING ${openCallColumns}`,
-      [forMs, ...Object.values(row)],
+      [forMs, workflow && inline ? timeoutMs : null, ...Object.values(row)],
     );
     const [call] = inserted.rowCount
       ? inserted.rows

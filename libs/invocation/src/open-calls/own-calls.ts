@@ -1,5 +1,5 @@
 import { getRecord } from '#audit';
-import { invocationSchema, isOpen, type Invocation } from '#contracts';
+import { invocationSchema, type Invocation } from '#contracts';
 import { fail, isId, limits, ok, type Result } from '#kernel';
 import type { CallContext } from '../call.js';
 import { invocationOf, type OpenCall } from './open-call.js';
@@ -38,12 +38,7 @@ export class OwnCalls {
     if (!isId(id)) return notYours;
     await this.store.change(async (step) => {
       const call = await step.lock(id);
-      if (!call || !owns(asker, call) || !isOpen(call.status) || call.cancelling) return;
-      step.evidence.event(call, 'cancel_requested', { keyId: asker.caller.keyId });
-      // Only the process that runs it knows whether it was sent.
-      await (call.status === 'running'
-        ? step.askToCancel(call)
-        : step.end(call, { outcome: { status: 'cancelled' } }));
+      if (call && owns(asker, call)) await step.cancel(call, { keyId: asker.caller.keyId });
     });
     return this.read(asker, id, limits.cancelWaitMs);
   }

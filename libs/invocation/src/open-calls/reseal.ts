@@ -3,11 +3,17 @@ import { errorCodes, readStored, writeJson } from '#kernel';
 import type { Db, Keyring, Prisma } from '#platform';
 import { sealedFor, unseal, type SealedPart } from './open-call.js';
 
-const columns = { arguments: 'sealedArguments', claims: 'sealedClaims', outcome: 'sealedOutcome' } as const;
+const columns = { arguments: 'sealedArguments', context: 'sealedContext', outcome: 'sealedOutcome' } as const;
 
 /** Leaves of an end user's ended calls only how they ended, so that their idempotency keys still prevent a repeat. */
-export function forgetResults(db: Db, keyring: Keyring, endUser: string): Promise<void> {
-  return rewrite(db, { endUser, sealedOutcome: { not: null } }, (sealed, id, part) => {
+export async function forgetResults(db: Db, keyring: Keyring, endUser: string): Promise<void> {
+  const open = await db.openCall.findMany({
+    where: { endUser, sealedOutcome: null, suspensions: { not: null } },
+    select: { id: true },
+  });
+  // A workflow that has not ended goes on from its steps' results.
+  const unneeded = [{ parentId: null }, { parentId: { notIn: open.map(({ id }) => id) } }];
+  return rewrite(db, { endUser, sealedOutcome: { not: null }, OR: unneeded }, (sealed, id, part) => {
     const { status, error, durationMs } = readStored<Outcome>(unseal(keyring, sealed, id, part));
     const bare: Outcome = {
       status,
@@ -37,9 +43,9 @@ async function rewrite(
     const changed = (part: SealedPart): (string | null)[] =>
       calls.map((call) => call[columns[part]] && change(call[columns[part]] ?? '', call.id, part));
     await db.$executeRaw`
-      UPDATE open_calls SET sealed_arguments = arguments, sealed_claims = claims, sealed_outcome = outcome
-      FROM unnest(${calls.map(({ id }) => id)}::uuid[], ${changed('arguments')}::text[], ${changed('claims')}::text[], ${changed('outcome')}::text[])
-        AS changed (call, arguments, claims, outcome)
+      UPDATE open_calls SET sealed_arguments = arguments, sealed_context = context, sealed_outcome = outcome
+      FROM unnest(${calls.map(({ id }) => id)}::uuid[], ${changed('arguments')}::text[], ${changed('context')}::text[], ${changed('outcome')}::text[])
+        AS changed (call, arguments, context, outcome)
       WHERE id = call`;
     after = calls.at(-1)?.id;
     more = after !== undefined;

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Masker } from '#arguments';
-import type { Outcome } from '#contracts';
+import type { Invocation } from '#contracts';
 import { limits } from '#kernel';
 import { createPool } from '#platform';
 import type pg from 'pg';
 import type { Execution, Executor, Job } from '../execution/executor.js';
 import type { InFlight } from '../in-flight.js';
-import { timed, type OpenCall } from './open-call.js';
+import { invocationOf, timed, type OpenCall } from './open-call.js';
 import { mayRunAgain } from './settle-overdue.js';
+import type { Step } from './step.js';
 import type { Store } from './store.js';
 
 type Claim = Pick<OpenCall, 'id' | 'runs'>;
@@ -28,34 +29,40 @@ export class Runner {
     this.pool = createPool(store.platform.databaseUrl, { max: 1, query_timeout: limits.commitMsMax });
   }
 
-  async run(call: OpenCall, job: Job, masker: Masker): Promise<Outcome> {
+  async run(call: OpenCall, job: Job, masker: Masker): Promise<Invocation> {
     this.held.set(call.id, call.runs);
     const execution = await this.executor.execute(job).catch((error: unknown) => {
       this.release(call);
       throw error;
     });
     const outcome = timed(call.id, execution.outcome);
-    await this.finish(call, { ...execution, outcome }, masker);
-    return outcome;
+    const committed = await this.finish(call, { ...execution, outcome }, masker);
+    const { keyring } = this.store.platform;
+    // How a workflow stands is settled only in that commit, under the locks of its steps.
+    return job.workflow
+      ? invocationOf(keyring, committed ?? call)
+      : { ...invocationOf(keyring, call), ...outcome };
   }
 
   /** Never fails: what cannot be committed now is tried again, and the caller gets its result meanwhile. */
-  async finish(call: Claim, execution: Execution, masker?: Masker): Promise<void> {
-    const commit = async (): Promise<boolean> => {
+  async finish(call: Claim, execution: Execution, masker?: Masker): Promise<OpenCall | undefined> {
+    const commit = async (): Promise<{ value?: OpenCall } | undefined> => {
       try {
-        await this.commitOutcome(call, execution, masker);
+        const done = await this.store.change((step) => commitOutcome(step, call, execution, masker));
+        this.release(call);
+        return done;
       } catch (error) {
         this.store.platform.tally.note('audit_write_failed', { err: error });
-        return false;
+        return undefined;
       }
-      this.release(call);
-      return true;
     };
     const keepTrying = async (): Promise<void> => {
       do await sleep(limits.backlogRetryMs);
       while (!this.closed && !(await commit()));
     };
-    if (!(await commit())) void this.inFlight.track(keepTrying());
+    const done = await commit();
+    if (!done) void this.inFlight.track(keepTrying());
+    return done?.value;
   }
 
   /** Also learns of cancellations whose notice was lost, and of calls that were taken away. */
@@ -86,22 +93,31 @@ export class Runner {
   private release({ id, runs }: Claim): void {
     if (this.held.get(id) === runs) this.held.delete(id);
   }
+}
 
-  private async commitOutcome({ id, runs }: Claim, execution: Execution, masker?: Masker): Promise<void> {
-    const { status, error } = execution.outcome;
-    await this.store.change(async (step) => {
-      const call = await step.lock(id);
-      if (!call) return;
-      if (call.status !== 'running' || call.runs !== runs) {
-        // The same status means this very outcome, whose commit went unanswered.
-        if (call.status !== status || call.runs !== runs)
-          step.evidence.event(call, 'late_outcome', { run: runs, status, errorCode: error?.code });
-      } else if (execution.stopped === 'dropped' && mayRunAgain(call, status === 'unknown')) {
-        step.evidence.event(call, 'handed_back', { run: runs });
-        await step.enqueue(call);
-      } else {
-        await step.end(call, execution, masker, true);
-      }
-    });
+async function commitOutcome(
+  step: Step,
+  { id, runs }: Claim,
+  execution: Execution,
+  masker?: Masker,
+): Promise<OpenCall | undefined> {
+  const { status, error } = execution.outcome;
+  const call = await step.lock(id);
+  if (!call) return undefined;
+  if (call.status !== 'running' || call.runs !== runs) {
+    // The same status means this very outcome, whose commit went unanswered.
+    if (call.status !== status || call.runs !== runs)
+      step.evidence.event(call, 'late_outcome', { run: runs, status, errorCode: error?.code });
+    return call;
   }
+  if (
+    call.cancelling &&
+    (execution.waiting ?? (call.suspensions !== null && execution.stopped === 'dropped'))
+  )
+    return step.end(call, { ...execution, outcome: { status: 'cancelled' } }, masker, true);
+  if (execution.waiting) return step.suspend(call, execution.waiting);
+  if (execution.stopped !== 'dropped' || !mayRunAgain(call, status === 'unknown'))
+    return step.end(call, execution, masker, true);
+  step.evidence.event(call, 'handed_back', { run: runs });
+  return step.enqueue(call);
 }

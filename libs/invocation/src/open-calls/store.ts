@@ -1,9 +1,8 @@
 import type pg from 'pg';
-import type { Credential, SsoUser } from '#access';
 import type { CallIdentity, Receipt } from '#audit';
 import { err, limits, ok, readStored, type Result } from '#kernel';
 import { createPool, type JobQueue, type Platform } from '#platform';
-import { openCallColumns, unseal, type OpenCall } from './open-call.js';
+import { isReady, openCallColumns, unseal, type KeptContext, type OpenCall } from './open-call.js';
 import { Step } from './step.js';
 
 export interface Done<T> {
@@ -66,24 +65,19 @@ export class Store {
       .rows[0];
   }
 
-  /** A queued call with its exact arguments, and what its caller signed in with. */
-  async readQueued(
-    id: string,
-  ): Promise<{ call: OpenCall; args: string; credential: Credential } | undefined> {
+  /** A queued call that can go on, with its exact arguments. */
+  async readQueued(id: string): Promise<{ call: OpenCall; args: string; kept: KeptContext } | undefined> {
     const { keyring } = this.platform;
     const {
       rows: [row],
-    } = await this.pool.query<OpenCall & { args: string; claims: string | null }>(
-      `SELECT ${openCallColumns}, sealed_arguments AS args, sealed_claims AS claims FROM open_calls WHERE id = $1 AND status = 'queued'`,
+    } = await this.pool.query<OpenCall & { args: string; context: string | null }>(
+      `SELECT ${openCallColumns}, sealed_arguments AS args, sealed_context AS context FROM open_calls
+       WHERE id = $1 AND status = 'queued' AND ${isReady}`,
       [id],
     );
     if (!row) return undefined;
-    const sso = row.claims ? readStored<SsoUser>(unseal(keyring, row.claims, id, 'claims')) : undefined;
-    return {
-      call: row,
-      args: unseal(keyring, row.args, id, 'arguments'),
-      credential: { keyId: row.keyId ?? undefined, sso },
-    };
+    const kept = row.context ? readStored<KeptContext>(unseal(keyring, row.context, id, 'context')) : {};
+    return { call: row, args: unseal(keyring, row.args, id, 'arguments'), kept };
   }
 
   close(): Promise<void> {

@@ -1,6 +1,6 @@
 import { limits } from '#kernel';
 import type { Follower } from '#snapshot';
-import { openCallColumns, type OpenCall } from './open-call.js';
+import { isReady, isUnneeded, openCallColumns, type OpenCall } from './open-call.js';
 import { settleOverdue } from './settle-overdue.js';
 import { jobFor } from './step.js';
 import type { Store } from './store.js';
@@ -22,7 +22,7 @@ export class Sweep {
       while (await this.settleBatch());
       await this.store.pool.query(
         `DELETE FROM open_calls WHERE id IN (
-           SELECT id FROM open_calls WHERE due_at <= now() AND sealed_outcome IS NOT NULL LIMIT 5000 FOR UPDATE SKIP LOCKED)`,
+           SELECT id FROM open_calls WHERE due_at <= now() AND sealed_outcome IS NOT NULL AND ${isUnneeded} LIMIT 5000 FOR UPDATE SKIP LOCKED)`,
       );
     } catch (error) {
       this.steadySince = performance.now();
@@ -44,7 +44,7 @@ export class Sweep {
     );
     const { rows } = await pool.query<Pick<OpenCall, 'id' | 'runs'>>(
       `SELECT id, runs FROM unnest($1::text[], $2::int[]) AS t (name, room), LATERAL (
-         SELECT id, runs FROM open_calls WHERE status = 'queued' AND tool = name ORDER BY id
+         SELECT id, runs FROM open_calls WHERE status = 'queued' AND tool = name AND ${isReady} ORDER BY id
          LIMIT least($3, greatest(0, room - (SELECT count(*) FROM open_calls WHERE status = 'running' AND tool = name)))
        ) AS oldest`,
       [names, rooms, onlyTool ? 1 : limits.sweepOffersMax],
@@ -65,10 +65,14 @@ export class Sweep {
 
     const { value: settled } = await this.store.change(async (step) => {
       const { rows } = await step.client.query<OpenCall>(
-        `SELECT ${openCallColumns} ${due} LIMIT ${batchSize} FOR UPDATE SKIP LOCKED`,
+        `SELECT ${openCallColumns} ${due} ORDER BY id LIMIT ${batchSize} FOR UPDATE SKIP LOCKED`,
         values,
       );
-      for (const call of rows) await settleOverdue(step, call);
+      for (const found of rows) {
+        // Ending a workflow, earlier in this batch, may have ended its step.
+        const call = found.parentId ? await step.lock(found.id) : found;
+        if (call?.overdue) await settleOverdue(step, call);
+      }
       return rows.length;
     });
     return settled === batchSize;

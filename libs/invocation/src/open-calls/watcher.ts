@@ -28,7 +28,8 @@ export class Watcher {
         const woken = new Promise<void>((resolve) => (wake = resolve));
         const final = last || this.closing;
         call = (await this.store.read(call.id).catch(() => undefined)) ?? call;
-        if (final || !isOpen(call.status)) return call;
+        // An inline workflow that goes on in the queue has answered its first caller.
+        if (final || !isOpen(call.status) || call.inline !== known.inline) return call;
         await woken;
       }
     } finally {

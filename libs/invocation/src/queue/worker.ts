@@ -1,7 +1,7 @@
 import type { Credential } from '#access';
 import type { Outbound } from '#connectors';
 import { fail, limits } from '#kernel';
-import type { Follower, Snapshot } from '#snapshot';
+import type { Snapshot } from '#snapshot';
 import { admit, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
 import type { Slots } from '../execution/slots.js';
@@ -10,12 +10,10 @@ import type { OpenCall } from '../open-calls/open-call.js';
 import type { Runner } from '../open-calls/runner.js';
 import { settleOverdue } from '../open-calls/settle-overdue.js';
 import type { Step } from '../open-calls/step.js';
-import type { Store } from '../open-calls/store.js';
 import type { Sweep } from '../open-calls/sweep.js';
+import { workflowJob, type WorkflowParts } from '../workflows/workflow-run.js';
 
-interface Parts {
-  readonly store: Store;
-  readonly follower: Follower;
+interface Parts extends WorkflowParts {
   readonly outbound: Outbound;
   readonly slots: Slots;
   readonly runner: Runner;
@@ -43,8 +41,17 @@ export class Worker {
     await follower.refresh();
     if (!follower.fresh) return;
     const snapshot = follower.current;
-    const request = { tool: queued.call.tool, version: queued.call.version, arguments: queued.args };
-    const admission = this.admitAgain(snapshot, queued.call, queued.credential, request);
+    const {
+      kept,
+      call: { tool, version, keyId },
+    } = queued;
+    const request = { tool, version, arguments: queued.args, plan: kept.plan, hidden: kept.hidden };
+    const admission = this.admitAgain(
+      snapshot,
+      queued.call,
+      { keyId: keyId ?? undefined, sso: kept.sso },
+      request,
+    );
 
     const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
       slots.take(pool, request.tool),
@@ -56,13 +63,14 @@ export class Worker {
       );
       if (!call) return;
       if (call.status === 'running' && admission.admitted) {
+        const { masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
         const job = {
           receipt: receiptFor(call),
           admitted: admission,
           endUser: call.endUser ?? undefined,
           holdsSlot: true,
+          workflow: workflowJob(this.parts, { call, admitted: admission, kept, masker }),
         };
-        const { masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
         await Promise.all([
           runner.run(call, job, masker),
           sweep.offerWaiting(request.tool).catch(() => undefined),
@@ -112,7 +120,7 @@ export class Worker {
     if (reason === 'needs_approval' && !call.approved) return step.park(call, admission.rule);
     if (!(await hasTurn(step, call, admission))) return undefined;
     step.evidence.event(call, 'started', { revision, rule, run: call.runs + 1 });
-    return step.claim(call);
+    return step.claim(call, admission.version.definition.timeoutMs);
   }
 }
 

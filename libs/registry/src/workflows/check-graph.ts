@@ -1,0 +1,84 @@
+import { fail, limits, ok, type Result } from '#kernel';
+import { currentVersions, newestOf, type Catalogue, type ToolHead, type VersionHead } from '../catalogue.js';
+
+export interface GraphFault {
+  readonly tool: string;
+  readonly version: number;
+  /** It is the version that a manifest describes. */
+  readonly newest: boolean;
+  readonly step?: number;
+  readonly message: string;
+}
+
+interface Size {
+  readonly depth: number;
+  readonly calls: number;
+}
+
+/**
+ * What is wrong with how workflows name other tools, over the versions that serve or would serve next, and `also`.
+ * Every change that could make it wrong asks here, which is why a running workflow cannot loop.
+ */
+export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): GraphFault[] {
+  const faults: GraphFault[] = [];
+  const sizes = new Map<string, Size>();
+  const tooDeep = `has workflows nested more than ${limits.workflowDepthMax} deep`;
+
+  function sizeOf(tool: ToolHead, outer: readonly string[]): Size {
+    const known = sizes.get(tool.name);
+    if (known) return known;
+    const path = [...outer, tool.name];
+    const size = { depth: 0, calls: 0 };
+    for (const version of new Set([
+      ...currentVersions(tool),
+      ...tool.versions.filter((head) => head === also),
+    ])) {
+      if (version.steps.length === 0) continue;
+      const report = (message: string, step?: number): void =>
+        void faults.push({
+          tool: tool.name,
+          version: version.version,
+          newest: version === newestOf(tool),
+          step,
+          message,
+        });
+      const inner = version.steps.map((name, step): Size => {
+        const used = catalogue.get(name);
+        if (!used || used.retired)
+          report(used ? `uses the tool ${name}, which would be retired` : `there is no tool ${name}`, step);
+        else if (path.includes(name))
+          report(`makes a cycle: ${[...path.slice(path.indexOf(name)), name].join(' → ')}`, step);
+        // Far enough to name any cycle that people write, and no further, for the stack's sake.
+        else if (path.length > limits.workflowCallsMax) report(tooDeep, step);
+        else return sizeOf(used, path);
+        return { depth: 0, calls: 0 };
+      });
+      const deepest = Math.max(...inner.map(({ depth }) => depth));
+      const calls = inner.reduce((sum, step) => sum + 1 + step.calls, 0);
+      if (deepest >= limits.workflowDepthMax)
+        report(
+          tooDeep,
+          inner.findIndex(({ depth }) => depth === deepest),
+        );
+      else if (calls > limits.workflowCallsMax)
+        report(
+          `makes up to ${calls} calls with its inner workflows, and ${limits.workflowCallsMax} is the most`,
+        );
+      size.depth = Math.max(size.depth, deepest + 1);
+      size.calls = Math.max(size.calls, calls);
+    }
+    sizes.set(tool.name, size);
+    return size;
+  }
+
+  for (const tool of catalogue.values())
+    if (tool.versions.some(({ steps }) => steps.length > 0)) sizeOf(tool, []);
+  return faults;
+}
+
+export const describeFault = ({ tool, version, step, message }: GraphFault): string =>
+  `version ${version} of the workflow ${tool}${step === undefined ? '' : `, at steps[${step}]`}: ${message}`;
+
+export function refuseFaults([fault]: readonly GraphFault[]): Result<void> {
+  return fault ? fail('conflict', `This would break ${describeFault(fault)}.`) : ok(undefined);
+}
