@@ -46,6 +46,12 @@ export default {
       { path: '^libs/', pathNot: '^libs/edge/' },
       { path: 'node_modules/(@nestjs|fastify)/' },
     ),
+    // Its types come from the contracts, and everything else from the public API.
+    forbid(
+      'the-console-is-a-client',
+      { path: '^apps/admin/console/src/' },
+      { path: '^(libs|apps/admin/src)/', pathNot: '^libs/kernel/', dependencyTypesNot: ['type-only'] },
+    ),
     forbid('no-io', { path: '^libs/(kernel|contracts)/' }, { dependencyTypes: ['core'] }),
     forbid('no-cycle', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
     forbid('resolvable', {}, { couldNotResolve: true }),

@@ -33,6 +33,11 @@ export function prepare() {
     },
   );
   step('Building', process.execPath, ['node_modules/@nestjs/cli/bin/nest.js', 'build']);
+  step('Building the console', process.execPath, [
+    'node_modules/vite/bin/vite.js',
+    'build',
+    'apps/admin/console',
+  ]);
   step('Making the dictionary', process.execPath, ['scripts/build-dictionary.js']);
   writeFileSync(stamp, digest);
 }
@@ -52,7 +57,7 @@ function sourcesDigest() {
     .flatMap((folder) =>
       readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
     )
-    .filter((file) => file.endsWith('.ts') && !file.includes('generated'));
+    .filter((file) => /\.(tsx?|css|html|json|svg)$/.test(file) && !file.includes('generated'));
   const hash = createHash('sha256');
   for (const file of [
     ...sources.sort(),

@@ -131,7 +131,7 @@ describe('tokens', () => {
     const { body } = await world.caller.invoke('refund', {}, { 'idempotency-key': 'k' });
     for (const sub of ['owner', 'everything']) {
       const stranger = holding(await provider.sign({ sub }));
-      expect((await stranger.get('/api/session')).body).toEqual({ principal: `sso:${sub}`, roles: [] });
+      expect((await stranger.get('/api/session')).body).toMatchObject({ principal: `sso:${sub}`, roles: [] });
       expect([await toolsOf(stranger), (await stranger.get(`/v1/invocations/${body.id}`)).status]).toEqual([
         [],
         404,

@@ -4,10 +4,13 @@ import { AccessController } from './access.controller.js';
 import { AgentsController } from './agents.controller.js';
 import { ApprovalsController } from './approvals.controller.js';
 import { AuditController } from './audit.controller.js';
+import { ConsoleController, consoleFolder } from './console.controller.js';
 import { Editor } from './editor.js';
 import { EvidenceController } from './evidence.controller.js';
 import { ImportsController } from './imports.controller.js';
 import { ManifestController } from './manifest.controller.js';
+import { OverviewController } from './overview.controller.js';
+import { PlaygroundController } from './playground.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReleasesController } from './releases.controller.js';
 import { RoutingController } from './routing.controller.js';
@@ -30,9 +33,17 @@ import { SignInController } from './sign-in.controller.js';
     RoutingController,
     AgentsController,
     ImportsController,
+    OverviewController,
+    PlaygroundController,
+    ConsoleController,
   ],
   providers: [Editor],
 })
 class AdminModule {}
 
-export const adminApi: Api = { title: 'Toolgate admin API', module: AdminModule, takesSessions: true };
+export const adminApi: Api = {
+  title: 'Toolgate admin API',
+  module: AdminModule,
+  takesSessions: true,
+  assets: `${consoleFolder}/assets`,
+};

@@ -6,6 +6,7 @@ import {
   pageQuery,
   pageSchema,
   releaseRequest,
+  toolSearchQuery,
   toolViewSchema,
   upstreamViewSchema,
   queryVersion,
@@ -13,6 +14,7 @@ import {
   type Page,
   type PageQuery,
   type ReleaseRequest,
+  type ToolSearchQuery,
   type ToolView,
   type UpstreamView,
 } from '#contracts';
@@ -52,7 +54,7 @@ export class RegistryController {
     summary: 'Tools with their versions, by name',
     returns: pageSchema(toolViewSchema),
   })
-  listTools(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<ToolView>> {
+  listTools(@Query({ schema: toolSearchQuery }) query: ToolSearchQuery): Promise<Page<ToolView>> {
     return readConsistently(this.platform.prisma, async (db) => {
       const page = await listTools(db, query);
       return { ...page, items: await withRollouts(db, page.items) };

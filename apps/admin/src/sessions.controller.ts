@@ -1,7 +1,14 @@
 import { Controller, Delete, Get, Inject, Param, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { endSessions, listSessions, openSession, revokeSession, type Session } from '#access';
+import {
+  endSessions,
+  listSessions,
+  openSession,
+  permissionsLacked,
+  revokeSession,
+  type Session,
+} from '#access';
 import {
   pageSchema,
   sessionSchema,
@@ -19,9 +26,10 @@ import type { Caller } from '#snapshot';
 import { setCookie } from './cookies.js';
 import { Editor, reads } from './editor.js';
 
-const whoIs = ({ name, roles }: Caller, session?: Session): WhoAmI => ({
+export const whoIs = ({ name, roles }: Caller, session?: Session): WhoAmI => ({
   principal: name,
   roles,
+  lacks: permissionsLacked(roles),
   csrfToken: session?.csrfToken,
   expiresAt: session?.expiresAt.toISOString(),
 });

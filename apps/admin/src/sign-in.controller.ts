@@ -1,8 +1,26 @@
-import { Controller, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
+import { Body, Controller, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { endSessions, finishSignIn, openSession, readLogoutToken, startSignIn, type Provider } from '#access';
+import {
+  endSessions,
+  findSession,
+  finishSignIn,
+  openSession,
+  readLogoutToken,
+  redeemSignInLink,
+  startSignIn,
+  type Provider,
+  type Session,
+} from '#access';
+import {
+  linkRequest,
+  signInStateSchema,
+  whoAmISchema,
+  type LinkRequest,
+  type SignInState,
+  type WhoAmI,
+} from '#contracts';
 import {
   cookieOf,
   identityProviderToken,
@@ -14,8 +32,9 @@ import {
 } from '#edge';
 import { fail, limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
-import { Follower } from '#snapshot';
+import { Follower, type Caller } from '#snapshot';
 import { setCookie } from './cookies.js';
+import { whoIs } from './sessions.controller.js';
 
 const pendingCookie = 'toolgate_sign_in';
 
@@ -37,6 +56,43 @@ export class SignInController {
     private readonly platform: Platform,
     private readonly follower: Follower,
   ) {}
+
+  @Get('state')
+  @Route({
+    access: 'public',
+    summary: 'Whether this browser is signed in, and how it can be',
+    returns: signInStateSchema,
+  })
+  async state(@Req() request: FastifyRequest): Promise<SignInState> {
+    const { publicUrls, port } = this.settings;
+    const cookie = cookieOf(request, sessionCookie);
+    const session = cookie ? await findSession(this.platform, cookie) : undefined;
+    const caller = session && this.follower.current.reauthenticate(session);
+    return {
+      session: caller?.ok ? whoIs(caller.value, session) : null,
+      sso: this.identityProvider?.settings.clientId !== undefined,
+      gatewayUrl:
+        publicUrls.gateway ?? publicUrlOf(request, publicUrls.admin).replace(/(:\d+)?$/, `:${port}`),
+    };
+  }
+
+  @Post('link')
+  @Route({
+    access: 'public',
+    summary: 'Exchange the token of the link that a start prints for a session cookie, once',
+    returns: whoAmISchema,
+  })
+  async link(
+    @Body({ schema: linkRequest }) { token }: LinkRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<WhoAmI> {
+    const caller = this.follower.current.reauthenticate(
+      (await redeemSignInLink(this.platform.prisma, token)) ?? {},
+    );
+    if (!caller.ok)
+      return orThrow(fail('unauthenticated', 'This link has been used, or has expired. Sign in with a key.'));
+    return whoIs(caller.value, await this.signIn(reply, caller.value));
+  }
 
   @Get('login')
   @Route({ access: 'public', summary: 'Send the browser to the identity provider' })
@@ -72,12 +128,7 @@ export class SignInController {
     if (!finished.ok)
       this.platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url });
     const { user, next } = orThrow(finished);
-    const session = await openSession(this.platform, this.follower.current.callerOf(user));
-    setCookie(reply, this.settings, {
-      name: sessionCookie,
-      value: session.cookie,
-      expires: session.expiresAt,
-    });
+    await this.signIn(reply, this.follower.current.callerOf(user));
     void reply.redirect(next, 303);
   }
 
@@ -87,6 +138,16 @@ export class SignInController {
     const token = new URLSearchParams((body as Buffer | undefined)?.toString()).get('logout_token') ?? '';
     await endSessions(this.platform.prisma, orThrow(await readLogoutToken(this.provider(), token)));
     return {};
+  }
+
+  private async signIn(reply: FastifyReply, caller: Caller): Promise<Session> {
+    const session = await openSession(this.platform, caller);
+    setCookie(reply, this.settings, {
+      name: sessionCookie,
+      value: session.cookie,
+      expires: session.expiresAt,
+    });
+    return session;
   }
 
   private provider(): Provider {

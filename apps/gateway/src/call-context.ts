@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { randomUUID } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { callerOf } from '#edge';
-import type { CallContext } from '#invocation';
+import { newTraceId, type CallContext } from '#invocation';
 import { fail, limits, ok, type Result } from '#kernel';
 
 const traceparent = /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}/;
@@ -13,8 +12,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   if (endUser && endUser.length > limits.endUserCharsMax) {
     return fail('invalid_request', `X-End-User is longer than ${limits.endUserCharsMax} characters.`);
   }
-  const traceId =
-    traceparent.exec(headerText(request, 'traceparent'))?.[1] ?? randomUUID().replaceAll('-', '');
+  const traceId = traceparent.exec(headerText(request, 'traceparent'))?.[1] ?? newTraceId();
   const asked = /(?:^|,)\s*wait\s*=\s*"?(\d+)/i.exec(headerText(request, 'prefer'))?.[1];
   const preferred = asked === undefined ? undefined : waitMsOf(Number(asked));
   // A model can use a result that takes seconds. A person takes longer than any request should.

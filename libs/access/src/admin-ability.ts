@@ -49,5 +49,12 @@ export function adminAbility(roles: readonly string[]): AdminAbility {
   return ([action, subject]) => ability.can(action, subject);
 }
 
+/** For each permission that these roles lack, as in "change Configuration", the roles that have it. */
+export function permissionsLacked(roles: readonly string[]): Record<string, string[]> {
+  const can = adminAbility(roles);
+  const lacked = [...builtInRoles.values()].flat().filter((permission) => !can(permission));
+  return Object.fromEntries(lacked.map((permission) => [permission.join(' '), rolesWith(permission)]));
+}
+
 export const rolesWith = (permission: AdminPermission): string[] =>
   [...builtInRoles.keys()].filter((role) => adminAbility([role])(permission));

@@ -54,7 +54,7 @@ export async function findSession(
   cookie: string,
 ): Promise<Session | undefined> {
   const row = await prisma.session.findUnique({
-    where: { hash: hashKey(cookie), expiresAt: { gt: new Date() } },
+    where: { hash: hashKey(cookie), link: false, expiresAt: { gt: new Date() } },
   });
   if (!row) return undefined;
   const claims = row.sealedClaims && keyring.open(row.sealedClaims, sealedFor(row));
@@ -66,6 +66,36 @@ export async function findSession(
     csrfToken: csrfTokenOf(cookie),
     expiresAt: row.expiresAt,
   };
+}
+
+/** A token that signs the first owner in, once. The session rests on that owner's key, and ends with it. */
+export async function issueSignInLink(db: Db): Promise<string | undefined> {
+  const createdAt = new Date();
+  const key = await db.apiKey.findFirst({
+    where: { revokedAt: null, expiresAt: null, principal: { retired: false, roles: { has: 'owner' } } },
+    orderBy: { id: 'asc' },
+  });
+  if (!key) return undefined;
+  const token = randomBytes(32).toString('base64url');
+  const expiresAt = new Date(createdAt.getTime() + limits.signInLinkMs);
+  await db.session.create({
+    data: {
+      id: newId(),
+      hash: hashKey(token),
+      link: true,
+      principal: key.principalName,
+      keyId: key.id,
+      createdAt,
+      expiresAt,
+    },
+  });
+  return token;
+}
+
+export async function redeemSignInLink(db: Db, token: string): Promise<Credential | undefined> {
+  const [credential] = await db.$queryRaw<Credential[]>`
+    DELETE FROM sessions WHERE hash = ${hashKey(token)} AND link AND expires_at > now() RETURNING key_id AS "keyId"`;
+  return credential;
 }
 
 export async function endSessions(
@@ -88,7 +118,7 @@ export async function listSessions(
   db: Db,
   { principal, cursor, limit }: SessionsQuery,
 ): Promise<Page<SessionView>> {
-  const where = { principal, id: { lt: cursor }, expiresAt: { gt: new Date() } };
+  const where = { principal, link: false, id: { lt: cursor }, expiresAt: { gt: new Date() } };
   return toPage(
     (await db.session.findMany({ where, orderBy: { id: 'desc' }, take: limit + 1 })).map(viewOf),
     limit,

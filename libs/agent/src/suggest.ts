@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { Parameters, readArguments } from '#arguments';
 import { shortText, type AgentEntry, type Manifest, type ToolEntry } from '#contracts';
+import { ownContext } from '#invocation';
 import { fail, foldCase, limits, newId, ok, writeJson, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { Agents } from './agents.js';
@@ -34,13 +34,7 @@ export async function suggestPhrases(
   const parameters = new Parameters(tool.parameters ?? {}).simplified;
   const content = writeJson({ name, group, description, parameters, keywords, examples });
   const answer = await agents.chat({
-    context: {
-      caller,
-      protocol: 'chat',
-      runId: newId(),
-      traceId: randomUUID().replaceAll('-', ''),
-      waitMs: { queued: 0, approval: 0 },
-    },
+    context: { ...ownContext(caller, 'chat'), runId: newId() },
     request: { model: agent.name, messages: [{ role: 'user', content }], tool_choice: 'none' },
     lent: { ...agent, instructions, guidance: '', examples: [], refusePatterns: [] },
     progress: quiet,

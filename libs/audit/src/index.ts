@@ -23,3 +23,4 @@ export * from './recorder.js';
 export * from './sweep-overdue.js';
 export * from './list-runs.js';
 export type { RunEnd, RunEntry, Transcript } from './run-entries.js';
+export { recentAnswers } from './search/rollups.js';

@@ -9,6 +9,8 @@ export interface Reader {
   readonly calls: 'all' | 'waiting';
   /** Payloads include error messages and repair paths, which can quote the arguments or the reply. */
   readonly payloads: 'all' | 'waiting' | 'none';
+  /** It does without the payloads of outcomes. */
+  readonly brief?: boolean;
 }
 
 type Copied =
@@ -59,7 +61,7 @@ export async function readRecords(
   ids: readonly string[],
   reader: Reader,
 ): Promise<{ records: InvocationRecord[]; read: number }> {
-  const found = ids.length > 0 ? await selectEvidence(db, ids) : [];
+  const found = ids.length > 0 ? await selectEvidence(db, ids, reader) : [];
   const rows = found.filter(({ status }) => reader.calls === 'all' || status === 'awaiting_approval');
   let bytes = 0;
   // Only what the reader sees counts, or the length of a page would tell of the rest.
@@ -75,14 +77,14 @@ export async function readRecords(
 }
 
 /** OFFSET 0 keeps each join a lookup by id, which reads one partition. A plain inline call has no working state. */
-function selectEvidence(db: Db, ids: readonly string[]): Promise<Selected[]> {
+function selectEvidence(db: Db, ids: readonly string[], { brief }: Reader): Promise<Selected[]> {
   return db.$queryRaw<Selected[]>`
     SELECT i.id, i.tool, i.version, coalesce(o.status, w.status, 'running') AS status, i.at AS "startedAt", o.at AS "finishedAt",
            i.principal, i.end_user AS "endUser", i.key_id AS "keyId", i.protocol, i.effect, i.revision, i.reason,
            i.pin, i.arm, i.rollout_id AS "rolloutId", i.rule, i.repairs, coalesce(o.attempts, w.runs, 0) AS attempts, o.upstream_status AS "upstreamStatus",
            i.trace_id AS "traceId", i.parent_id AS "parentId", i.step, i.run_id AS "runId", o.error_code AS "errorCode", o.duration_ms AS "durationMs",
            o.cached, o.payload_digest IS NOT NULL AS "hasOutcomePayload",
-           (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id) AS "payloadBytes"
+           (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id AND part <> ${brief ? 'outcome' : ''}) AS "payloadBytes"
     FROM invocations i
     LEFT JOIN LATERAL (SELECT * FROM outcomes WHERE invocation_id = i.id OFFSET 0) o ON true
     LEFT JOIN LATERAL (SELECT status, runs FROM open_calls WHERE id = i.id OFFSET 0) w ON true
@@ -94,7 +96,10 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
   const where = { invocationId: { in: rows.map((row) => row.id) } };
   const shown = rows.filter((row) => seesPayloadsOf(reader, row));
   const payloads = await db.payload.findMany({
-    where: { invocationId: { in: shown.map((row) => row.id) } },
+    where: {
+      invocationId: { in: shown.map((row) => row.id) },
+      part: reader.brief ? { not: 'outcome' } : undefined,
+    },
     omit: { salt: true },
   });
   const bodies = new Map(payloads.map(({ invocationId, part, body }) => [`${invocationId} ${part}`, body]));

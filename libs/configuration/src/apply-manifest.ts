@@ -31,6 +31,7 @@ import {
 } from '#registry';
 import { endOvertakenRollouts, startRollout } from '#releases';
 import { checkRules } from './check-rules.js';
+import { checkUnchanged } from './check-unchanged.js';
 import { checkUpstreams } from './check-upstreams.js';
 import { checkWorkflows } from './check-workflows.js';
 import { reportChanges } from './report-changes.js';
@@ -44,7 +45,7 @@ export async function applyManifest(
   platform: Platform,
   applier: Applier,
   manifest: Manifest,
-  { dryRun, prune, ifRevision }: ApplyQuery,
+  { dryRun, prune, ifRevision, ifUnchangedSince }: ApplyQuery,
   inspect?: (db: Db) => Promise<void>,
 ): Promise<Result<ChangeReport>> {
   const findings = new Findings();
@@ -69,6 +70,9 @@ export async function applyManifest(
         'conflict',
         `The configuration is no longer at revision ${ifRevision}. Read it again, and repeat your change.`,
       );
+    const unchanged =
+      ifUnchangedSince === undefined ? undefined : await checkUnchanged(edit.db, manifest, ifUnchangedSince);
+    if (unchanged?.ok === false) return unchanged;
     const { upstreams, roles, principals, ssoMappings, agents } = manifest;
     if (upstreams) await putUpstreams(edit, platform.keyring, upstreams, findings);
     if (manifest.groups) await putGroups(edit, manifest.groups, prune);

@@ -26,6 +26,13 @@ export const applyQuery = z.strictObject({
     .min(0)
     .optional()
     .describe('Only if nothing has changed since this revision.'),
+  ifUnchangedSince: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional()
+    .describe('Only if nothing that the manifest names has changed since this revision.'),
 });
 export type ApplyQuery = z.output<typeof applyQuery>;
 
@@ -57,6 +64,7 @@ export type VersionState = z.output<typeof versionStateSchema>;
 const versionViewSchema = definitionSchema.extend({
   version: z.int(),
   state: versionStateSchema,
+  nextStates: z.array(versionStateSchema).readonly(),
   createdAt: z.iso.datetime(),
   createdBy: z.string(),
 });

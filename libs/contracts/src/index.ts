@@ -20,3 +20,4 @@ export * from './search.js';
 export * from './sessions.js';
 export * from './times.js';
 export * from './workflow.js';
+export * from './overview.js';

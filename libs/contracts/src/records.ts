@@ -44,7 +44,9 @@ export const recordSchema = invocationSchema.extend({
   principal: z.string(),
   endUser: z.string().nullable(),
   keyId: z.string().nullable(),
-  protocol: z.string(),
+  protocol: z
+    .string()
+    .describe('rest, tool-calls, chat, mcp, playground, or trial for a version that is not released.'),
   effect: effectSchema.nullable(),
   pin: z.int().nullable().describe('The version that the caller asked for.'),
   arm: armSchema.nullable().describe('Set where a rollout chose the version.'),

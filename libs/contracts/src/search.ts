@@ -1,7 +1,15 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { statusSchema } from './gateway-api.js';
-import { failureSchema, idPageQuery, jsonObject, pageQuery, queryVersion, withoutProto } from './parts.js';
+import {
+  failureSchema,
+  idPageQuery,
+  jsonObject,
+  pageQuery,
+  queryFlag,
+  queryVersion,
+  withoutProto,
+} from './parts.js';
 import { filterText, recordSchema } from './records.js';
 import { inOrder, periodFields, utcOffsetHours } from './times.js';
 
@@ -59,13 +67,16 @@ function withFilters<Shape extends z.ZodRawShape>(
   );
 }
 
-export const recordsQuery = withFilters(idPageQuery.shape);
+const brief = queryFlag.describe("Leaves out results and errors' details, which are most of a page's bytes.");
+
+export const recordsQuery = withFilters({ ...idPageQuery.shape, brief });
 export type RecordsQuery = z.output<typeof recordsQuery>;
 
 export const exportQuery = withFilters({ format: z.enum(['csv', 'jsonl']).default('csv') });
 export type ExportQuery = z.output<typeof exportQuery>;
 
 export const tailQuery = withFilters({
+  brief,
   limit: pageQuery.shape.limit,
   cursor: z
     .string()

@@ -17,6 +17,9 @@ export type SessionsQuery = z.output<typeof sessionsQuery>;
 export const whoAmISchema = z.object({
   principal: z.string(),
   roles: z.array(z.string()),
+  lacks: z
+    .record(z.string(), z.array(z.string()))
+    .describe('The permissions on this API that you lack, each with the roles that have it.'),
   csrfToken: z
     .string()
     .optional()
@@ -24,3 +27,13 @@ export const whoAmISchema = z.object({
   expiresAt: z.iso.datetime().optional(),
 });
 export type WhoAmI = z.output<typeof whoAmISchema>;
+
+export const signInStateSchema = z.object({
+  session: whoAmISchema.nullable(),
+  sso: z.boolean().describe('Whether /auth/login leads anywhere.'),
+  gatewayUrl: z.string(),
+});
+export type SignInState = z.output<typeof signInStateSchema>;
+
+export const linkRequest = z.strictObject({ token: z.string() });
+export type LinkRequest = z.output<typeof linkRequest>;

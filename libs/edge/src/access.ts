@@ -65,14 +65,15 @@ export const Authenticated = createParamDecorator((_: unknown, context: Executio
   callerOf(context.switchToHttp().getRequest<FastifyRequest>()),
 );
 
-const isDocumentation = (url: string): boolean => /^\/(openapi\.json$|docs($|\/))/.test(url);
+/** These come from plugins, which cannot say so themselves. */
+const isPublicFile = (url: string): boolean => /^\/(openapi\.json$|(docs|assets)($|\/))/.test(url);
 
 /** A hook rather than a Nest guard, since it runs before the body is read. */
 export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSessions: boolean): void {
   fastify.decorateRequest('caller');
   fastify.decorateRequest('session');
   fastify.addHook('onRoute', (route) => {
-    if (isDocumentation(route.url)) route.config = { ...route.config, access: 'public' };
+    if (isPublicFile(route.url)) route.config = { ...route.config, access: 'public' };
     if (!route.config?.access) throw new Error(`${route.url} does not say who may use it.`);
     route.bodyLimit = route.config.bodyBytesMax ?? limits.adminBodyBytesMax;
   });

@@ -17,6 +17,8 @@ export interface Api {
   readonly module: Type;
   /** A browser sends its cookie to every port of a host, and only the console's server may act on it. */
   readonly takesSessions?: boolean;
+  /** A folder to serve as /assets. Its files' names change with their contents. */
+  readonly assets?: string;
 }
 
 export interface Server {
@@ -62,6 +64,15 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
   });
   app.useGlobalPipes(new ContractPipe()).useGlobalFilters(new FailureFilter(runtime.platform));
   serveDocumentation(app, api.title);
+  if (api.assets)
+    app.useStaticAssets({
+      root: api.assets,
+      prefix: '/assets/',
+      preCompressed: true,
+      immutable: true,
+      maxAge: '1y',
+      decorateReply: false,
+    });
   await app.init();
   await fastify.ready();
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { SecretPath } from '#arguments';
 import type { Progress } from '#connectors';
 import type { Caller } from '#snapshot';
@@ -6,7 +7,7 @@ import type { Plan } from './workflows/plan-steps.js';
 /** Who is calling and how, the same for every call in one request. */
 export interface CallContext {
   readonly caller: Caller;
-  readonly protocol: 'rest' | 'tool-calls' | 'chat' | 'mcp';
+  readonly protocol: 'rest' | 'tool-calls' | 'chat' | 'mcp' | 'playground' | 'trial';
   /** The person for whom the caller acts. It grants nothing. */
   readonly endUser?: string;
   readonly traceId: string;
@@ -15,6 +16,17 @@ export interface CallContext {
   /** How long to wait for a queued call, and for one that needs approval. */
   readonly waitMs: { readonly queued: number; readonly approval: number };
 }
+
+/** For a request that comes with no trace, and waits for nothing. */
+export const ownContext = (caller: Caller, protocol: CallContext['protocol']): CallContext => ({
+  caller,
+  protocol,
+  endUser: caller.sso?.subject,
+  traceId: newTraceId(),
+  waitMs: { queued: 0, approval: 0 },
+});
+
+export const newTraceId = (): string => randomUUID().replaceAll('-', '');
 
 /** The workflow call that makes a step, in the run that holds it. */
 export interface Parent {
@@ -29,6 +41,8 @@ export interface CallRequest {
   /** As written. Parsing it is a step of the pipeline. */
   readonly arguments: string;
   readonly version?: number;
+  /** An admin tries a version that is not released. */
+  readonly trial?: boolean;
   readonly idempotencyKey?: string;
   /** Set where the call is a step of a workflow, or has waited: what was settled for it then. */
   readonly plan?: Plan;

@@ -16,3 +16,4 @@ export * from './cancellations.js';
 export * from './open-calls/reseal.js';
 export { wholeOf } from './mask-call.js';
 export { planOf } from './workflows/plan-steps.js';
+export * from './admission/list-grants.js';

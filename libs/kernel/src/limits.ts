@@ -303,6 +303,13 @@ export const limits = {
   /** A working day. Claims are read again only at the next sign-in. */
   sessionMs: 12 * hour,
   signInMsMax: 10 * minute,
+  /** A link stays in a terminal's history. */
+  signInLinkMs: 1 * hour,
+
+  // The console
+  /** Recent enough to say that an upstream is down now. */
+  outageWindowMs: 10 * minute,
+  attentionItemsMax: 20,
 
   // Replicas
   snapshotPollMs: 400,

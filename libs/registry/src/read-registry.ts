@@ -4,6 +4,7 @@ import {
   type Page,
   type PageQuery,
   type ToolEntry,
+  type ToolSearchQuery,
   type ToolSettings,
   type ToolView,
   type UpstreamView,
@@ -13,6 +14,7 @@ import { fail, ok, readStored, type Result } from '#kernel';
 import { liveByName, type Db, type Prisma } from '#platform';
 import { loadCatalogue, loadDefinitions, newestOf } from './catalogue.js';
 import { viewOfUpstream } from './put-upstreams.js';
+import { nextStates } from './version-states.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
 
@@ -29,6 +31,7 @@ function viewOfTool(
     versions: row.versions.map(({ version, state, createdAt, createdBy, definition }) => ({
       version,
       state: state as VersionState,
+      nextStates: nextStates[state as VersionState],
       createdAt: createdAt.toISOString(),
       createdBy,
       ...readStored<Definition>(definition),
@@ -57,8 +60,22 @@ async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promis
   });
 }
 
-export async function listTools(db: Db, query: PageQuery): Promise<Page<ToolView>> {
-  const rows = await db.tool.findMany({ ...liveByName(query), include: withVersions });
+export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<ToolView>> {
+  const { q = '', state = '', cursor = '', limit } = query;
+  const found = await db.$queryRaw<{ name: string }[]>`
+    SELECT name FROM tools,
+      LATERAL (SELECT state, summary FROM tool_versions WHERE tool = name AND state <> 'retired' ORDER BY version DESC LIMIT 1) AS newest
+    WHERE NOT retired AND name > ${cursor}
+      AND NOT EXISTS (SELECT FROM unnest(${q.split(/\s+/)}::text[]) AS word
+                      WHERE strpos(lower(concat_ws(' ', name, summary, regexp_replace(settings, '"\\w+":(true|false)?', '', 'g'))), lower(word)) = 0)
+      AND CASE ${state} WHEN 'held' THEN state = 'held' WHEN 'disabled' THEN strpos(settings, '"enabled":false') > 0
+        WHEN 'candidate' THEN EXISTS (SELECT FROM tool_versions WHERE tool = name AND state = 'candidate') ELSE true END
+    ORDER BY name LIMIT ${limit + 1}`;
+  const rows = await db.tool.findMany({
+    where: { name: { in: found.map(({ name }) => name) } },
+    orderBy: { name: 'asc' },
+    include: withVersions,
+  });
   const vanished = await loadVanished(db);
   return toPage(
     rows.map((row) => viewOfTool(row, vanished)),

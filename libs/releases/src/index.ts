@@ -6,3 +6,4 @@ export * from './start-rollout.js';
 export * from './statistics.js';
 export * from './steer-rollout.js';
 export * from './verdict/step-evidence.js';
+export * from './attention.js';

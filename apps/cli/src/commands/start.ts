@@ -48,7 +48,7 @@ async function startAll(
 
   // The servers' code takes a second to load, in which Postgres can start.
   const platform = await openPlatform(settings, lifetime, 'own', () => import('../server/servers.js'));
-  const { apis, createFirstOwner, createServer, startDemo, startRuntime, watchUpstreams } =
+  const { apis, createFirstOwner, createServer, issueSignInLink, startDemo, startRuntime, watchUpstreams } =
     await import('../server/servers.js');
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
@@ -89,6 +89,10 @@ async function startAll(
         await server.listen(host, listener.port).catch(explainListenError(host, listener)),
       );
     }
+    // Only where an owner's credential is printed anyway, or nothing is at stake: a server's output often ends up in logs.
+    const token =
+      started.admin && (demo ?? started.ownerKey) ? await issueSignInLink(platform.prisma) : undefined;
+    started.signInLink = token && `${started.admin}/#link=${token}`;
     lifetime.add(() => Promise.resolve(platform.log.info('stopping')));
   } catch (error) {
     // This is the only time that it can be shown.

@@ -3,6 +3,7 @@ export interface Started {
   admin?: string;
   /** Only at the start that made it. */
   ownerKey?: string;
+  signInLink?: string;
   /** By principal. */
   demoKeys?: Record<string, string>;
   demoAgent?: string;
@@ -11,7 +12,7 @@ export interface Started {
 export const ownerKeyNotice = (key: string): string =>
   `The owner's key, shown only this once (if it is lost: toolgate keys recover)\n  ${key}`;
 
-export function banner({ gateway, admin, ownerKey, demoKeys = {}, demoAgent }: Started): string {
+export function banner({ gateway, admin, ownerKey, signInLink, demoKeys = {}, demoAgent }: Started): string {
   const servers = [
     ['Gateway  ', gateway],
     ['Admin API', admin],
@@ -23,6 +24,9 @@ export function banner({ gateway, admin, ownerKey, demoKeys = {}, demoAgent }: S
 
   const sections = [
     ['Toolgate is ready.', ...servers].join('\n'),
+    signInLink
+      ? `The console. This link signs the owner in, once, within an hour:\n  ${signInLink}`
+      : admin && `The console is at ${admin}`,
     ownerKey && ownerKeyNotice(ownerKey),
     keys.length > 0 && ['Demo keys', ...keys].join('\n'),
     gateway && support && `Support may read an order:\n${invoke('get_order', '{"order_id":"202405180001"}')}`,

@@ -2,6 +2,7 @@
 import { adminApi } from '../../../admin/src/main.js';
 import { gatewayApi } from '../../../gateway/src/main.js';
 
+export { issueSignInLink } from '#access';
 export { createFirstOwner } from '#configuration';
 export { createServer } from '#edge';
 export { watchUpstreams } from '#imports';

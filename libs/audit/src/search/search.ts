@@ -49,20 +49,20 @@ export class Search {
   /** Newest first. */
   async records(
     searcher: Searcher,
-    { limit, ...sought }: RecordsQuery,
+    { limit, brief, ...sought }: RecordsQuery,
   ): Promise<Result<Page<InvocationRecord>>> {
     const ready = await this.prepare(searcher, sought);
-    const page = ready.ok ? await this.page(searcher, sought, limit) : ready;
+    const page = ready.ok ? await this.page({ ...searcher, brief }, sought, limit) : ready;
     return page.ok ? this.shown(searcher, 'search', sought, page.value) : page;
   }
 
   /** The calls that started, moved on or ended since the cursor, as they stand now. Without one, the newest. */
-  async tail(searcher: Searcher, { cursor, limit, ...filters }: TailQuery): Promise<Result<Tail>> {
+  async tail(searcher: Searcher, { cursor, limit, brief, ...filters }: TailQuery): Promise<Result<Tail>> {
     const ready = await this.prepare(searcher, filters, cursor === undefined);
     if (!ready.ok) return ready;
     const head = this.keeper.lastSeal;
     if (cursor === undefined) {
-      const page = await this.page(searcher, filters, limit);
+      const page = await this.page({ ...searcher, brief }, filters, limit);
       return page.ok
         ? this.shown(searcher, 'tail', filters, {
             items: page.value.items,
@@ -81,7 +81,11 @@ export class Search {
           head,
         );
     const upTo = number ?? after;
-    const page = await this.page(searcher, { ...filters, sealed: [after, upTo], cursor: before }, limit);
+    const page = await this.page(
+      { ...searcher, brief },
+      { ...filters, sealed: [after, upTo], cursor: before },
+      limit,
+    );
     if (!page.ok) return page;
     const { items, nextCursor: rest } = page.value;
     const nextCursor = rest ? `${after}_${upTo}_${rest}` : String(upTo);

@@ -1,3 +1,4 @@
+import { adminAbility } from '#access';
 import type { Arm, DecidingRule, Reason } from '#contracts';
 import { err, limits, ok, shorten, type Failure, type Result } from '#kernel';
 import { servedStates } from '#registry';
@@ -19,6 +20,8 @@ export interface Wanted {
   readonly version?: number;
   /** The version is one that the call was accepted for, rather than its caller's pin, and so may be a candidate. */
   readonly accepted?: boolean;
+  /** An admin may then have any version that is not retired. The rules apply as ever. */
+  readonly trial?: boolean;
 }
 
 export interface Cohort {
@@ -37,7 +40,7 @@ export interface Found {
 export function findTool(
   snapshot: Snapshot,
   caller: Caller,
-  { tool: name, endUser, invocationId, version: pinned, accepted }: Wanted,
+  { tool: name, endUser, invocationId, version: pinned, accepted, trial }: Wanted,
 ): Result<Found, Refusal> {
   const unknown = (reason: Reason, message?: string): Result<never, Refusal> => {
     // One message for "none" and "not yours", so that a caller learns nothing of others' tools.
@@ -51,8 +54,13 @@ export function findTool(
   if (!rule) return unknown('not_granted');
   const { rollout } = tool;
   const cohort = rollout && { rolloutId: rollout.id, arm: armOf(rollout, caller, endUser, invocationId) };
+  const tried =
+    trial && adminAbility(caller.roles)(['change', 'Configuration'])
+      ? tool.versions.get(pinned ?? 0)?.served
+      : undefined;
   const assigned =
-    rollout && cohort?.arm === 'candidate' ? tool.versions.get(rollout.version)?.served : tool.stable;
+    tried ??
+    (rollout && cohort?.arm === 'candidate' ? tool.versions.get(rollout.version)?.served : tool.stable);
   if (!assigned) return unknown('not_released');
   if (reason === 'denied_by_rule') {
     return err({
@@ -63,6 +71,7 @@ export function findTool(
   }
   if (!tool.enabled)
     return unknown('disabled', `The tool ${name} is switched off for now. Go on without it.`);
+  if (tried) return ok({ tool, version: tried, rule });
   if (pinned === undefined) return ok({ tool, version: assigned, rule, cohort });
 
   const chosen = tool.versions.get(pinned);

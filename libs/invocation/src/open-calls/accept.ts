@@ -26,11 +26,12 @@ const mayWait = (admitted: Admitted, { parentId }: CallEntry): boolean =>
   !runsInline(admitted) || admitted.plan.steps !== undefined || parentId !== undefined;
 
 export const contextToKeep = (
-  { context: { protocol, traceId, runId }, request: { hidden } }: Decided,
+  { context: { protocol, traceId, runId }, request: { hidden, trial } }: Decided,
   { caller, plan }: Admitted,
 ): KeptContext => ({
   sso: caller.sso,
   hidden,
+  trial,
   ...(plan.steps && { plan, origin: { protocol, traceId, runId } }),
 });
 

@@ -37,7 +37,7 @@ export interface OpenCall {
 }
 
 /** What a call needs, besides its arguments, to go on in another process. */
-export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden'> {
+export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'trial'> {
   readonly sso?: SsoUser;
   /** Of a workflow, for its steps. */
   readonly origin?: Pick<CallContext, 'protocol' | 'traceId' | 'runId'>;

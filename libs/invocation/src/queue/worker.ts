@@ -45,7 +45,14 @@ export class Worker {
       kept,
       call: { tool, version, keyId },
     } = queued;
-    const request = { tool, version, arguments: queued.args, plan: kept.plan, hidden: kept.hidden };
+    const request = {
+      tool,
+      version,
+      arguments: queued.args,
+      plan: kept.plan,
+      hidden: kept.hidden,
+      trial: kept.trial,
+    };
     const admission = this.admitAgain(
       snapshot,
       queued.call,

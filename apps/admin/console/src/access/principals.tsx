@@ -1,0 +1,160 @@
+import { useState, type ReactNode } from 'react';
+import type { KeyView, NewKey, PrincipalEntry } from '#contracts';
+import { unitMs, writeJson } from '#kernel';
+import { withQuery } from '../api/client.js';
+import { useGet, usePages } from '../api/hooks.js';
+import { builtInRoles, lockOf } from '../api/permissions.js';
+import { when } from '../i18n/format.js';
+import { t } from '../i18n/index.js';
+import { Button } from '../ui/button.js';
+import { Code } from '../ui/code.js';
+import { Action, Dialog } from '../ui/dialog.js';
+import { EntryActions } from '../ui/entry-actions.js';
+import { Input, Labelled, Select } from '../ui/form.js';
+import { Badge, Facts, Panel, Section } from '../ui/page.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { PagedTable } from '../ui/table.js';
+import { Grants } from './grants.js';
+
+const attributesOf = ({ attributes }: PrincipalEntry): ReactNode =>
+  Object.keys(attributes).length > 0 && <code>{writeJson(attributes)}</code>;
+
+export function Principals(opening: {
+  open: string | null;
+  onOpen: (name: string | undefined) => void;
+}): ReactNode {
+  return (
+    <PagedTable
+      {...opening}
+      pages={usePages<PrincipalEntry>('/api/principals')}
+      keyOf={({ name }) => name}
+      columns={[
+        { name: t('Principal'), width: 240, cell: ({ name }) => name },
+        { name: t('Roles'), cell: ({ roles }) => roles.join(', ') },
+        { name: t('Attributes'), kind: 'extra', cell: attributesOf },
+      ]}
+    />
+  );
+}
+
+export function PrincipalPanel({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
+  return (
+    <Panel title={name} onClose={onClose}>
+      <Loaded query={useGet<PrincipalEntry>(`/api/principals/${encodeURIComponent(name)}`)}>
+        {(principal) => {
+          const locked = principal.roles.some((role) => builtInRoles.includes(role)) && lockOf('own');
+          return (
+            <>
+              <EntryActions
+                section="principals"
+                {...{ name, locked }}
+                warning={t('Its keys are revoked for good.')}
+              >
+                <Button href={withQuery('/calls', { principal: name })}>{t('See its calls')}</Button>
+              </EntryActions>
+              <Facts
+                facts={[
+                  [t('Roles'), principal.roles.join(', ') || t('No roles')],
+                  [t('Attributes'), attributesOf(principal)],
+                ]}
+              />
+              <Keys {...{ name, locked }} />
+              <Section title={t('What it can call')}>
+                <Grants principal={name} />
+              </Section>
+            </>
+          );
+        }}
+      </Loaded>
+    </Panel>
+  );
+}
+
+function stateOf({ revokedAt, expiresAt }: KeyView): string {
+  if (revokedAt) return 'revoked';
+  return expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
+}
+
+function Keys({ name, locked }: { name: string; locked?: string | false }): ReactNode {
+  const path = `/api/principals/${name}/keys`;
+  const [label, setLabel] = useState('');
+  const [days, setDays] = useState('');
+  const [issued, setIssued] = useState<NewKey>();
+  const body = {
+    label: label || undefined,
+    expiresAt: days ? new Date(Date.now() + Number(days) * unitMs.d) : undefined,
+  };
+  const spans = [
+    ['', t('Never')] as const,
+    ...['1', '30', '90', '365'].map((n) => [n, t('In {n} d', { n })] as const),
+  ];
+  const issue = (
+    <Action<NewKey>
+      needs="change"
+      locked={locked}
+      name={t('Issue a key')}
+      question={t('A new key for {name}', { name })}
+      request={{ path, body }}
+      onDone={setIssued}
+    >
+      <Input label={t('What it is for')} value={label} onChange={setLabel} />
+      <Labelled label={t('Expires')}>
+        {(control) => <Select {...control} value={days} choices={spans} onChange={setDays} />}
+      </Labelled>
+    </Action>
+  );
+  return (
+    <Section title={t('Keys')} actions={issue}>
+      <PagedTable
+        pages={usePages<KeyView>(path)}
+        keyOf={({ id }) => id}
+        empty={<Empty title={t('No keys')} />}
+        columns={[
+          {
+            name: t('Key'),
+            kind: 'wrap',
+            cell: (key) => (
+              <>
+                {key.label ?? key.id.slice(-8)}
+                <p className="muted">
+                  {when(key.createdAt)}
+                  {key.expiresAt && ` – ${when(key.expiresAt)}`}
+                </p>
+              </>
+            ),
+          },
+          { name: t('State'), width: 96, cell: (key) => <Badge state={stateOf(key)} /> },
+          {
+            name: t('Actions'),
+            width: 96,
+            kind: 'actions',
+            cell: (key) =>
+              stateOf(key) === 'active' && (
+                <Action
+                  needs="change"
+                  locked={locked}
+                  kind="danger"
+                  name={t('Revoke')}
+                  question={t('Revoke this key of {name}?', { name })}
+                  request={{ method: 'DELETE', path: `/api/keys/${key.id}` }}
+                >
+                  <p>{t('It stops working within a second, with any session that it opened.')}</p>
+                </Action>
+              ),
+          },
+        ]}
+      />
+      {issued && (
+        <Dialog title={t('Copy the key now')} onClose={() => setIssued(undefined)}>
+          <p>{t('It is shown only this once.')}</p>
+          <Code text={issued.key} />
+          <div className="row end">
+            <Button kind="primary" onClick={() => setIssued(undefined)}>
+              {t('Close')}
+            </Button>
+          </div>
+        </Dialog>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,140 @@
+import { useState, type ReactNode } from 'react';
+import type { UpstreamView } from '#contracts';
+import type { Json } from '#kernel';
+import { useAll } from '../api/hooks.js';
+import { t } from '../i18n/index.js';
+import { word } from '../i18n/words.js';
+import { Labelled, named, Select } from '../ui/form.js';
+import { useField } from './draft.js';
+import {
+  CheckField,
+  Fieldset,
+  JsonField,
+  ListField,
+  NumberField,
+  RateFields,
+  SelectField,
+  TextField,
+} from './fields.js';
+
+export function UpstreamField({ at, kind }: { at: string; kind: string }): ReactNode {
+  const names = (useAll<UpstreamView>('/api/upstreams').data ?? [])
+    .filter((upstream) => upstream.kind === kind)
+    .map(({ name }) => name);
+  const hint = names.length === 0 ? t('There is no upstream of the kind {kind} yet.', { kind }) : undefined;
+  return <SelectField at={at} label={t('Upstream')} hint={hint} choices={[['', ''], ...named(names)]} />;
+}
+
+const blanks: Readonly<Record<string, Json>> = {
+  http: { method: 'POST', path: '/' },
+  mcp: {},
+  builtin: 'calculate',
+  workflow: { steps: [{ id: 'first', tool: '', arguments: {} }] },
+};
+
+function Implementation(): ReactNode {
+  const fields = {
+    http: useField('http'),
+    mcp: useField('mcp'),
+    builtin: useField('builtin'),
+    workflow: useField('workflow'),
+  };
+  const [kind, setKind] = useState(Object.entries(fields).find(([, { value }]) => value)?.[0] ?? 'http');
+  const choose = (chosen: string): void => {
+    for (const [name, field] of Object.entries(fields)) field.set(name === chosen ? blanks[name] : undefined);
+    setKind(chosen);
+  };
+  const kinds = [
+    ['http', 'HTTP'],
+    ['mcp', 'MCP'],
+    ['builtin', t('Built in')],
+    ['workflow', t('Workflow')],
+  ] as const;
+  return (
+    <Fieldset title={t('What it runs')}>
+      <Labelled label={t('Kind')}>
+        {(control) => <Select {...control} value={kind} choices={kinds} onChange={choose} />}
+      </Labelled>
+      {(kind === 'http' || kind === 'mcp') && <UpstreamField at={`${kind}.upstream`} kind={kind} />}
+      {kind === 'http' && (
+        <>
+          <SelectField
+            at="http.method"
+            label={t('Method')}
+            choices={named(['GET', 'POST', 'PUT', 'PATCH', 'DELETE'])}
+          />
+          <TextField at="http.path" label={t('Path')} placeholder="/orders/{order_id}" />
+        </>
+      )}
+      {kind === 'mcp' && <TextField at="mcp.tool" label={t('Its name there')} />}
+      {kind === 'builtin' && (
+        <SelectField at="builtin" label={t('Tool')} choices={named(['calculate', 'get_current_time'])} />
+      )}
+      {kind === 'workflow' ? <JsonField at="workflow" label={t('Steps and output')} /> : <EffectField />}
+    </Fieldset>
+  );
+}
+
+function EffectField(): ReactNode {
+  const choices = [['', t('Default')] as const, ...named(['read', 'idempotent', 'write'], word)];
+  return (
+    <SelectField
+      at="effect"
+      label={t('Effect')}
+      hint={t('A write, which is the default, is never repeated.')}
+      choices={choices}
+    />
+  );
+}
+
+export function ToolFields(): ReactNode {
+  return (
+    <>
+      <TextField at="group" label={t('Group')} />
+      <TextField
+        at="description"
+        wide
+        rows={3}
+        label={t('Description')}
+        hint={t('What it does, when to use it, and what it returns. A model chooses by this.')}
+      />
+      <JsonField
+        at="parameters"
+        label={t('Parameters (JSON Schema)')}
+        hint={t('writeOnly: true masks a value in the records.')}
+      />
+      <Implementation />
+      <Fieldset title={t('Routing')}>
+        <ListField at="keywords" rows={3} label={t('Keywords')} hint={t('One on each line.')} />
+        <ListField at="examples" rows={3} label={t('Example requests')} hint={t('One on each line.')} />
+        <CheckField at="pinned" label={t('Always offer it')} />
+      </Fieldset>
+      <Fieldset title={t('Limits')}>
+        <SelectField
+          at="execution"
+          label={t('Execution')}
+          choices={[
+            ['', t('Default')],
+            ['inline', word('inline')],
+            ['queued', t('In the queue')],
+          ]}
+        />
+        <NumberField at="timeoutMs" label={t('Timeout (ms)')} />
+        <NumberField at="retries" label={t('Retries')} />
+        <NumberField at="cache.seconds" label={t('Cache (seconds)')} />
+        <RateFields label={t('Calls for each principal')} />
+        <ListField at="result.pick" label={t('Keep only these fields')} placeholder="id, status" />
+        <ListField at="result.mask" label={t('Mask these in the record')} placeholder="customer.phone" />
+      </Fieldset>
+      <SelectField
+        at="release"
+        label={t('A new version')}
+        choices={[
+          ['', t('Is held, unless it is the first')],
+          ['now', t('Is released at once')],
+          ['hold', t('Is held')],
+        ]}
+      />
+    </>
+  );
+}

@@ -1,0 +1,147 @@
+import type { Reason, TamperReason } from '#contracts';
+import type { ErrorCode } from '#kernel';
+import { t, type Phrase } from './index.js';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'plain';
+
+/** Every status, state, verdict and decision, with the only colour that it gets. */
+const states: Readonly<Record<string, readonly [Phrase, Tone]>> = {
+  succeeded: ['Succeeded', 'good'],
+  failed: ['Failed', 'bad'],
+  refused: ['Refused', 'warn'],
+  unknown: ['Unknown', 'bad'],
+  cancelled: ['Cancelled', 'plain'],
+  queued: ['Queued', 'busy'],
+  running: ['Running', 'busy'],
+  awaiting_approval: ['Awaiting approval', 'busy'],
+  skipped: ['Skipped', 'plain'],
+  held: ['Held', 'warn'],
+  candidate: ['Candidate', 'busy'],
+  stable: ['Stable', 'good'],
+  superseded: ['Superseded', 'plain'],
+  rolled_back: ['Rolled back', 'bad'],
+  retired: ['Retired', 'plain'],
+  disabled: ['Disabled', 'warn'],
+  vanished: ['Gone upstream', 'bad'],
+  paused: ['Paused', 'warn'],
+  promoted: ['Promoted', 'good'],
+  healthy: ['Healthy', 'good'],
+  unhealthy: ['Unhealthy', 'bad'],
+  inconclusive: ['Not enough data', 'plain'],
+  allow: ['Allow', 'good'],
+  ask: ['Ask', 'busy'],
+  deny: ['Deny', 'bad'],
+  invalid: ['Invalid', 'warn'],
+  undecidable: ['Cannot tell', 'plain'],
+  new: ['New', 'good'],
+  changed: ['Changed', 'warn'],
+  unchanged: ['Unchanged', 'plain'],
+  active: ['Active', 'good'],
+  revoked: ['Revoked', 'plain'],
+  expired: ['Expired', 'plain'],
+  breaking: ['Breaking', 'bad'],
+  down: ['Down', 'bad'],
+  trial: ['Trial', 'plain'],
+  cached: ['Cached', 'plain'],
+  degraded: ['Degraded', 'warn'],
+  truncated: ['Cut', 'warn'],
+  erased: ['Erased', 'plain'],
+};
+
+export const toneOf = (state: string): Tone => states[state]?.[1] ?? 'plain';
+
+const others: Readonly<Record<string, Phrase>> = {
+  read: 'Read',
+  idempotent: 'Idempotent',
+  write: 'Write',
+  inline: 'Inline',
+  upstream: 'Upstream',
+  tool: 'Tool',
+  group: 'Group',
+  role: 'Role',
+  principal: 'Principal',
+  key: 'Key',
+  rollout: 'Rollout',
+  agent: 'Agent',
+  sso_mapping: 'SSO mapping',
+  session: 'Session',
+  audit: 'Audit',
+  secret_key: 'Secret key',
+  created: 'Created',
+  updated: 'Updated',
+  version_created: 'New version',
+  version_retired: 'Version retired',
+  released: 'Released',
+  started: 'Started',
+  advanced: 'Advanced',
+  resumed: 'Resumed',
+  rotated: 'Rotated',
+  approval_requested: 'Held for approval',
+  approved: 'Approved',
+  rejected: 'Rejected',
+  refused_at_start: 'Refused when its turn came',
+  attempted: 'Attempt',
+  repeated: 'Asked for again with its key',
+  cancel_requested: 'Asked to cancel',
+  runner_lost: 'Its process was lost',
+  handed_back: 'Back in the queue',
+  late_outcome: 'Outcome learnt late',
+  waiting_for_steps: 'Waited for steps',
+};
+
+/** A word of the API, as people read it. One that this console does not know stays as it is. */
+export function word(name: string): string {
+  const phrase = states[name]?.[0] ?? others[name];
+  return phrase ? t(phrase) : name;
+}
+
+export const reasons: Readonly<Record<Reason, Phrase>> = {
+  allowed: 'Allowed by a rule',
+  needs_approval: 'Allowed, once a person approves',
+  no_such_tool: 'No tool has this name',
+  not_granted: 'No rule of the caller grants this tool',
+  disabled: 'The tool is disabled',
+  not_released: 'No version is released',
+  no_such_version: 'That version cannot be pinned',
+  invalid_arguments: 'The arguments do not fit the tool',
+  denied_by_rule: 'Denied by a rule',
+  no_allow_matched: 'No allow rule matches these arguments',
+  key_ended: 'The key was revoked or expired',
+};
+
+const causes: Readonly<Partial<Record<ErrorCode, Phrase>>> = {
+  unknown_tool: 'Unknown or ungranted tool',
+  denied: 'Denied by a rule',
+  invalid_arguments: 'Invalid arguments',
+  approval_rejected: 'Rejected by an approver',
+  approval_expired: 'Nobody approved in time',
+  idempotency_conflict: 'Idempotency key reused',
+  rate_limited: 'Rate limited',
+  circuit_open: 'Breaker open',
+  queue_timeout: 'Waited too long in the queue',
+  overloaded: 'Overloaded',
+  audit_unavailable: 'Could not be recorded',
+  upstream_error: 'Upstream error',
+  upstream_unreachable: 'Upstream unreachable',
+  timeout: 'Timed out',
+  interrupted: 'Interrupted',
+  too_large: 'Too large',
+};
+
+export const callErrorCodes = Object.keys(causes);
+
+export function causeOf(code: string): string {
+  const phrase = causes[code as ErrorCode];
+  return phrase ? t(phrase) : code;
+}
+
+export const tamperings: Readonly<Record<TamperReason, Phrase>> = {
+  changed: 'Changed after it was sealed',
+  removed: 'Removed',
+  inserted: 'Not written by Toolgate',
+  unsealed: 'Its seal is missing',
+  payload_changed: 'Its payload was changed',
+  payload_removed: 'Its payload was removed',
+  seal_changed: 'A seal was changed',
+  seal_removed: 'A seal was removed',
+};

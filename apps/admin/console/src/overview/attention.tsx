@@ -1,0 +1,90 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Attention } from '#contracts';
+import { toolPath } from '../api/client.js';
+import { t, type Phrase } from '../i18n/index.js';
+import { Button } from '../ui/button.js';
+import { Badge, Section } from '../ui/page.js';
+
+type Item = readonly [state: string, href: string, text: string];
+
+export function NeedsYou({ attention }: { attention: Attention }): ReactNode {
+  const { approvals, rollouts, drifted, vanished, down } = attention;
+  const items = [
+    ...down.map(({ upstream, cause }): Item => ['down', '/upstreams', `${upstream}: ${cause}`]),
+    ...(approvals > 0
+      ? [
+          [
+            'awaiting_approval',
+            '/approvals',
+            t('Calls that wait for approval: {n}', { n: approvals }),
+          ] as const,
+        ]
+      : []),
+    ...rollouts.map(({ tool, version, percent, state, verdict }): Item => [
+      state === 'paused' ? state : verdict,
+      `${toolPath(tool)}/rollout`,
+      t('{tool} v{version} is rolling out, at {percent}%', { tool, version, percent }),
+    ]),
+    ...drifted.map((tool): Item => [
+      'held',
+      toolPath(tool),
+      t('{tool} changed at its MCP server. Review the new version', { tool }),
+    ]),
+    ...vanished.map((tool): Item => [
+      'vanished',
+      toolPath(tool),
+      t('Its upstream no longer lists {tool}', { tool }),
+    ]),
+  ];
+  if (items.length === 0) return <p className="muted">{t('Nothing needs a person now.')}</p>;
+  return (
+    <Section title={t('Needs a person')}>
+      <ul className="list">
+        {items.map(([state, href, text]) => (
+          <li key={text} className="row spread">
+            <Link href={href}>{text}</Link>
+            <Badge state={state} />
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+const steps: readonly [done: keyof Attention['has'], what: Phrase, why: Phrase, href: string][] = [
+  [
+    'upstream',
+    'Add an upstream',
+    'The internal service or MCP server that does the work.',
+    '/edit/upstreams',
+  ],
+  ['tool', 'Import its tools', 'From an OpenAPI document, or from the MCP server’s own list.', '/import'],
+  ['role', 'Write a role', 'Nobody can call a tool until a rule allows it.', '/edit/roles'],
+  ['caller', 'Give an agent a key', 'Make a principal with that role, and issue its key.', '/access'],
+  ['call', 'Make a first call', 'It appears here, with the rule that allowed it.', '/playground/call'],
+];
+
+export function NextStep({ has }: { has: Attention['has'] }): ReactNode {
+  // A built-in tool needs no upstream.
+  const current = steps.findIndex(([done]) => !has[done] && !(done === 'upstream' && has.tool));
+  return (
+    <Section title={t('Get started')}>
+      <ol className="list steps">
+        {steps.map(([done, what, why, href], index) => (
+          <li key={done} className="row spread" data-done={has[done] || undefined}>
+            <div>
+              <strong>{t(what)}</strong>
+              <p className="muted">{t(why)}</p>
+            </div>
+            {index === current && (
+              <Button kind="primary" needs="change" href={href}>
+                {t(what)}
+              </Button>
+            )}
+          </li>
+        ))}
+      </ol>
+    </Section>
+  );
+}

@@ -1,0 +1,91 @@
+import type { ReactNode } from 'react';
+import type { Attention, UpstreamView } from '#contracts';
+import { withQuery } from '../api/client.js';
+import { useGet, usePages } from '../api/hooks.js';
+import { when } from '../i18n/format.js';
+import { t } from '../i18n/index.js';
+import { Button } from '../ui/button.js';
+import { Action } from '../ui/dialog.js';
+import { EntryActions } from '../ui/entry-actions.js';
+import { Badge, Page } from '../ui/page.js';
+import { Empty } from '../ui/states.js';
+import { PagedTable } from '../ui/table.js';
+
+export default function UpstreamsPage(): ReactNode {
+  const down = useGet<Attention>('/api/attention', 10_000).data?.down ?? [];
+  const health = ({ name, check }: UpstreamView): ReactNode => {
+    const cause = down.find(({ upstream }) => upstream === name)?.cause;
+    return cause ? (
+      <>
+        <Badge state="down" /> {cause}
+      </>
+    ) : (
+      check && <span className="muted">{t('Tools listed {time}', { time: when(check.at) })}</span>
+    );
+  };
+  return (
+    <Page
+      title={t('Upstreams')}
+      actions={
+        <Button needs="change" kind="primary" href="/edit/upstreams">
+          {t('New upstream')}
+        </Button>
+      }
+    >
+      <PagedTable
+        pages={usePages<UpstreamView>('/api/upstreams')}
+        keyOf={({ name }) => name}
+        empty={
+          <Empty title={t('No upstreams yet')}>
+            {t('The internal service or MCP server that does the work.')}
+          </Empty>
+        }
+        columns={[
+          {
+            name: t('Name'),
+            width: 170,
+            kind: 'wrap',
+            cell: ({ name, kind }) => (
+              <>
+                <strong>{name}</strong>
+                <p className="muted">{kind}</p>
+              </>
+            ),
+          },
+          {
+            name: 'URL',
+            kind: 'wrap',
+            cell: ({ url, headerNames, oauth }) => (
+              <>
+                <code>{url}</code>
+                <p className="muted">{[...headerNames, ...(oauth ? ['OAuth'] : [])].join(', ')}</p>
+              </>
+            ),
+          },
+          { name: t('State'), kind: 'wrap', cell: health },
+          {
+            name: t('Actions'),
+            width: 330,
+            kind: 'actions',
+            cell: ({ name, kind }) => (
+              <EntryActions section="upstreams" name={name} warning={t('Its credentials are deleted.')}>
+                {kind === 'mcp' && (
+                  <Action
+                    needs="change"
+                    name={t('Check')}
+                    request={{ path: `/api/upstreams/${name}/check`, body: {} }}
+                  />
+                )}
+                {kind !== 'model' && (
+                  <Button needs="change" href={withQuery('/import', { upstream: name })}>
+                    {t('Import')}
+                  </Button>
+                )}
+              </EntryActions>
+            ),
+          },
+        ]}
+      />
+    </Page>
+  );
+}

@@ -1,0 +1,172 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Counts, RolloutAction, RolloutEvidence, RolloutView, Signal, ToolView } from '#contracts';
+import { toolPath, withQuery } from '../api/client.js';
+import { count, duration, none, percent, when } from '../i18n/format.js';
+import { t, type Phrase } from '../i18n/index.js';
+import { Action } from '../ui/dialog.js';
+import { Badge, Facts, Section } from '../ui/page.js';
+import { Empty } from '../ui/states.js';
+import { Table } from '../ui/table.js';
+import { StartRollout } from './start-rollout.js';
+
+export function Rollout({ tool }: { tool: ToolView }): ReactNode {
+  const { rollout } = tool;
+  const ready = rollout?.actions.length
+    ? []
+    : tool.versions.filter(({ nextStates }) => nextStates.includes('candidate'));
+  return (
+    <>
+      {rollout && <Progress name={tool.name} rollout={rollout} />}
+      {ready.length > 0 && <StartRollout name={tool.name} versions={ready.map(({ version }) => version)} />}
+      {!rollout && ready.length === 0 && (
+        <Empty title={t('Nothing to roll out')}>
+          {t('Edit the tool. Its new version is held until you roll it out or release it.')}
+        </Empty>
+      )}
+    </>
+  );
+}
+
+/** Rolling back asks nothing: it is the safe direction, and wanted in a hurry. */
+const actions: Readonly<Record<RolloutAction, readonly [name: Phrase, question?: Phrase]>> = {
+  pause: ['Pause'],
+  resume: ['Resume'],
+  advance: ['Advance', 'Go on to the next step without waiting for the verdict?'],
+  promote: ['Promote', 'Serve the candidate to everyone now?'],
+  abort: ['Roll back'],
+};
+
+function Progress({ name, rollout }: { name: string; rollout: RolloutView }): ReactNode {
+  const { version, stable, state, steps, verdict, reason, evidence, stepSeconds, minCalls } = rollout;
+  const { candidate = 0, stable: others = 0 } = evidence?.calls ?? {};
+  const actual = candidate + others > 0 ? candidate / (candidate + others) : null;
+  const isLive = rollout.actions.length > 0;
+  const buttons = rollout.actions.map((action) => {
+    const [label, question] = actions[action];
+    return (
+      <Action
+        key={action}
+        needs="change"
+        kind={action === 'abort' ? 'danger' : undefined}
+        name={t(label)}
+        question={question && t(question)}
+        request={{ path: `/api${toolPath(name)}/rollout/${action}`, body: {} }}
+      />
+    );
+  });
+  return (
+    <>
+      <div className="row spread">
+        <div className="row">
+          <h2 className="title">{stable === null ? `v${version}` : `v${stable} → v${version}`}</h2>
+          <Badge state={state} />
+        </div>
+        <div className="row">{buttons}</div>
+      </div>
+      <ol className="ladder" aria-label={t('Stages')}>
+        {steps.map((step) => (
+          <li
+            key={step}
+            aria-current={isLive && step === rollout.percent ? 'step' : undefined}
+            data-done={state === 'promoted' || step < rollout.percent || undefined}
+          >
+            {step}%
+          </li>
+        ))}
+      </ol>
+      <div className="columns">
+        <Section title={t('Verdict')}>
+          <p>
+            <Badge state={verdict} />
+          </p>
+          <p>{reason}</p>
+          {evidence && !reason.includes(evidence.summary) && <p className="muted">{evidence.summary}</p>}
+        </Section>
+        <Section title={t('Share of calls')}>
+          <Facts
+            facts={[
+              [t('Set'), <Share key="set" share={rollout.percent / 100} />],
+              [isLive ? t('Actual') : t('In its last step'), <Share key="actual" share={actual} />],
+              [
+                t('This step'),
+                t('Since {time}, {calls} of {needed} calls. Held for at least {span}.', {
+                  time: when(rollout.stepStartedAt),
+                  calls: count(candidate),
+                  needed: count(minCalls),
+                  span: duration(1000 * stepSeconds),
+                }),
+              ],
+              [t('From the start'), [...rollout.principals, ...rollout.roles].join(', ')],
+            ]}
+          />
+        </Section>
+      </div>
+      {evidence && (
+        <Section
+          title={t('Evidence')}
+          actions={
+            <Link href={withQuery('/calls', { tool: name, version, from: rollout.startedAt })}>
+              {t('The candidate’s calls')}
+            </Link>
+          }
+        >
+          <Signals evidence={evidence} rollout={rollout} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+const Share = ({ share }: { share: number | null }): ReactNode => (
+  <span className="row">
+    <span className="meter">
+      <i style={{ width: `${100 * (share ?? 0)}%` }} />
+    </span>
+    {percent(share)}
+  </span>
+);
+
+const rate = ({ bad, calls }: Counts): ReactNode =>
+  calls > 0 ? (
+    <>
+      {percent(bad / calls)}{' '}
+      <span className="muted">
+        {count(bad)} / {count(calls)}
+      </span>
+    </>
+  ) : (
+    none
+  );
+
+function Signals({
+  evidence: { signals, slowMs },
+  rollout,
+}: {
+  evidence: RolloutEvidence;
+  rollout: RolloutView;
+}): ReactNode {
+  const names: Record<Signal, string> = {
+    failures: t('Calls that failed'),
+    arguments: t('Arguments invalid or repaired'),
+    latency: slowMs === null ? t('Slow calls') : t('Slower than {time}', { time: duration(slowMs) }),
+  };
+  return (
+    <Table
+      rows={Object.entries(signals)}
+      keyOf={([signal]) => signal}
+      columns={[
+        { name: t('Signal'), cell: ([signal]) => names[signal as Signal] },
+        {
+          name: t('Candidate v{version}', { version: rollout.version }),
+          cell: ([, { candidate }]) => rate(candidate),
+        },
+        {
+          name: rollout.stable ? t('Stable v{version}', { version: rollout.stable }) : t('Threshold'),
+          cell: ([, { stable, threshold }]) => (stable ? rate(stable) : percent(threshold)),
+        },
+        { name: t('Verdict'), width: 160, cell: ([, { verdict }]) => <Badge state={verdict} /> },
+      ]}
+    />
+  );
+}

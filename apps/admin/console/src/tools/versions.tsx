@@ -1,0 +1,154 @@
+import type { ReactNode } from 'react';
+import type { Diff as Differences, ToolView } from '#contracts';
+import { toolPath, withQuery } from '../api/client.js';
+import { useGet } from '../api/hooks.js';
+import { when } from '../i18n/format.js';
+import { t } from '../i18n/index.js';
+import { Button } from '../ui/button.js';
+import { Action } from '../ui/dialog.js';
+import { Diff } from '../ui/diff.js';
+import { named, Select } from '../ui/form.js';
+import { Badge, Section, useUrlQuery } from '../ui/page.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { Table } from '../ui/table.js';
+import type { Version } from './marks.js';
+
+export function Versions({ tool }: { tool: ToolView }): ReactNode {
+  return (
+    <>
+      <Table<Version>
+        rows={tool.versions.toReversed()}
+        keyOf={({ version }) => String(version)}
+        columns={[
+          { name: t('Version'), width: 80, cell: ({ version }) => `v${version}` },
+          { name: t('State'), width: 130, cell: ({ state }) => <Badge state={state} /> },
+          {
+            name: t('Made'),
+            cell: ({ createdAt, createdBy }) => (
+              <>
+                {when(createdAt)} <span className="muted">· {createdBy}</span>
+              </>
+            ),
+          },
+          {
+            name: t('Actions'),
+            width: 400,
+            kind: 'actions',
+            cell: (version) => <Moves tool={tool} version={version} />,
+          },
+        ]}
+      />
+      {tool.versions.length > 1 ? (
+        <Compare tool={tool} />
+      ) : (
+        <Empty title={t('An edit of its definition makes the next version.')} />
+      )}
+    </>
+  );
+}
+
+/** The buttons come from the server's own table of what a version can become. */
+function Moves({
+  tool,
+  version: { version, state, nextStates },
+}: {
+  tool: ToolView;
+  version: Version;
+}): ReactNode {
+  const path = toolPath(tool.name);
+  const values = { name: tool.name, version };
+  const isOlder = version < (tool.stable ?? 0);
+  if (state === 'candidate') return <Button href={`${path}/rollout`}>{t('See the rollout')}</Button>;
+  return (
+    <div className="row end">
+      {nextStates.includes('candidate') && (
+        <>
+          <Button needs="change" href={withQuery('/playground/call', { tool: tool.name, trial: version })}>
+            {t('Trial')}
+          </Button>
+          <Button needs="change" href={withQuery(`${path}/rollout`, { version })}>
+            {t('Roll out')}
+          </Button>
+        </>
+      )}
+      {nextStates.includes('stable') && (
+        <Action
+          needs="change"
+          name={isOlder ? t('Roll back to this') : t('Release')}
+          question={t('Serve v{version} of {name} to everyone?', values)}
+          request={{ path: `/api${path}/release`, body: { version } }}
+        />
+      )}
+      {nextStates.includes('retired') && (
+        <Action
+          needs="change"
+          kind="danger"
+          name={t('Retire')}
+          question={t('Retire v{version} of {name} for good?', values)}
+          request={{ method: 'DELETE', path: `/api${path}/versions/${version}` }}
+        />
+      )}
+    </div>
+  );
+}
+
+function definitionOf(tool: ToolView, wanted: number): object | undefined {
+  const found = tool.versions.find(({ version }) => version === wanted);
+  return (
+    found && {
+      ...found,
+      version: undefined,
+      state: undefined,
+      nextStates: undefined,
+      createdAt: undefined,
+      createdBy: undefined,
+    }
+  );
+}
+
+function Compare({ tool }: { tool: ToolView }): ReactNode {
+  const [query, setQuery] = useUrlQuery();
+  const diff = useGet<Differences>(
+    withQuery(`/api${toolPath(tool.name)}/diff`, { from: query.get('from'), to: query.get('to') }),
+  );
+  const choices = named(
+    tool.versions.map(({ version }) => String(version)),
+    (version) => `v${version}`,
+  );
+  const picker = (end: 'from' | 'to', label: string): ReactNode => (
+    <Select
+      {...{ label, choices }}
+      value={query.get(end) ?? String(diff.data?.[end] ?? 1)}
+      onChange={(version) => setQuery({ [end]: version }, true)}
+    />
+  );
+  return (
+    <Section
+      title={t('Differences')}
+      actions={
+        <>
+          {picker('from', t('Older version'))} → {picker('to', t('Newer version'))}
+        </>
+      }
+    >
+      <Loaded query={diff}>
+        {({ from, to, changes }) =>
+          changes.length === 0 ? (
+            <Empty title={t('They are the same')} />
+          ) : (
+            <>
+              {changes
+                .filter(({ breaking }) => breaking)
+                .map(({ path, message }) => (
+                  <p key={path + message}>
+                    <Badge state="breaking" /> <code>{path}</code> {message}
+                  </p>
+                ))}
+              <Diff before={definitionOf(tool, from)} after={definitionOf(tool, to)} />
+            </>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,71 @@
+import { Controller, Get, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { loadMappings } from '#access';
+import {
+  attentionSchema,
+  grantSchema,
+  grantsQuery,
+  pageSchema,
+  problemSchema,
+  ssoMappingEntrySchema,
+  type Attention,
+  type Grant,
+  type GrantsQuery,
+  type Page,
+  type SsoMappingEntry,
+} from '#contracts';
+import { Name, orThrow, Route } from '#edge';
+import { listGrants } from '#invocation';
+import { fail, Findings, type Problem } from '#kernel';
+import { Platform } from '#platform';
+import { defineTool, exportTools } from '#registry';
+import { attentionOf } from '#releases';
+import { Follower } from '#snapshot';
+import { reads } from './editor.js';
+
+@ApiTags('Overview')
+@Controller('api')
+export class OverviewController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly follower: Follower,
+  ) {}
+
+  @Get('attention')
+  @Route({ access: reads, summary: 'What needs a person now', returns: attentionSchema })
+  attention(): Promise<Attention> {
+    return attentionOf(this.platform.prisma);
+  }
+
+  @Get('grants')
+  @Route({
+    access: reads,
+    summary: 'Who may use a tool, or which tools a principal may use',
+    returns: pageSchema(grantSchema),
+  })
+  async grants(@Query({ schema: grantsQuery }) query: GrantsQuery): Promise<Page<Grant>> {
+    return orThrow(await listGrants(this.follower.current, query));
+  }
+
+  @Get('sso-mappings')
+  @Route({ access: reads, summary: 'Every SSO mapping, by name', returns: pageSchema(ssoMappingEntrySchema) })
+  async mappings(): Promise<Page<SsoMappingEntry>> {
+    return { items: await loadMappings(this.platform.prisma), nextCursor: null };
+  }
+
+  @Get('tools/:name/warnings')
+  @Route({
+    access: reads,
+    summary: "What in a tool's newest version makes models choose or fill it in badly",
+    returns: pageSchema(problemSchema),
+  })
+  async warnings(@Name() name: string): Promise<Page<Problem>> {
+    const [tool = orThrow<never>(fail('not_found', `There is no tool ${name}.`))] = await exportTools(
+      this.platform.prisma,
+      { name },
+    );
+    const findings = new Findings();
+    defineTool(tool, [], findings);
+    return { items: findings.warnings, nextCursor: null };
+  }
+}

@@ -1,0 +1,153 @@
+import { Body, Controller, Get, Param, Post, Query, Res } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
+import { z } from 'zod';
+import { Agents } from '#agent';
+import {
+  invocationSchema,
+  invokeRequest,
+  offeredToolSchema,
+  pageQuery,
+  pageSchema,
+  playgroundChatRequest,
+  playgroundChatSchema,
+  routedToolSchema,
+  routeRequest,
+  waitQuery,
+  type Invocation,
+  type InvokeRequest,
+  type OfferedTool,
+  type Page,
+  type PageQuery,
+  type PlaygroundChat,
+  type PlaygroundChatRequest,
+  type RoutedTool,
+  type RouteRequest,
+  type RunCall,
+  type WaitQuery,
+} from '#contracts';
+import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
+import { offerTools, OwnCalls, ownContext, Pipeline } from '#invocation';
+import { limits, newId } from '#kernel';
+import { Router } from '#routing';
+import { Follower, type Caller } from '#snapshot';
+import { changes } from './editor.js';
+
+const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax };
+
+/** The gateway's work for someone who is signed in here. Only their own rules grant anything. */
+@ApiTags('Playground')
+@Controller('api/playground')
+export class PlaygroundController {
+  constructor(
+    private readonly follower: Follower,
+    private readonly pipeline: Pipeline,
+    private readonly ownCalls: OwnCalls,
+    private readonly router: Router,
+    private readonly agents: Agents,
+  ) {}
+
+  @Get('tools')
+  @Route({ access: 'caller', summary: 'The tools that you may use', returns: pageSchema(offeredToolSchema) })
+  tools(@Authenticated() caller: Caller, @Query({ schema: pageQuery }) query: PageQuery): Page<OfferedTool> {
+    return offerTools(this.follower.current, ownContext(caller, 'playground'), query);
+  }
+
+  @Post('route')
+  @Route({
+    access: 'caller',
+    summary: 'The few of your tools that best fit a request',
+    returns: z.object({ items: z.array(routedToolSchema) }),
+  })
+  async route(
+    @Authenticated() caller: Caller,
+    @Body({ schema: routeRequest.omit({ format: true }) }) body: RouteRequest,
+  ): Promise<{ items: RoutedTool[] }> {
+    return { items: await this.router.route(ownContext(caller, 'playground'), body) };
+  }
+
+  @Post('tools/:name/invoke')
+  @Route({
+    ...call,
+    access: 'pipeline',
+    summary: 'Call a tool as yourself. A refusal or a failure is an invocation too',
+  })
+  invoke(
+    @Authenticated() caller: Caller,
+    @Name() tool: string,
+    @Body({ schema: invokeRequest }) body: InvokeRequest,
+  ): Promise<Invocation> {
+    return this.pipeline.invoke(ownContext(caller, 'playground'), { tool, ...body });
+  }
+
+  @Post('tools/:name/trial')
+  @Route({
+    ...call,
+    access: changes,
+    summary: 'The same for a version that need not be released. It is recorded as a trial',
+  })
+  trial(
+    @Authenticated() caller: Caller,
+    @Name() tool: string,
+    @Body({ schema: invokeRequest }) body: InvokeRequest,
+  ): Promise<Invocation> {
+    const version =
+      body.version ?? Math.max(0, ...(this.follower.current.tools.get(tool)?.versions.keys() ?? []));
+    return this.pipeline.invoke(ownContext(caller, 'trial'), { tool, ...body, version, trial: true });
+  }
+
+  @Get('invocations/:id')
+  @Route({ access: 'caller', summary: 'One of your own invocations', returns: invocationSchema })
+  async read(
+    @Authenticated() caller: Caller,
+    @Param('id') id: string,
+    @Query({ schema: waitQuery }) { wait }: WaitQuery,
+  ): Promise<Invocation> {
+    return orThrow(await this.ownCalls.read({ caller }, id, Math.min(wait, limits.waitSecondsMax) * 1000));
+  }
+
+  @Get('agents')
+  @Route({
+    access: 'caller',
+    summary: 'The agents that you may talk to',
+    returns: pageSchema(z.object({ name: z.string() })),
+  })
+  listAgents(@Authenticated() caller: Caller): Page<{ name: string }> {
+    return { items: this.follower.current.agentsOf(caller).map(({ name }) => ({ name })), nextCursor: null };
+  }
+
+  @Post('chat')
+  @Route({
+    access: 'caller',
+    summary: 'Talk to an agent. A run that fails still says which calls it made',
+    returns: playgroundChatSchema,
+    bodyBytesMax: limits.callBodyBytesMax,
+  })
+  async chat(
+    @Authenticated() caller: Caller,
+    @Res({ passthrough: true }) reply: FastifyReply,
+    @Body({ schema: playgroundChatRequest }) { agent, messages }: PlaygroundChatRequest,
+  ): Promise<PlaygroundChat> {
+    const runId = newId();
+    const calls = new Map<string, RunCall>();
+    const answer = await this.agents.chat({
+      context: {
+        ...ownContext(caller, 'playground'),
+        runId,
+        waitMs: { queued: limits.toolCallsWaitMs, approval: 0 },
+      },
+      request: { model: agent, messages },
+      progress: {
+        said: () => undefined,
+        calling: () => undefined,
+        called: (made) => calls.set(made.id, made),
+      },
+      signal: disconnection(reply),
+    });
+    return {
+      runId,
+      invocations: [...calls.values()],
+      ...(answer.ok ? { text: answer.value.text || answer.value.refusal } : { error: answer.error }),
+    };
+  }
+}

@@ -1,0 +1,57 @@
+import { recentAnswers } from '#audit';
+import type { Attention } from '#contracts';
+import { limits } from '#kernel';
+import type { Db } from '#platform';
+import { liveStates, viewOfRollout } from './rollouts.js';
+
+const take = limits.attentionItemsMax;
+
+/** What needs a person now. */
+export async function attentionOf(db: Db): Promise<Attention> {
+  const live = { retired: false };
+  const checks = await db.import.findMany({ omit: { memory: true } });
+  const rollouts = await db.rollout.findMany({ where: { state: liveStates }, orderBy: { id: 'desc' }, take });
+  const drifted = await db.$queryRaw<{ tool: string }[]>`
+    SELECT tool FROM tool_versions AS held WHERE state = 'held' AND created_by = 'system:drift'
+      AND NOT EXISTS (SELECT FROM tool_versions WHERE tool = held.tool AND version > held.version AND state <> 'retired')
+    ORDER BY tool LIMIT ${take}`;
+  const vanished = await db.tool.findMany({
+    where: { ...live, name: { in: checks.flatMap((check) => check.vanished) } },
+    select: { name: true },
+    take,
+  });
+  const failedChecks = checks.flatMap(({ upstream, error }) => (error ? { upstream, cause: error } : []));
+  const down = new Map([...(await unanswered(db)), ...failedChecks].map((entry) => [entry.upstream, entry]));
+  const roles = await db.role.findMany({ where: live, select: { name: true }, take: limits.pageItemsMax });
+  const holder = { ...live, roles: { hasSome: roles.map(({ name }) => name) } };
+  return {
+    approvals: await db.openCall.count({ where: { status: 'awaiting_approval' } }),
+    rollouts: rollouts.map((row) => ({ tool: row.tool, ...viewOfRollout(row) })),
+    drifted: drifted.map(({ tool }) => tool),
+    vanished: vanished.map(({ name }) => name),
+    down: [...down.values()].slice(0, take),
+    has: {
+      upstream: (await db.upstream.count({ where: live, take: 1 })) > 0,
+      tool: (await db.tool.count({ where: live, take: 1 })) > 0,
+      role: roles.length > 0,
+      caller:
+        (await db.apiKey.count({ where: { revokedAt: null, principal: holder }, take: 1 })) +
+          (await db.ssoMapping.count({ where: live, take: 1 })) >
+        0,
+      call: (await db.invocation.count({ take: 1 })) > 0,
+    },
+  };
+}
+
+async function unanswered(db: Db): Promise<Attention['down']> {
+  const calls = await recentAnswers(db);
+  const totals = await db.$queryRaw<{ upstream: string; lost: number; calls: number }[]>`
+    SELECT upstream, sum(unanswered)::int AS lost, sum(answered + unanswered)::int AS calls
+    FROM json_to_recordset(${JSON.stringify(calls)}::text::json) AS recent (tool text, answered int, unanswered int)
+    JOIN tool_versions USING (tool) WHERE state = 'stable' AND upstream IS NOT NULL
+    GROUP BY upstream HAVING sum(unanswered) > sum(answered) ORDER BY 2 DESC`;
+  return totals.map((total) => ({
+    upstream: total.upstream,
+    cause: `${total.lost} of its last ${total.calls} calls got no answer.`,
+  }));
+}
