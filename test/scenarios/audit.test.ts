@@ -199,6 +199,34 @@ describe('masking', () => {
     expect(await dump(world.database)).not.toMatch(/欧阳|李/);
   });
 
+  test('secrets are found by index, in escaped JSON and in XML', async () => {
+    const tool = await world.tool({ result: { mask: ['cards.0.number', '电话'] } });
+    const result = {
+      cards: [{ number: 'UNSEEN-1' }, { number: 'second' }],
+      json: '{"\\u5bc6\\u7801":"UNSEEN-2","\\u7535\\u8bdd":"UNSEEN-3"}',
+      xml: '<a:password type="x">UNSEEN-4</a:password><电话><![CDATA[UNSEEN-5]]></电话><city>杭州</city>',
+    };
+    world.upstream.handler = json(result);
+    const { text } = await world.owner.get(`/api/invocations/${(await world.caller.invoke(tool)).body.id}`);
+    expect([text.includes('UNSEEN'), /second.*杭州/.test(text)]).toEqual([false, true]);
+  });
+
+  test.each([
+    's3cr3t\\/tok+en=1234',
+    's3cr3t/tok\\u002Ben=1234',
+    's3cr3t&#x2F;tok&#43;en&equals;1234',
+    's3cr3t%2ftok+en%3d1234',
+  ])("an upstream's credential is hidden from the caller where it is echoed as %s", async (echo) => {
+    await world.owner.apply({
+      upstreams: [
+        { name: 'keyed', url: world.upstream.url, headers: { Authorization: 'Bearer s3cr3t/tok+en=1234' } },
+      ],
+    });
+    const tool = await world.tool({ http: { upstream: 'keyed', method: 'POST', path: '/' } });
+    world.upstream.handler = json({ message: `bad ${echo}` }, 401);
+    expect((await world.caller.invoke(tool)).body.error.message).toMatch(/bad \[masked\]\.$/);
+  });
+
   test('a large result is stored cut, with the size and digest of the whole', async () => {
     const tool = await world.tool({ result: { maxBytes: 4 << 20 } });
     const wholeOf = (bytes: Buffer) => ({

@@ -8,7 +8,7 @@ import {
 import pg from 'pg';
 import { allSealed, createDatabase, sql, tamper } from '../support/database.js';
 import { toolgate } from '../support/process.js';
-import { httpTool, ownerKey, startToolgate, type Server } from '../support/toolgate.js';
+import { daysAgo, httpTool, ownerKey, startToolgate, type Server } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 import { Upstream } from '../support/upstream.js';
 
@@ -83,6 +83,57 @@ test('a commit that lands after later ones were sealed is sealed too', async () 
   expect([id < later, (await sealOf(id)) > (await sealOf(later))]).toEqual([true, true]);
   expect(await verify(server)).toMatchObject({ ok: true, sealed: 2 });
   await server.command.stop();
+});
+
+test('verifying one record steps over the seals that cannot list it, and misses none that does', async () => {
+  const { database, server, caller } = await setUp();
+  const { id } = (await caller.invoke('held')).body;
+  const sealUpTo = async (number: number) => {
+    while ((await server.owner.get('/api/audit/seals?limit=1')).body.items[0]?.number < number) {
+      await caller.invoke('nope');
+      await server.owner.get('/api/statistics');
+    }
+  };
+  await allSealed(database);
+  await sealUpTo(1030);
+  await tamper(database, `UPDATE seals SET body = body || ' ' WHERE number = 1027`);
+  expect([named(await verify(server, { id })), named(await verify(server))]).toEqual([
+    [],
+    expect.arrayContaining(['seal_changed seals 1027']),
+  ]);
+  await server.owner.post(`/api/invocations/${id}/reject`);
+  await allSealed(database);
+  await sealUpTo(1040);
+  await tamper(database, `DELETE FROM invocation_events WHERE kind = 'rejected'`);
+  expect(named(await verify(server, { id }))).toContain(`removed invocation_events ${id}`);
+  await server.command.stop();
+});
+
+test('the queue for seals can neither excuse a forged row, nor stop the sealing unnoticed', async () => {
+  const { database, server, caller } = await setUp();
+  const { id } = (await caller.invoke('pay')).body;
+  await sql(
+    database,
+    `INSERT INTO unsealed (source, ids, event_ids) VALUES ('invocation_events', '{{${id},NULL}}', '{{${id}}}')`,
+  );
+  await allSealed(database);
+
+  const blocker = new pg.Client(database);
+  await blocker.connect();
+  await blocker.query(`SELECT pg_advisory_lock(hashtext('toolgate seals'))`);
+  const forged = id.slice(0, -4) + 'dead';
+  await tamper(
+    database,
+    `INSERT INTO invocations SELECT (jsonb_populate_record(i, '{"id": "${forged}"}')).* FROM invocations i;
+     INSERT INTO unsealed VALUES (-1, 'invocations', '{${forged}}')`,
+  );
+  const past = await startToolgate(database, daysAgo(0.01), ['--only', 'gateway']);
+  const waiting = (await caller.on(past).invoke('pay')).body.id;
+  expect(named(await verify(server))).toEqual(
+    expect.arrayContaining([`inserted invocations ${forged}`, `overdue invocations ${waiting}`]),
+  );
+  await blocker.end();
+  await Promise.all([server.command.stop(), past.command.stop()]);
 });
 
 describe('a superuser', () => {

@@ -77,6 +77,14 @@ describe('filters', () => {
     ).toHaveLength(1);
   });
 
+  test('lists inside lists are searched in one pass', async () => {
+    const id = await call(await world.tool(), `{"deep":${'['.repeat(60)}"v"${']'.repeat(60)}}`);
+    expect([
+      await found(`arg.deep${'.0'.repeat(30)}=v`),
+      await found(`arg.deep${'.0'.repeat(30)}.1=v`),
+    ]).toEqual([[id], []]);
+  });
+
   test('error code and duration, alone and with the others', async () => {
     const tool = await world.tool();
     const quick = await call(tool, {}, forUser('ann'));
@@ -217,6 +225,8 @@ test('statistics count by tool, version, principal and error, over time', async 
   const local = await statistics('from=30d&utcOffset=+08:00');
   expect([local.calls, local.series[0].at]).toEqual([21, expect.stringContaining('T16:00')]);
   expect(await statistics('to=2d')).toMatchObject({ calls: 0, successRate: null, p50Ms: null, series: [] });
+  for (const period of ['to=0001-01-01T00:00:00Z', 'from=9999-12-31T00:00:00Z'])
+    expect((await statistics(period)).from).toEqual(expect.any(String));
   expect((await statistics('from=30d&interval=minute')).error.message).toContain('Use hour');
 });
 

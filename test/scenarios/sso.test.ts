@@ -313,7 +313,7 @@ describe('sessions', () => {
       400,
       [200, 401],
     ]);
-    expect([await logOut({ events }), await statuses()]).toEqual([200, [401, 401]]);
+    expect([await logOut({ events, sid: 'at-the-provider' }), await statuses()]).toEqual([200, [401, 401]]);
   });
 });
 

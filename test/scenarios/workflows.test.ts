@@ -249,6 +249,93 @@ describe('running', () => {
   });
 });
 
+describe('a step that may have changed something', () => {
+  test.each([
+    ['the deadline cuts it', () => ({ tool: 'pay', timeoutMs: 800 }), 'unknown'],
+    [
+      'it times out',
+      async () => ({
+        tool: await world.tool({ timeoutMs: 200, http: { upstream: 'up', method: 'POST', path: '/pay' } }),
+      }),
+      'unknown',
+    ],
+    [
+      'it is a workflow that wrote and then failed',
+      async () => ({ tool: await workflow([step('ship', 'ship'), step('b', 'b')]) }),
+      'failed',
+    ],
+  ])('stops the rest even if it is optional, where %s', async (_, make, status) => {
+    const { tool, ...more } = await make();
+    world.upstream.handler = byPath({ pay: hang, b: json({}, 400) });
+    const name = await workflow(
+      [
+        step('first', tool, { optional: true }),
+        step('instead', 'slow', { when: { 'steps.first': { exists: false } } }),
+      ],
+      more,
+    );
+    const { body } = await world.caller.invoke(name);
+    expect(body).toMatchObject({
+      status,
+      error: { message: expect.stringContaining('taken effect: first.') },
+      steps: [{ tookEffect: true }],
+    });
+  });
+
+  test('keeps a later limit from inviting a retry, which it does invite where nothing changed', async () => {
+    const limited = await world.tool({ effect: 'read', rateLimit: { calls: 1, perSeconds: 3600 } });
+    await world.caller.invoke(limited);
+    const after = await world.caller.invoke(await workflow([step('pay', 'pay'), step('then', limited)]));
+    expect([after.status, after.body.error.code, after.headers['retry-after']]).toEqual([
+      424,
+      'rate_limited',
+      undefined,
+    ]);
+    const name = await workflow([step('only', limited)]);
+    const call = () => world.caller.invoke(name, {}, { 'idempotency-key': 'again' });
+    const first = await call();
+    expect([first.status, first.headers['retry-after'], (await call()).body.id === first.body.id]).toEqual([
+      429,
+      expect.any(String),
+      false,
+    ]);
+  });
+});
+
+test('its own reads take turns at a tool with little room, and a large value cannot be multiplied', async () => {
+  const narrow = await world.tool({ effect: 'read', maxConcurrent: 1 });
+  expect(
+    (await world.caller.invoke(await workflow([step('x', narrow), step('y', narrow)]))).body.status,
+  ).toBe('succeeded');
+  const many = Array(2000).fill(from('input'));
+  const args = { text: 'x'.repeat(900_000) };
+  expect(
+    (await world.caller.invoke(await workflow([step('x', 'a', { arguments: { many } })]), args)).body.error
+      .code,
+  ).toBe('too_large');
+  expect(
+    (await world.caller.invoke(await workflow([step('x', 'a')], { output: many }), args)).body,
+  ).toMatchObject({ truncated: true, result: expect.stringContaining('[cut') });
+});
+
+test("a secret that a step echoes, or has in its text, stays masked in the next step's record", async () => {
+  const login = await world.tool({ parameters: objectOf({ pin: { type: 'string', writeOnly: true } }) });
+  world.upstream.handler = byPath({ b: json({ note: 'password: H1DD3N-text' }) });
+  const name = await workflow(
+    [
+      step('in', login, { arguments: { pin: from('input.code') } }),
+      step('b', 'b'),
+      step('next', 'pay', { arguments: { x: from('steps.in.pin'), y: from('steps.b.note') } }),
+    ],
+    { output: from('steps.next') },
+  );
+  expect((await world.caller.invoke(name, { code: 'H1DD3N-pin' })).body.result).toEqual({
+    x: 'H1DD3N-pin',
+    y: 'password: H1DD3N-text',
+  });
+  expect(await dump(world.database)).not.toContain('H1DD3N');
+});
+
 describe('waiting', () => {
   let asker: Client;
   beforeAll(async () => {
@@ -295,6 +382,52 @@ describe('waiting', () => {
     await world.owner.post(`/api/invocations/${await held()}/approve`);
     expect(await asker.ended(body.id)).toMatchObject({ status: 'succeeded', result: { id: 'P-1' } });
     expect(sent()).toEqual(['pay', 'ship', 'a']);
+  });
+
+  test('a step that was skipped stays skipped, though its condition has come to hold', async () => {
+    const mover = await world.owner.principal('mover', ['asker'], { attributes: { region: 'east' } });
+    const name = await workflow([
+      step('pay', 'pay', { when: { 'input.region': { eq: { caller: 'attributes.region' } } } }),
+      step('ship', 'ship'),
+    ]);
+    const { id } = (await mover.invoke(name, { region: 'west' })).body;
+    await world.owner.apply({
+      principals: [{ name: 'mover', roles: ['asker'], attributes: { region: 'west' } }],
+    });
+    await world.owner.post(`/api/invocations/${await held()}/approve`);
+    expect([statuses(await mover.ended(id)), sent()]).toEqual([['pay skipped', 'ship succeeded'], ['ship']]);
+  });
+
+  test('a worker that is told to stop finishes its step, and leaves the rest to the next', async () => {
+    const database = await createDatabase();
+    const [front, worker] = await Promise.all([
+      startToolgate(database, {}, ['--only', 'gateway,admin']),
+      startToolgate(database, {}, ['--only', 'worker']),
+    ]);
+    await front.owner.apply({
+      upstreams: [{ name: 'up', url: world.upstream.url }],
+      tools: [
+        ...tools,
+        {
+          name: 'flow',
+          execution: 'queued',
+          workflow: { steps: [step('pay', 'pay'), step('ship', 'ship')] },
+        },
+      ],
+    });
+    const caller = await front.owner.withRules('bot', [{ decision: 'allow', tools: ['*'] }]);
+    const slow = gate();
+    world.upstream.handler = slow.handler;
+    const { id } = (await caller.invoke('flow')).body;
+    await until(() => sent().length === 1);
+    const stopped = worker.command.stop();
+    await until(() => worker.command.logs.some(({ msg }) => msg === 'stopping'));
+    slow.open();
+    await stopped;
+    expect(sent()).toEqual(['pay']);
+    const next = await startToolgate(database, {}, ['--only', 'worker']);
+    expect([(await caller.ended(id)).status, sent()]).toEqual(['succeeded', ['pay', 'ship']]);
+    await Promise.all([front.command.stop(), next.command.stop()]);
   });
 
   test('a rejection, a cancellation or a revoked key ends it with what had run', async () => {

@@ -32,7 +32,14 @@ export async function openSession(
   const hash = hashKey(cookie);
   const createdAt = new Date();
   const expiresAt = new Date(Math.min(notAfter, createdAt.getTime() + limits.sessionMs));
-  await prisma.session.deleteMany({ where: { expiresAt: { lt: createdAt } } });
+  const oldest = await prisma.session.findMany({
+    where: { principal: name },
+    orderBy: { id: 'desc' },
+    skip: limits.sessionsPerPrincipalMax - 1,
+  });
+  await prisma.session.deleteMany({
+    where: { OR: [{ expiresAt: { lt: createdAt } }, { id: { in: oldest.map((row) => row.id) } }] },
+  });
   const { id } = await prisma.session.create({
     data: {
       id: newId(),
@@ -103,6 +110,8 @@ export async function endSessions(
   where: { id?: string; providerSubject?: string; providerSession?: string },
 ): Promise<void> {
   await db.session.deleteMany({ where });
+  // A session that was opened with an access token does not know which of the provider's it came from.
+  if (where.providerSubject) await db.session.deleteMany({ where: { ...where, providerSession: null } });
 }
 
 const viewOf = ({ id, principal, keyId, createdAt, expiresAt }: Prisma.SessionModel): SessionView => ({

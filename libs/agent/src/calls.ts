@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Masker } from '#arguments';
 import type { ModelCall } from '#connectors';
 import { bytesOf, isOpen, type ChatMessage, type Invocation, type TurnRecord } from '#contracts';
-import { textForBug, type CallContext, type Decided } from '#invocation';
+import { secretPlaces, textForBug, type CallContext, type Decided, type Traced } from '#invocation';
 import { canonicalJson, paced, writeJson, type Json, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { RunState } from './run-state.js';
@@ -28,6 +28,8 @@ interface Made {
   readonly text?: string;
   readonly failed: boolean;
 }
+
+const resultsOf = (steps: Invocation['steps'] = []): Json[] => steps.map(({ result = null }) => result);
 
 /** Makes the calls that a run's model asks for, through the pipeline, as the run's caller. */
 export class Calls {
@@ -131,7 +133,9 @@ export class Calls {
     else this.started.delete(identity);
 
     // So that a secret in a result is hidden where the model repeats it.
-    planned.masker.maskResult(result);
+    planned.masker
+      .withResultPaths((invocation as Traced)[secretPlaces] ?? [])
+      .maskResult([result, ...resultsOf(invocation.steps)]);
     this.transcript.masker.learnFrom(planned.masker);
     const media = content?.some((block) => bytesOf(block) !== undefined) || undefined;
     this.run.progress.called({ id, tool, arguments: maskedArguments, status, errorCode: error?.code, media });

@@ -5,7 +5,27 @@ export const masked = '[masked]';
 /** Shorter text occurs by chance all over a payload. */
 export const echoCharsMin = 4;
 
-/** A copy of `value` with each of `secrets` hidden, as it is and as a URL or JSON text would spell it. */
+const entities: Readonly<Record<string, string>> = {
+  amp: '&',
+  lt: '<',
+  gt: '>',
+  quot: '"',
+  apos: "'",
+  sol: '/',
+  plus: '+',
+  equals: '=',
+};
+
+const unescaped = (text: string): string =>
+  text.replace(
+    /\\{1,4}(?:u([\da-f]{4})|(\/))|%([2-7][\da-f])|&#x([\da-f]{1,4});|&#(\d{1,4});|&([a-z]{2,6});/gi,
+    (whole, json?: string, slash?: string, url?: string, hex?: string, decimal?: string, name?: string) => {
+      if (name ?? slash) return slash ?? entities[name ?? ''] ?? whole;
+      return String.fromCharCode(decimal ? Number(decimal) : parseInt(json ?? url ?? hex ?? '', 16));
+    },
+  );
+
+/** A copy of `value` with each of `secrets` hidden, as it is and as a URL, HTML or JSON text would spell it. */
 export function hideEchoes(value: Json, secrets: readonly string[]): Json {
   const spellings = secrets.flatMap((secret) => [
     secret,
@@ -13,8 +33,14 @@ export function hideEchoes(value: Json, secrets: readonly string[]): Json {
     JSON.stringify(secret).slice(1, -1),
   ]);
   const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const inText = (text: string): string =>
+  const asSpelt = (text: string): string =>
     longestFirst.reduce((rest, secret) => rest.replaceAll(secret, masked), text);
+  function inText(text: string): string {
+    const hidden = asSpelt(text);
+    // Each encoder escapes other characters. The text loses its escapes only where they hid a secret.
+    const plain = unescaped(hidden);
+    return plain !== hidden && secrets.some((secret) => plain.includes(secret)) ? asSpelt(plain) : hidden;
+  }
 
   function visit(item: Json): Json {
     if (typeof item === 'string') return item === masked ? item : inText(item);

@@ -47,11 +47,11 @@ export class Masker {
     return this.hideNamed(this.hideAt(value, hidden), shape, this.otherNames !== undefined);
   }
 
-  /** `elsewhere` are paths in other results that an error may quote. Arguments are masked first, since none of these concerns them. */
-  withResultPaths(paths: readonly SecretPath[], elsewhere: readonly SecretPath[] = []): this {
-    this.resultPaths = paths;
-    for (const path of [...paths, ...elsewhere])
-      this.resultNames.add(plainName(path.findLast((step) => !/^\*+$/.test(step)) ?? ''));
+  /** Adds paths of the result. Arguments are masked first, since these say nothing of them. */
+  withResultPaths(paths: readonly SecretPath[]): this {
+    this.resultPaths = [...this.resultPaths, ...paths];
+    for (const path of paths)
+      this.resultNames.add(plainName(path.findLast((step) => !/^(\*+|\d+)$/.test(step)) ?? ''));
     return this;
   }
 
@@ -98,7 +98,12 @@ export class Masker {
   private hideAt(value: Json, paths: readonly SecretPath[]): Json {
     if (paths.length === 0) return value;
     if (paths.some((path) => path.length === 0)) return this.hide(value);
-    if (Array.isArray(value)) return value.map((item) => this.hideAt(item, paths));
+    if (Array.isArray(value)) {
+      const indexed = paths.some(([first = '']) => /^(\d+|\*)$/.test(first));
+      return value.map((item, index) =>
+        this.hideAt(item, indexed ? [...paths, ...pathsBelow(paths, String(index))] : paths),
+      );
+    }
     if (!isObject(value)) return value;
     return mapMembers(value, (item, key) => this.hideAt(item, pathsBelow(paths, key)));
   }
@@ -117,13 +122,25 @@ export class Masker {
     if (typeof value !== 'string') return value;
     // It was never decoded into the object that the schema wants, so its secrets cannot be found.
     if (shape?.mayHoldSecret && !shape.allowsTypeOf(value)) return this.hide(value);
-    const hidden = this.hideInText(value);
-    if (hidden === value) return value;
+    const hidden = this.hideInText(this.hideInMarkup(value));
+    // Python spells a Chinese name in escapes.
+    if (hidden === value && !value.includes('\\u')) return value;
     const embedded = /^\s*[[{]/.test(value)
       ? readJson(value, { depthMax: limits.argumentsDepthMax })
       : undefined;
-    if (embedded?.ok) return writeJson(this.hideNamed(embedded.value, undefined, inAnyText));
-    return inAnyText ? hidden : value;
+    if (!embedded?.ok) return inAnyText ? hidden : value;
+    const inside = writeJson(this.hideNamed(embedded.value, undefined, inAnyText));
+    return inside.includes(masked) ? inside : value;
+  }
+
+  /** Finds secret names as XML elements that hold plain text. */
+  private hideInMarkup(text: string): string {
+    if (!text.includes('</')) return text;
+    return text.replace(
+      /(<(?:\w{1,20}:)?([\p{L}\w-]{1,40})(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?)([^<]+)/gu,
+      (whole, tag: string, name: string, content: string) =>
+        this.isSecret(name) && content.trim() ? tag + this.hide(content.replace(/\]\]>$/, '')) : whole,
+    );
   }
 
   /** Finds secret names as keys inside text: JSON that is loose, escaped or cut off, or a form. */

@@ -11,6 +11,8 @@ export interface Reader {
   readonly payloads: 'all' | 'waiting' | 'none';
   /** It does without the payloads of outcomes. */
   readonly brief?: boolean;
+  /** Of payloads, in one page. */
+  readonly bytesMax?: number;
 }
 
 type Copied =
@@ -67,7 +69,9 @@ export async function readRecords(
   // Only what the reader sees counts, or the length of a page would tell of the rest.
   const end = rows.findIndex(
     (row, index) =>
-      seesPayloadsOf(reader, row) && (bytes += row.payloadBytes) > limits.pagePayloadBytesMax && index > 0,
+      seesPayloadsOf(reader, row) &&
+      (bytes += row.payloadBytes) > (reader.bytesMax ?? limits.pagePayloadBytesMax) &&
+      index > 0,
   );
   const left = rows[end];
   return {
@@ -87,7 +91,7 @@ function selectEvidence(db: Db, ids: readonly string[], { brief }: Reader): Prom
            (SELECT coalesce(sum(octet_length(body)), 0)::int FROM payloads WHERE invocation_id = i.id AND part <> ${brief ? 'outcome' : ''}) AS "payloadBytes"
     FROM invocations i
     LEFT JOIN LATERAL (SELECT * FROM outcomes WHERE invocation_id = i.id OFFSET 0) o ON true
-    LEFT JOIN LATERAL (SELECT status, runs FROM open_calls WHERE id = i.id OFFSET 0) w ON true
+    LEFT JOIN LATERAL (SELECT status, runs FROM open_calls WHERE id = i.id AND status IN ('awaiting_approval', 'queued', 'running') OFFSET 0) w ON true
     WHERE i.id = ANY(${ids}::uuid[]) ORDER BY i.id DESC`;
 }
 

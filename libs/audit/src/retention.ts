@@ -90,7 +90,7 @@ async function dropLists(pool: pg.Pool, keptFrom: Date): Promise<void> {
       [after, limits.pageItemsMax],
     );
     const seals = rows.flatMap((row) => readSeal(row) ?? []);
-    const old = seals.filter(({ last = '' }) => last < firstIdAt(keptFrom)).map(({ number }) => number);
+    const old = seals.filter(({ last = 0 }) => last < keptFrom.getTime()).map(({ number }) => number);
     await pool.query(`DELETE FROM seal_lists WHERE number = ANY($1) AND source <> 'change_events'`, [old]);
     after =
       old.length > 0 || seals.some(({ at }) => Date.parse(at) < pastAll) ? rows.at(-1)?.number : undefined;

@@ -100,6 +100,7 @@ const stepReportSchema = z.object({
   tool: z.string(),
   status: statusSchema.or(z.literal('skipped')),
   invocationId: z.string().optional(),
+  tookEffect: z.literal(true).optional().describe('It changed something, or may have.'),
   result: jsonValue.optional().describe('Where the workflow did not succeed.'),
   truncated: z.literal(true).optional(),
   error: failureSchema.optional(),

@@ -47,6 +47,7 @@ export const tamperReasons = {
   removed: 'The row is gone.',
   inserted: 'Toolgate did not write this row as it stands: no sound seal lists it, and its MAC fails.',
   unsealed: 'Toolgate wrote this row, but no sound seal lists it and it waits for none.',
+  overdue: 'The row has waited over a minute for its seal, and could be removed without a trace.',
   payload_changed: 'A payload differs from the digest in its record.',
   payload_removed: 'A payload is gone, and no erasure is recorded.',
   seal_changed: 'The seal or its list is not what a trusted key signed.',

@@ -1,5 +1,7 @@
 /** Work that a stop should wait for. */
 export class InFlight {
+  /** Long work should then stop where it safely can. */
+  draining = false;
   private readonly work = new Set<Promise<unknown>>();
 
   track<T>(promise: Promise<T>): Promise<T> {
@@ -9,6 +11,7 @@ export class InFlight {
   }
 
   async drain(): Promise<void> {
+    this.draining = true;
     while (this.work.size > 0) await Promise.allSettled(this.work);
   }
 }

@@ -17,3 +17,4 @@ export * from './open-calls/reseal.js';
 export { wholeOf } from './mask-call.js';
 export { planOf } from './workflows/plan-steps.js';
 export * from './admission/list-grants.js';
+export { secretPlaces, type Traced } from './open-calls/open-call.js';

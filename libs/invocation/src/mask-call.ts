@@ -4,7 +4,7 @@ import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
 import { bytesOf, type ContentBlock, type Outcome, type Whole } from '#contracts';
 import { byteLength, limits, writeJson, type Failure, type Json, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
-import { secretNamesOf, secretsOf, type ServedVersion, type Snapshot } from '#snapshot';
+import { secretNamesOf, type ServedVersion, type Snapshot } from '#snapshot';
 import type { Admission } from './admission/admit.js';
 import type { CallRequest } from './call.js';
 import type { Execution } from './execution/executor.js';
@@ -27,18 +27,15 @@ export function maskArguments(
     namesToMask(secretNamesOf(snapshot.tools, served));
   if (version && args) {
     const masker = new Masker(args.failure && namesOf(version));
-    const secrets = secretsOf(snapshot.tools, version, request.hidden);
-    const payload = {
-      arguments: masker.maskArguments(args.value, version.parameters.shape, secrets.arguments),
-      repairs: args.repairs,
-    };
-    return {
-      masker: masker.withResultPaths(
-        secrets.result,
-        [...secrets.steps.values()].flatMap(({ result }) => result),
-      ),
-      payload,
-    };
+    const passedOn = version.isWorkflow
+      ? secretNamesOf(snapshot.tools, version).map((name) => ['**', name])
+      : [];
+    const shown = masker.maskArguments(args.value, version.parameters.shape, [
+      ...passedOn,
+      ...(request.hidden ?? []),
+    ]);
+    const paths = version.definition.result?.mask?.map((path) => path.split('.')) ?? [];
+    return { masker: masker.withResultPaths(paths), payload: { arguments: shown, repairs: args.repairs } };
   }
   const read = readArguments(request.arguments);
   if (!read.ok) {

@@ -96,7 +96,7 @@ export class Pipeline {
 
   /** The same steps for a call that may wait or be asked for again, whose record commits with its working state. */
   private async runOpen(call: Decided, admitted: Admitted): Promise<Invocation> {
-    const { store, follower, rateLimits, runner } = this.parts;
+    const { store, rateLimits, runner } = this.parts;
     const {
       entry,
       masker,
@@ -112,8 +112,8 @@ export class Pipeline {
     if (!receipt) return this.repeat(call, open);
     if (!open.inline) return this.awaitOrCancel(call, open);
     const workflow = workflowJob(
-      { store, follower, invoke: this.invoke },
-      { call: open, admitted, masker, kept: contextToKeep(call, admitted) },
+      { ...this.parts, invoke: this.invoke },
+      { call: open, admitted, masker, payload: entry.payload, kept: contextToKeep(call, admitted) },
     );
     const invocation = await runner.run(
       open,

@@ -92,6 +92,7 @@ export async function startEngine(
     slots: executor.slots,
     runner,
     sweep,
+    inFlight,
     invoke: pipeline.invoke,
   });
 

@@ -34,6 +34,9 @@ export const errorCodes = {
 
 export type ErrorCode = keyof typeof errorCodes;
 
+/** Clients and proxies try these again by themselves. */
+export const invitesRetry = (code: ErrorCode): boolean => [429, 503].includes(errorCodes[code].http);
+
 /** The errors that a tool answers for. Refusals of permission, limits and the queue say nothing of it. */
 export const failureCodes: readonly ErrorCode[] = [
   'upstream_error',

@@ -176,6 +176,8 @@ export const limits = {
   /** Over all those levels, so that one call cannot become thousands. */
   workflowCallsMax: 100,
   workflowBytesMax: 64 * KiB,
+  /** Places of secrets that are followed through a workflow. Past this, the whole value counts as one. */
+  secretPathsMax: 100,
 
   // Routing
   /** Models choose best among five to eight tools. */
@@ -262,6 +264,10 @@ export const limits = {
   /** Twice this, and the sealing itself, stay within the promised 5 s. */
   sealEveryMs: 2 * second,
   sealRowsMax: 5000,
+  /** Verifying one record steps over the blocks that cannot list it: 15,000 in a year of constant calls. */
+  sealsInBlock: 1024,
+  /** A row that has waited this long is no longer protected by anything but its MAC. */
+  sealOverdueMs: 1 * minute,
   /** Of each reason. */
   verifyProblemsMax: 1000,
   retentionCheckEveryMs: 10 * minute,
@@ -284,6 +290,8 @@ export const limits = {
   statisticsPointsMax: 1500,
   statisticsGroupsMax: 100,
   exportPageItems: 250,
+  /** Parsed, a payload takes ten times its size. */
+  exportPageBytesMax: 512 * KiB,
   /** Excel breaks the row of a cell past 32,767. */
   csvCellCharsMax: 32_000,
 
@@ -302,6 +310,7 @@ export const limits = {
   tokenCacheBytesMax: 16 * MiB,
   /** A working day. Claims are read again only at the next sign-in. */
   sessionMs: 12 * hour,
+  sessionsPerPrincipalMax: 50,
   signInMsMax: 10 * minute,
   /** A link stays in a terminal's history. */
   signInLinkMs: 1 * hour,

@@ -8,17 +8,26 @@ import {
   isOpen,
   toolCallsRequest,
   toolMessageSchema,
+  type Invocation,
   type InvokeRequest,
   type ToolCallsRequest,
   type ToolMessage,
 } from '#contracts';
 import { orThrow, Route, sayWhenToRetry } from '#edge';
 import { Pipeline, textForBug, textForModel } from '#invocation';
-import { errorCodes, limits, paced } from '#kernel';
+import { errorCodes, invitesRetry, limits, paced } from '#kernel';
 import { Platform } from '#platform';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 
 const call = { access: 'pipeline', bodyBytesMax: limits.callBodyBytesMax } as const;
+
+function httpStatusOf({ status, error, steps }: Invocation): number {
+  if (!error) return isOpen(status) ? 202 : 200;
+  // Failed Dependency, since repeating a workflow that got some way would repeat its writes.
+  return invitesRetry(error.code) && steps?.some(({ tookEffect }) => tookEffect)
+    ? 424
+    : errorCodes[error.code].http;
+}
 
 @ApiTags('Calls')
 @ApiHeader({
@@ -64,7 +73,7 @@ export class CallsController {
     const { id, status, error } = invocation;
     sayWhenToRetry(reply, error);
     if (isOpen(status)) void reply.header('location', `/v1/invocations/${id}`);
-    void reply.status(error ? errorCodes[error.code].http : isOpen(status) ? 202 : 200).send(invocation);
+    void reply.status(httpStatusOf(invocation)).send(invocation);
   }
 
   @Post('tool-calls')

@@ -1,5 +1,5 @@
 import type { Anchor } from '#contracts';
-import { limits, paced, timeOfId } from '#kernel';
+import { firstIdAt, limits, paced, timeOfId } from '#kernel';
 import type { Inspection } from './inspection.js';
 import {
   digestOfList,
@@ -13,14 +13,30 @@ import {
 import { keyOf, placesIn, readRows, sourceNames, type Source } from './sources.js';
 import { sealsNewestFirst, type Trust } from './trust.js';
 
-/** Walks from the newest seal back, checking each link and the rows that each seal lists. */
+/** Checks the rows that the seals list. */
 export async function checkChain(inspection: Inspection, trust: Trust): Promise<void> {
-  const [low, high] = inspection.scope;
-  const oldestThatMatters = timeOfId(low).getTime() - limits.clockSkewMsMax;
+  let [batch, rows]: [Seal[], number] = [[], 0];
+  for await (const seal of soundSeals(inspection, trust)) {
+    batch.push(seal);
+    rows += seal.rows + 1;
+    if (rows < limits.sealRowsMax) continue;
+    await checkLists(inspection, batch);
+    [batch, rows] = [[], 0];
+  }
+  await checkLists(inspection, batch);
+}
+
+/** Walks from the newest seal back, checking each link, and gives those that may list a row in scope. */
+async function* soundSeals(inspection: Inspection, trust: Trust): AsyncGenerator<Seal> {
+  const [low = 0, high = 0] = inspection.scope.map((id) => timeOfId(id).getTime());
+  const overlaps = ({ first = low, last = high }: Pick<Seal, 'first' | 'last'>): boolean =>
+    first <= high && last >= low;
+  const oldestThatMatters = low - limits.clockSkewMsMax;
   let expected: Anchor | null = null;
-  let batch: Seal[] = [];
-  let rows = 0;
-  for await (const row of sealsNewestFirst(inspection.db, 1000)) {
+  let rows = sealsNewestFirst(inspection.db);
+  for (let next = await rows.next(); !next.done; next = await rows.next()) {
+    inspection.signal.throwIfAborted();
+    const row = next.value;
     const seal = readSeal(row);
     const linked: boolean = expected?.hash === hashOfSeal(row);
     if (expected && !linked && expected.number >= row.number) {
@@ -30,24 +46,18 @@ export async function checkChain(inspection: Inspection, trust: Trust): Promise<
       );
       expected = null;
     }
-    // A sound seal vouches for the one before it, so a signature needs checking only after a break.
+    // A sound seal vouches for the one that it names, so a signature needs checking only after a break.
     if (!seal || !(linked || trust.accepts(seal, row))) {
       inspection.reportSeal('seal_changed', row.number);
       continue;
     }
-    expected = Date.parse(seal.at) < oldestThatMatters ? null : seal.previous;
-    if ((seal.first ?? low) <= high && (seal.last ?? high) >= low) {
-      batch.push(seal);
-      rows += seal.rows + 1;
-    }
-    if (rows >= limits.sealRowsMax) {
-      await checkLists(inspection, batch);
-      [batch, rows] = [[], 0];
-    }
-    if (Date.parse(seal.at) < oldestThatMatters) break;
+    if (overlaps(seal)) yield seal;
+    const skips = !overlaps(seal.block);
+    expected = skips ? seal.block.after : seal.previous;
+    if (Date.parse(seal.at) < oldestThatMatters || (skips && !expected)) return;
+    if (skips && expected) rows = sealsNewestFirst(inspection.db, expected.number + 1);
   }
   if (expected) inspection.reportSeal('seal_removed', expected.number);
-  await checkLists(inspection, batch);
 }
 
 export async function checkAnchors(inspection: Inspection, anchors: readonly Anchor[]): Promise<void> {
@@ -74,7 +84,7 @@ async function checkLists(inspection: Inspection, seals: readonly Seal[]): Promi
     const lists = stored.get(seal.number) ?? [];
     const present = (source: string): boolean =>
       lists.some((list) => list.source === source) ||
-      inspection.mayBeDropped(source as Source, seal.last ?? '');
+      inspection.mayBeDropped(source as Source, firstIdAt(seal.last ?? 0));
     if (
       lists.every((list) => digestOfList(list) === seal.lists[list.source]) &&
       Object.keys(seal.lists).every(present)

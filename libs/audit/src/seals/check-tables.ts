@@ -1,64 +1,54 @@
 import { limits } from '#kernel';
 import type { Inspection } from './inspection.js';
-import {
-  callSources,
-  keyOf,
-  placesIn,
-  readRows,
-  sources,
-  type Place,
-  type Source,
-  type StoredPlaces,
-} from './sources.js';
+import { callSources, keyOf, readRows, sources, type Place, type Source } from './sources.js';
 
 // What walking the seals cannot see: rows that they do not list, and payloads.
 
-const entriesOf = (table: string): string =>
-  `${table}, unnest(ids, event_ids) AS entry (id, event_id) WHERE source = $3 AND entry.id BETWEEN $1 AND $2`;
+const inScope = 'source = $3 AND entry.id BETWEEN $1 AND $2';
+const queued = `SELECT DISTINCT entry.* FROM unsealed, unnest(ids, event_ids) AS entry (id, event_id) WHERE ${inScope}`;
 
+/** Until its seal a row has only its MAC, so that is checked for every row that no sound seal lists, whatever the queue says. */
 export async function checkUnlisted(inspection: Inspection, source: Source): Promise<void> {
   const { db, scope, checked } = inspection;
   const isEvent = source === 'invocation_events';
-  const { rows: unlisted } = await db.query<Place>(
-    `SELECT ${sources[source]} AS id, ${isEvent ? 'id' : 'NULL::uuid'} AS "eventId" FROM ${source} AS stored
-     WHERE ${sources[source]} BETWEEN $1 AND $2 AND NOT EXISTS (
-       SELECT FROM (SELECT entry.* FROM ${entriesOf('seal_lists')} AND number <@ $4::int4multirange
-                    UNION ALL SELECT entry.* FROM ${entriesOf('unsealed')}) AS listed
-       WHERE listed.id = stored.${sources[source]} ${isEvent ? 'AND listed.event_id = stored.id' : ''})
-     LIMIT $5`,
-    [...scope, source, `{${checked.map((run) => `[${run.join()}]`).join()}}`, 10 * limits.sealRowsMax],
+  const isStored = (entry: string): string =>
+    `${entry}.id = stored.${sources[source]} ${isEvent ? `AND ${entry}.event_id = stored.id` : ''}`;
+  await db.query(
+    `DECLARE unlisted NO SCROLL CURSOR FOR
+     SELECT stored.${sources[source]} AS id, ${isEvent ? 'stored.id' : 'NULL::uuid'} AS "eventId", queued.id IS NOT NULL AS waits
+     FROM ${source} AS stored LEFT JOIN (${queued}) AS queued ON ${isStored('queued')}
+     WHERE stored.${sources[source]} BETWEEN $1 AND $2 AND NOT EXISTS (
+       SELECT FROM (
+         SELECT entry.* FROM unnest($4::int4multirange) AS run JOIN seal_lists ON number >= lower(run) AND number < upper(run),
+           unnest(ids, event_ids) AS entry (id, event_id) WHERE ${inScope}) AS listed
+       WHERE ${isStored('listed')})`,
+    [...scope, source, `{${checked.map((run) => `[${run.join()}]`).join()}}`],
   );
-  const rows = await readRows(db, source, unlisted);
-  for (const place of unlisted) {
-    const ours = rows.get(keyOf(place))?.writtenWith(inspection.keyring);
-    inspection.reportRow(ours ? 'unsealed' : 'inserted', source, place.id);
+  for (let more = true; more;) {
+    inspection.signal.throwIfAborted();
+    const { rows: places } = await db.query<Place & { waits: boolean }>(
+      `FETCH ${limits.sealRowsMax} FROM unlisted`,
+    );
+    const rows = await readRows(db, source, places);
+    for (const place of places) {
+      const row = rows.get(keyOf(place));
+      if (!row?.writtenWith(inspection.keyring)) inspection.reportRow('inserted', source, place.id);
+      else if (!place.waits || row.ageMs > limits.sealOverdueMs)
+        inspection.reportRow(place.waits ? 'overdue' : 'unsealed', source, place.id);
+    }
+    more = places.length > 0;
   }
+  await db.query('CLOSE unlisted');
+
+  const { rows: gone } = await db.query<Place>(
+    `SELECT id FROM (${queued}) AS queued WHERE NOT EXISTS (SELECT FROM ${source} AS stored WHERE ${isStored('queued')} OFFSET 0) LIMIT $4`,
+    [...(source === 'change_events' ? scope : inspection.kept), source, limits.verifyProblemsMax],
+  );
+  for (const { id } of gone) inspection.reportRow('removed', source, id);
 }
 
-/** Until its seal, a row has only its MAC. Returns how many calls have such a row, and how many of them are partly sealed. */
-export async function checkWaiting(inspection: Inspection): Promise<{ calls: number; partly: number }> {
-  const { db, scope } = inspection;
-  for (let after: string | undefined = '0'; after !== undefined;) {
-    const { rows: entries }: { rows: (StoredPlaces & { id: string })[] } = await db.query(
-      'SELECT * FROM unsealed WHERE id > $1 ORDER BY id LIMIT 200',
-      [after],
-    );
-    for (const source of new Set(
-      entries.map((entry) => entry.source).filter((name) => Object.hasOwn(sources, name)),
-    )) {
-      const places = entries
-        .filter((entry) => entry.source === source)
-        .flatMap(placesIn)
-        .filter(({ id }) => inspection.covers(id));
-      const rows = await readRows(db, source, places);
-      for (const place of places) {
-        const row = rows.get(keyOf(place));
-        if (row ? !row.writtenWith(inspection.keyring) : !inspection.mayBeDropped(source, place.id))
-          inspection.reportRow(row ? 'inserted' : 'removed', source, place.id);
-      }
-    }
-    after = entries.at(-1)?.id;
-  }
+/** How many calls have a row that waits for its seal, and how many of those are partly sealed. */
+export async function countWaiting({ db, scope }: Inspection): Promise<{ calls: number; partly: number }> {
   const { rows } = await db.query<{ calls: number; partly: number }>(
     `SELECT count(*)::int AS calls, (count(*) FILTER (WHERE NOT whole))::int AS partly FROM (
        SELECT entry.id, bool_or(source = 'invocations') AS whole FROM unsealed, unnest(ids) AS entry (id)

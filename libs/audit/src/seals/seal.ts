@@ -5,16 +5,20 @@ import { readJson } from '#kernel';
 import type { Db } from '#platform';
 import type { StoredPlaces } from './sources.js';
 
+const link = z.object({ number: z.int(), hash: z.string() }).nullable();
+
 const sealBody = z.object({
   number: z.int(),
   at: z.iso.datetime(),
   /** The public key that signs it. */
   key: z.string(),
-  previous: z.object({ number: z.int(), hash: z.string() }).nullable(),
+  previous: link,
   rows: z.int(),
-  /** The least and the greatest id in its lists. */
-  first: z.string().optional(),
-  last: z.string().optional(),
+  /** The times of the least and the greatest id in its lists, in milliseconds. */
+  first: z.int().optional(),
+  last: z.int().optional(),
+  /** The same, over all the seals that follow `after`, up to this one. */
+  block: z.object({ after: link, first: z.int().optional(), last: z.int().optional() }),
   /** Digests, by table. */
   lists: z.record(z.string(), z.string()),
   /** Retention may drop the calls before this time. Every later seal repeats it. */

@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import type { SealView } from '#contracts';
-import { limits, paced, writeJson } from '#kernel';
+import { limits, paced, timeOfId, writeJson } from '#kernel';
 import { createPool, inTransaction, WrongKey, type Platform } from '#platform';
 import { takeTurn, type Turn } from '../turns.js';
 import { digestOfList, hashBytes, viewOfSeal, type ListRow, type Seal } from './seal.js';
@@ -23,7 +23,7 @@ interface Refused {
 }
 
 interface Round {
-  readonly made?: { readonly view: SealView; readonly keptFrom?: string };
+  readonly made?: { readonly view: SealView; readonly seal: Seal };
   readonly refused: readonly Refused[];
   readonly full: boolean;
 }
@@ -34,6 +34,7 @@ export class Sealer {
   /** The newest seal that this process has seen. Chaining on it leaves a gap where someone removed the tail. */
   head?: Head;
   private readonly pool: pg.Pool;
+  private hadTurnAt = performance.now();
 
   constructor(private readonly platform: Platform) {
     this.key = new SigningKey(platform.keyring);
@@ -51,11 +52,19 @@ export class Sealer {
     const round = await inTransaction(this.pool, async (client) =>
       (await takeTurn(client, 'seals', turn)) ? this.seal(client, keptFrom) : undefined,
     );
+    const { log, tally } = this.platform;
+    if (round) this.hadTurnAt = performance.now();
+    else if (performance.now() - this.hadTurnAt > limits.sealOverdueMs)
+      tally.note('seal_failed', { cause: 'another connection keeps the lock' });
     if (!round) return false;
     const { made, refused, full } = round;
-    const { log, tally } = this.platform;
     if (made) {
-      this.head = { number: made.view.number, hash: made.view.hash, keptFrom: made.keptFrom };
+      this.head = {
+        number: made.view.number,
+        hash: made.view.hash,
+        keptFrom: made.seal.keptFrom,
+        block: made.seal.block,
+      };
       log.info({ seal: made.view }, 'sealed');
     }
     for (const row of refused) log.error(row, 'row_not_sealed');
@@ -96,10 +105,7 @@ export class Sealer {
     const refused: Refused[] = [];
     const lists: List[] = [];
     for (const source of sourceNames) {
-      const places = taken
-        .filter((entry) => entry.source === source)
-        .flatMap(placesIn)
-        .filter(({ id }) => id);
+      const places = taken.filter((entry) => entry.source === source).flatMap(placesIn);
       const list = await this.listOf(client, source, places, refused);
       if (list.hashes.length > 0) lists.push(list);
     }
@@ -143,15 +149,25 @@ export class Sealer {
     keptFrom?: Date,
   ): Promise<Round['made']> {
     const { head } = this;
-    const ids = lists.flatMap((list) => list.ids ?? []).sort();
+    const ascending = (a: number, b: number): number => a - b;
+    const times = lists
+      .flatMap((list) => list.ids ?? [])
+      .map((id) => timeOfId(id).getTime())
+      .sort(ascending);
+    const previous = head ? { number: head.number, hash: head.hash } : null;
+    const block = head && head.number % limits.sealsInBlock !== 0 ? head.block : { after: previous };
+    const ends = [block.first, block.last, times[0], times.at(-1)]
+      .filter((time) => time !== undefined)
+      .sort(ascending);
     const seal: Seal = {
       number: await freeNumberAfter(client, head?.number ?? 0),
       at: new Date().toISOString(),
       key: this.key.publicKey,
-      previous: head ? { number: head.number, hash: head.hash } : null,
-      rows: ids.length,
-      first: ids[0],
-      last: ids.at(-1),
+      previous,
+      rows: times.length,
+      first: times[0],
+      last: times.at(-1),
+      block: { after: block.after, first: ends[0], last: ends.at(-1) },
       lists: Object.fromEntries(lists.map((list) => [list.source, digestOfList(list)])),
       keptFrom: [head?.keptFrom, keptFrom?.toISOString()]
         .filter((time) => time !== undefined)
@@ -172,7 +188,7 @@ export class Sealer {
     }
     const view = viewOfSeal(row);
     await this.announce(client, 'audit.sealed', view);
-    return { view, keptFrom: seal.keptFrom };
+    return { view, seal };
   }
 
   private async announce(client: pg.ClientBase, type: string, data: object): Promise<void> {

@@ -34,8 +34,12 @@ export interface StoredPlaces {
   readonly event_ids: readonly string[] | null;
 }
 
+/** Flattened and filtered, since anyone with the database can write an entry, and none may stop the sealing. */
 export const placesIn = ({ ids, event_ids }: StoredPlaces): Place[] =>
-  (ids ?? []).map((id, index) => ({ id, eventId: event_ids?.[index] }));
+  (ids ?? [])
+    .flat(6)
+    .map((id, index) => ({ id, eventId: event_ids?.[index] && String(event_ids[index]).slice(0, 36) }))
+    .filter(({ id }) => id);
 
 export const keyOf = ({ id, eventId }: Place): string => id + (eventId ?? '');
 
@@ -43,6 +47,7 @@ export const keyOf = ({ id, eventId }: Place): string => id + (eventId ?? '');
 export class StoredRow {
   private readonly text: string;
   private readonly mac: string;
+  readonly ageMs: number;
 
   constructor(source: Source, row: Readonly<Record<string, unknown>>) {
     const columns: Record<string, unknown> = {};
@@ -51,6 +56,7 @@ export class StoredRow {
       if (value !== null && name !== 'mac')
         columns[name] = Buffer.isBuffer(value) ? bytea(value.toString('hex')) : value;
     }
+    this.ageMs = Date.now() - Number(row.at);
     this.text = textOfRow(source, columns as Columns);
     this.mac = Buffer.isBuffer(row.mac) ? row.mac.toString('hex') : '';
   }

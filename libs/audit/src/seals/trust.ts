@@ -1,6 +1,7 @@
 import { createPrivateKey, createPublicKey, sign, verify, type KeyObject } from 'node:crypto';
 import type pg from 'pg';
 import type { Anchor } from '#contracts';
+import { limits } from '#kernel';
 import type { Keyring } from '#platform';
 import { hashOfSeal, readSeal, type Seal, type SealRow } from './seal.js';
 
@@ -39,9 +40,7 @@ export interface RetiredKey extends Anchor {
 export const textOfRetired = ({ publicKey, number, hash }: RetiredKey): string =>
   `retired ${publicKey} ${number} ${hash}`;
 
-export interface Head extends Anchor {
-  readonly keptFrom?: string;
-}
+export type Head = Anchor & Pick<Seal, 'keptFrom' | 'block'>;
 
 /** Whose seals count: the current key's, and those of the older keys that it has signed. */
 export class Trust {
@@ -69,22 +68,25 @@ export class Trust {
 
   /** The newest seal that a trusted key signed. */
   async head(db: pg.ClientBase): Promise<Head | undefined> {
-    for await (const row of sealsNewestFirst(db, 4)) {
+    for await (const row of sealsNewestFirst(db)) {
       const seal = readSeal(row);
       if (seal && this.accepts(seal, row))
-        return { number: row.number, hash: hashOfSeal(row), keptFrom: seal.keptFrom };
+        return { number: row.number, hash: hashOfSeal(row), keptFrom: seal.keptFrom, block: seal.block };
     }
     return undefined;
   }
 }
 
-export async function* sealsNewestFirst(db: pg.ClientBase, pageSize: number): AsyncGenerator<SealRow> {
-  for (let before: number | undefined = 2 ** 31; before !== undefined;) {
-    const { rows }: pg.QueryResult<SealRow> = await db.query(
+/** In pages that start small, since most readers stop at the first. */
+export async function* sealsNewestFirst(db: pg.ClientBase, below = 2 ** 31): AsyncGenerator<SealRow, void> {
+  for (let size = 1; ; size = Math.min(10 * size, limits.pageItemsMax)) {
+    const { rows } = await db.query<SealRow>(
       'SELECT * FROM seals WHERE number < $1::bigint ORDER BY number DESC LIMIT $2',
-      [before, pageSize],
+      [below, size],
     );
     yield* rows;
-    before = rows.at(pageSize - 1)?.number;
+    const last = rows[size - 1];
+    if (!last) return;
+    below = last.number;
   }
 }

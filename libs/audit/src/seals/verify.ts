@@ -3,7 +3,7 @@ import type { Verification, VerifyRequest } from '#contracts';
 import { fail, firstIdAt, ok, type Result } from '#kernel';
 import { inTransaction, type Keyring } from '#platform';
 import { checkAnchors, checkChain } from './check-chain.js';
-import { checkOrphans, checkPayloads, checkUnlisted, checkWaiting } from './check-tables.js';
+import { checkOrphans, checkPayloads, checkUnlisted, countWaiting } from './check-tables.js';
 import { Inspection } from './inspection.js';
 import type { Sealer } from './sealer.js';
 import { sourceNames, sources } from './sources.js';
@@ -41,7 +41,7 @@ export function verifyEvidence(
     await checkPayloads(inspection);
     await checkOrphans(inspection);
     await db.query('SET LOCAL enable_nestloop = on');
-    const waiting = await checkWaiting(inspection);
+    const waiting = await countWaiting(inspection);
     const anywhere = sourceNames
       .map((source) => `SELECT FROM ${source} WHERE ${sources[source]} = $1`)
       .join(' UNION ALL ');

@@ -23,19 +23,21 @@ function spelt(text: string): string {
 /** A step of the path may be a list's index, or may be left out, to stand for any item. */
 export function hasArgument(value: Json | undefined, { path, value: wanted }: ArgumentFilter): boolean {
   const number = spelt(wanted);
-  function at(item: Json | undefined, rest: string): boolean {
-    if (Array.isArray(item) && item.some((inner) => at(inner, rest))) return true;
-    if (Array.isArray(item) || isObject(item))
-      return Object.entries(item).some(
-        ([key, inner]) => rest.startsWith(`${key}.`) && at(inner, rest.slice(key.length + 1)),
-      );
+  const steps = `${path}.`;
+  // Each place is visited once, with every way of having got there, since trying them in turn takes exponential time.
+  function at(item: Json | undefined, reached: readonly number[]): boolean {
+    if (reached.length === 0 || item === undefined) return false;
+    const past = (key: string): number[] =>
+      reached.flatMap((start) => (steps.startsWith(`${key}.`, start) ? start + key.length + 1 : []));
+    if (Array.isArray(item))
+      return item.some((inner, index) => at(inner, [...new Set([...reached, ...past(String(index))])]));
+    if (isObject(item)) return Object.entries(item).some(([key, inner]) => at(inner, past(key)));
     return (
-      rest === '' &&
-      item !== undefined &&
+      reached.includes(steps.length) &&
       (isNumber(item) ? canonicalNumber(item) === number : String(item) === wanted)
     );
   }
-  return at(value, `${path}.`);
+  return at(value, [0]);
 }
 
 /** Stands for all the values of a call that is too large to index. */

@@ -89,15 +89,14 @@ export class Search {
     if (!page.ok) return page;
     const { items, nextCursor: rest } = page.value;
     const nextCursor = rest ? `${after}_${upTo}_${rest}` : String(upTo);
-    return this.shown(searcher, 'tail', filters, {
-      items,
-      nextCursor,
-      more: rest !== null || (upTo > after && upTo < head),
-    });
+    const answer = { items, nextCursor, more: rest !== null || (upTo > after && upTo < head) };
+    // Its filters were recorded when it began. An idle tail would fill the table.
+    return items.length === 0 ? ok(answer) : this.shown(searcher, 'tail', filters, answer);
   }
 
   /** The file's text, a page at a time. It throws where a later page fails, so that a cut file is never taken for whole. */
-  async export(searcher: Searcher, query: ExportQuery): Promise<Result<AsyncIterable<string>>> {
+  async export(asker: Searcher, query: ExportQuery): Promise<Result<AsyncIterable<string>>> {
+    const searcher = { ...asker, bytesMax: limits.exportPageBytesMax };
     const ready = await this.prepare(searcher, query);
     const first = ready.ok ? await this.page(searcher, query, limits.exportPageItems) : ready;
     if (!first.ok) return first;
@@ -169,8 +168,8 @@ export class Search {
     answer: T,
   ): Promise<Result<T>> {
     const shown = answer.items.filter((record) => seesPayloadsOf(searcher, record)).map(({ id }) => id);
-    // A search that finds nothing still tells something of the arguments. An idle tail would fill the table.
-    if (shown.length === 0 && (filters.args.length === 0 || kind === 'tail')) return ok(answer);
+    // A search that finds nothing still tells something of the arguments.
+    if (shown.length === 0 && filters.args.length === 0) return ok(answer);
     const recorded = await this.recorder.recordReading({ reader: searcher, kind, filters, shown });
     return recorded.ok ? ok(answer) : recorded;
   }

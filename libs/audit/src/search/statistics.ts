@@ -24,8 +24,10 @@ interface Summed extends Pick<Figures, 'calls' | 'succeeded' | 'failed' | 'refus
 /** Calls that have ended, by the time that they started. The period is widened to whole intervals. */
 export async function trafficOf(db: Db, query: TrafficQuery): Promise<Result<Traffic>> {
   const { by, tool, version, principal, utcOffset = 0 } = query;
-  const end = query.to?.getTime() ?? Date.now() + 1;
-  const start = query.from?.getTime() ?? end - limits.statisticsMsDefault;
+  // No call lies outside these bounds, and Postgres takes no time far outside them.
+  const clamp = (time: number): number => Math.min(Math.max(0, time), Date.now() + unitMs.d);
+  const end = clamp(query.to?.getTime() ?? Date.now() + 1);
+  const start = Math.min(end, clamp(query.from?.getTime() ?? end - limits.statisticsMsDefault));
   const hasMinutes = start >= Date.now() - limits.minuteRollupsKeptMs;
   const interval = query.interval ?? suitableInterval(end - start, hasMinutes);
   const [step, shift] = [intervalMs[interval], utcOffset * unitMs.h];

@@ -28,7 +28,7 @@ export interface Waiting {
   /** Their invocations' ids. */
   readonly steps: readonly string[];
   readonly forPerson: boolean;
-  /** What its deadline gains, should it pass from inline to queued. */
+  /** What an inline workflow's deadline gains, the first time that it waits. */
   readonly extraMs: number;
 }
 

@@ -1,4 +1,5 @@
 import type { SsoUser } from '#access';
+import type { SecretPath } from '#arguments';
 import type { Effect, Invocation, Outcome, Status } from '#contracts';
 import { readStored, timeOfId } from '#kernel';
 import type { Keyring } from '#platform';
@@ -81,17 +82,27 @@ export function unseal(keyring: Keyring, sealed: string, id: string, part: Seale
 const stepIsHeld =
   'One of its steps waits for a person to approve it. Tell the user so, and do not call the tool again.';
 
+/** Where a record masks the result of a workflow or a step. A symbol, so that no reply carries it. */
+export const secretPlaces = Symbol('secret places');
+export type Traced = Invocation & { readonly [secretPlaces]?: readonly SecretPath[] };
+
+export type KeptOutcome = Outcome & { readonly secrets?: readonly SecretPath[] };
+
 export function invocationOf(
   keyring: Keyring,
   { id, tool, version, status, paused, sealedOutcome }: OpenCall,
-): Invocation {
+): Traced {
+  const { secrets, ...outcome } = readStored<Partial<KeptOutcome>>(
+    sealedOutcome ? unseal(keyring, sealedOutcome, id, 'outcome') : '{}',
+  );
   return {
     id,
     tool,
     version,
     status,
     ...(status === 'queued' && paused && { notice: stepIsHeld }),
-    ...(sealedOutcome && readStored<Outcome>(unseal(keyring, sealedOutcome, id, 'outcome'))),
+    ...outcome,
+    [secretPlaces]: secrets,
   };
 }
 

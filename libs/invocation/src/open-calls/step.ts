@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { Masker } from '#arguments';
+import { maskedPlaces, Masker } from '#arguments';
 import { Evidence } from '#audit';
 import { isOpen, type DecidingRule, type Status } from '#contracts';
 import { approvalSeconds } from '#access';
@@ -9,7 +9,14 @@ import type { Parent } from '../call.js';
 import type { Execution, Waiting } from '../execution/executor.js';
 import { outcomeEntry } from '../mask-call.js';
 import { conclude } from '../workflows/conclude.js';
-import { nextStatuses, openCallColumns, sealedFor, timed, type OpenCall } from './open-call.js';
+import {
+  nextStatuses,
+  openCallColumns,
+  sealedFor,
+  timed,
+  type KeptOutcome,
+  type OpenCall,
+} from './open-call.js';
 
 export const callChannel = 'toolgate_call';
 
@@ -37,7 +44,7 @@ export class Step {
 
   /** Until the commit, that run keeps its workflow. */
   async holds({ id, runs }: Parent): Promise<boolean> {
-    const held = `SELECT FROM open_calls WHERE id = $1 AND runs = $2 AND status = 'running' AND NOT cancelling FOR KEY SHARE`;
+    const held = `SELECT FROM open_calls WHERE id = $1 AND runs = $2 AND status = 'running' FOR KEY SHARE`;
     return (await this.client.query(held, [id, runs])).rowCount === 1;
   }
 
@@ -71,15 +78,15 @@ export class Step {
     return this.move(call, 'running', limits.leaseMs, { runs: call.runs + 1, awaits: null });
   }
 
-  /** Sets a workflow aside, holding no worker, until one of these steps moves on. */
+  /** Sets a workflow aside, holding no worker, until one of these steps moves on. Without any, the next worker takes it. */
   async suspend(call: OpenCall, { steps, forPerson, extraMs }: Waiting): Promise<OpenCall> {
-    const leftMs = (call.leftMs ?? 0) + (call.inline ? extraMs : 0);
+    const leftMs = (call.leftMs ?? 0) + (call.suspensions === 0 ? extraMs : 0);
     this.evidence.event(call, 'waiting_for_steps', { steps, forApproval: forPerson });
     await this.setClock(call, leftMs, forPerson);
     // A step's own time for approval runs out before this does.
     const forMs = leftMs + (forPerson ? 2000 * limits.periodSecondsMax : 0);
     const suspended = await this.move(call, 'queued', forMs, {
-      awaits: steps,
+      awaits: steps.length > 0 ? steps : null,
       inline: false,
       suspensions: (call.suspensions ?? 0) + 1,
     });
@@ -121,10 +128,11 @@ export class Step {
 
   /** `own`: this is the word of the process that holds the call's latest run. */
   async end(call: OpenCall, execution: Execution, masker = new Masker(), own = false): Promise<OpenCall> {
-    const outcome = timed(
-      call.id,
-      call.suspensions === null ? execution.outcome : await conclude(this, call, execution),
-    );
+    const concluded = call.suspensions === null ? undefined : await conclude(this, call, execution);
+    const outcome = timed(call.id, concluded?.outcome ?? execution.outcome);
+    const { result } = outcome;
+    const isFollowed = result !== undefined && (concluded ?? call.parentId);
+    const secrets = isFollowed ? maskedPlaces(result, masker.maskResult(result)) : concluded?.secrets;
     this.evidence.outcome(call, {
       ...outcomeEntry({ ...execution, outcome }, masker),
       lostRuns: call.runs - Number(own) - (call.suspensions ?? 0),
@@ -133,9 +141,12 @@ export class Step {
       sealed_arguments: null,
       sealed_context: null,
       awaits: null,
-      sealed_outcome: this.platform.keyring.seal(writeJson(outcome), sealedFor(call.id, 'outcome')),
+      sealed_outcome: this.platform.keyring.seal(
+        writeJson({ ...outcome, secrets } satisfies KeptOutcome),
+        sealedFor(call.id, 'outcome'),
+      ),
       // Its caller was told that nothing ran and to try again, which the same key must then allow.
-      ...(call.inline && outcome.status === 'refused' && { idempotency: null }),
+      ...(call.inline && (outcome.status === 'refused' || concluded?.mayRepeat) && { idempotency: null }),
     });
     await this.notify('ended', call);
     if (call.parentId && !call.inline) this.jobs.push({ invocationId: call.parentId });

@@ -70,16 +70,16 @@ export class Worker {
       );
       if (!call) return;
       if (call.status === 'running' && admission.admitted) {
-        const { masker } = maskArguments(snapshot, store.platform.keyring, request, admission);
+        const masked = maskArguments(snapshot, store.platform.keyring, request, admission);
         const job = {
           receipt: receiptFor(call),
           admitted: admission,
           endUser: call.endUser ?? undefined,
           holdsSlot: true,
-          workflow: workflowJob(this.parts, { call, admitted: admission, kept, masker }),
+          workflow: workflowJob(this.parts, { call, admitted: admission, kept, ...masked }),
         };
         await Promise.all([
-          runner.run(call, job, masker),
+          runner.run(call, job, masked.masker),
           sweep.offerWaiting(request.tool).catch(() => undefined),
         ]);
       }

@@ -1,12 +1,12 @@
 import type pg from 'pg';
-import type { Effect, Invocation, Status } from '#contracts';
+import type { Effect, Status } from '#contracts';
 import { errorCodes, firstIdAt, limits, timeOfId, type ErrorCode } from '#kernel';
 import type { Keyring } from '#platform';
-import { invocationOf, openCallColumns, type OpenCall } from '../open-calls/open-call.js';
+import { invocationOf, openCallColumns, type OpenCall, type Traced } from '../open-calls/open-call.js';
 
 /** The call that a step made. */
 export interface StepCall {
-  readonly invocation: Invocation;
+  readonly invocation: Traced;
   readonly effect: Effect | null;
   /** A call that was refused before it was accepted has none. */
   readonly state?: OpenCall;

@@ -7,30 +7,38 @@ import {
   type Workflow,
   type WorkflowStep,
 } from '#contracts';
-import { errorCodes, fail, limits, whenAborted, writeJson, type Failure } from '#kernel';
-import { secretsOf, type Caller, type Follower, type Secrets } from '#snapshot';
+import { errorCodes, fail, limits, objectIn, whenAborted, writeJson, type Failure } from '#kernel';
+import type { Caller, Follower } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
 import type { CallContext, CallRequest } from '../call.js';
 import type { Execution, Job } from '../execution/executor.js';
 import { trimResult } from '../execution/trim-result.js';
-import { invocationOf, waitsForPerson, type KeptContext, type OpenCall } from '../open-calls/open-call.js';
+import type { InFlight } from '../in-flight.js';
+import type { Masked } from '../mask-call.js';
+import {
+  invocationOf,
+  secretPlaces,
+  waitsForPerson,
+  type KeptContext,
+  type OpenCall,
+} from '../open-calls/open-call.js';
 import { pastDeadline } from '../open-calls/settle-overdue.js';
 import type { Store } from '../open-calls/store.js';
 import { reportOf } from './conclude.js';
 import { loadStepCalls, type StepCall } from './step-calls.js';
-import { prerequisitesOf, StepValues } from './step-values.js';
+import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
 
 export interface WorkflowParts {
   readonly store: Store;
   readonly follower: Follower;
+  readonly inFlight: InFlight;
   invoke(context: CallContext, request: CallRequest): Promise<Invocation>;
 }
 
-interface Claimed {
+interface Claimed extends Masked {
   readonly call: OpenCall;
   readonly admitted: Admitted;
   readonly kept: KeptContext;
-  readonly masker: Masker;
 }
 
 /** What the executor runs in place of an upstream, where the call is of a workflow. */
@@ -52,9 +60,10 @@ class WorkflowRun {
   private readonly open: OpenCall[] = [];
   private readonly notices: string[] = [];
   private readonly values: StepValues;
-  private readonly secrets: Secrets;
   private readonly halt = new AbortController();
   private degraded = false;
+  /** The deadline or a cancellation stopped a step. */
+  private cutShort = false;
   private failure?: Outcome;
   /** Postgres failed it, or it no longer holds the call. */
   private lost = false;
@@ -64,8 +73,7 @@ class WorkflowRun {
     private readonly claimed: Claimed,
     private readonly workflow: Workflow,
   ) {
-    this.values = new StepValues(claimed.admitted.args.value);
-    this.secrets = secretsOf(parts.follower.current.tools, claimed.admitted.version, claimed.kept.hidden);
+    this.values = new StepValues(claimed.admitted.args.value, claimed.payload.arguments ?? null);
   }
 
   async run(signal: AbortSignal): Promise<Execution> {
@@ -90,22 +98,32 @@ class WorkflowRun {
     const { pool, platform } = this.parts.store;
     const { steps } = this.workflow;
     const made = call.runs > 1 ? await loadStepCalls(pool, platform.keyring, call.id) : undefined;
+    const prerequisites = prerequisitesOf(steps, admitted.plan.steps?.map(({ effect }) => effect) ?? []);
+    for (const { id, tool } of steps) {
+      // Its condition may hold by now, but its place in the order has passed.
+      const passed = steps.some((later, index) => made?.has(later.id) && prerequisites[index]?.includes(id));
+      if (passed) this.reports.set(id, { id, tool, status: 'skipped' });
+    }
     for (const step of steps) {
       const earlier = made?.get(step.id);
       if (earlier) this.take(step, earlier);
     }
-    const prerequisites = prerequisitesOf(steps, admitted.plan.steps?.map(({ effect }) => effect) ?? []);
+
     const running = new Map<string, Promise<unknown>>();
+    const hasRoom = (tool: string): boolean =>
+      steps.filter((other) => other.tool === tool && running.has(other.id)).length <
+      (this.parts.follower.current.tools.get(tool)?.maxConcurrent ?? Infinity);
     do {
       if (running.size > 0) await Promise.race(running.values());
       for (const [index, step] of steps.entries()) {
-        if (signal.aborted || this.failure || this.lost) break;
-        if (
-          this.reports.has(step.id) ||
-          running.has(step.id) ||
-          !prerequisites[index]?.every((id) => this.hasEnded(id))
-        )
-          continue;
+        // A worker that is stopping leaves the rest to another, rather than be cut off in a write.
+        if (signal.aborted || this.failure || this.lost || (this.parts.inFlight.draining && !call.inline))
+          break;
+        const isDue =
+          !this.reports.has(step.id) &&
+          !running.has(step.id) &&
+          prerequisites[index]?.every((id) => this.hasEnded(id));
+        if (!isDue || !hasRoom(step.tool)) continue;
         const started = this.start(step, index)?.catch((error: unknown) => this.lose(error));
         if (started)
           running.set(
@@ -123,13 +141,13 @@ class WorkflowRun {
     const caller = this.parts.follower.current.reauthenticate(this.claimed.admitted.caller);
     if (!caller.ok) return void (this.failure = { status: 'refused', error: keyGone });
     const args = this.values.argumentsOf(step, caller.value);
-    if (args?.ok) return this.call(step, index, caller.value, writeJson(args.value));
+    if (args?.ok) return this.call(step, index, caller.value, args.value);
     this.reports.set(id, { id, tool, status: args ? 'failed' : 'skipped', error: args?.error });
-    if (args) this.fail(step, 'could not be made', args.error);
+    if (args && !step.optional) this.fail(step, 'could not be made', args.error);
     return undefined;
   }
 
-  private async call(step: WorkflowStep, index: number, caller: Caller, args: string): Promise<void> {
+  private async call(step: WorkflowStep, index: number, caller: Caller, args: Filled): Promise<void> {
     const { call, admitted, kept } = this.claimed;
     const { store } = this.parts;
     const { protocol = 'rest', traceId = '', runId } = kept.origin ?? {};
@@ -144,9 +162,9 @@ class WorkflowRun {
       },
       {
         tool: step.tool,
-        arguments: args,
+        arguments: writeJson(args.value),
         plan: admitted.plan.steps?.[index],
-        hidden: this.secrets.steps.get(step.id)?.arguments,
+        hidden: args.secrets,
         parent: { id: call.id, runs: call.runs, step: step.id },
         signal: this.halt.signal,
       },
@@ -158,40 +176,43 @@ class WorkflowRun {
     else
       this.take(step, {
         state,
+        effect: state?.effect ?? null,
         invocation: state ? invocationOf(store.platform.keyring, state) : invocation,
       });
   }
 
-  private take(step: WorkflowStep, { invocation, state }: Omit<StepCall, 'effect'>): void {
+  private take(step: WorkflowStep, made: StepCall): void {
+    const { invocation, state } = made;
     const { status, error, result = null, degraded, notice } = invocation;
-    this.reports.set(step.id, reportOf(step.id, invocation));
+    const report = reportOf(step.id, made);
+    this.reports.set(step.id, report);
     if (state && isOpen(status)) this.open.push(state);
     else if (status === 'succeeded') {
-      this.values.add(step.id, invocation);
+      const masker = new Masker().withResultPaths(invocation[secretPlaces] ?? []);
+      this.values.add(step.id, invocation, masker.maskResult(result));
+      // So that the record also hides a secret of this result where a later one echoes it.
+      this.claimed.masker.learnFrom(masker);
       this.degraded ||= degraded === true;
       if (notice) this.notices.push(`Step ${step.id}: ${notice}`);
-      // So that the record also hides a secret of this result where a later one echoes it.
-      const masker = new Masker().withResultPaths(this.secrets.steps.get(step.id)?.result ?? []);
-      masker.maskResult(result);
-      this.claimed.masker.learnFrom(masker);
-    } else if (!this.halt.signal.aborted) {
-      if (step.optional && status === 'unknown')
-        this.notices.push(`The step ${step.id} may or may not have taken effect. Do not repeat it.`);
+    } else if (this.halt.signal.aborted) this.cutShort = true;
+    // Even an optional step stops the rest where it may have changed something: a later one could do that again.
+    else if (!step.optional || report.tookEffect) {
       // The step's own message is in the report. It may quote secrets, and its advice is not for the whole.
-      this.fail(
-        step,
-        status === 'refused' ? 'was refused' : 'did not succeed',
-        error && { code: error.code, message: errorCodes[error.code].meaning },
-      );
+      const { retryAfterSeconds } = objectIn(error?.details);
+      const told = error && {
+        code: error.code,
+        message: errorCodes[error.code].meaning,
+        details: retryAfterSeconds && { retryAfterSeconds },
+      };
+      this.fail(step, status === 'refused' ? 'was refused' : 'did not succeed', told);
     }
   }
 
-  private fail({ id, tool, optional }: WorkflowStep, how: string, error: Failure | undefined): void {
-    if (optional) return;
+  private fail({ id, tool }: WorkflowStep, how: string, error: Failure | undefined): void {
     this.failure ??= error
       ? {
           status: 'failed',
-          error: { code: error.code, message: `The step ${id} (${tool}) ${how}. ${error.message}` },
+          error: { ...error, message: `The step ${id} (${tool}) ${how}. ${error.message}` },
         }
       : { status: 'cancelled' };
   }
@@ -208,10 +229,8 @@ class WorkflowRun {
 
   private standing(signal: AbortSignal): Execution {
     if (this.failure) return { outcome: this.failure };
-    const isDone = ({ id, optional }: WorkflowStep): boolean =>
-      /^(succeeded|skipped)$/.test(this.reports.get(id)?.status ?? '') ||
-      (optional === true && this.hasEnded(id) && signal.reason !== 'cancelled');
-    if (this.workflow.steps.every(isDone)) return { outcome: this.success() };
+    if (!this.cutShort && this.workflow.steps.every(({ id }) => this.hasEnded(id)))
+      return { outcome: this.success() };
     if (signal.reason === 'cancelled') return { outcome: { status: 'cancelled' } };
     if (signal.reason === 'timeout') return { outcome: { status: 'failed', error: pastDeadline } };
     if (signal.aborted || this.lost)
@@ -222,9 +241,11 @@ class WorkflowRun {
           error: fail('interrupted', 'The workflow was interrupted too often.').error,
         },
       };
-    const { timeoutMs } = this.claimed.admitted.version.definition;
+    const { timeoutMs, execution } = this.claimed.admitted.version.definition;
     const extraMs =
-      timeoutMs === limits.inlineTimeoutMsDefault ? limits.queuedTimeoutMsDefault - timeoutMs : 0;
+      execution === 'inline' && timeoutMs === limits.inlineTimeoutMsDefault
+        ? limits.queuedTimeoutMsDefault - timeoutMs
+        : 0;
     return {
       outcome: { status: 'queued' },
       waiting: { steps: this.open.map(({ id }) => id), forPerson: this.open.some(waitsForPerson), extraMs },
@@ -233,7 +254,8 @@ class WorkflowRun {
 
   private success(): Outcome {
     const { call, admitted } = this.claimed;
-    const { value, cut } = this.values.output(this.workflow);
+    const { value, secrets, cut } = this.values.output(this.workflow);
+    this.claimed.masker.withResultPaths(secrets);
     const { result, truncated } = trimResult(
       call.id,
       { kind: 'value', value },

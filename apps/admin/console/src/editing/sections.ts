@@ -23,7 +23,7 @@ const read = <T = JsonObject>(list: string, name: string): Promise<T> =>
   send<T>({ path: `/api/${list}/${encodeURIComponent(name)}` });
 
 const without = (view: object, names: readonly string[]): JsonObject =>
-  Object.fromEntries(Object.entries(view).filter(([name]) => !names.includes(name))) as JsonObject;
+  Object.fromEntries(Object.entries(view as JsonObject).filter(([name]) => !names.includes(name)));
 
 export const sections: Readonly<Record<string, Section>> = {
   tools: {

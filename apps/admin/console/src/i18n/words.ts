@@ -140,6 +140,7 @@ export const tamperings: Readonly<Record<TamperReason, Phrase>> = {
   removed: 'Removed',
   inserted: 'Not written by Toolgate',
   unsealed: 'Its seal is missing',
+  overdue: 'Its seal is overdue',
   payload_changed: 'Its payload was changed',
   payload_removed: 'Its payload was removed',
   seal_changed: 'A seal was changed',

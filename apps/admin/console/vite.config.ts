@@ -1,13 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import type { Plugin } from 'vite';
 
 const root = join(import.meta.dirname, '../../..');
 
 /** Once at build time, so that the server spends nothing on it. */
-const compress = {
+const compress: Plugin = {
   name: 'compress',
-  writeBundle({ dir }, bundle) {
+  writeBundle({ dir = '' }, bundle) {
     for (const file of Object.keys(bundle).filter((name) => /\.(js|css)$/.test(name)))
       writeFileSync(join(dir, `${file}.gz`), gzipSync(readFileSync(join(dir, file)), { level: 9 }));
   },
