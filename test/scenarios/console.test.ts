@@ -58,23 +58,19 @@ describeInBrowser('the console', () => {
       openapi: '3.1.0',
       paths: { '/stock': { get: operation('getStock'), delete: operation('wipeStock') } },
     };
-    await page
-      .getByLabel('OpenAPI document')
-      .setInputFiles({
-        name: 'depot.json',
-        mimeType: 'application/json',
-        buffer: Buffer.from(JSON.stringify(document)),
-      });
+    await page.getByLabel('OpenAPI document').setInputFiles({
+      name: 'depot.json',
+      mimeType: 'application/json',
+      buffer: Buffer.from(JSON.stringify(document)),
+    });
     await click(page, 'Review');
-    await page.getByLabel('depot_wipe_stock').uncheck();
+    await page.getByLabel('depot_wipeStock').uncheck();
     expect([(await world.owner.get('/api/tools?q=depot')).body.items, await seriousViolations(page)]).toEqual(
       [[], []],
     );
     await click(page, 'Import 1');
-    await page.getByRole('link', { name: 'depot_get_stock' }).waitFor();
-    expect((await world.owner.all('/api/tools?q=depot')).map(({ name }) => name)).toEqual([
-      'depot_get_stock',
-    ]);
+    await page.getByRole('link', { name: 'depot_getStock' }).waitFor();
+    expect((await world.owner.all('/api/tools?q=depot')).map(({ name }) => name)).toEqual(['depot_getStock']);
 
     await click(page, 'Access', 'link');
     await click(page, 'Roles', 'link');
@@ -97,12 +93,12 @@ describeInBrowser('the console', () => {
     const bot = new Client(world.server, (await page.getByRole('dialog').locator('pre').textContent())!);
     await confirm(page, 'Close');
     expect([
-      (await bot.invoke('depot_get_stock', { count: 11 })).status,
-      (await bot.invoke('depot_get_stock', { count: 10 })).status,
+      (await bot.invoke('depot_getStock', { count: 11 })).status,
+      (await bot.invoke('depot_getStock', { count: 10 })).status,
     ]).toEqual([403, 200]);
     expect(world.upstream.last.headers.authorization).toBe('Bearer the-depot-token');
 
-    await click(page, 'depot_get_stock', 'link');
+    await click(page, 'depot_getStock', 'link');
     await click(page, 'Edit', 'link');
     await fill(page, 'Path', '/v2/stock');
     await click(page, 'Save');
@@ -112,13 +108,71 @@ describeInBrowser('the console', () => {
     await fill(page, 'Principals that get it first', 'stock-bot');
     await click(page, 'Start');
     await sees(page, 'v1 → v2');
-    const served = async () => (await bot.invoke('depot_get_stock', { count: 1 })).body.version;
+    const served = async () => (await bot.invoke('depot_getStock', { count: 1 })).body.version;
     expect([await served(), world.upstream.last.url]).toEqual([2, '/v2/stock?count=1']);
     await sees(page, 'Calls that failed');
     expect(await seriousViolations(page)).toEqual([]);
     await click(page, 'Roll back');
     await sees(page, 'Rolled back. By the_admin');
     expect(await served()).toBe(1);
+
+    await click(page, 'Edit', 'link');
+    await sees(page, 'Starts from v1 (Stable).');
+    expect(await page.getByLabel('Path').inputValue()).toBe('/stock');
+    await world.owner.post('/api/tools/depot_getStock/rollout', { version: 2 });
+    await world.owner.post('/api/tools/depot_getStock/rollout/promote');
+    await page.goto(`${world.server.admin}/tools/depot_getStock/rollout`);
+    await click(page, 'Roll back');
+    await sees(page, 'Now serving v1');
+    expect(await served()).toBe(1);
+  });
+
+  test('a form loses nothing unasked, and reads what a Chinese keyboard types', async () => {
+    const headers = { Authorization: 'Bearer the-vault-token', 'X-Tenant': 'east' };
+    await world.owner.apply({ upstreams: [{ name: 'vault', url: world.upstream.url, headers }] });
+    const stored = async () => (await world.owner.get('/api/upstreams/vault')).body.headerNames.length;
+    const page = await browser.signIn(people.admin, '/edit/upstreams/vault');
+    await click(page, 'Add a header');
+    await click(page, 'Save');
+    await page.locator('input[aria-invalid=true]:focus').waitFor();
+    await fill(page, 'Value', 'Bearer another-token');
+    const asked = page
+      .waitForEvent('dialog')
+      .then(async (dialog) => [dialog.message(), await dialog.dismiss()][0]);
+    await click(page, 'Save');
+    expect([await asked, await stored()]).toEqual([
+      expect.stringMatching(/^Drop the stored headers x-tenant\?/i),
+      2,
+    ]);
+    await click(page, 'Cancel');
+
+    const tool = await world.tool({
+      effect: 'read',
+      cache: { seconds: 5 },
+      parameters: objectOf({ n: { type: 'number' } }),
+    });
+    await page.goto(`${world.server.admin}/edit/tools/${tool}`);
+    for (const kind of ['workflow', 'http']) await page.getByLabel('Kind').selectOption(kind);
+    await fill(page, 'Cache (seconds)', '');
+    await click(page, 'Upstreams', 'link');
+    await sees(page, 'vault');
+    await page.goBack();
+    await sees(page, 'your unsaved changes');
+    await click(page, 'Save');
+    await sees(page, `Saved ${tool}`);
+    const [before, after] = (await world.owner.get(`/api/tools/${tool}`)).body.versions;
+    expect([after.cache, after.http]).toEqual([undefined, before.http]);
+
+    await page.goto(`${world.server.admin}/edit/roles`);
+    await fill(page, 'Name', 'wide');
+    await fill(page, 'Tools', tool);
+    await click(page, 'Add a condition');
+    await fill(page, 'Argument name', 'n');
+    await page.getByRole('textbox', { name: 'Value' }).fill('{"caller"：“attributes.limit”}');
+    await sees(page, 'half-width');
+    await page.getByRole('textbox', { name: 'Value' }).fill('１００');
+    await click(page, 'Save');
+    await sees(page, 'n ≤ 100');
   });
 
   test('an approver approves a refund, by keyboard, and an auditor finds and exports it but can change nothing', async () => {
@@ -192,7 +246,7 @@ describeInBrowser('the console', () => {
       'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
       'base64',
     );
-    const ids = [];
+    const ids: string[] = [];
     for (const handler of [
       typed('text/html', attack),
       typed('image/svg+xml', '<svg xmlns="http://www.w3.org/2000/svg" onload="window.ran=1"/>'),
@@ -271,6 +325,9 @@ describeInBrowser('the console', () => {
     const page = await browser.signIn(world.owner, `/calls?call=${id}`);
     await click(page, 'Why was this denied?', 'link');
     await sees(page, 'may use refund only when');
+    const blind = await browser.signIn(people.admin, `/access/explain?call=${id}`);
+    await sees(blind, 'At the time: No allow rule matches');
+    await sees(blind, 'Why was a call denied?');
     await page.goto(`${world.server.admin}/edit/roles/clerk`);
     await page.getByRole('textbox', { name: 'Value' }).nth(1).fill('800');
     await click(page, 'Preview against recorded calls');
@@ -342,6 +399,17 @@ describeInBrowser('the console', () => {
     await click(page, 'See each turn', 'link');
     await page.getByRole('heading', { name: 'Turn 2' }).waitFor();
     await page.locator('.panel').getByRole('link', { name: 'weigh' }).waitFor();
+  });
+
+  test('of many waiting calls, the oldest come first', async () => {
+    const ids: string[] = [];
+    for (let n = 0; n < 53; n++)
+      ids.push((await people.clerk.invoke('refund', { order_id: `W${n}`, amount: 2000 })).body.id);
+    const page = await browser.signIn(people.approver);
+    expect(await page.locator('article').first().textContent()).toContain('"W0"');
+    await click(page, 'Show more');
+    expect(await page.locator('article').count()).toBe(53);
+    for (const id of ids) await people.clerk.post(`/v1/invocations/${id}/cancel`);
   });
 
   test('calls arrive live, and the chart zooms', async () => {

@@ -23,7 +23,12 @@ export const attentionSchema = z.object({
     .describe('Tools whose MCP server changed them, and whose new version is held.'),
   vanished: z.array(z.string()).describe('Tools that their upstream no longer lists.'),
   down: z
-    .array(z.object({ upstream: z.string(), cause: z.string() }))
+    .array(
+      z.union([
+        z.object({ upstream: z.string(), error: z.string() }),
+        z.object({ upstream: z.string(), lost: z.int(), calls: z.int() }),
+      ]),
+    )
     .describe('Its last check failed, or most of its recent calls got no answer.'),
   has: z
     .record(z.enum(['upstream', 'tool', 'role', 'caller', 'call']), z.boolean())

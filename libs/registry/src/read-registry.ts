@@ -48,7 +48,8 @@ async function loadVanished(db: Db): Promise<ReadonlySet<string>> {
 
 async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promise<UpstreamView[]> {
   const checks = await db.import.findMany({
-    where: { upstream: { in: rows.map(({ name }) => name) } },
+    // A row with neither only holds the time from which the first check is due.
+    where: { upstream: { in: rows.map(({ name }) => name) }, NOT: { memory: null, error: null } },
     omit: { memory: true },
   });
   return rows.map((row) => {

@@ -20,7 +20,7 @@ export async function attentionOf(db: Db): Promise<Attention> {
     select: { name: true },
     take,
   });
-  const failedChecks = checks.flatMap(({ upstream, error }) => (error ? { upstream, cause: error } : []));
+  const failedChecks = checks.flatMap(({ upstream, error }) => (error ? { upstream, error } : []));
   const down = new Map([...(await unanswered(db)), ...failedChecks].map((entry) => [entry.upstream, entry]));
   const roles = await db.role.findMany({ where: live, select: { name: true }, take: limits.pageItemsMax });
   const holder = { ...live, roles: { hasSome: roles.map(({ name }) => name) } };
@@ -45,13 +45,9 @@ export async function attentionOf(db: Db): Promise<Attention> {
 
 async function unanswered(db: Db): Promise<Attention['down']> {
   const calls = await recentAnswers(db);
-  const totals = await db.$queryRaw<{ upstream: string; lost: number; calls: number }[]>`
+  return db.$queryRaw`
     SELECT upstream, sum(unanswered)::int AS lost, sum(answered + unanswered)::int AS calls
     FROM json_to_recordset(${JSON.stringify(calls)}::text::json) AS recent (tool text, answered int, unanswered int)
     JOIN tool_versions USING (tool) WHERE state = 'stable' AND upstream IS NOT NULL
     GROUP BY upstream HAVING sum(unanswered) > sum(answered) ORDER BY 2 DESC`;
-  return totals.map((total) => ({
-    upstream: total.upstream,
-    cause: `${total.lost} of its last ${total.calls} calls got no answer.`,
-  }));
 }

@@ -21,15 +21,28 @@ export function Explain(): ReactNode {
   if (id === null) return <Question asked={{}} />;
   return (
     <Loaded query={call}>
-      {({ principal, tool, endUser, arguments: args }) => (
-        <Question
-          asked={{
-            principal,
-            tool,
-            ...(endUser && { endUser }),
-            ...(args !== undefined && { arguments: args }),
-          }}
-        />
+      {({ principal, tool, endUser, arguments: args, reason, rule }) => (
+        <>
+          <div className="card stack tight narrow">
+            <p>
+              <strong>{t('At the time:')}</strong> {t(reasons[reason])}
+            </p>
+            {rule && <RuleText rule={rule} />}
+            {args === undefined && (
+              <p className="muted">
+                {t('You cannot read its arguments. Type some to see how they are decided now.')}
+              </p>
+            )}
+          </div>
+          <Question
+            asked={{
+              principal,
+              tool,
+              ...(endUser && { endUser }),
+              ...(args !== undefined && { arguments: args }),
+            }}
+          />
+        </>
       )}
     </Loaded>
   );
@@ -43,8 +56,8 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
     draft.unreadable.size > 0
       ? focusFault()
       : explain.mutate({ path: '/api/explain', body: draft.value }, { onError: focusFault });
-  // Once, where the page was opened for a recorded call.
-  useEffect(() => (asked.tool ? submit() : undefined), []);
+  // Once, where the page was opened for a recorded call. Without its arguments, that would be another question.
+  useEffect(() => (asked.arguments ? submit() : undefined), []);
   const answer = explain.data;
   return (
     <div className="columns">

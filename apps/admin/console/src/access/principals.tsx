@@ -47,6 +47,7 @@ export function PrincipalPanel({ name, onClose }: { name: string; onClose: () =>
             <>
               <EntryActions
                 section="principals"
+                onRetired={onClose}
                 {...{ name, locked }}
                 warning={t('Its keys are revoked for good.')}
               >

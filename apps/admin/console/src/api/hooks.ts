@@ -38,11 +38,13 @@ export function useGet<T>(
   });
 }
 
-export function useAll<T>(path: string | false): UseQueryResult<T[]> {
+export function useAll<T>(path: string | false, everyMs = 0): UseQueryResult<T[]> {
   return useQuery({
     queryKey: [path, 'all'],
     queryFn: ({ signal }) => sendForAll<T>(String(path), signal),
     enabled: Boolean(path),
+    // A long list is read less often.
+    refetchInterval: ({ state }) => everyMs * Math.ceil((state.data?.length || 1) / 1000),
   });
 }
 

@@ -1,23 +1,24 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import type { InvocationRecord } from '#contracts';
 import { objectIn, textIn } from '#kernel';
-import { usePages } from '../api/hooks.js';
+import { useAll } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { Button } from '../ui/button.js';
 import { JsonView } from '../ui/code.js';
 import { Facts, Page } from '../ui/page.js';
 import { RuleText } from '../ui/rule.js';
 import { Empty, Loaded } from '../ui/states.js';
-import { More } from '../ui/table.js';
 import { Who } from './call-columns.js';
 import { Decide } from './call-panel.js';
 
 export default function ApprovalsPage(): ReactNode {
-  const pages = usePages<InvocationRecord>('/api/invocations?status=awaiting_approval', { everyMs: 15_000 });
+  const waiting = useAll<InvocationRecord>('/api/invocations?status=awaiting_approval', 15_000);
+  const [shown, setShown] = useState(50);
   return (
     <Page title={t('Approvals')}>
-      <Loaded query={pages}>
+      <Loaded query={waiting}>
         {(calls) => (
           <div className="stack narrow">
             {calls.length === 0 && (
@@ -26,10 +27,17 @@ export default function ApprovalsPage(): ReactNode {
               </Empty>
             )}
             {/* Oldest first, so that a new arrival never moves the call under someone's pointer. */}
-            {calls.toReversed().map((call) => (
-              <Waiting key={call.id} call={call} />
-            ))}
-            <More pages={pages} />
+            {calls
+              .toReversed()
+              .slice(0, shown)
+              .map((call) => (
+                <Waiting key={call.id} call={call} />
+              ))}
+            {calls.length > shown && (
+              <div className="row center">
+                <Button onClick={() => setShown(shown + 50)}>{t('Show more')}</Button>
+              </div>
+            )}
           </div>
         )}
       </Loaded>

@@ -13,7 +13,6 @@ import { Action } from '../ui/dialog.js';
 import { Input } from '../ui/form.js';
 import { Badge, Facts, Panel, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
-import { KeyArguments } from './call-columns.js';
 import { Verify } from './seals.js';
 import { Timeline } from './timeline.js';
 
@@ -37,9 +36,7 @@ export function Decide({ call }: { call: InvocationRecord }): ReactNode {
       needs="decide"
       request={{ path: `/api/invocations/${call.id}/${decision}`, body: { reason: reason || undefined } }}
     >
-      <p>
-        <KeyArguments value={call.arguments} />
-      </p>
+      {call.arguments !== undefined && <JsonView value={call.arguments} />}
       <Input label={t('Reason (optional)')} value={reason} onChange={setReason} />
     </Action>
   );

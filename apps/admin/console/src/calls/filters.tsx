@@ -45,8 +45,9 @@ export function Filters(): ReactNode {
   const [value, setValue] = useState('');
   const isTime = field === 'from' || field === 'to';
   const add = (): void => {
+    const text = field === 'version' || field === 'minDurationMs' ? value.normalize('NFKC') : value;
     setQuery({
-      [field === 'arg' ? `arg.${path.trim()}` : field]: isTime ? new Date(value).toISOString() : value.trim(),
+      [field === 'arg' ? `arg.${path.trim()}` : field]: isTime ? new Date(value).toISOString() : text.trim(),
     });
     setValue('');
   };

@@ -44,11 +44,11 @@ export function Timeline({ call }: { call: InvocationRecord }): ReactNode {
   const isLater = ({ at }: { at: string }): boolean =>
     finishedAt !== null && Date.parse(at) > Date.parse(finishedAt) + 100;
   const moments: (Moment | false)[] = [
-    { title: t('Arrived over {protocol}', { protocol: call.protocol }), at: call.startedAt },
+    { title: t('Arrived over {protocol}', { protocol: word(call.protocol) }), at: call.startedAt },
     version !== null && { title: t('Version {n}', { n: version }), detail: chosen },
     repairs.length > 0 && {
       title: t('Arguments repaired'),
-      detail: repairs.map(({ kind, path }) => [path, kind].filter(Boolean).join(': ')).join(', '),
+      detail: repairs.map(({ kind, path }) => [path, word(kind)].filter(Boolean).join(': ')).join(', '),
     },
     { title: t(reasons[reason]), detail: rule && <RuleText rule={rule} /> },
     ...events.filter((event) => !isLater(event)),

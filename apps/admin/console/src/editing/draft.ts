@@ -32,9 +32,12 @@ function withValue(root: Json | undefined, [step, ...rest]: Path, value: Json | 
   }
   const copy = isObject(root) ? { ...root } : {};
   const item = withValue(member(copy, step), rest, value);
-  // An object whose last field was emptied goes with it.
+  // An object whose last field was emptied goes with it. A flag that is off is as good as empty.
   const isEmptied =
-    value === undefined && rest.length === 1 && isObject(item) && Object.keys(item).length === 0;
+    value === undefined &&
+    rest.length === 1 &&
+    isObject(item) &&
+    Object.values(item).every((left) => left === false);
   if (item === undefined || isEmptied) delete copy[step];
   else setMember(copy, step, item);
   return copy;

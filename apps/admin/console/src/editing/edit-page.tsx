@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useState, type ReactNode } from 'react';
-import { Link, useLocation, useParams } from 'wouter';
+import { useLocation, useParams } from 'wouter';
 import type { ChangeReport, Preview } from '#contracts';
 import { objectIn, textIn, writeJson, type JsonObject, type Problem } from '#kernel';
 import { ApiError, send, withQuery } from '../api/client.js';
@@ -15,23 +15,28 @@ import { toast } from '../ui/toast.js';
 import { DraftContext, focusFault, useNewDraft } from './draft.js';
 import { JsonField, TextField } from './fields.js';
 import { applyCommand, PreviewReport, Warnings } from './reports.js';
-import { sections, type Section } from './sections.js';
+import { sections, type Opened, type Section } from './sections.js';
 
-interface Start {
+interface Start extends Opened {
   /** Read before the entry, so that no change can fall between the two. */
   readonly revision: number;
-  readonly entry: JsonObject;
+  readonly typed?: JsonObject;
 }
+
+/** Edits that were left unsaved, by their page. They are there again when the person comes back. */
+const unsaved = new Map<string, Start>();
 
 export default function EditPage(): ReactNode {
   const { section: key = '', name } = useParams();
   const section = Object.hasOwn(sections, key) ? sections[key] : undefined;
+  const [here] = useLocation();
   const start = useQuery({
     queryKey: ['edit', key, name],
-    queryFn: async (): Promise<Start> => ({
-      revision: (await send<Start>({ path: '/api/status' })).revision,
-      entry: (name ? await section?.read(name) : section?.blank) ?? {},
-    }),
+    queryFn: async (): Promise<Start> =>
+      unsaved.get(here) ?? {
+        revision: (await send<Start>({ path: '/api/status' })).revision,
+        ...(name && section ? await section.open(name) : { entry: section?.blank ?? {} }),
+      },
     staleTime: 'static',
     gcTime: 0,
   });
@@ -59,12 +64,12 @@ function Editor({
   name?: string;
   start: Start;
 }): ReactNode {
-  const [, navigate] = useLocation();
+  const [here, navigate] = useLocation();
   const [asJson, setAsJson] = useState(false);
   const [save, check, preview] = [useChange<ChangeReport>(), useAsk<ChangeReport>(), useAsk<Preview>()];
   const error = save.error ?? check.error;
   const problems = insideEntry(error instanceof ApiError ? error.problems : []);
-  const draft = useNewDraft(start.entry, problems);
+  const draft = useNewDraft(start.typed ?? start.entry, problems);
   const [text, draftName] = [writeJson(draft.value), textIn(draft.value.name)];
   const [checkedText, setCheckedText] = useState('');
   const body = { [sectionKey]: [draft.value] };
@@ -74,12 +79,23 @@ function Editor({
     if (isDirty) addEventListener('beforeunload', warn);
     return () => removeEventListener('beforeunload', warn);
   }, [isDirty]);
+  useEffect(() => {
+    if (isDirty) unsaved.set(here, { ...start, typed: draft.value });
+    else unsaved.delete(here);
+  }, [text]);
+  const leave = (to: string): void => {
+    unsaved.delete(here);
+    navigate(section.placeOf(to));
+  };
 
   const ifReadable = (act: () => void) => (): void => (draft.unreadable.size > 0 ? focusFault() : act());
   // Under another name, anything that was ever stored there is someone else's work.
   const saveOver = (revision = draftName === name ? start.revision : 0): void => {
+    if (name && !isDirty) return leave(name);
+    const loss = start.loss?.(draft.value);
+    if (loss && !confirm(loss)) return undefined;
     check.reset();
-    save.mutate(
+    return save.mutate(
       { path: `/api/apply?ifUnchangedSince=${revision}`, body },
       {
         onError: focusFault,
@@ -89,7 +105,7 @@ function Editor({
               ? t('Nothing changed')
               : [t('Saved {name}', { name: draftName }), warnings[0]?.message].filter(Boolean).join(' · '),
           );
-          navigate(section.placeOf(draftName));
+          leave(draftName);
         },
       },
     );
@@ -118,7 +134,11 @@ function Editor({
           <Button pressed={asJson} onClick={ifReadable(() => setAsJson(true))}>
             {t('All fields, as JSON')}
           </Button>
+          <span className="muted">{start.note}</span>
         </div>
+        {start.typed && (
+          <p className="notice warn">{t('These are your unsaved changes. Cancel discards them.')}</p>
+        )}
         <div className="fields">
           {asJson ? (
             <JsonField at={[]} label={t('Manifest entry')} />
@@ -170,9 +190,9 @@ function Editor({
           <Button busy={check.isPending || preview.isPending} onClick={ifReadable(tryOut)}>
             {section.previews ? t('Preview against recorded calls') : t('Check')}
           </Button>
-          <Link href={section.placeOf(name ?? '')} className="button quiet">
+          <Button kind="quiet" onClick={() => leave(name ?? '')}>
             {t('Cancel')}
-          </Link>
+          </Button>
         </div>
         <details>
           <summary>{t('The same as an API call')}</summary>

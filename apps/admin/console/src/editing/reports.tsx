@@ -46,7 +46,9 @@ export function PreviewReport({
           {t('{changed} of the last {examined} recorded calls would be decided differently.', {
             changed: count(changed.length),
             examined: count(examined),
-          })}
+          })}{' '}
+          {undecidable.length > 0 &&
+            t('For {n} more, that cannot be told.', { n: count(undecidable.length) })}
         </strong>{' '}
         {[...new Set(undecidable.map(({ reason }) => t(doubts[reason])))].join(' ')}
       </p>

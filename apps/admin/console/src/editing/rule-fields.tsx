@@ -1,5 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import {
+  isNumber,
   isObject,
   member,
   objectIn,
@@ -70,22 +71,34 @@ interface Row {
   readonly text: string;
 }
 
-/** A word needs no quotes, unless it would read as a number or the like. */
-const textOf = (value: Json): string =>
-  typeof value === 'string' && value && !readJson(value).ok ? value : writeJson(value);
+const takesText = new Set(['matches', 'startsWith', 'endsWith']);
 
-function valueOf(text: string): Json {
+/** A word needs no quotes. Undefined for what was meant as JSON and is none, which as a word would never match. */
+function valueOf({ operator, text }: Omit<Row, 'path'>): Json | undefined {
   const read = readJson(text);
-  return read.ok ? read.value : text;
+  if (takesText.has(operator))
+    return read.ok && (typeof read.value === 'string' || isObject(read.value)) ? read.value : text;
+  if (read.ok) return read.value;
+  // A Chinese keyboard types full-width digits, brackets and quotes.
+  const narrow = text.normalize('NFKC').trim();
+  const number = readJson(narrow);
+  if (number.ok && isNumber(number.value)) return number.value;
+  return !narrow || /^["'“‘[{【]/.test(narrow) ? undefined : text.trim();
 }
+
+const textOf = (operator: string, value: Json): string =>
+  typeof value === 'string' && value && valueOf({ operator, text: value }) === value
+    ? value
+    : writeJson(value);
 
 /** Undefined where a row is incomplete, or would silently take the place of another. */
 function conditionsOf(rows: readonly Row[]): JsonObject | undefined {
   const when: JsonObject = {};
   for (const { path, operator, text } of rows) {
     const tests = objectIn(member(when, path.trim()));
-    if (!path.trim() || !text || operator in tests) return undefined;
-    setMember(when, path.trim(), { ...tests, [operator]: valueOf(text) });
+    const value = valueOf({ operator, text });
+    if (!path.trim() || !text || value === undefined || operator in tests) return undefined;
+    setMember(when, path.trim(), { ...tests, [operator]: value });
   }
   return when;
 }
@@ -94,7 +107,9 @@ function Conditions({ index, onRemove }: { index: number; onRemove: () => void }
   const [typed, setTyped] = useState<Row[]>();
   const fault =
     typed && !conditionsOf(typed)
-      ? t('Fill in each condition, and use an operator only once on each argument.')
+      ? t(
+          'Fill in each condition, with half-width quotes and brackets, and use an operator only once on each argument.',
+        )
       : undefined;
   const { value, faults, set } = useField(['rules', index, 'when'], fault);
   const rows =
@@ -103,7 +118,7 @@ function Conditions({ index, onRemove }: { index: number; onRemove: () => void }
       Object.entries(isObject(tests) ? tests : {}).map(([operator, operand]) => ({
         path,
         operator,
-        text: textOf(operand),
+        text: textOf(operator, operand),
       })),
     );
   const change = (next: Row[]): void => {

@@ -1,11 +1,22 @@
 import type { ComponentType } from 'react';
-import type { Page, ToolView } from '#contracts';
-import type { JsonObject } from '#kernel';
+import type { Page, ToolView, UpstreamView } from '#contracts';
+import { objectIn, textIn, type JsonObject } from '#kernel';
 import { ApiError, send, toolPath } from '../api/client.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { AgentFields, MappingFields, PrincipalFields, UpstreamFields } from './other-fields.js';
+import { word } from '../i18n/words.js';
+import { AgentFields, MappingFields, PrincipalFields } from './other-fields.js';
 import { RoleFields } from './rule-fields.js';
 import { ToolFields } from './tool-fields.js';
+import { UpstreamFields } from './upstream-fields.js';
+
+/** An entry as it is stored. */
+export interface Opened {
+  readonly entry: JsonObject;
+  /** What the form cannot show of it. */
+  readonly note?: string;
+  /** What saving this draft would destroy, if anything. */
+  readonly loss?: (draft: JsonObject) => string | undefined;
+}
 
 /** One section of the manifest, as the editor needs it. */
 export interface Section {
@@ -14,7 +25,7 @@ export interface Section {
   readonly blank: JsonObject;
   /** Whether a change can alter how calls are decided. */
   readonly previews?: boolean;
-  read(name: string): Promise<JsonObject>;
+  open(name: string): Promise<Opened>;
   /** Where to go after a save. */
   placeOf(name: string): string;
 }
@@ -22,8 +33,44 @@ export interface Section {
 const read = <T = JsonObject>(list: string, name: string): Promise<T> =>
   send<T>({ path: `/api/${list}/${encodeURIComponent(name)}` });
 
+const openIn =
+  (list: string) =>
+  async (name: string): Promise<Opened> => ({ entry: await read(list, name) });
+
 const without = (view: object, names: readonly string[]): JsonObject =>
   Object.fromEntries(Object.entries(view as JsonObject).filter(([name]) => !names.includes(name)));
+
+async function openTool(name: string): Promise<Opened> {
+  const tool = await read<ToolView>('tools', name);
+  // Never one that was taken back, which an edit of something else would bring in again.
+  const base =
+    tool.versions.findLast(({ state }) => ['held', 'candidate', 'stable'].includes(state)) ??
+    tool.versions.at(-1);
+  const ofView = ['retired', 'vanished', 'stable', 'versions', 'rollout'];
+  const ofVersion = ['version', 'state', 'nextStates', 'createdAt', 'createdBy'];
+  return {
+    entry: without({ ...tool, ...base }, [...ofView, ...ofVersion]),
+    note: base && t('Starts from v{version} ({state}).', { version: base.version, state: word(base.state) }),
+  };
+}
+
+async function openUpstream(name: string): Promise<Opened> {
+  const upstream = await read<UpstreamView>('upstreams', name);
+  const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : url);
+  return {
+    entry: without(upstream, ['headerNames', 'check']),
+    note:
+      upstream.headerNames.length > 0
+        ? t('Stored headers: {names}.', { names: upstream.headerNames.join(', ') })
+        : undefined,
+    loss({ url, headers }) {
+      if (!headers && originOf(textIn(url)) === originOf(upstream.url)) return undefined;
+      const given = Object.keys(objectIn(headers)).map((header) => header.toLowerCase());
+      const names = upstream.headerNames.filter((header) => !given.includes(header.toLowerCase())).join(', ');
+      return names && t('Drop the stored headers {names}?', { names });
+    },
+  };
+}
 
 export const sections: Readonly<Record<string, Section>> = {
   tools: {
@@ -31,22 +78,7 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: ToolFields,
     blank: { parameters: { type: 'object', properties: {} }, http: { method: 'POST', path: '/' } },
     previews: true,
-    async read(name) {
-      const tool = await read<ToolView>('tools', name);
-      const newest = tool.versions.findLast(({ state }) => state !== 'retired') ?? tool.versions.at(-1);
-      return without({ ...tool, ...newest }, [
-        'retired',
-        'vanished',
-        'stable',
-        'versions',
-        'rollout',
-        'version',
-        'state',
-        'nextStates',
-        'createdAt',
-        'createdBy',
-      ]);
-    },
+    open: openTool,
     placeOf: (name) => (name ? toolPath(name) : '/tools'),
   },
   roles: {
@@ -54,7 +86,7 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: RoleFields,
     blank: { rules: [{ decision: 'allow' }] },
     previews: true,
-    read: (name) => read('roles', name),
+    open: openIn('roles'),
     placeOf: () => '/access/roles',
   },
   principals: {
@@ -62,7 +94,7 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: PrincipalFields,
     blank: { attributes: {} },
     previews: true,
-    read: (name) => read('principals', name),
+    open: openIn('principals'),
     placeOf: (name) => `/access?principal=${name}`,
   },
   ssoMappings: {
@@ -70,13 +102,13 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: MappingFields,
     blank: { match: { groups: [] }, attributes: {} },
     previews: true,
-    async read(name) {
+    async open(name) {
       const found = (await send<Page<JsonObject>>({ path: '/api/sso-mappings' })).items.find(
         (mapping) => mapping.name === name,
       );
       if (!found)
         throw new ApiError({ code: 'not_found', message: t('There is no SSO mapping {name}.', { name }) });
-      return found;
+      return { entry: found };
     },
     placeOf: () => '/access/sign-in',
   },
@@ -84,14 +116,14 @@ export const sections: Readonly<Record<string, Section>> = {
     newTitle: 'New upstream',
     Fields: UpstreamFields,
     blank: { kind: 'http' },
-    read: async (name) => without(await read('upstreams', name), ['headerNames', 'check']),
+    open: openUpstream,
     placeOf: () => '/upstreams',
   },
   agents: {
     newTitle: 'New agent',
     Fields: AgentFields,
     blank: {},
-    read: (name) => read('agents', name),
+    open: openIn('agents'),
     placeOf: () => '/agents',
   },
 };

@@ -40,8 +40,13 @@ function Implementation(): ReactNode {
     workflow: useField('workflow'),
   };
   const [kind, setKind] = useState(Object.entries(fields).find(([, { value }]) => value)?.[0] ?? 'http');
+  // So that a look at another kind loses nothing.
+  const [earlier] = useState(() => new Map(Object.entries(blanks)));
   const choose = (chosen: string): void => {
-    for (const [name, field] of Object.entries(fields)) field.set(name === chosen ? blanks[name] : undefined);
+    for (const [name, field] of Object.entries(fields)) {
+      if (field.value !== undefined) earlier.set(name, field.value);
+      field.set(name === chosen ? earlier.get(name) : undefined);
+    }
     setKind(chosen);
   };
   const kinds = [
@@ -122,6 +127,7 @@ export function ToolFields(): ReactNode {
         <NumberField at="timeoutMs" label={t('Timeout (ms)')} />
         <NumberField at="retries" label={t('Retries')} />
         <NumberField at="cache.seconds" label={t('Cache (seconds)')} />
+        <CheckField at="cache.shared" label={t('All callers share the cache')} />
         <RateFields label={t('Calls for each principal')} />
         <ListField at="result.pick" label={t('Keep only these fields')} placeholder="id, status" />
         <ListField at="result.mask" label={t('Mask these in the record')} placeholder="customer.phone" />

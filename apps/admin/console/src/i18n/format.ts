@@ -22,8 +22,12 @@ export function when(time: string): string {
 
 export const count = (value: number): string => value.toLocaleString(language.value);
 
-export const percent = (share: number | null | undefined): string =>
-  typeof share === 'number' ? `${Number((100 * share).toFixed(1))}%` : none;
+/** Rounding never hides that a share is neither none nor all. */
+export function percent(share: number | null | undefined): string {
+  if (typeof share !== 'number') return none;
+  if (share > 0 && share < 0.001) return '<0.1%';
+  return share > 0.999 && share < 1 ? '>99.9%' : `${Number((100 * share).toFixed(1))}%`;
+}
 
 export function duration(ms: number | null | undefined): string {
   if (typeof ms !== 'number') return none;

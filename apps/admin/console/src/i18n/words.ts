@@ -87,6 +87,23 @@ const others: Readonly<Record<string, Phrase>> = {
   handed_back: 'Back in the queue',
   late_outcome: 'Outcome learnt late',
   waiting_for_steps: 'Waited for steps',
+  rest: 'REST',
+  mcp: 'MCP',
+  chat: 'Chat',
+  playground: 'Playground',
+  number_from_string: 'text read as a number',
+  boolean_from_string: 'text read as true or false',
+  null_from_string: 'text read as null',
+  json_from_string: 'text read as JSON',
+  string_from_number: 'number read as text',
+  string_from_boolean: 'true or false read as text',
+  filler_dropped: 'filler left out',
+  full_width_punctuation: 'full-width punctuation',
+  trailing_comma: 'trailing comma',
+  single_quotes: 'single quotes',
+  unquoted_key: 'key without quotes',
+  code_fence: 'code fence',
+  double_encoded: 'encoded twice',
 };
 
 /** A word of the API, as people read it. One that this console does not know stays as it is. */

@@ -8,10 +8,13 @@ import { Badge, Section } from '../ui/page.js';
 
 type Item = readonly [state: string, href: string, text: string];
 
+export const outageText = (outage: Attention['down'][number]): string =>
+  'error' in outage ? outage.error : t('{lost} of its last {calls} calls got no answer.', outage);
+
 export function NeedsYou({ attention }: { attention: Attention }): ReactNode {
   const { approvals, rollouts, drifted, vanished, down } = attention;
   const items = [
-    ...down.map(({ upstream, cause }): Item => ['down', '/upstreams', `${upstream}: ${cause}`]),
+    ...down.map((outage): Item => ['down', '/upstreams', `${outage.upstream}: ${outageText(outage)}`]),
     ...(approvals > 0
       ? [
           [

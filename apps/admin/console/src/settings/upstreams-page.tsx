@@ -2,8 +2,9 @@ import type { ReactNode } from 'react';
 import type { Attention, UpstreamView } from '#contracts';
 import { withQuery } from '../api/client.js';
 import { useGet, usePages } from '../api/hooks.js';
-import { when } from '../i18n/format.js';
+import { none, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { outageText } from '../overview/attention.js';
 import { Button } from '../ui/button.js';
 import { Action } from '../ui/dialog.js';
 import { EntryActions } from '../ui/entry-actions.js';
@@ -14,13 +15,13 @@ import { PagedTable } from '../ui/table.js';
 export default function UpstreamsPage(): ReactNode {
   const down = useGet<Attention>('/api/attention', 10_000).data?.down ?? [];
   const health = ({ name, check }: UpstreamView): ReactNode => {
-    const cause = down.find(({ upstream }) => upstream === name)?.cause;
-    return cause ? (
+    const outage = down.find(({ upstream }) => upstream === name);
+    return outage ? (
       <>
-        <Badge state="down" /> {cause}
+        <Badge state="down" /> {outageText(outage)}
       </>
     ) : (
-      check && <span className="muted">{t('Tools listed {time}', { time: when(check.at) })}</span>
+      <span className="muted">{check ? t('Tools listed {time}', { time: when(check.at) }) : none}</span>
     );
   };
   return (

@@ -5,19 +5,23 @@ import { toolPath, withQuery } from '../api/client.js';
 import { count, duration, none, percent, when } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
 import { Action } from '../ui/dialog.js';
-import { Badge, Facts, Section } from '../ui/page.js';
+import { Badge, Facts, Section, useUrlQuery } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { StartRollout } from './start-rollout.js';
 
 export function Rollout({ tool }: { tool: ToolView }): ReactNode {
   const { rollout } = tool;
+  const asked = Number(useUrlQuery()[0].get('version'));
   const ready = rollout?.actions.length
     ? []
-    : tool.versions.filter(({ nextStates }) => nextStates.includes('candidate'));
+    : tool.versions.filter(
+        ({ version, nextStates }) =>
+          nextStates.includes('candidate') && (version > (tool.stable ?? 0) || version === asked),
+      );
   return (
     <>
-      {rollout && <Progress name={tool.name} rollout={rollout} />}
+      {rollout && <Progress tool={tool} rollout={rollout} />}
       {ready.length > 0 && <StartRollout name={tool.name} versions={ready.map(({ version }) => version)} />}
       {!rollout && ready.length === 0 && (
         <Empty title={t('Nothing to roll out')}>
@@ -37,11 +41,15 @@ const actions: Readonly<Record<RolloutAction, readonly [name: Phrase, question?:
   abort: ['Roll back'],
 };
 
-function Progress({ name, rollout }: { name: string; rollout: RolloutView }): ReactNode {
+function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): ReactNode {
+  const { name } = tool;
   const { version, stable, state, steps, verdict, reason, evidence, stepSeconds, minCalls } = rollout;
   const { candidate = 0, stable: others = 0 } = evidence?.calls ?? {};
   const actual = candidate + others > 0 ? candidate / (candidate + others) : null;
   const isLive = rollout.actions.length > 0;
+  const mayUndo =
+    tool.stable === version &&
+    tool.versions.some((old) => old.version === stable && old.nextStates.includes('stable'));
   const buttons = rollout.actions.map((action) => {
     const [label, question] = actions[action];
     return (
@@ -61,8 +69,21 @@ function Progress({ name, rollout }: { name: string; rollout: RolloutView }): Re
         <div className="row">
           <h2 className="title">{stable === null ? `v${version}` : `v${stable} → v${version}`}</h2>
           <Badge state={state} />
+          {state === 'promoted' && tool.stable !== version && (
+            <span className="muted">{t('Now serving v{version}', { version: tool.stable ?? none })}</span>
+          )}
         </div>
-        <div className="row">{buttons}</div>
+        <div className="row">
+          {buttons}
+          {mayUndo && (
+            <Action
+              needs="change"
+              kind="danger"
+              name={t('Roll back')}
+              request={{ path: `/api${toolPath(name)}/release`, body: { version: stable } }}
+            />
+          )}
+        </div>
       </div>
       <ol className="ladder" aria-label={t('Stages')}>
         {steps.map((step) => (

@@ -16,11 +16,15 @@ import { newestOf, ToolMarks } from './marks.js';
 export default function ToolsPage(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const [q, state] = [query.get('q') ?? '', query.get('state') ?? ''];
-  const [typed, setTyped] = useState(q);
+  const [typed, setTyped] = useState<string>();
   useEffect(() => {
-    const timer = setTimeout(() => typed.trim() !== q && setQuery({ q: typed.trim() }, true), 150);
+    if (typed === undefined) return undefined;
+    const timer = setTimeout(() => {
+      setQuery({ q: typed }, true);
+      setTyped(undefined);
+    }, 150);
     return () => clearTimeout(timer);
-  });
+  }, [typed]);
   const pages = usePages<ToolView>(withQuery('/api/tools', { q, state }), { keep: true });
   return (
     <Page
@@ -43,7 +47,7 @@ export default function ToolsPage(): ReactNode {
           maxLength={200}
           aria-label={t('Search tools')}
           placeholder={t('Name, group, keyword or description')}
-          value={typed}
+          value={typed ?? q}
           onChange={(event) => setTyped(event.target.value)}
         />
         <Select

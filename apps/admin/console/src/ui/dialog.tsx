@@ -18,6 +18,7 @@ export function Dialog({ title, children, onClose }: DialogProps): ReactNode {
   useEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
+    dialog.current?.querySelector('input')?.focus();
     return () => (opener instanceof HTMLElement ? opener.focus() : undefined);
   }, [dialog]);
   return (

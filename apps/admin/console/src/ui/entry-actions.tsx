@@ -9,10 +9,18 @@ interface EntryActionsProps {
   /** What retiring it brings with it. */
   readonly warning?: string;
   readonly locked?: string | false;
+  readonly onRetired?: () => void;
   readonly children?: ReactNode;
 }
 
-export function EntryActions({ section, name, warning, locked, children }: EntryActionsProps): ReactNode {
+export function EntryActions({
+  section,
+  name,
+  warning,
+  locked,
+  onRetired,
+  children,
+}: EntryActionsProps): ReactNode {
   const path = `/api/${section === 'ssoMappings' ? 'sso-mappings' : section}/${name}`;
   return (
     <div className="row end">
@@ -24,6 +32,7 @@ export function EntryActions({ section, name, warning, locked, children }: Entry
         needs="change"
         locked={locked}
         kind="danger"
+        onDone={onRetired}
         name={t('Retire')}
         question={t('Retire {name}?', { name })}
         request={{ method: 'DELETE', path }}
