@@ -17,9 +17,9 @@ import {
   type SuggestRequest,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { fail, ok } from '#kernel';
+import { ok } from '#kernel';
 import { Platform } from '#platform';
-import { exportTools, getAgent, listAgents, retireAgents } from '#registry';
+import { exportTool, getAgent, listAgents, retireAgents } from '#registry';
 import type { Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
@@ -66,10 +66,7 @@ export class AgentsController {
     @Body({ schema: suggestRequest }) body: SuggestRequest,
   ): Promise<Manifest> {
     const { prisma } = this.platform;
-    const [tool = orThrow<never>(fail('not_found', `There is no tool ${name}.`))] = await exportTools(
-      prisma,
-      { name },
-    );
+    const tool = orThrow(await exportTool(prisma, name));
     const agent = orThrow(await getAgent(prisma, body.agent));
     return orThrow(await suggestPhrases(this.agents, caller, agent, tool, disconnection(reply)));
   }

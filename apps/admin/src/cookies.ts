@@ -1,6 +1,6 @@
 import { stringifySetCookie } from 'cookie';
 import type { FastifyReply } from 'fastify';
-import { publicUrlOf } from '#edge';
+import { publicUrlOf, sessionCookie } from '#edge';
 import type { Settings } from '#platform';
 
 interface Cookie {
@@ -22,3 +22,9 @@ export function setCookie(
     stringifySetCookie({ name, value, expires, sameSite, secure, httpOnly: true, path: '/' }),
   );
 }
+
+export const setSessionCookie = (
+  reply: FastifyReply,
+  settings: Settings,
+  { cookie, expiresAt }: { cookie: string; expiresAt: Date },
+): void => setCookie(reply, settings, { name: sessionCookie, value: cookie, expires: expiresAt });

@@ -16,9 +16,9 @@ import {
 } from '#contracts';
 import { Name, orThrow, Route } from '#edge';
 import { listGrants } from '#invocation';
-import { fail, Findings, type Problem } from '#kernel';
+import { Findings, type Problem } from '#kernel';
 import { Platform } from '#platform';
-import { defineTool, exportTools } from '#registry';
+import { defineTool, exportTool } from '#registry';
 import { attentionOf } from '#releases';
 import { Follower } from '#snapshot';
 import { reads } from './editor.js';
@@ -60,10 +60,7 @@ export class OverviewController {
     returns: pageSchema(problemSchema),
   })
   async warnings(@Name() name: string): Promise<Page<Problem>> {
-    const [tool = orThrow<never>(fail('not_found', `There is no tool ${name}.`))] = await exportTools(
-      this.platform.prisma,
-      { name },
-    );
+    const tool = orThrow(await exportTool(this.platform.prisma, name));
     const findings = new Findings();
     defineTool(tool, [], findings);
     return { items: findings.warnings, nextCursor: null };

@@ -23,7 +23,7 @@ import { Authenticated, callerOf, orThrow, Route, sessionCookie, settingsToken }
 import { fail } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import type { Caller } from '#snapshot';
-import { setCookie } from './cookies.js';
+import { setCookie, setSessionCookie } from './cookies.js';
 import { Editor, reads } from './editor.js';
 
 export const whoIs = ({ name, roles }: Caller, session?: Session): WhoAmI => ({
@@ -67,11 +67,7 @@ export class SessionsController {
       caller,
       caller.sso && Number(caller.sso.claims.exp) * 1000,
     );
-    setCookie(reply, this.settings, {
-      name: sessionCookie,
-      value: session.cookie,
-      expires: session.expiresAt,
-    });
+    setSessionCookie(reply, this.settings, session);
     return whoIs(caller, session);
   }
 

@@ -33,7 +33,7 @@ import {
 import { fail, limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { Follower, type Caller } from '#snapshot';
-import { setCookie } from './cookies.js';
+import { setCookie, setSessionCookie } from './cookies.js';
 import { whoIs } from './sessions.controller.js';
 
 const pendingCookie = 'toolgate_sign_in';
@@ -142,11 +142,7 @@ export class SignInController {
 
   private async signIn(reply: FastifyReply, caller: Caller): Promise<Session> {
     const session = await openSession(this.platform, caller);
-    setCookie(reply, this.settings, {
-      name: sessionCookie,
-      value: session.cookie,
-      expires: session.expiresAt,
-    });
+    setSessionCookie(reply, this.settings, session);
     return session;
   }
 

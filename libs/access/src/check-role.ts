@@ -1,4 +1,4 @@
-import { misfitsOf, patternsOf, type Shape } from '#arguments';
+import { misfitsOf, patternsOf, type Misfit, type Shape } from '#arguments';
 import type { RoleEntry, Rule } from '#contracts';
 import type { Findings, Path } from '#kernel';
 import { isBuiltInRole } from './admin-ability.js';
@@ -25,7 +25,7 @@ export interface ToolsInForce {
   readonly byName: ReadonlyMap<string, ToolTarget>;
   readonly groups: ReadonlySet<string | undefined>;
   readonly agents: readonly string[];
-  /** Of its stable and its newest version. A rule may be written for either. */
+  /** Of its stable, candidate and newest version. A rule may be written for any of them. */
   shapesOf(name: string): readonly Shape[];
 }
 
@@ -53,11 +53,7 @@ export function checkRuleTargets(rule: Rule, at: Path, tools: ToolsInForce, find
 }
 
 /** Each condition of `rule` that `tool`'s arguments could never be tested by. */
-export function misfitsOfRule(
-  { when = {} }: Rule,
-  tool: string,
-  tools: ToolsInForce,
-): { path: Path; message: string }[] {
+export function misfitsOfRule({ when = {} }: Rule, tool: string, tools: ToolsInForce): Misfit[] {
   return Object.entries(when).flatMap(([key, tests]) => {
     const byVersion = tools.shapesOf(tool).map((shape) => misfitsOf({ [key]: tests }, shape));
     const misfits = byVersion.every((found) => found.length > 0) ? (byVersion.at(-1) ?? []) : [];

@@ -51,14 +51,7 @@ export type DecisionRequest = z.output<typeof decisionRequest>;
 export const releaseRequest = z.strictObject({ version: versionNumber });
 export type ReleaseRequest = z.output<typeof releaseRequest>;
 
-export const versionStateSchema = z.enum([
-  'held',
-  'candidate',
-  'stable',
-  'superseded',
-  'rolled_back',
-  'retired',
-]);
+const versionStateSchema = z.enum(['held', 'candidate', 'stable', 'superseded', 'rolled_back', 'retired']);
 export type VersionState = z.output<typeof versionStateSchema>;
 
 const versionViewSchema = definitionSchema.extend({

@@ -15,7 +15,7 @@ import {
 import { toolEntrySchema } from './tool.js';
 import { upstreamEntrySchema } from './upstream.js';
 
-export const groupEntrySchema = z.strictObject({ name: groupSchema, description: shortText });
+const groupEntrySchema = z.strictObject({ name: groupSchema, description: shortText });
 export type GroupEntry = z.output<typeof groupEntrySchema>;
 
 const namePattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, 'must be a name, with * as a wildcard');

@@ -31,10 +31,10 @@ export type Reason = z.output<typeof reasonSchema>;
 export const repairSchema = z.object({ kind: z.string(), path: z.string().optional() });
 export type Repair = z.output<typeof repairSchema>;
 
-export const unparsedSchema = z.object({ bytes: z.int(), digest: z.string(), complaint: z.string() });
+const unparsedSchema = z.object({ bytes: z.int(), digest: z.string(), complaint: z.string() });
 export type Unparsed = z.output<typeof unparsedSchema>;
 
-export const wholeSchema = z.object({ bytes: z.int(), sha256: z.string() });
+const wholeSchema = z.object({ bytes: z.int(), sha256: z.string() });
 /** What a payload was before it was cut for storage. */
 export type Whole = z.output<typeof wholeSchema>;
 

@@ -42,7 +42,7 @@ export type RolloutRequest = z.output<typeof rolloutRequest>;
 export const rolloutActions = ['pause', 'resume', 'advance', 'promote', 'abort'] as const;
 export type RolloutAction = (typeof rolloutActions)[number];
 
-export const rolloutStateSchema = z.enum(['running', 'paused', 'promoted', 'rolled_back']);
+const rolloutStateSchema = z.enum(['running', 'paused', 'promoted', 'rolled_back']);
 export type RolloutState = z.output<typeof rolloutStateSchema>;
 
 /** What can be done to a rollout in each state. */
@@ -83,7 +83,7 @@ export type Signal = (typeof signalNames)[number];
 
 const armCounts = z.object({ stable: z.int(), candidate: z.int() });
 
-export const evidenceSchema = z.object({
+const evidenceSchema = z.object({
   verdict: verdictSchema,
   summary: z.string().describe('Why, and what to do about it.'),
   calls: armCounts,

@@ -15,7 +15,7 @@ import { parseRequest } from './parse.js';
 import { rolloutPlanSchema, type RolloutPlan } from './rollout.js';
 import { workflowSchema } from './workflow.js';
 
-export const builtinNames = ['calculate', 'get_current_time'] as const;
+const builtinNames = ['calculate', 'get_current_time'] as const;
 export type BuiltinName = (typeof builtinNames)[number];
 
 export const effectSchema = z.enum(['read', 'idempotent', 'write']);

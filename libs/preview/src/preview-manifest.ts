@@ -98,8 +98,8 @@ export async function previewManifest(
 function comparer(current: Snapshot, proposed: Snapshot): (call: Recorded) => Omit<Affected, 'call'> {
   const known = new LRUCache<string, Omit<Affected, 'call'>>({ max: 1000 });
   return (call) => {
-    // The end user matters only where a rollout chooses the version by it.
     const isSso = isSsoName(call.principal);
+    // The end user matters only where a rollout chooses the version by it.
     const key = isSso
       ? `: ${call.tool}`
       : `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;

@@ -50,6 +50,9 @@ function parametersOf(version: ServedVersion): string {
   return text;
 }
 
+const conditionsOf = (rules: readonly DecidingRule[]): string[] =>
+  rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
+
 export function treatmentOf(
   snapshot: Snapshot,
   { principal, tool: name, endUser, pin }: Recorded,
@@ -61,10 +64,9 @@ export function treatmentOf(
   if (!caller || !found?.ok) return null;
   const { tool, version } = found.value;
   const rules = snapshot.abilityOf(caller).rulesFor(tool);
-  const conditions = rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
   const signature = canonicalJson([
     parametersOf(version),
-    conditions,
+    conditionsOf(rules),
     rules.some(({ when }) => when) && caller.attributes,
   ]);
   return { snapshot, caller, tool, version, rules, signature };
@@ -76,9 +78,8 @@ export function ssoSignatureOf(snapshot: Snapshot, name: string): string {
   if (!tool?.stable || !tool.enabled) return '';
   const mappings = [...snapshot.ssoMappings.values()].flatMap(({ match, roles, attributes }) => {
     const rules = snapshot.abilityOf({ name: '', roles, attributes: {} }).rulesFor(tool);
-    const conditions = rules.map(({ decision, when }) => canonicalJson([decision, when])).sort();
     return rules.length > 0 || Object.keys(attributes).length > 0
-      ? canonicalJson([match, conditions, attributes])
+      ? canonicalJson([match, conditionsOf(rules), attributes])
       : [];
   });
   return canonicalJson([parametersOf(tool.stable), mappings.sort()]);

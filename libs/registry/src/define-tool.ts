@@ -101,14 +101,14 @@ function checkBinding(
   }
   if (!http) return;
   const { params, body } = http;
-  for (const name of params ? shape.declared : []) {
+  for (const name of shape.declared) {
     if (params && !Object.hasOwn(params, name) && !(body && name === 'body'))
       findings.refuse([...at, 'http', 'params'], `does not say where ${name} goes`);
   }
   const path = [...at, 'http', 'path'];
   const fault = faultInTemplate(http.path);
-  if (fault) findings.refuse(path, fault);
-  for (const name of fault ? [] : placeholdersOf(http.path.split('?')[0] ?? '')) {
+  if (fault) return findings.refuse(path, fault);
+  for (const name of placeholdersOf(http.path.split('?')[0] ?? '')) {
     const types = [...(shape.child(name).types ?? ['string'])];
     if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
     else if (!http.params && types.every((type) => /array|object|null/.test(type)))
@@ -116,7 +116,7 @@ function checkBinding(
     else if (!shape.required.has(name))
       findings.warn(path, `{${name}} is optional, but a call without it is refused. Make it required`);
   }
-  for (const name of fault ? [] : placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
+  for (const name of placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
     if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
   }
 }

@@ -14,10 +14,15 @@ import {
 } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
 
+interface Draft {
+  readonly tool: DefinedTool;
+  readonly digest: string;
+  readonly old?: ToolHead;
+}
+
 const summaryChars = 500;
 
-export const summaryOf = ({ description }: Definition): string =>
-  storable(description.slice(0, summaryChars));
+const summaryOf = ({ description }: Definition): string => storable(description.slice(0, summaryChars));
 
 // Key order does not count: editors and other languages' libraries change it freely.
 const digestOf = (definition: Definition): string =>
@@ -31,7 +36,7 @@ export async function putTools(
   findings: Findings,
 ): Promise<void> {
   const touched = new Map<string, ToolSettings>();
-  const drafts: { tool: DefinedTool; digest: string; old?: ToolHead }[] = [];
+  const drafts: Draft[] = [];
 
   for await (const tool of paced(tools)) {
     const { name, settings } = tool;
@@ -62,10 +67,7 @@ export async function putTools(
   await addVersions(edit, drafts);
 }
 
-async function addVersions(
-  edit: Edit,
-  drafts: readonly { tool: DefinedTool; digest: string; old?: ToolHead }[],
-): Promise<void> {
+async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> {
   const keyOf = (name: string, head?: { version: number }): VersionKey[] =>
     head ? [{ tool: name, version: head.version }] : [];
   const earlier = await loadDefinitions(

@@ -80,7 +80,7 @@ export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<To
   const vanished = await loadVanished(db);
   return toPage(
     rows.map((row) => viewOfTool(row, vanished)),
-    query.limit,
+    limit,
     (tool) => tool.name,
   );
 }
@@ -100,6 +100,11 @@ export async function getUpstream(db: Db, name: string): Promise<Result<Upstream
   const row = await db.upstream.findUnique({ where: { name, retired: false } });
   const [view] = await withChecks(db, row ? [row] : []);
   return view ? ok(view) : fail('not_found', `There is no upstream ${name}.`);
+}
+
+export async function exportTool(db: Db, name: string): Promise<Result<ToolEntry>> {
+  const [tool] = await exportTools(db, { name });
+  return tool ? ok(tool) : fail('not_found', `There is no tool ${name}.`);
 }
 
 /** Each live tool with its newest version, as a manifest would name it. */

@@ -8,37 +8,24 @@ import { serveUpstream } from './serve-upstream.js';
 import { ServedVersion, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
 
+const patchOf = <Row extends { name: string; retired: boolean }, T>(
+  rows: readonly Row[],
+  entryOf: (row: Row) => T | undefined,
+): Patch<T> => rows.map((row) => [row.name, row.retired ? undefined : entryOf(row)]);
+
 /** Reads the rows that changed after `previous`, and no others. */
 export async function loadDelta(db: Db, platform: Platform, previous: Snapshot | undefined): Promise<Delta> {
   const where = { revision: { gt: previous?.revision ?? 0 } };
   const { revision } = await db.installation.findFirstOrThrow();
-  const upstreams = (await db.upstream.findMany({ where })).map(
-    (row) => [row.name, row.retired ? undefined : serveUpstream(platform, row)] as const,
-  );
   return {
     revision,
-    upstreams,
+    upstreams: patchOf(await db.upstream.findMany({ where }), (row) => serveUpstream(platform, row)),
     tools: await loadTools(db, previous),
-    groups: (await db.toolGroup.findMany({ where })).map((row) => [
-      row.name,
-      row.retired ? undefined : groupFromRow(row),
-    ]),
-    agents: (await db.agent.findMany({ where })).map((row) => [
-      row.name,
-      row.retired ? undefined : agentFromRow(row),
-    ]),
-    roles: (await db.role.findMany({ where })).map((row) => [
-      row.name,
-      row.retired ? undefined : roleFromRow(row),
-    ]),
-    principals: (await db.principal.findMany({ where })).map((row) => [
-      row.name,
-      row.retired ? undefined : principalFromRow(row),
-    ]),
-    ssoMappings: (await db.ssoMapping.findMany({ where })).map((row) => [
-      row.name,
-      row.retired ? undefined : mappingFromRow(row),
-    ]),
+    groups: patchOf(await db.toolGroup.findMany({ where }), groupFromRow),
+    agents: patchOf(await db.agent.findMany({ where }), agentFromRow),
+    roles: patchOf(await db.role.findMany({ where }), roleFromRow),
+    principals: patchOf(await db.principal.findMany({ where }), principalFromRow),
+    ssoMappings: patchOf(await db.ssoMapping.findMany({ where }), mappingFromRow),
     keys: (await db.apiKey.findMany({ where })).map(({ hash, id, principalName, expiresAt, revokedAt }) => [
       hash,
       revokedAt ? undefined : { id, principal: principalName, expiresAt },

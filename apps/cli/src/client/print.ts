@@ -30,9 +30,9 @@ function describeFailure({ code, message, details }: Failure): string {
 }
 
 /** Prints an answer as JSON or through `show`, and sets the exit code from it. */
-export function print<T>(answer: Answer<T>, { json }: { json?: boolean }, show: (value: T) => void): void {
+export function print<T>(answer: Answer<T>, { json }: { json?: boolean }, show?: (value: T) => void): void {
   if (answer.error) process.exitCode = exitCodes.failed;
   if (json) say(writeJson(answer));
   else if (answer.error) remark(`toolgate: ${describeFailure(answer.error)}`);
-  else show(answer as T);
+  else show?.(answer as T);
 }

@@ -17,7 +17,11 @@ export interface Ask {
 
 export type Answer<T> = Partial<T> & { error?: Failure };
 
-function localUrl(server: 'gateway' | 'admin'): string {
+type Server = 'gateway' | 'admin';
+
+export const toolPath = (tool: string): string => `/api/tools/${encodeURIComponent(tool)}`;
+
+function localUrl(server: Server): string {
   const { TOOLGATE_HOST, TOOLGATE_PORT, TOOLGATE_ADMIN_PORT } = process.env;
   return urlOf(
     TOOLGATE_HOST || '127.0.0.1',
@@ -33,8 +37,6 @@ export function urlOf(host: string, port: number | string): string {
 
 // Header values travel as bytes, and the server reads them as UTF-8.
 const asHeader = (text: string): string => Buffer.from(text).toString('latin1');
-
-type Server = 'gateway' | 'admin';
 
 /** Returns the server's answer, whether it is a success or one of its errors. */
 export function ask<T>(server: Server, options: RemoteOptions, asked: Ask): Promise<Answer<T>> {

@@ -12,7 +12,7 @@ export async function listApprovals(options: RemoteOptions): Promise<void> {
   for (let cursor: string | null = ''; cursor !== null;) {
     const path: string = `/api/invocations?status=awaiting_approval${cursor && `&cursor=${cursor}`}`;
     const page = await ask<Page<InvocationRecord>>('admin', options, { method: 'GET', path });
-    if (page.error) return print(page, options, () => undefined);
+    if (page.error) return print(page, options);
     items.push(...(page.items ?? []));
     cursor = page.nextCursor ?? null;
   }

@@ -47,7 +47,7 @@ export async function chat(words: readonly string[], options: ChatOptions): Prom
         (response) =>
           response.statusCode === 200 ? readStream(response, !options.json) : answerIn<Reply>(response),
       );
-      print(reply, options, () => undefined);
+      print(reply, options);
       if (!reply.error)
         messages.push({ role: 'user', content }, { role: 'assistant', content: reply.text ?? '' });
     }

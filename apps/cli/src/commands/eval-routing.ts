@@ -2,9 +2,8 @@ import type { RoutedTool, ToolView } from '#contracts';
 import { limits, shorten, writeJson } from '#kernel';
 import { readLabelledRequests, recallOf } from '../client/labelled-requests.js';
 import { print, remark, say } from '../client/print.js';
-import { ask, type RemoteOptions } from '../client/request.js';
+import { ask, toolPath, type RemoteOptions } from '../client/request.js';
 import { percent } from '../client/table.js';
-import { toolPath } from './rollout.js';
 
 export interface EvalOptions extends RemoteOptions {
   readonly limit?: number;
@@ -23,7 +22,7 @@ export async function evalRouting(file: string, options: EvalOptions): Promise<v
       path: '/api/route',
       body: { query, limit, principal },
     });
-    if (answer.error) return print(answer, options, () => undefined);
+    if (answer.error) return print(answer, options);
     const found = (answer.items ?? []).map(({ name }) => name);
     const missed = tools.filter((name) => !found.includes(name));
     sum += recallOf(request, found);

@@ -39,7 +39,7 @@ export async function importTools(
     const known = await ask<UpstreamView>('admin', options, { method: 'GET', path });
     const entry = { name: upstream, kind: document === undefined ? 'mcp' : 'http', url: from };
     const failure = await register(known, entry, options);
-    if (failure) return print({ error: failure }, options, () => undefined);
+    if (failure) return print({ error: failure }, options);
     registered = known.error !== undefined;
   }
   const include = (tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };

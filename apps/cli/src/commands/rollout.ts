@@ -1,13 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { signalNames, type Counts, type RolloutPlan, type RolloutView, type ToolView } from '#contracts';
 import { print, say } from '../client/print.js';
-import { ask, type Answer, type RemoteOptions } from '../client/request.js';
+import { ask, toolPath, type Answer, type RemoteOptions } from '../client/request.js';
 import { percent, table } from '../client/table.js';
 import { exitCodes } from '../exit.js';
 
 export type StartRolloutOptions = RemoteOptions & Partial<RolloutPlan>;
-
-export const toolPath = (tool: string): string => `/api/tools/${encodeURIComponent(tool)}`;
 
 const read = (tool: string, options: RemoteOptions): Promise<Answer<RolloutView>> =>
   ask('admin', options, { method: 'GET', path: `${toolPath(tool)}/rollout` });

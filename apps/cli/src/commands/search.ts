@@ -98,7 +98,7 @@ export async function tail(options: FilterOptions): Promise<void> {
   for (let cursor: string | undefined; process.stdout.writable;) {
     const path = `/api/audit/tail?${queryOf(options, { cursor, limit: cursor ? limits.pageItemsMax : 10 })}`;
     const answer = await ask<Tail>('admin', options, { method: 'GET', path });
-    if (answer.error) return print(answer, options, () => undefined);
+    if (answer.error) return print(answer, options);
     arrived.push(...(answer.items ?? []));
     cursor = answer.nextCursor;
     // The pages of one batch come newest first.
@@ -140,7 +140,7 @@ export async function exportRecords(file: string | undefined, options: ExportOpt
             )
           : answerIn(response),
     );
-    if (answer) return print(answer, options, () => undefined);
+    if (answer) return print(answer, options);
     if (!target || !file) return;
     await rename(partial, file);
     remark(`Wrote ${file}.`);

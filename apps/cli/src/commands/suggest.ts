@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import type { Manifest } from '#contracts';
 import { ExactNumber } from '#kernel';
 import { print, say } from '../client/print.js';
-import { ask, type RemoteOptions } from '../client/request.js';
+import { ask, toolPath, type RemoteOptions } from '../client/request.js';
 
 export interface SuggestOptions extends RemoteOptions {
   readonly agent: string;
@@ -11,7 +11,7 @@ export interface SuggestOptions extends RemoteOptions {
 export async function suggest(tool: string, options: SuggestOptions): Promise<void> {
   const answer = await ask<Manifest>('admin', options, {
     method: 'POST',
-    path: `/api/tools/${encodeURIComponent(tool)}/suggest`,
+    path: `${toolPath(tool)}/suggest`,
     body: { agent: options.agent },
   });
   print(answer, options, (patch) => {

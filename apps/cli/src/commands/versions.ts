@@ -1,10 +1,10 @@
 import type { ChangeReport, Diff, DiffQuery, Statistics, ToolView } from '#contracts';
 import { shorten, writeJson } from '#kernel';
 import { print, say } from '../client/print.js';
-import { ask, type RemoteOptions } from '../client/request.js';
+import { ask, toolPath, type RemoteOptions } from '../client/request.js';
 import { percent, table } from '../client/table.js';
 import { CliError } from '../exit.js';
-import { steer, toolPath } from './rollout.js';
+import { steer } from './rollout.js';
 
 export async function release(tool: string, version: number, options: RemoteOptions): Promise<void> {
   const answer = await ask<ChangeReport>('admin', options, {
@@ -26,7 +26,7 @@ export async function rollback(tool: string, options: RemoteOptions): Promise<vo
     stable,
     versions = [],
   } = await ask<ToolView>('admin', options, { method: 'GET', path: toolPath(tool) });
-  if (error) return print({ error }, options, () => undefined);
+  if (error) return print({ error }, options);
   if (rollout?.actions.includes('abort')) return steer(tool, 'abort', options);
   const earlier = versions.findLast(
     ({ version, state }) => state === 'superseded' && version < (stable ?? 0),

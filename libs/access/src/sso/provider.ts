@@ -36,10 +36,7 @@ const algorithms = [
   'Ed25519',
 ];
 
-export const providerAway = fail(
-  'unavailable',
-  'The identity provider cannot be reached. Try again shortly.',
-);
+const providerAway = fail('unavailable', 'The identity provider cannot be reached. Try again shortly.');
 
 const faults: Readonly<Record<string, string>> = {
   ERR_JWT_EXPIRED: 'has expired',

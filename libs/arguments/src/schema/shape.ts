@@ -8,7 +8,6 @@ export type Types = ReadonlySet<SchemaType> | undefined;
 
 /** What a schema says of one place in the arguments, over all its references and branches. */
 export class Shape {
-  readonly types: Types;
   /** Names under `properties` or `required`. */
   readonly declared: ReadonlySet<string>;
   /** Whichever branch is taken. */
@@ -25,11 +24,10 @@ export class Shape {
     certain: readonly JsonObject[],
     /** The only values that pass, by their canonical text, where there is such a list. */
     readonly onlyValues: () => ReadonlySet<string> | undefined,
-    types: Types,
+    readonly types: Types,
   ) {
     const requiredBy = (some: readonly JsonObject[]): string[] =>
       some.flatMap((node) => listAt(node, 'required')).filter((name) => typeof name === 'string');
-    this.types = types;
     this.required = new Set(requiredBy(certain));
     this.listed = new Set(nodes.flatMap((node) => Object.keys(mapAt(node, 'properties'))));
     this.declared = new Set([...this.listed, ...requiredBy(nodes)]);

@@ -2,7 +2,7 @@ import { canonicalJson, isObject, limits, readStored, setMember, type Json, type
 import { Masker } from '../mask.js';
 import { bounds } from './keywords.js';
 import type { Shape } from './shape.js';
-import { schemaTypes, type SchemaType } from './types.js';
+import { listTypes, type SchemaType } from './types.js';
 
 const kept = [...bounds, 'multipleOf', 'minLength', 'maxLength', 'minItems', 'maxItems'];
 // llama.cpp makes a grammar of each pattern, and knows neither shorthand classes nor (?...) groups.
@@ -57,7 +57,7 @@ const anyItem = {
 function typesOf({ types, declared }: Shape): SchemaType[] {
   if (!types?.size)
     return declared.size > 0 ? ['object'] : ['string', 'number', 'boolean', 'object', 'array'];
-  return schemaTypes.filter((type) => types.has(type) && !(type === 'integer' && types.has('number')));
+  return listTypes(types);
 }
 
 function branches(shape: Shape): boolean {

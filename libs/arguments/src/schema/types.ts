@@ -16,10 +16,14 @@ const phrases: Record<SchemaType, string> = {
   null: 'null',
 };
 
-export function describeTypes(types: ReadonlySet<SchemaType>): string {
-  const named = schemaTypes.filter((type) => types.has(type) && !(type === 'integer' && types.has('number')));
-  return named.map((type) => phrases[type]).join(' or ');
-}
+/** In a fixed order, and without `integer` where `number` covers it. */
+export const listTypes = (types: ReadonlySet<SchemaType>): SchemaType[] =>
+  schemaTypes.filter((type) => types.has(type) && !(type === 'integer' && types.has('number')));
+
+export const describeTypes = (types: ReadonlySet<SchemaType>): string =>
+  listTypes(types)
+    .map((type) => phrases[type])
+    .join(' or ');
 
 export const describeTypeOf = (value: Json): string =>
   typeof value === 'boolean' ? 'a boolean' : phrases[typeOf(value)];

@@ -76,7 +76,7 @@ export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): Gra
   return faults;
 }
 
-export const describeFault = ({ tool, version, step, message }: GraphFault): string =>
+const describeFault = ({ tool, version, step, message }: GraphFault): string =>
   `version ${version} of the workflow ${tool}${step === undefined ? '' : `, at steps[${step}]`}: ${message}`;
 
 export function refuseFaults([fault]: readonly GraphFault[]): Result<void> {
