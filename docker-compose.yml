@@ -14,9 +14,13 @@ x-toolgate: &toolgate
     REDIS_URL: redis://:${REDIS_PASSWORD:?Set it to the output of openssl rand -hex 24}@redis
     TOOLGATE_SECRET_KEY: ${TOOLGATE_SECRET_KEY:?Set it to the output of openssl rand -base64 32}
     TOOLGATE_OWNER_KEY: ${TOOLGATE_OWNER_KEY:?Set it to the output of openssl rand -hex 24}
+    # Reachable inside the compose network only: this port is not published.
+    TOOLGATE_METRICS_HOST: 0.0.0.0
+    TOOLGATE_METRICS_PORT: '9464'
     # Optional: an empty one counts as not set.
     TOOLGATE_URL: ${TOOLGATE_URL:-}
     TOOLGATE_ADMIN_URL: ${TOOLGATE_ADMIN_URL:-}
+    OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
     TOOLGATE_RETENTION_DAYS: ${TOOLGATE_RETENTION_DAYS:-}
     TOOLGATE_WEBHOOK_URL: ${TOOLGATE_WEBHOOK_URL:-}
     TOOLGATE_WEBHOOK_SECRET: ${TOOLGATE_WEBHOOK_SECRET:-}
@@ -50,7 +54,6 @@ services:
       <<: *check
       test: [CMD, node, -e, "fetch('http://127.0.0.1:8081/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
 
-  # It listens on no port, so it has no health check: it ends, and is restarted, if it cannot run.
   worker:
     <<: *toolgate
     command: [start, --only, worker]
@@ -59,6 +62,9 @@ services:
     environment:
       <<: *environment
       TOOLGATE_DRAIN_SECONDS: '600'
+    healthcheck:
+      <<: *check
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:9464/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
 
   postgres:
     image: postgres:18

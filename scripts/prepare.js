@@ -13,6 +13,11 @@ export function prepare() {
     step('Installing packages', 'npm', [
       'ci',
       '--include=dev',
+      // Nothing here needs an install script, and two of them would download.
+      '--ignore-scripts',
+      // Under `npm install --global` from git, these are inherited.
+      '--global=false',
+      '--dry-run=false',
       '--no-audit',
       '--no-fund',
       '--loglevel=error',
@@ -57,7 +62,7 @@ function sourcesDigest() {
     .flatMap((folder) =>
       readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
     )
-    .filter((file) => /\.(tsx?|css|html|json|svg)$/.test(file) && !file.includes('generated'));
+    .filter((file) => /\.(tsx?|css|html|json|svg)$/.test(file) && !/generated|node_modules/.test(file));
   const hash = createHash('sha256');
   for (const file of [
     ...sources.sort(),

@@ -4,7 +4,7 @@ import { callerOf } from '#edge';
 import { newTraceId, type CallContext } from '#invocation';
 import { fail, limits, ok, type Result } from '#kernel';
 
-const traceparent = /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}/;
+const traceHeader = /^(?!ff)[\da-f]{2}-((?!0{32})([\da-f]{32})-(?!0{16})[\da-f]{16}-[\da-f]{2})/;
 
 export function contextOf(request: FastifyRequest, protocol: CallContext['protocol']): Result<CallContext> {
   const caller = callerOf(request);
@@ -12,7 +12,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   if (endUser && endUser.length > limits.endUserCharsMax) {
     return fail('invalid_request', `X-End-User is longer than ${limits.endUserCharsMax} characters.`);
   }
-  const traceId = traceparent.exec(headerText(request, 'traceparent'))?.[1] ?? newTraceId();
+  const [, place, traceId = newTraceId()] = traceHeader.exec(headerText(request, 'traceparent')) ?? [];
   const asked = /(?:^|,)\s*wait\s*=\s*"?(\d+)/i.exec(headerText(request, 'prefer'))?.[1];
   const preferred = asked === undefined ? undefined : waitMsOf(Number(asked));
   // A model can use a result that takes seconds. A person takes longer than any request should.
@@ -20,7 +20,7 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
     queued: preferred ?? (protocol === 'rest' ? 0 : limits.toolCallsWaitMs),
     approval: preferred ?? (protocol === 'mcp' ? limits.mcpApprovalWaitMs : 0),
   };
-  return ok({ caller, protocol, endUser, traceId, waitMs });
+  return ok({ caller, protocol, endUser, traceId, traceparent: place && `00-${place}`, waitMs });
 }
 
 export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;
@@ -38,6 +38,8 @@ export function idempotencyKeyOf(request: FastifyRequest): Result<string | undef
 
 /** curl sends 张三 as UTF-8, where Node reads every header as Latin-1. */
 function headerText(request: FastifyRequest, name: string): string {
-  const bytes = Buffer.from(String(request.headers[name] ?? ''), 'latin1');
+  const header = request.headers[name];
+  if (!header) return '';
+  const bytes = Buffer.from(String(header), 'latin1');
   return bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
 }

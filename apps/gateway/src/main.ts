@@ -21,4 +21,4 @@ import { WellKnownController } from './well-known.controller.js';
 })
 class GatewayModule {}
 
-export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule };
+export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule, carriesCalls: true };

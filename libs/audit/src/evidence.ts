@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { writeJson } from '#kernel';
-import type { Keyring } from '#platform';
+import type { Keyring, Platform } from '#platform';
 import {
   callRows,
   eventRow,
@@ -10,11 +10,12 @@ import {
   type OutcomeEntry,
 } from './entries.js';
 import type { Receipt } from './recorder.js';
-import { insertRows, payloadRow, type Row } from './rows.js';
+import { announceEnds, insertRows, payloadRow, type Row } from './rows.js';
 
 /** Evidence that commits in someone else's transaction, together with the working state that it describes. */
 export class Evidence {
   private readonly rows: Row[] = [];
+  private finished: ReadonlySet<string> = new Set();
 
   constructor(private readonly keyring: Keyring) {}
 
@@ -43,12 +44,16 @@ export class Evidence {
   }
 
   async write(client: pg.ClientBase): Promise<void> {
-    if (this.rows.length > 0) await insertRows(client, this.rows);
+    if (this.rows.length > 0) this.finished = await insertRows(client, this.rows);
   }
 
   /** Ends the transaction. Only then is there a way to get receipts. */
   async commit(client: pg.ClientBase): Promise<(call: CallIdentity) => Receipt> {
     await client.query('COMMIT');
     return (call) => call as Receipt;
+  }
+
+  announce(platform: Platform): void {
+    announceEnds(platform, this.rows, this.finished);
   }
 }

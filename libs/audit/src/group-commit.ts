@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { codeOf, limits } from '#kernel';
 import { createPool, type Platform } from '#platform';
-import { insertRows, sizeOfRows, type Row } from './rows.js';
+import { announceEnds, insertRows, sizeOfRows, type Row } from './rows.js';
 
 export type Commit =
   /** `finished` has the calls whose outcome this commit wrote. */
@@ -18,6 +18,7 @@ interface Waiting {
 /** Writes whatever gathered while the last commit was in flight. There is no timer, so a lone call waits for nobody. */
 export class GroupCommit {
   pendingBytes = 0;
+  pendingEntries = 0;
   private readonly pool: pg.Pool;
   private waiting: Waiting[] = [];
   private draining?: Promise<void>;
@@ -35,6 +36,7 @@ export class GroupCommit {
   commit(rows: readonly Row[]): Promise<Commit> {
     const bytes = sizeOfRows(rows);
     this.pendingBytes += bytes;
+    this.pendingEntries++;
     return new Promise((settle) => {
       this.waiting.push({ rows, bytes, settle });
       this.draining ??= this.drain();
@@ -67,11 +69,11 @@ export class GroupCommit {
     let client: pg.PoolClient | undefined;
     try {
       client = await this.pool.connect();
-      const finished = await insertRows(
-        client,
-        batch.flatMap((entry) => entry.rows),
-      );
+      const [rows, start] = [batch.flatMap((entry) => entry.rows), performance.now()];
+      const finished = await insertRows(client, rows);
       client.release();
+      this.platform.observer?.committed(performance.now() - start);
+      announceEnds(this.platform, rows, finished);
       this.settle(batch, { state: 'committed', finished });
       return 'present';
     } catch (error) {
@@ -91,6 +93,7 @@ export class GroupCommit {
   private settle(batch: readonly Waiting[], commit: Commit): void {
     for (const entry of batch) {
       this.pendingBytes -= entry.bytes;
+      this.pendingEntries--;
       entry.settle(commit);
     }
   }

@@ -1,4 +1,4 @@
-import { fail, limits, ok, type Result } from '#kernel';
+import { err, fail, limits, ok, type Failure, type Result } from '#kernel';
 import { every, type Platform, type Stop } from '#platform';
 import {
   callRows,
@@ -23,6 +23,14 @@ export const auditUnavailable = fail(
   'The call could not be recorded, so it did not run. It is safe to try again shortly.',
 );
 
+const overloaded = fail(
+  'overloaded',
+  'The gateway has more calls than it can record. Nothing ran. Try again shortly.',
+  {
+    retryAfterSeconds: 1,
+  },
+).error;
+
 /** Writes the evidence of calls. */
 export class Recorder {
   private readonly commits: GroupCommit;
@@ -39,16 +47,24 @@ export class Recorder {
     );
   }
 
+  /** What waits for a commit: new records, and outcomes that are being tried again. */
+  get waiting(): { entries: number; deferred: number } {
+    return { entries: this.commits.pendingEntries, deferred: this.backlog.length };
+  }
+
+  /** The refusal for a new call, while more are waiting to be recorded than soon can be. */
+  shed(): Failure | undefined {
+    const { pendingBytes, pendingEntries } = this.commits;
+    if (pendingBytes <= limits.pendingBytesMax && pendingEntries < limits.pendingEntriesMax) return undefined;
+    this.platform.tally.note('overloaded');
+    return overloaded;
+  }
+
   /** Settles once the record is committed. A refusal brings its outcome along, and takes one commit. */
   async record(call: CallEntry, refusal?: OutcomeEntry): Promise<Result<Receipt>> {
     const { keyring, tally } = this.platform;
-    if (this.commits.pendingBytes > limits.pendingBytesMax) {
-      tally.note('overloaded');
-      return fail(
-        'overloaded',
-        'The gateway has more calls than it can record. Nothing ran. Try again shortly.',
-      );
-    }
+    const shed = this.shed();
+    if (shed) return err(shed);
     const rows = callRows(keyring, call);
     const commit = await this.commits.commit(
       refusal ? [...rows, ...outcomeRows(keyring, call, refusal)] : rows,
@@ -76,9 +92,10 @@ export class Recorder {
 
   /** Nothing goes to a model before this settles well. */
   async recordRun(run: RunEntry): Promise<Result<void>> {
-    const full = this.commits.pendingBytes > limits.pendingBytesMax;
-    const commit = full ? undefined : await this.commits.commit([runRow(this.platform.keyring, run)]);
-    if (commit?.state === 'committed') return ok(undefined);
+    const shed = this.shed();
+    if (shed) return err(shed);
+    const commit = await this.commits.commit([runRow(this.platform.keyring, run)]);
+    if (commit.state === 'committed') return ok(undefined);
     this.platform.tally.note('audit_unavailable');
     return auditUnavailable;
   }

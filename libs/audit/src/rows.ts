@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { canonicalJson, readStored } from '#kernel';
-import type { Keyring } from '#platform';
+import type { Keyring, Platform } from '#platform';
 
 const callTables = [
   'invocations',
@@ -74,6 +74,25 @@ export async function insertRows(
     ),
   });
   return new Set(written.rows.map((row) => row.invocation_id));
+}
+
+/** For after the commit, so that each call is counted once, wherever it ends. */
+export function announceEnds(
+  { observer }: Platform,
+  rows: readonly Row[],
+  finished: ReadonlySet<string>,
+): void {
+  if (!observer) return;
+  for (const { table, columns } of rows) {
+    if (table !== 'outcomes' || !finished.has(String(columns.invocation_id))) continue;
+    const { tool, version, status, error_code: errorCode = '', duration_ms: durationMs } = columns;
+    observer.ended({
+      tool: version === undefined ? undefined : String(tool),
+      status: String(status),
+      errorCode: String(errorCode),
+      durationMs: typeof durationMs === 'number' ? durationMs : undefined,
+    });
+  }
 }
 
 /** Undefined for text that is no JSON. A row that was tampered with must not keep its neighbours from being read. */

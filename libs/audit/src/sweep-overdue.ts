@@ -2,7 +2,7 @@ import { firstIdAt, limits } from '#kernel';
 import { createPool, every, type Platform, type Stop } from '#platform';
 import type pg from 'pg';
 import { outcomeRows } from './entries.js';
-import { insertRows } from './rows.js';
+import { announceEnds, insertRows } from './rows.js';
 
 interface OpenCall {
   id: string;
@@ -30,7 +30,7 @@ export function sweepOverdue(platform: Platform): Stop {
   return () => stop().then(() => pool.end());
 }
 
-async function sweep({ keyring }: Platform, pool: pg.Pool): Promise<void> {
+async function sweep(platform: Platform, pool: pg.Pool): Promise<void> {
   const now = Date.now();
   // Every call before the mark has its outcome, so a sweep reads only the recent ones.
   const marks = await pool.query<{ from_id: string; settled: boolean }>(
@@ -47,11 +47,8 @@ async function sweep({ keyring }: Platform, pool: pg.Pool): Promise<void> {
     [mark.from_id],
   );
   const overdue = open.filter((call) => call.deadline_at.getTime() + limits.outcomeGraceMs < now);
-  if (overdue.length > 0)
-    await insertRows(
-      pool,
-      overdue.flatMap((call) => outcomeRows(keyring, call, interrupted)),
-    );
+  const rows = overdue.flatMap((call) => outcomeRows(platform.keyring, call, interrupted));
+  if (rows.length > 0) announceEnds(platform, rows, await insertRows(pool, rows));
 
   const recent = firstIdAt(now - limits.lateRecordMsMax);
   const next = open[0] && open[0].id < recent ? open[0].id : recent;

@@ -34,6 +34,7 @@ export type Exchange =
 export interface Attempt {
   /** The same for every attempt of a call, so an upstream can tell a repeat. */
   readonly invocationId: string;
+  readonly traceparent?: string;
   /** Aborting it closes the socket. */
   readonly signal: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;

@@ -9,6 +9,7 @@ import { guardRoutes } from './access.js';
 import { serveDocumentation } from './documentation.js';
 import { FailureFilter, sendFailure } from './failures.js';
 import { HealthController } from './health.controller.js';
+import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
 import { providersOf, type Runtime } from './runtime.js';
 
@@ -17,6 +18,8 @@ export interface Api {
   readonly module: Type;
   /** A browser sends its cookie to every port of a host, and only the console's server may act on it. */
   readonly takesSessions?: boolean;
+  /** It takes callers' traffic, and so sheds load and drops silent connections. The admin API may work for hours on one answer. */
+  readonly carriesCalls?: boolean;
   /** A folder to serve as /assets. Its files' names change with their contents. */
   readonly assets?: string;
 }
@@ -33,7 +36,9 @@ class EdgeModule {}
 
 export async function createServer(api: Api, runtime: Runtime): Promise<Server> {
   const adapter = new FastifyAdapter({
+    http: { headersTimeout: limits.headersReceiveMs, connectionsCheckingInterval: 1000 },
     requestTimeout: limits.requestReceiveMs,
+    connectionTimeout: api.carriesCalls ? limits.connectionSilentMsMax : 0,
     // Its own 503 has another shape than our errors, and a request that got here can still be served.
     return503OnClosing: false,
     skipMiddie: true,
@@ -43,7 +48,14 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
       sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
+  fastify.server.maxConnections = limits.connectionsMax;
   guardRoutes(fastify, runtime, api.takesSessions ?? false);
+  if (api.carriesCalls) boundHeldBytes(fastify, runtime.platform.tally);
+  // So that clients move on by themselves, and none sends on a connection just as it is closed.
+  fastify.addHook('onSend', (_request, reply, _payload, done) => {
+    if (runtime.readiness.leaving) void reply.header('connection', 'close');
+    done();
+  });
   // A browser would otherwise keep payloads on its disk after a sign-out.
   if (api.takesSessions) {
     fastify.addHook('onRequest', (_request, reply, done) => {

@@ -1,10 +1,9 @@
 import { Controller, Get } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
-import { ok } from '#kernel';
-import { Follower } from '#snapshot';
 import { Route } from './access.js';
-import { databaseAway, orThrow } from './failures.js';
+import { orThrow } from './failures.js';
+import { Readiness } from './readiness.js';
 
 const healthSchema = z.object({ status: z.string() });
 type Health = z.output<typeof healthSchema>;
@@ -12,7 +11,7 @@ type Health = z.output<typeof healthSchema>;
 @ApiTags('Health')
 @Controller()
 export class HealthController {
-  constructor(private readonly follower: Follower) {}
+  constructor(private readonly readiness: Readiness) {}
 
   @Get('healthz')
   @Route({ access: 'public', summary: 'Whether the process is alive', returns: healthSchema })
@@ -23,6 +22,6 @@ export class HealthController {
   @Get('readyz')
   @Route({ access: 'public', summary: 'Whether it can serve requests', returns: healthSchema })
   ready(): Health {
-    return orThrow(this.follower.fresh ? ok({ status: 'ready' }) : databaseAway);
+    return orThrow(this.readiness.check());
   }
 }

@@ -4,6 +4,8 @@ export * from './disconnection.js';
 export { jsonSchemaOf } from './documentation.js';
 export * from './failures.js';
 export * from './inputs.js';
+export * from './metrics/serve-metrics.js';
+export * from './readiness.js';
 export * from './runtime.js';
 export { cookieOf, sessionCookie } from './authenticate.js';
 export * from './public-url.js';

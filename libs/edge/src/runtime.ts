@@ -6,6 +6,7 @@ import { Approvals, Cancellations, OwnCalls, Pipeline, type Engine } from '#invo
 import { Platform, type Settings } from '#platform';
 import { Router } from '#routing';
 import { Follower } from '#snapshot';
+import { Readiness } from './readiness.js';
 
 /** The long-lived parts that a process's servers share. */
 export interface Runtime {
@@ -17,6 +18,7 @@ export interface Runtime {
   readonly agents: Agents;
   readonly keeper: Keeper;
   readonly search: Search;
+  readonly readiness: Readiness;
   /** Set where there is company sign-in. */
   readonly provider?: IdentityProvider;
   readonly tokens?: Tokens;
@@ -34,11 +36,13 @@ export const providersOf = ({
   agents,
   keeper,
   search,
+  readiness,
   provider,
 }: Runtime): Provider[] => [
   { provide: settingsToken, useValue: settings },
   { provide: Cancellations, useValue: engine.cancellations },
   { provide: identityProviderToken, useValue: provider ?? null },
+  { provide: Readiness, useValue: readiness },
   { provide: Keeper, useValue: keeper },
   { provide: Search, useValue: search },
   { provide: Recorder, useValue: engine.recorder },

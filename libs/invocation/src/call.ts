@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { SecretPath } from '#arguments';
 import type { Progress } from '#connectors';
+import type { Trace } from '#platform';
 import type { Caller } from '#snapshot';
 import type { Plan } from './workflows/plan-steps.js';
 
 /** Who is calling and how, the same for every call in one request. */
-export interface CallContext {
+export interface CallContext extends Trace {
   readonly caller: Caller;
   readonly protocol: 'rest' | 'tool-calls' | 'chat' | 'mcp' | 'playground' | 'trial';
   /** The person for whom the caller acts. It grants nothing. */
   readonly endUser?: string;
-  readonly traceId: string;
   /** Of the agent's run that makes the call. */
   readonly runId?: string;
   /** How long to wait for a queued call, and for one that needs approval. */

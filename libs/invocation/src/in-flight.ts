@@ -4,6 +4,10 @@ export class InFlight {
   draining = false;
   private readonly work = new Set<Promise<unknown>>();
 
+  get size(): number {
+    return this.work.size;
+  }
+
   track<T>(promise: Promise<T>): Promise<T> {
     const tracked = promise.finally(() => this.work.delete(tracked));
     this.work.add(tracked);

@@ -1,7 +1,8 @@
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Outbound } from '#connectors';
 import { isOpen, type Invocation, type Outcome } from '#contracts';
-import { fail, limits, ok, whenAborted, type Failure } from '#kernel';
+import { fail, limits, newId, ok, whenAborted, type Failure } from '#kernel';
+import type { Tracer } from '#platform';
 import type { Follower } from '#snapshot';
 import type { Admitted, Refused } from './admission/admit.js';
 import { decide, type Decided } from './admission/decide.js';
@@ -18,6 +19,7 @@ import type { OwnCalls } from './open-calls/own-calls.js';
 import type { Runner } from './open-calls/runner.js';
 import { CommitUncertain, type Store } from './open-calls/store.js';
 import type { Watcher } from './open-calls/watcher.js';
+import { callSpan } from './spans.js';
 import { workflowJob } from './workflows/workflow-run.js';
 
 interface Parts {
@@ -31,6 +33,7 @@ interface Parts {
   readonly watcher: Watcher;
   readonly ownCalls: OwnCalls;
   readonly inFlight: InFlight;
+  readonly tracer: Tracer;
 }
 
 const maybeAccepted = fail(
@@ -41,7 +44,10 @@ const maybeAccepted = fail(
 const keyUnchecked =
   'This request could not be recorded, and ran nothing. An earlier one with its Idempotency-Key may have: try again with the same key.';
 
-const answer = ({ id, tool, version }: CallEntry, outcome: Outcome): Invocation => ({
+const answer = (
+  { id, tool, version }: Pick<CallEntry, 'id' | 'tool' | 'version'>,
+  outcome: Outcome,
+): Invocation => ({
   id,
   tool,
   version: version ?? null,
@@ -59,7 +65,14 @@ export class Pipeline {
   }
 
   readonly invoke = (context: CallContext, request: CallRequest): Promise<Invocation> =>
-    this.parts.inFlight.track(this.run(context, request));
+    this.parts.inFlight.track(
+      this.parts.tracer.span(
+        'SERVER',
+        context,
+        (trace) => this.run({ ...context, ...trace }, request),
+        callSpan,
+      ),
+    );
 
   /** How a call would be decided now, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decided {
@@ -69,6 +82,8 @@ export class Pipeline {
 
   private async run(context: CallContext, request: CallRequest): Promise<Invocation> {
     const { follower, rateLimits, recorder, executor } = this.parts;
+    const shed = recorder.shed();
+    if (shed) return answer({ id: newId(), tool: request.tool }, { status: 'refused', error: shed });
     const call = this.decide(context, request);
     const { admission, entry, masker } = call;
     if (!follower.fresh) return this.refuse(call, auditUnavailable.error);
@@ -86,6 +101,7 @@ export class Pipeline {
       receipt: receipt.value,
       admitted: admission,
       endUser: entry.endUser,
+      trace: context,
       signal: request.signal,
       onProgress: request.onProgress,
     });
@@ -117,7 +133,7 @@ export class Pipeline {
     );
     const invocation = await runner.run(
       open,
-      { receipt, admitted, endUser: entry.endUser, signal, onProgress, workflow },
+      { receipt, admitted, endUser: entry.endUser, trace: call.context, signal, onProgress, workflow },
       masker,
     );
     // A workflow that met a step which must wait goes on as a queued call.

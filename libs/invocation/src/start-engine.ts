@@ -5,7 +5,9 @@ import {
   connectRedis,
   every,
   listen,
+  noTracer,
   openJobQueue,
+  startTracer,
   type Platform,
   type Settings,
   type Stop,
@@ -33,6 +35,7 @@ export interface Engine {
   readonly approvals: Approvals;
   readonly cancellations: Cancellations;
   readonly recorder: Recorder;
+  readonly executor: Executor;
   readonly rateLimits: RateLimits;
   /** What a drain waits for. */
   readonly inFlight: InFlight;
@@ -62,11 +65,13 @@ export async function startEngine(
   const dispatcher = guardedAgent(addressPolicy(settings.denyRanges));
   const webhook = settings.webhook && new Webhook(platform, dispatcher, settings.webhook);
 
+  const tracer = settings.traces.url ? await startTracer(settings.traces.service) : noTracer;
+
   const outbound = { dispatcher, stdio };
   const inFlight = new InFlight();
   const recorder = new Recorder(platform);
   const rateLimits = new RateLimits(platform);
-  const executor = new Executor(new ResultCache(platform, redis));
+  const executor = new Executor(new ResultCache(platform, redis), tracer);
   const store = new Store(platform, queue);
   const runner = new Runner(store, executor, inFlight);
   const watcher = new Watcher(store);
@@ -84,6 +89,7 @@ export async function startEngine(
     watcher,
     ownCalls,
     inFlight,
+    tracer,
   });
   const worker = new Worker({
     store,
@@ -93,6 +99,7 @@ export async function startEngine(
     runner,
     sweep,
     inFlight,
+    tracer,
     invoke: pipeline.invoke,
   });
 
@@ -115,6 +122,7 @@ export async function startEngine(
     ownCalls,
     cancellations,
     recorder,
+    executor,
     rateLimits,
     inFlight,
     approvals: new Approvals(store),
@@ -139,6 +147,7 @@ export async function startEngine(
         store.close(),
         queue.close(),
         dispatcher.destroy(),
+        tracer.close(),
       ]);
     },
   };

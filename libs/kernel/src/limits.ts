@@ -21,8 +21,17 @@ export const limits = {
   documentDepthMax: 160,
   /** Longer numbers make exact arithmetic slow, and no real id or amount has them. */
   numberDigitsMax: 400,
-  /** A slow sender holds a socket and a buffer. */
+  /** A slow client holds a socket and a buffer. Anyone can send headers, so those get less time. */
+  headersReceiveMs: 10 * second,
   requestReceiveMs: 2 * minute,
+  replySendMs: 2 * minute,
+  /** Longer than any call waits in silence. */
+  connectionSilentMsMax: 15 * minute,
+  connectionsMax: 30_000,
+  /** Bodies and replies that the gateway holds at once. Past this, requests are shed. */
+  heldBytesMax: 256 * MiB,
+  /** What a request is taken to hold besides a large body or reply. */
+  heldBytesEach: 32 * KiB,
   /** As many as OpenAI lets a request offer. */
   toolCallsMax: 128,
   endUserCharsMax: 256,
@@ -153,6 +162,7 @@ export const limits = {
   /** Of the ten connections for such transactions. */
   transactionsPerPrincipalMax: 4,
   laneWaitMsMax: 15 * second,
+  laneCallsMax: 2000,
   /** For each tool. Every call that starts offers the next, so a few are enough to fill any room. */
   sweepOffersMax: 4,
   repeatsRecordedMax: 100,
@@ -251,6 +261,8 @@ export const limits = {
   commitMsMax: 3 * second,
   /** Records waiting for a commit. Past this, new calls are shed. */
   pendingBytesMax: 128 * MiB,
+  /** About half a second of work. A longer line would only make every call slow. */
+  pendingEntriesMax: 2000,
   /** Outcomes kept in memory while Postgres is away. */
   backlogBytesMax: 128 * MiB,
   backlogRetryMs: 500,
@@ -330,7 +342,11 @@ export const limits = {
   /** Long work yields this often, so that calls in the same process keep moving. */
   workSliceMs: 10,
   repeatedLogEveryMs: 10 * second,
-  /** Under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
+  /** Together, under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
+  noticeSecondsDefault: 5,
   drainSecondsDefault: 20,
   stopMsMax: 8 * second,
+  /** Tools with metrics of their own, in one process. The rest share a label. */
+  meteredToolsMax: 200,
+  checkMsMax: 5 * second,
 } as const;

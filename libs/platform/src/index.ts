@@ -10,4 +10,5 @@ export * from './platform.js';
 export * from './redis.js';
 export * from './settings.js';
 export * from './tally.js';
+export * from './tracing.js';
 export { Prisma } from './generated/client.js';

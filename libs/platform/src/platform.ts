@@ -13,9 +13,17 @@ export class WrongKey extends OperatorError {
   }
 }
 
+export interface Observer {
+  /** `tool` is left out where it may be a name that the caller made up. */
+  ended(call: { tool?: string; status: string; errorCode: string; durationMs?: number }): void;
+  committed(ms: number): void;
+}
+
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
+  /** Set where metrics are served. */
+  observer?: Observer;
   /** Tells this installation from others that share its Redis. */
   readonly id: string;
 

@@ -3,13 +3,16 @@ import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { limits, OperatorError } from '#kernel';
 
-const port = (fallback: number): z.ZodType<number> =>
-  z
-    .string()
-    .regex(/^\d+$/, 'must be a port number')
-    .transform(Number)
-    .refine((value) => value <= 65535, 'must be a port number')
-    .default(fallback);
+const port = z
+  .string()
+  .regex(/^\d+$/, 'must be a port number')
+  .transform(Number)
+  .refine((value) => value <= 65535, 'must be a port number');
+
+const seconds = z
+  .string()
+  .regex(/^\d{1,5}$/, 'must be a number of seconds')
+  .transform(Number);
 
 const secretKey = z
   .string()
@@ -25,8 +28,14 @@ export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|
 const environment = z
   .object({
     TOOLGATE_HOST: z.string().default('127.0.0.1'),
-    TOOLGATE_PORT: port(8080),
-    TOOLGATE_ADMIN_PORT: port(8081),
+    TOOLGATE_PORT: port.default(8080),
+    TOOLGATE_ADMIN_PORT: port.default(8081),
+    TOOLGATE_METRICS_HOST: z.string().default('127.0.0.1'),
+    TOOLGATE_METRICS_PORT: port.optional(),
+    OTEL_EXPORTER_OTLP_ENDPOINT: httpUrl,
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: httpUrl,
+    OTEL_SERVICE_NAME: z.string().default('toolgate'),
+    OTEL_SDK_DISABLED: z.string().optional(),
     TOOLGATE_DATA_DIR: z.string().default('.toolgate'),
     DATABASE_URL: z
       .url({
@@ -43,11 +52,8 @@ const environment = z
         'must be 24 or more random bytes in base64. Make one with: openssl rand -base64 32',
       )
       .optional(),
-    TOOLGATE_DRAIN_SECONDS: z
-      .string()
-      .regex(/^\d{1,5}$/, 'must be a number of seconds')
-      .transform(Number)
-      .default(limits.drainSecondsDefault),
+    TOOLGATE_DRAIN_SECONDS: seconds.default(limits.drainSecondsDefault),
+    TOOLGATE_NOTICE_SECONDS: seconds.optional(),
     TOOLGATE_SECRET_KEY: secretKey,
     TOOLGATE_NEW_SECRET_KEY: secretKey,
     TOOLGATE_RETENTION_DAYS: z
@@ -123,6 +129,21 @@ const environment = z
     webhook: env.TOOLGATE_WEBHOOK_URL
       ? { url: env.TOOLGATE_WEBHOOK_URL, secret: env.TOOLGATE_WEBHOOK_SECRET ?? '' }
       : undefined,
+    metrics:
+      env.TOOLGATE_METRICS_PORT === undefined
+        ? undefined
+        : { host: env.TOOLGATE_METRICS_HOST, port: env.TOOLGATE_METRICS_PORT },
+    traces: {
+      service: env.OTEL_SERVICE_NAME,
+      url:
+        env.OTEL_SDK_DISABLED?.toLowerCase() === 'true'
+          ? undefined
+          : (env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? env.OTEL_EXPORTER_OTLP_ENDPOINT),
+    },
+    // On loopback there is seldom a balancer to wait for.
+    noticeMs:
+      1000 *
+      (env.TOOLGATE_NOTICE_SECONDS ?? (isLoopback(env.TOOLGATE_HOST) ? 0 : limits.noticeSecondsDefault)),
     drainMs: env.TOOLGATE_DRAIN_SECONDS * 1000,
     secretKey: env.TOOLGATE_SECRET_KEY,
     newSecretKey: env.TOOLGATE_NEW_SECRET_KEY,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { limits, writeJson } from '#kernel';
 import { every, readSettings, type Settings } from '#platform';
@@ -8,7 +9,7 @@ import { demoAgentName } from '../server/demo-agent.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openPlatform } from '../server/open-platform.js';
 import { parts, type Part } from '../server/parts.js';
-import { checkPorts, explainListenError } from '../server/ports.js';
+import { checkPorts, explainListenError, listenersOf } from '../server/ports.js';
 
 export interface StartOptions {
   readonly demo?: boolean;
@@ -20,7 +21,7 @@ export async function start(options: StartOptions): Promise<void> {
   // By itself, V8 lets garbage reach three times the live heap, which a long export or steady load soon does.
   setFlagsFromString('--heap-growing-percent=30');
   const settings = readSettings(process.env);
-  const lifetime = new Lifetime(settings.drainMs);
+  const lifetime = new Lifetime(settings.noticeMs + settings.drainMs);
   const signalled = new Promise<void>((resolve) => {
     // They stay registered: under npm, one Ctrl-C arrives twice.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
@@ -39,17 +40,21 @@ async function startAll(
   { demo, only = parts, json }: StartOptions,
   lifetime: Lifetime,
 ): Promise<Started> {
-  const { host } = settings;
-  const listeners = [
-    { part: 'gateway', port: settings.port, variable: 'TOOLGATE_PORT' } as const,
-    { part: 'admin', port: settings.adminPort, variable: 'TOOLGATE_ADMIN_PORT' } as const,
-  ].filter(({ part }) => only.includes(part));
-  await checkPorts(host, listeners);
+  const listeners = listenersOf(settings, only);
+  await checkPorts(listeners);
 
   // The servers' code takes a second to load, in which Postgres can start.
   const platform = await openPlatform(settings, lifetime, 'own', () => import('../server/servers.js'));
-  const { apis, createFirstOwner, createServer, issueSignInLink, startDemo, startRuntime, watchUpstreams } =
-    await import('../server/servers.js');
+  const {
+    apis,
+    createFirstOwner,
+    createMetricsServer,
+    createServer,
+    issueSignInLink,
+    startDemo,
+    startRuntime,
+    watchUpstreams,
+  } = await import('../server/servers.js');
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {
@@ -74,7 +79,9 @@ async function startAll(
     const servers = await Promise.all(
       listeners.map(async (listener) => ({
         ...listener,
-        server: await createServer(apis[listener.part], runtime),
+        server: await (listener.part === 'metrics'
+          ? createMetricsServer(runtime)
+          : createServer(apis[listener.part], runtime)),
       })),
     );
     const { engine } = runtime;
@@ -83,17 +90,22 @@ async function startAll(
       { drains: true },
     );
     if (only.includes('worker')) await engine.work();
-    for (const { part, server, ...listener } of servers) {
-      started[part] = urlOf(
-        host,
-        await server.listen(host, listener.port).catch(explainListenError(host, listener)),
-      );
+    for (const { server, ...listener } of servers) {
+      const { part, host, port } = listener;
+      started[part] = urlOf(host, await server.listen(host, port).catch(explainListenError(listener)));
     }
     // Only where an owner's credential is printed anyway, or nothing is at stake: a server's output often ends up in logs.
     const token =
       started.admin && (demo ?? started.ownerKey) ? await issueSignInLink(platform.prisma) : undefined;
     started.signInLink = token && `${started.admin}/#link=${token}`;
-    lifetime.add(() => Promise.resolve(platform.log.info('stopping')));
+    lifetime.add(
+      async () => {
+        platform.log.info('stopping');
+        runtime.readiness.leaving = true;
+        if (started.gateway ?? started.admin) await sleep(settings.noticeMs);
+      },
+      { drains: true },
+    );
   } catch (error) {
     // This is the only time that it can be shown.
     if (started.ownerKey) (json ? remark : say)(ownerKeyNotice(started.ownerKey));

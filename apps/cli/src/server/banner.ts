@@ -1,6 +1,7 @@
 export interface Started {
   gateway?: string;
   admin?: string;
+  metrics?: string;
   /** Only at the start that made it. */
   ownerKey?: string;
   signInLink?: string;
@@ -12,7 +13,15 @@ export interface Started {
 export const ownerKeyNotice = (key: string): string =>
   `The owner's key, shown only this once (if it is lost: toolgate keys recover)\n  ${key}`;
 
-export function banner({ gateway, admin, ownerKey, signInLink, demoKeys = {}, demoAgent }: Started): string {
+export function banner({
+  gateway,
+  admin,
+  metrics,
+  ownerKey,
+  signInLink,
+  demoKeys = {},
+  demoAgent,
+}: Started): string {
   const servers = [
     ['Gateway  ', gateway],
     ['Admin API', admin],
@@ -23,7 +32,7 @@ export function banner({ gateway, admin, ownerKey, signInLink, demoKeys = {}, de
     `  curl -s ${gateway}/v1/tools/${tool}/invoke -H 'Authorization: Bearer ${support}' -H 'Content-Type: application/json' -d '{"arguments":${args}}'`;
 
   const sections = [
-    ['Toolgate is ready.', ...servers].join('\n'),
+    ['Toolgate is ready.', ...servers, ...(metrics ? [`  Metrics    ${metrics}/metrics`] : [])].join('\n'),
     signInLink
       ? `The console. This link signs the owner in, once, within an hour:\n  ${signInLink}`
       : admin && `The console is at ${admin}`,

@@ -1,21 +1,36 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server } from 'node:net';
 import { codeOf, messageOf, OperatorError } from '#kernel';
+import type { Settings } from '#platform';
+import type { Part } from './parts.js';
 
-interface Listener {
+export interface Listener {
+  readonly part: 'gateway' | 'admin' | 'metrics';
+  readonly host: string;
   readonly port: number;
   /** The setting that chose the port. */
   readonly variable: string;
 }
 
+export const listenersOf = (
+  { host, port, adminPort, metrics }: Settings,
+  only: readonly Part[],
+): Listener[] => [
+  ...[
+    { part: 'gateway', host, port, variable: 'TOOLGATE_PORT' } as const,
+    { part: 'admin', host, port: adminPort, variable: 'TOOLGATE_ADMIN_PORT' } as const,
+  ].filter(({ part }) => only.includes(part)),
+  ...(metrics ? [{ part: 'metrics', ...metrics, variable: 'TOOLGATE_METRICS_PORT' } as const] : []),
+];
+
 export const explainListenError =
-  (host: string, { port, variable }: Listener) =>
+  ({ part, host, port, variable }: Listener) =>
   (error: unknown): never => {
     const code = codeOf(error);
     if (code === 'EADDRINUSE')
       throw new OperatorError(`Port ${port} on ${host} is in use. Stop what uses it, or set ${variable}.`);
     throw new OperatorError(
-      `Cannot listen on ${host}:${port} (${messageOf(error)}). Check ${code === 'EACCES' ? variable : 'TOOLGATE_HOST'}.`,
+      `Cannot listen on ${host}:${port} (${messageOf(error)}). Check ${code === 'EACCES' ? variable : part === 'metrics' ? 'TOOLGATE_METRICS_HOST' : 'TOOLGATE_HOST'}.`,
     );
   };
 
@@ -28,11 +43,11 @@ async function occupy(host: string, port: number): Promise<Server> {
 const release = (server: Server): Promise<unknown> => once(server.close(), 'close');
 
 /** Fails before anything slow has started. */
-export async function checkPorts(host: string, listeners: readonly Listener[]): Promise<void> {
+export async function checkPorts(listeners: readonly Listener[]): Promise<void> {
   const held: Server[] = [];
   try {
     for (const listener of listeners)
-      held.push(await occupy(host, listener.port).catch(explainListenError(host, listener)));
+      held.push(await occupy(listener.host, listener.port).catch(explainListenError(listener)));
   } finally {
     await Promise.all(held.map(release));
   }

@@ -4,7 +4,7 @@ import { gatewayApi } from '../../../gateway/src/main.js';
 
 export { issueSignInLink } from '#access';
 export { createFirstOwner } from '#configuration';
-export { createServer } from '#edge';
+export { createMetricsServer, createServer } from '#edge';
 export { watchUpstreams } from '#imports';
 export { startDemo } from './demo.js';
 export { startRuntime } from './start-runtime.js';

@@ -2,7 +2,7 @@ import { Provider, Tokens } from '#access';
 import { Agents } from '#agent';
 import { Keeper, keepPartitions, Search, sweepOverdue } from '#audit';
 import { StdioServers } from '#connectors';
-import type { Runtime } from '#edge';
+import { Readiness, type Runtime } from '#edge';
 import { startEngine } from '#invocation';
 import type { Platform, Settings } from '#platform';
 import { judgeRollouts } from '#releases';
@@ -36,5 +36,18 @@ export async function startRuntime(
   const provider =
     settings.oidc && new Provider(settings.oidc, engine.pipeline.outbound.dispatcher, platform.tally);
   const tokens = provider && new Tokens(provider);
-  return { settings, platform, follower, engine, router, agents, keeper, search, provider, tokens };
+  const readiness = new Readiness(follower);
+  return {
+    settings,
+    platform,
+    follower,
+    engine,
+    router,
+    agents,
+    keeper,
+    search,
+    readiness,
+    provider,
+    tokens,
+  };
 }

@@ -29,7 +29,7 @@ export class HttpUpstream {
     if (!request.ok) return request;
     const { target: path, body, headers: own } = request.value;
 
-    return ok(async ({ invocationId, signal }) => {
+    return ok(async ({ invocationId, traceparent, signal }) => {
       const presented = await this.#credentials.present(dispatcher, signal, { onBehalf, invocationId });
       if (!presented.ok) return presented.error;
       const fixed = presented.value.headers;
@@ -40,6 +40,7 @@ export class HttpUpstream {
         ...fixed,
         ...(binding.body && own['content-type'] && { 'content-type': own['content-type'] }),
         ...(own.cookie && fixed.cookie && { cookie: joinCookies(fixed.cookie, own.cookie) }),
+        ...(traceparent && { traceparent }),
         'idempotency-key': invocationId,
       };
       const options = { origin: this.#url.origin, path, method: binding.method, headers, body };

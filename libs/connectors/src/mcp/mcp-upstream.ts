@@ -45,8 +45,11 @@ export class McpUpstream {
     args: JsonObject,
     onBehalf: OnBehalf,
   ): Send {
-    return async ({ invocationId, signal, onProgress }) => {
-      const headers: Record<string, string> = { 'idempotency-key': invocationId };
+    return async ({ invocationId, traceparent, signal, onProgress }) => {
+      const headers: Record<string, string> = {
+        'idempotency-key': invocationId,
+        ...(traceparent && { traceparent }),
+      };
       for (const mirror of mirrors) {
         const value = mirroredValue(mirror, args);
         if (value !== undefined) headers[mirror.header] = encodeMirrored(value);

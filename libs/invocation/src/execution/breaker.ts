@@ -9,9 +9,13 @@ export class Breaker {
   private restUntil = 0;
   private probing = false;
 
+  get isOpen(): boolean {
+    return this.failures >= limits.breakerFailuresMax;
+  }
+
   /** Gives a function to report the call's end with, or the milliseconds until it is worth trying. */
   enter(now: number): Result<(health: Health, endedAt: number) => void, number> {
-    const open = this.failures >= limits.breakerFailuresMax;
+    const open = this.isOpen;
     if (open && (this.probing || now < this.restUntil)) return err(Math.max(this.restUntil - now, 1));
     this.probing ||= open;
     return ok((health, endedAt) => {

@@ -1,9 +1,11 @@
 import type { AttemptEntry, Receipt } from '#audit';
-import type { Attempt, Exchange } from '#connectors';
+import type { Attempt, Exchange, Send } from '#connectors';
 import type { Outcome, StepReport } from '#contracts';
 import { fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
+import type { Trace, Tracer } from '#platform';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
+import { attemptSpan } from '../spans.js';
 import { makeAttempts } from './attempts.js';
 import { Breaker, type Health } from './breaker.js';
 import { judgeExchange, type Stopped } from './judge-exchange.js';
@@ -36,6 +38,7 @@ export interface Job {
   readonly receipt: Receipt;
   readonly admitted: Admitted;
   readonly endUser?: string;
+  readonly trace: Trace;
   /** Aborted where the caller takes the call back. */
   readonly signal?: AbortSignal;
   readonly onProgress?: Attempt['onProgress'];
@@ -62,7 +65,10 @@ export class Executor {
   private readonly breakers = new WeakMap<ServedVersion, Breaker>();
   private readonly misses = new Map<string, Promise<Execution>>();
 
-  constructor(private readonly cache: ResultCache) {}
+  constructor(
+    private readonly cache: ResultCache,
+    private readonly tracer: Tracer,
+  ) {}
 
   async execute(job: Job): Promise<Execution> {
     const { id } = job.receipt;
@@ -95,6 +101,10 @@ export class Executor {
   /** Closes the call's socket, if it runs here. */
   stop(id: string, why: Stopped): void {
     this.running.get(id)?.abort(why);
+  }
+
+  isResting(version: ServedVersion): boolean {
+    return this.breakers.get(version)?.isOpen ?? false;
   }
 
   dropAll(): void {
@@ -150,7 +160,14 @@ export class Executor {
   }
 
   private async callUpstream(run: Run): Promise<Execution> {
-    const { version, upstream, send } = run.admitted;
+    const { version, upstream } = run.admitted;
+    const send: Send = (attempt) =>
+      this.tracer.span(
+        'CLIENT',
+        run.trace,
+        ({ traceparent }) => run.admitted.send({ ...attempt, traceparent }),
+        attemptSpan,
+      );
     const breaker = this.breakers.get(version) ?? new Breaker();
     this.breakers.set(version, breaker);
     const report = breaker.enter(performance.now());

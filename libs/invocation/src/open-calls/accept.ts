@@ -26,13 +26,14 @@ const mayWait = (admitted: Admitted, { parentId }: CallEntry): boolean =>
   !runsInline(admitted) || admitted.plan.steps !== undefined || parentId !== undefined;
 
 export const contextToKeep = (
-  { context: { protocol, traceId, runId }, request: { hidden, trial } }: Decided,
+  { context: { protocol, traceId, traceparent, runId }, request: { hidden, trial } }: Decided,
   { caller, plan }: Admitted,
 ): KeptContext => ({
   sso: caller.sso,
   hidden,
   trial,
-  ...(plan.steps && { plan, origin: { protocol, traceId, runId } }),
+  plan: plan.steps && plan,
+  origin: { protocol, traceId, traceparent, runId },
 });
 
 export type Accepted =

@@ -40,8 +40,7 @@ export interface OpenCall {
 /** What a call needs, besides its arguments, to go on in another process. */
 export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'trial'> {
   readonly sso?: SsoUser;
-  /** Of a workflow, for its steps. */
-  readonly origin?: Pick<CallContext, 'protocol' | 'traceId' | 'runId'>;
+  readonly origin: Pick<CallContext, 'protocol' | 'traceId' | 'traceparent' | 'runId'>;
 }
 
 export const waitsForPerson = ({ status, paused }: OpenCall): boolean =>

@@ -48,6 +48,7 @@ export class Store {
         throw new CommitUncertain('The connection was lost during a commit.', { cause });
       });
       sound = true;
+      step.evidence.announce(this.platform);
       this.queue.add(step.jobs);
       return ok({ value: result.value, receiptFor });
     } finally {
@@ -70,13 +71,13 @@ export class Store {
     const { keyring } = this.platform;
     const {
       rows: [row],
-    } = await this.pool.query<OpenCall & { args: string; context: string | null }>(
+    } = await this.pool.query<OpenCall & { args: string; context: string }>(
       `SELECT ${openCallColumns}, sealed_arguments AS args, sealed_context AS context FROM open_calls
        WHERE id = $1 AND status = 'queued' AND ${isReady}`,
       [id],
     );
     if (!row) return undefined;
-    const kept = row.context ? readStored<KeptContext>(unseal(keyring, row.context, id, 'context')) : {};
+    const kept = readStored<KeptContext>(unseal(keyring, row.context, id, 'context'));
     return { call: row, args: unseal(keyring, row.args, id, 'arguments'), kept };
   }
 

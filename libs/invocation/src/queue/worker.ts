@@ -1,9 +1,11 @@
 import type { Credential } from '#access';
 import type { Outbound } from '#connectors';
 import { fail, limits } from '#kernel';
+import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
 import { admit, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
+import type { Job } from '../execution/executor.js';
 import type { Slots } from '../execution/slots.js';
 import { maskArguments } from '../mask-call.js';
 import type { OpenCall } from '../open-calls/open-call.js';
@@ -11,6 +13,7 @@ import type { Runner } from '../open-calls/runner.js';
 import { settleOverdue } from '../open-calls/settle-overdue.js';
 import type { Step } from '../open-calls/step.js';
 import type { Sweep } from '../open-calls/sweep.js';
+import { callSpan } from '../spans.js';
 import { workflowJob, type WorkflowParts } from '../workflows/workflow-run.js';
 
 interface Parts extends WorkflowParts {
@@ -18,6 +21,7 @@ interface Parts extends WorkflowParts {
   readonly slots: Slots;
   readonly runner: Runner;
   readonly sweep: Sweep;
+  readonly tracer: Tracer;
 }
 
 const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
@@ -34,7 +38,7 @@ export class Worker {
   constructor(private readonly parts: Parts) {}
 
   async handle(id: string): Promise<void> {
-    const { store, follower, slots, runner, sweep } = this.parts;
+    const { store, follower, slots, runner, sweep, tracer } = this.parts;
     const queued = this.stopping ? undefined : await store.readQueued(id);
     if (!queued) return;
     // So that a change committed before now counts, without the second that it may take to arrive.
@@ -71,15 +75,26 @@ export class Worker {
       if (!call) return;
       if (call.status === 'running' && admission.admitted) {
         const masked = maskArguments(snapshot, store.platform.keyring, request, admission);
-        const job = {
+        const jobIn = (trace: Trace): Job => ({
           receipt: receiptFor(call),
           admitted: admission,
           endUser: call.endUser ?? undefined,
+          trace,
           holdsSlot: true,
-          workflow: workflowJob(this.parts, { call, admitted: admission, kept, ...masked }),
-        };
+          workflow: workflowJob(this.parts, {
+            call,
+            admitted: admission,
+            kept: { ...kept, origin: { ...kept.origin, ...trace } },
+            ...masked,
+          }),
+        });
         await Promise.all([
-          runner.run(call, job, masked.masker),
+          tracer.span(
+            'CONSUMER',
+            kept.origin,
+            (trace) => runner.run(call, jobIn(trace), masked.masker),
+            callSpan,
+          ),
           sweep.offerWaiting(request.tool).catch(() => undefined),
         ]);
       }

@@ -150,14 +150,11 @@ class WorkflowRun {
   private async call(step: WorkflowStep, index: number, caller: Caller, args: Filled): Promise<void> {
     const { call, admitted, kept } = this.claimed;
     const { store } = this.parts;
-    const { protocol = 'rest', traceId = '', runId } = kept.origin ?? {};
     const invocation = await this.parts.invoke(
       {
         caller,
         endUser: call.endUser ?? undefined,
-        protocol,
-        traceId,
-        runId,
+        ...kept.origin,
         waitMs: { queued: 0, approval: 0 },
       },
       {

@@ -1,0 +1,122 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { limits } from '#kernel';
+import { createPool, type Stop } from '#platform';
+import type { Runtime } from '../runtime.js';
+
+/** Alerts use increase(), which misses the first event of a series that did not exist before. */
+const alertedEvents = [
+  'overloaded',
+  'audit_unavailable',
+  'outcome_lost',
+  'rows_not_sealed',
+  'redis_unavailable',
+];
+
+/** docs/monitoring.md lists them. No label holds anything that a caller chooses. */
+export function startMetrics({ platform, engine, follower }: Runtime): { registry: Registry; close: Stop } {
+  const registry = new Registry();
+  const named = (
+    name: string,
+    help: string,
+    ...labelNames: string[]
+  ): ConstructorParameters<typeof Counter<string>>[0] & { collect?: undefined } => ({
+    name: `toolgate_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const gauge = (name: string, help: string, read: () => number | Promise<number>): void =>
+    void new Gauge({
+      ...named(name, help),
+      async collect(): Promise<void> {
+        this.set(await read());
+      },
+    });
+  collectDefaultMetrics({ register: registry });
+
+  const metered = new Set<string>();
+  const labelOf = (tool = '(none)'): string =>
+    metered.has(tool) || (metered.size < limits.meteredToolsMax && metered.add(tool)) ? tool : '(other)';
+  const calls = new Counter(
+    named('calls_total', 'Calls whose outcome this process recorded.', 'tool', 'status', 'code'),
+  );
+  const durations = new Histogram({
+    ...named(
+      'call_duration_seconds',
+      'From arrival to outcome, waits included, of calls that were not refused.',
+      'tool',
+    ),
+    buckets: [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600],
+  });
+  const commits = new Histogram({
+    ...named('audit_commit_seconds', 'One shared commit of records and outcomes.'),
+    buckets: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5],
+  });
+  platform.observer = {
+    ended({ tool: name, status, errorCode, durationMs }) {
+      const tool = labelOf(name);
+      calls.inc({ tool, status, code: errorCode });
+      if (status !== 'refused' && durationMs !== undefined) durations.observe({ tool }, durationMs / 1000);
+    },
+    committed: (ms) => commits.observe(ms / 1000),
+  };
+
+  void new Counter({
+    ...named('events_total', 'Events that are also logged, such as calls shed without a record.', 'event'),
+    collect(): void {
+      this.reset();
+      for (const event of alertedEvents) this.inc({ event }, 0);
+      for (const [event, count] of Object.entries(platform.tally.counts())) this.inc({ event }, count);
+    },
+  });
+  void new Gauge({
+    ...named('breakers_open', 'Versions of a tool that this process is resting.', 'tool'),
+    collect(): void {
+      this.reset();
+      for (const { name, versions } of follower.current.tools.values())
+        for (const { served } of versions.values())
+          if (engine.executor.isResting(served)) this.inc({ tool: labelOf(name) });
+    },
+  });
+  gauge('ready', '1 while the configuration is confirmed with Postgres.', () => Number(follower.fresh));
+  gauge('in_flight', 'Calls, runs and jobs in progress.', () => engine.inFlight.size);
+  gauge('audit_waiting', 'Records and outcomes in line for a commit.', () => engine.recorder.waiting.entries);
+  gauge(
+    'audit_deferred',
+    'Outcomes held in memory until Postgres takes them.',
+    () => engine.recorder.waiting.deferred,
+  );
+
+  // Of the whole installation, so every process reports the same. NaN while Postgres is away.
+  const pool = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseConnectMsMax });
+  const shared = (name: string, help: string, query: string): void =>
+    gauge(name, help, () =>
+      pool.query<{ value: number }>(`SELECT coalesce((${query})::float8, 0) AS value`).then(
+        ({ rows }) => rows[0]?.value ?? NaN,
+        () => NaN,
+      ),
+    );
+  const queued = `FROM open_calls WHERE status = 'queued' AND awaits IS NULL`;
+  shared('queued_calls', 'Calls that wait for a worker.', `SELECT count(*) ${queued}`);
+  shared(
+    'queue_wait_seconds',
+    'How long the oldest of them has waited.',
+    `SELECT max(extract(epoch FROM now() - due_at) + queue_timeout_ms / 1000.0) ${queued}`,
+  );
+  shared(
+    'awaiting_approval',
+    'Calls that wait for a person.',
+    `SELECT count(*) FROM open_calls WHERE status = 'awaiting_approval'`,
+  );
+  shared(
+    'seal_lag_seconds',
+    'How long the oldest unsealed row has waited.',
+    'SELECT extract(epoch FROM now() - at) FROM unsealed ORDER BY id LIMIT 1',
+  );
+  shared(
+    'index_lag_seals',
+    'Seals whose calls are not yet in search and statistics.',
+    'SELECT (SELECT max(number) FROM seal_lists) - seal FROM index_mark',
+  );
+  return { registry, close: () => pool.end() };
+}

@@ -1,0 +1,82 @@
+import type { Attributes } from '@opentelemetry/api';
+import type { Stop } from './every.js';
+import { packageVersion } from './package.js';
+
+/** Where in a trace some work belongs. */
+export interface Trace {
+  readonly traceId: string;
+  /** Of the span above it, where there is one. */
+  readonly traceparent?: string;
+}
+
+export interface Ending {
+  readonly name: string;
+  /** Never arguments, results or messages. */
+  readonly attributes: Attributes;
+  readonly failed: boolean;
+}
+
+export interface Tracer {
+  span<T>(
+    kind: 'SERVER' | 'CONSUMER' | 'CLIENT',
+    parent: Trace,
+    work: (own: Trace) => Promise<T>,
+    describe: (value: T) => Ending,
+  ): Promise<T>;
+  readonly close: Stop;
+}
+
+/** A caller's own traceparent still reaches the upstream. */
+export const noTracer: Tracer = {
+  span: (_kind, parent, work) => work(parent),
+  close: () => Promise.resolve(),
+};
+
+/** Exports over OTLP. The SDK reads its own OTEL_ variables. */
+export async function startTracer(serviceName: string): Promise<Tracer> {
+  const [api, sdk, { OTLPTraceExporter }, { resourceFromAttributes }] = await Promise.all([
+    import('@opentelemetry/api'),
+    import('@opentelemetry/sdk-trace-base'),
+    import('@opentelemetry/exporter-trace-otlp-http'),
+    import('@opentelemetry/resources'),
+  ]);
+  let startingIn = '';
+  const provider = new sdk.BasicTracerProvider({
+    resource: resourceFromAttributes({ 'service.name': serviceName, 'service.version': packageVersion }),
+    spanProcessors: [new sdk.BatchSpanProcessor(new OTLPTraceExporter())],
+    // A root span takes the id that the record has.
+    idGenerator: {
+      generateTraceId: () => startingIn,
+      generateSpanId: new sdk.RandomIdGenerator().generateSpanId,
+    },
+  });
+  const tracer = provider.getTracer('toolgate');
+  return {
+    async span(kind, { traceId, traceparent }, work, describe) {
+      const [, , spanId, flags = ''] = traceparent?.split('-') ?? [];
+      const above = spanId && { traceId, spanId, traceFlags: parseInt(flags, 16), isRemote: true };
+      startingIn = traceId;
+      const span = tracer.startSpan(
+        'toolgate',
+        { kind: api.SpanKind[kind] },
+        above ? api.trace.setSpanContext(api.ROOT_CONTEXT, above) : api.ROOT_CONTEXT,
+      );
+      const own = span.spanContext();
+      let failed = true;
+      try {
+        const value = await work({
+          traceId,
+          traceparent: `00-${traceId}-${own.spanId}-0${own.traceFlags & 1}`,
+        });
+        const ending = describe(value);
+        span.updateName(ending.name).setAttributes(ending.attributes);
+        failed = ending.failed;
+        return value;
+      } finally {
+        if (failed) span.setStatus({ code: api.SpanStatusCode.ERROR });
+        span.end();
+      }
+    },
+    close: () => provider.shutdown(),
+  };
+}
