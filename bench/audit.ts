@@ -1,13 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import { request } from 'undici';
 import type { Verification } from '#contracts';
-import { createPool, readSettings } from '#platform';
+import { readSettings } from '#platform';
 import { table } from '../apps/cli/src/client/table.js';
 import { Lifetime } from '../apps/cli/src/server/lifetime.js';
 import { openPlatform } from '../apps/cli/src/server/open-platform.js';
 import { recordYear } from './audit-data.js';
-import { BenchServer, median, megabytesOf, ownerKey, send } from './server.js';
+import { megabytesOf } from './processes.js';
+import { BenchServer, median, ownerKey, send } from './server.js';
 
 // Asks the same questions of a year of calls and of ten times as many, in turns.
 
@@ -61,15 +61,13 @@ const questions = ({ calls, runId }: Site): Record<string, string> => ({
 async function fill(server: BenchServer, calls: number): Promise<Site> {
   await server.start();
   const lifetime = new Lifetime();
-  const { databaseUrl, keyring, prisma } = await openPlatform(readSettings(server.env), lifetime, 'visit');
-  const pool = createPool(databaseUrl, { max: 2 });
+  const { keyring, prisma } = await openPlatform(readSettings(server.env), lifetime, 'visit');
+  const pool = server.database;
   const { runId } = await recordYear(pool, keyring, calls);
-  const behind =
-    'SELECT FROM unsealed UNION ALL SELECT FROM index_mark WHERE seal < (SELECT max(number) FROM seals) LIMIT 1';
-  while ((await pool.query(behind)).rowCount) await sleep(1000);
+  await server.caughtUp();
   await pool.query('VACUUM ANALYZE');
   console.log(`Bytes for a call, of ${calls}: ${await bytesOf(pool, calls)}`);
-  await Promise.all([pool.end(), prisma.$disconnect()]);
+  await prisma.$disconnect();
   // So that memory is that of a server which has only just started.
   await server.stop();
   return { server: await server.start(), calls, runId };

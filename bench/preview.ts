@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NewKey, Preview } from '#contracts';
-import { BenchServer, megabytesOf, ownerKey, send } from './server.js';
+import { megabytesOf } from './processes.js';
+import { BenchServer, ownerKey, send } from './server.js';
 
 // Records 100,000 real calls, then previews a manifest that makes every one of them worth replaying.
 

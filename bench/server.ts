@@ -4,7 +4,9 @@ import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageFile } from '#platform';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type pg from 'pg';
+import { createPool, packageFile } from '#platform';
 
 export const ownerKey = randomBytes(24).toString('hex');
 
@@ -14,6 +16,7 @@ export class BenchServer {
   readonly env = {
     PATH: process.env.PATH,
     HOME: process.env.HOME,
+    NODE_OPTIONS: process.env.NODE_OPTIONS,
     TOOLGATE_DATA_DIR: this.dataDir,
     TOOLGATE_OWNER_KEY: ownerKey,
     TOOLGATE_PORT: '0',
@@ -22,6 +25,7 @@ export class BenchServer {
   gateway = '';
   admin = '';
   private child?: ChildProcess;
+  private pool?: pg.Pool;
 
   async start(): Promise<this> {
     const child = spawn(process.execPath, [packageFile('bin/toolgate.js'), 'start', '--json'], {
@@ -43,7 +47,28 @@ export class BenchServer {
     return this.child?.pid ?? 0;
   }
 
+  get postgresPid(): number {
+    return Number(this.postmaster[0]);
+  }
+
+  get database(): pg.Pool {
+    const password = encodeURIComponent(readFileSync(join(this.dataDir, 'postgres-password'), 'utf8').trim());
+    return (this.pool ??= createPool(
+      `postgres://toolgate:${password}@127.0.0.1:${this.postmaster[3]}/postgres`,
+      { max: 2 },
+    ));
+  }
+
+  /** Settles once every call is sealed and indexed. */
+  async caughtUp(): Promise<void> {
+    const behind =
+      'SELECT FROM unsealed UNION ALL SELECT FROM index_mark WHERE seal < (SELECT max(number) FROM seals) LIMIT 1';
+    while ((await this.database.query(behind)).rowCount) await sleep(200);
+  }
+
   async stop(): Promise<void> {
+    await this.pool?.end();
+    this.pool = undefined;
     if (this.child?.kill()) await once(this.child, 'exit');
   }
 
@@ -51,11 +76,11 @@ export class BenchServer {
     await this.stop();
     rmSync(this.dataDir, { recursive: true, force: true });
   }
-}
 
-/** Resident memory. Linux only. */
-export const megabytesOf = (pid: number): number =>
-  Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024);
+  private get postmaster(): string[] {
+    return readFileSync(join(this.dataDir, 'postgres/data/postmaster.pid'), 'utf8').split('\n');
+  }
+}
 
 /** A POST where there is a body. */
 export async function send<T>(url: string, key: string, body?: object): Promise<T> {

@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { packageFile } from '#platform';
+import { table } from '../apps/cli/src/client/table.js';
+import { freePort } from '../apps/cli/src/server/ports.js';
+import { argumentsOf, benchmark, Governed, overMcp } from './governed.js';
+import { drive, post, type Load, type Target } from './load.js';
+import { cpuMsOf, echoProgram, machine, megabytesOf, startEcho, startProgram } from './processes.js';
+import { median } from './server.js';
+
+// What governance costs: the same echo through each gateway, in turns.
+
+const [rounds = 5, seconds = 10] = process.argv.slice(2).map(Number);
+const toolgate = new Governed();
+let governedCalls = 0;
+
+interface Entrant {
+  readonly name: string;
+  readonly target: Target;
+  readonly pid: number;
+}
+
+type Round = Load & { readonly cpu: number; readonly postgresCpu: number };
+
+async function startMcpProxy(): Promise<Entrant> {
+  const port = await freePort();
+  const program = packageFile('bench/peers/node_modules/.bin/mcp-proxy');
+  const { pid, stdout } = startProgram([
+    program,
+    '--host',
+    '127.0.0.1',
+    '--port',
+    String(port),
+    '--',
+    process.execPath,
+    echoProgram,
+    'stdio',
+  ]);
+  stdout?.resume();
+  for (let tries = 0; tries < 100; tries++) {
+    const target = await overMcp(port, 'echo').catch(() => sleep(200));
+    if (target) return { name: 'mcp-proxy', target, pid };
+  }
+  throw new Error('mcp-proxy did not start.');
+}
+
+/** Toolgate's turn lasts until its calls are sealed and indexed, so that this work counts as its own. */
+async function measure({ target, pid }: Entrant, connections: number, duration: number): Promise<Round> {
+  const [own, postgres] = [cpuMsOf(pid), cpuMsOf(toolgate.postgresPid)];
+  const load = await drive(target, connections, duration);
+  const isOurs = pid === toolgate.pid;
+  if (isOurs) governedCalls += load.calls;
+  await toolgate.caughtUp();
+  const each = (ms: number): number => (1000 * ms) / load.calls;
+  return {
+    ...load,
+    cpu: each(cpuMsOf(pid) - own),
+    postgresCpu: isOurs ? each(cpuMsOf(toolgate.postgresPid) - postgres) : 0,
+  };
+}
+
+/** The median time for the smallest durable insert. */
+async function commitMs(): Promise<number> {
+  const times: number[] = [];
+  await toolgate.database.query('CREATE TABLE IF NOT EXISTS probe (n int)');
+  for (let n = 0; n < 2000; n++) {
+    const start = performance.now();
+    await toolgate.database.query({ name: 'probe', text: 'INSERT INTO probe VALUES ($1)', values: [n] });
+    times.push(performance.now() - start);
+  }
+  return median(times);
+}
+
+await benchmark([toolgate], async () => {
+  const upstream = await startEcho('upstream');
+  const bare = await startEcho('pass-through', `http://127.0.0.1:${upstream.port}`);
+  await (await toolgate.start()).configure(upstream.port);
+  const entrants: Entrant[] = [
+    {
+      name: 'upstream alone',
+      ...upstream,
+      target: { ...upstream, request: (token) => post('/echo', {}, argumentsOf(token)) },
+    },
+    {
+      name: 'pass-through',
+      ...bare,
+      target: { ...bare, request: (token) => post('/invoke', {}, `{"arguments":${argumentsOf(token)}}`) },
+    },
+    await startMcpProxy(),
+    { name: 'Toolgate REST', pid: toolgate.pid, target: toolgate.rest() },
+    { name: 'Toolgate MCP', pid: toolgate.pid, target: await toolgate.mcp() },
+  ];
+  const results = entrants.map((entrant) => ({ ...entrant, many: [] as Round[], one: [] as Round[] }));
+  const commits: number[] = [];
+  for (const entrant of entrants) await measure(entrant, 32, 3);
+  for (let round = 1; round <= rounds; round++) {
+    console.error(`Round ${round} of ${rounds}`);
+    for (const entrant of results) {
+      entrant.many.push(await measure(entrant, 32, seconds));
+      entrant.one.push(await measure(entrant, 1, seconds / 5));
+    }
+    commits.push(await commitMs());
+  }
+
+  const of = (list: readonly Round[], figure: keyof Round): number =>
+    median(list.map((round) => round[figure]));
+  console.log(`${machine}. Medians of ${rounds} rounds of ${seconds} s, at 32 connections.`);
+  console.log(
+    table([
+      ['', 'calls/s', 'p50 ms', 'p99 ms', 'CPU µs', "Postgres's", 'peak MB', 'p50 ms, one connection'],
+      ...results.map(({ name, pid, many, one }) => [
+        name,
+        of(many, 'rate').toFixed(0),
+        of(many, 'p50').toFixed(1),
+        of(many, 'p99').toFixed(1),
+        of(many, 'cpu').toFixed(0),
+        of(many, 'postgresCpu').toFixed(0),
+        megabytesOf(pid, 'VmHWM'),
+        of(one, 'p50').toFixed(2),
+      ]),
+    ]),
+  );
+  const [alone, passThrough, proxy, rest, mcp] = results;
+  const ratio = (a: typeof rest, b: typeof rest): string => {
+    const each = (a?.many ?? []).map(({ rate }, round) => rate / (b?.many[round]?.rate ?? NaN));
+    return `${a?.name} / ${b?.name}: ${median(each).toFixed(2)} (${Math.min(...each).toFixed(2)} to ${Math.max(...each).toFixed(2)})`;
+  };
+  const added = (over: typeof rest): string =>
+    (of(rest?.one ?? [], 'p50') - of(over?.one ?? [], 'p50')).toFixed(2);
+  console.log([ratio(rest, passThrough), ratio(mcp, rest), ratio(mcp, proxy)].join('\n'));
+  console.log(
+    `At one connection, REST adds ${added(alone)} ms to the upstream, and ${added(passThrough)} ms to the pass-through. A commit takes ${median(commits).toFixed(2)} ms.`,
+  );
+  await toolgate.expectRecords(governedCalls);
+});

@@ -1,0 +1,63 @@
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { createInterface } from 'node:readline';
+import Fastify from 'fastify';
+import { Pool } from 'undici';
+
+// The small programs around the gateway, each run in a process of its own. Those that listen print their port.
+
+function upstream(): void {
+  const server = createServer((request, response) => {
+    const chunks: Buffer[] = [];
+    request.on('data', (chunk: Buffer) => chunks.push(chunk));
+    request.on('end', () =>
+      response.setHeader('content-type', 'application/json').end(Buffer.concat(chunks)),
+    );
+  });
+  server.keepAliveTimeout = 0;
+  server.listen(0, '127.0.0.1', () => console.log((server.address() as AddressInfo).port));
+}
+
+/** The least that a Node gateway can do: parse, forward, answer. */
+async function passThrough(origin: string): Promise<void> {
+  const [server, pool] = [Fastify(), new Pool(origin)];
+  server.post<{ Body: { arguments: unknown } }>('/invoke', async ({ body }) => {
+    const headers = { 'content-type': 'application/json' };
+    const reply = await pool.request({
+      path: '/echo',
+      method: 'POST',
+      headers,
+      body: JSON.stringify(body.arguments),
+    });
+    return { result: await reply.body.json() };
+  });
+  console.log(new URL(await server.listen({ host: '127.0.0.1', port: 0 })).port);
+}
+
+/** For mcp-proxy, which fronts a stdio server. */
+async function stdio(): Promise<void> {
+  for await (const line of createInterface({ input: process.stdin })) {
+    const { id, method, params } = JSON.parse(line) as {
+      id?: number;
+      method: string;
+      params?: Record<string, unknown>;
+    };
+    const answers: Record<string, object> = {
+      initialize: {
+        protocolVersion: params?.protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: 'echo', version: '1' },
+      },
+      'tools/list': { tools: [{ name: 'echo', inputSchema: { type: 'object' } }] },
+      'tools/call': { content: [{ type: 'text', text: JSON.stringify(params?.arguments) }] },
+    };
+    const answer = answers[method]
+      ? { result: answers[method] }
+      : { error: { code: -32601, message: 'No such method.' } };
+    if (id !== undefined) process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id, ...answer })}\n`);
+  }
+}
+
+const [, , part, origin = ''] = process.argv;
+if (part === 'upstream') upstream();
+else await (part === 'stdio' ? stdio() : passThrough(origin));
