@@ -6,7 +6,8 @@ COPY . .
 RUN npm run build && npm prune --ignore-scripts --omit=dev --omit=optional
 
 FROM node:24-slim
-ENV NODE_ENV=production TOOLGATE_HOST=0.0.0.0
+# Node 24 would otherwise let its young generation take 100 MB more, for no more speed.
+ENV NODE_ENV=production TOOLGATE_HOST=0.0.0.0 NODE_OPTIONS=--max-semi-space-size=16
 WORKDIR /app
 COPY --from=build /app/package.json /app/LICENSE ./
 COPY --from=build /app/node_modules node_modules

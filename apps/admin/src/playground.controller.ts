@@ -27,7 +27,7 @@ import {
   type WaitQuery,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { offerTools, OwnCalls, ownContext, Pipeline } from '#invocation';
+import { offerTools, OwnCalls, ownContext, Pipeline, waitMsOf } from '#invocation';
 import { limits, newId } from '#kernel';
 import { Router } from '#routing';
 import { Follower, type Caller } from '#snapshot';
@@ -103,7 +103,7 @@ export class PlaygroundController {
     @Param('id') id: string,
     @Query({ schema: waitQuery }) { wait }: WaitQuery,
   ): Promise<Invocation> {
-    return orThrow(await this.ownCalls.read({ caller }, id, Math.min(wait, limits.waitSecondsMax) * 1000));
+    return orThrow(await this.ownCalls.read({ caller }, id, waitMsOf(wait)));
   }
 
   @Get('agents')

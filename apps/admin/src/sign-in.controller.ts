@@ -72,7 +72,8 @@ export class SignInController {
       session: caller?.ok ? whoIs(caller.value, session) : null,
       sso: this.identityProvider?.settings.clientId !== undefined,
       gatewayUrl:
-        publicUrls.gateway ?? publicUrlOf(request, publicUrls.admin).replace(/(:\d+)?$/, `:${port}`),
+        publicUrls.gateway ??
+        new URL(publicUrlOf(request, publicUrls.admin)).origin.replace(/(:\d+)?$/, `:${port}`),
     };
   }
 

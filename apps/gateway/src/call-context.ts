@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
 import { callerOf } from '#edge';
-import { newTraceId, type CallContext } from '#invocation';
+import { newTraceId, waitMsOf, type CallContext } from '#invocation';
 import { fail, limits, ok, type Result } from '#kernel';
 
 const traceHeader = /^(?!ff)[\da-f]{2}-((?!0{32})([\da-f]{32})-(?!0{16})[\da-f]{16}-[\da-f]{2})/;
@@ -22,8 +22,6 @@ export function contextOf(request: FastifyRequest, protocol: CallContext['protoc
   };
   return ok({ caller, protocol, endUser, traceId, traceparent: place && `00-${place}`, waitMs });
 }
-
-export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;
 
 export function idempotencyKeyOf(request: FastifyRequest): Result<string | undefined> {
   if (request.headers['idempotency-key'] === undefined) return ok(undefined);

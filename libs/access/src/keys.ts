@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { Edit } from '#audit';
 import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
 import { fail, isId, newId, ok, storable, type Result } from '#kernel';
@@ -6,7 +6,7 @@ import type { Db, Prisma } from '#platform';
 import { isBuiltInRole, type AdminAbility } from './admin-ability.js';
 
 /** A key is long and random, so a fast hash is enough. */
-export const hashKey = (key: string | Buffer): string => createHash('sha256').update(key).digest('hex');
+export const hashKey = (key: string | Buffer): string => hash('sha256', key);
 
 /** The prefix lets secret scanners know it. */
 export const keyFrom = (bytes: Buffer): string => `tg_${bytes.toString('base64url')}`;

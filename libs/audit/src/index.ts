@@ -10,7 +10,7 @@ export type {
 export * from './evidence.js';
 export * from './list-changes.js';
 export * from './keeper.js';
-export { getRecord, seesPayloadsOf, type Reader } from './read-records.js';
+export { getRecord, seesPayloadsOf } from './read-records.js';
 export { listReadings } from './readings.js';
 export * from './seals/retire-key.js';
 export { listSeals } from './seals/seal.js';
@@ -22,5 +22,5 @@ export * from './partitions.js';
 export * from './recorder.js';
 export * from './sweep-overdue.js';
 export * from './list-runs.js';
-export type { RunEnd, RunEntry, Transcript } from './run-entries.js';
+export type { RunEnd } from './run-entries.js';
 export { recentAnswers } from './search/rollups.js';

@@ -43,7 +43,7 @@ export class Recorder {
     this.stopRetrying = every(
       limits.backlogRetryMs,
       () => this.retryBacklog(),
-      (error) => platform.log.error({ err: error }),
+      (error) => platform.tally.note('audit_write_failed', { err: error }),
     );
   }
 
@@ -125,18 +125,19 @@ export class Recorder {
 
   private async writeOrDefer(rows: readonly Row[]): Promise<void> {
     const commit = await this.commits.commit(rows);
-    const outcome = rows.find((row) => row.table === 'outcomes')?.columns;
-    if (commit.state === 'rejected') this.platform.tally.note('outcome_lost', { id: outcome?.invocation_id });
+    const outcome = rows.find((row) => row.table === 'outcomes');
+    if (commit.state === 'rejected')
+      this.platform.tally.note('outcome_lost', { id: outcome?.columns.invocation_id });
     else if (commit.state !== 'committed') this.defer(rows);
-    else if (outcome && !commit.finished.has(String(outcome.invocation_id)))
+    else if (outcome && !commit.finished.has(String(outcome.columns.invocation_id)))
       await this.noteLate(rows, outcome);
   }
 
   /** The call already has a final status. Unless that is this very outcome, what was learnt becomes an event. */
-  private async noteLate(rows: readonly Row[], outcome: Row['columns']): Promise<void> {
+  private async noteLate(rows: readonly Row[], { columns: outcome, mac: signature }: Row): Promise<void> {
     const { prisma } = this.platform;
     const invocationId = String(outcome.invocation_id);
-    const mac = Buffer.from(String(outcome.mac).slice(2), 'hex');
+    const mac = Buffer.from(signature ?? []);
     const ours = await prisma.outcome.count({ where: { invocationId, mac } }).catch(() => undefined);
     if (ours === undefined) this.defer(rows);
     if (ours !== 0) return;

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { canonicalJson, readStored } from '#kernel';
 import type { Keyring, Platform } from '#platform';
@@ -20,6 +20,9 @@ export type Columns = Readonly<Record<string, string | number | boolean | readon
 export interface Row {
   readonly table: CallTable;
   readonly columns: Columns;
+  /** The columns as they are sent, with the MAC. */
+  readonly json: string;
+  readonly mac?: Buffer;
 }
 
 export const bytea = (hex: string): string => `\\x${hex}`;
@@ -33,23 +36,29 @@ export function signed(keyring: Keyring, table: string, columns: Columns): Colum
 export const textOfRow = (table: string, columns: Columns): string => table + canonicalJson(columns);
 
 export function evidenceRow(keyring: Keyring, table: Exclude<CallTable, 'payloads'>, columns: Columns): Row {
-  return { table, columns: signed(keyring, table, columns) };
+  const text = textOfRow(table, columns);
+  const mac = keyring.mac('evidence', text);
+  // The text that was signed is JSON already, and writing it twice would cost a twentieth of a call.
+  return {
+    table,
+    columns,
+    mac,
+    json: `${text.slice(table.length, -1)},"mac":"\\\\x${mac.toString('hex')}"}`,
+  };
 }
 
 /** The salt is erased with the payload, after which the digest in the evidence reveals nothing. */
 export function payloadRow(invocationId: string, part: string, body: string): { row: Row; digest: string } {
   const salt = randomUUID().replaceAll('-', '');
+  const columns = { invocation_id: invocationId, part, salt: bytea(salt), body };
   return {
-    row: { table: 'payloads', columns: { invocation_id: invocationId, part, salt: bytea(salt), body } },
-    digest: bytea(createHash('sha256').update(salt, 'hex').update(body).digest('hex')),
+    row: { table: 'payloads', columns, json: JSON.stringify(columns) },
+    digest: bytea(hash('sha256', Buffer.concat([Buffer.from(salt, 'hex'), Buffer.from(body)]))),
   };
 }
 
 export const sizeOfRows = (rows: readonly Row[]): number =>
-  rows.reduce(
-    (bytes, { columns }) => bytes + 512 + (typeof columns.body === 'string' ? columns.body.length : 0),
-    0,
-  );
+  rows.reduce((bytes, { json }) => bytes + json.length, 0);
 
 const insertInto = (table: CallTable, parameter: number): string =>
   `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $${parameter}) ON CONFLICT DO NOTHING`;
@@ -69,8 +78,12 @@ export async function insertRows(
   const written = await db.query<{ invocation_id: string }>({
     name: `insert ${others.map((table) => callTables.indexOf(table)).join()}`,
     text: `${steps && `WITH ${steps}`} ${insertInto('outcomes', 1)} RETURNING invocation_id`,
-    values: ['outcomes', ...others].map((table) =>
-      JSON.stringify(rows.filter((row) => row.table === table).map((row) => row.columns)),
+    values: ['outcomes', ...others].map(
+      (table) =>
+        `[${rows
+          .filter((row) => row.table === table)
+          .map((row) => row.json)
+          .join()}]`,
     ),
   });
   return new Set(written.rows.map((row) => row.invocation_id));

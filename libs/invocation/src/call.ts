@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { SecretPath } from '#arguments';
 import type { Progress } from '#connectors';
+import { limits } from '#kernel';
 import type { Trace } from '#platform';
 import type { Caller } from '#snapshot';
 import type { Plan } from './workflows/plan-steps.js';
@@ -25,6 +26,8 @@ export const ownContext = (caller: Caller, protocol: CallContext['protocol']): C
   traceId: newTraceId(),
   waitMs: { queued: 0, approval: 0 },
 });
+
+export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;
 
 export const newTraceId = (): string => randomUUID().replaceAll('-', '');
 

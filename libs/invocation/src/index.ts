@@ -10,7 +10,6 @@ export * from './tool-message.js';
 export type { Decided } from './admission/decide.js';
 export { backoffMs } from './execution/attempts.js';
 export { cutToFit } from './execution/cut-to-fit.js';
-export { busy } from './execution/executor.js';
 export { Slots } from './execution/slots.js';
 export * from './cancellations.js';
 export * from './open-calls/reseal.js';

@@ -1,7 +1,7 @@
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Outbound } from '#connectors';
 import { isOpen, type Invocation, type Outcome } from '#contracts';
-import { fail, limits, newId, ok, whenAborted, type Failure } from '#kernel';
+import { extend, fail, limits, newId, ok, whenAborted, type Failure } from '#kernel';
 import type { Tracer } from '#platform';
 import type { Follower } from '#snapshot';
 import type { Admitted, Refused } from './admission/admit.js';
@@ -69,7 +69,7 @@ export class Pipeline {
       this.parts.tracer.span(
         'SERVER',
         context,
-        (trace) => this.run({ ...context, ...trace }, request),
+        (trace) => this.run(trace === context ? context : extend(context, trace), request),
         callSpan,
       ),
     );
@@ -94,7 +94,7 @@ export class Pipeline {
     if (!counted.ok) return this.refuse(call, counted.error);
 
     const deadlineAt = new Date(Date.now() + admission.version.definition.timeoutMs);
-    const receipt = await recorder.record({ ...entry, deadlineAt });
+    const receipt = await recorder.record(extend(entry, { deadlineAt }));
     if (!receipt.ok) return answer(entry, { status: 'refused', error: receipt.error });
 
     const execution = await executor.execute({

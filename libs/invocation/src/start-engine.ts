@@ -114,7 +114,15 @@ export async function startEngine(
     every(limits.leaseRenewEveryMs, () => runner.renewLeases(), report),
     every(limits.openCallSweepEveryMs, () => sweep.run(), report),
     every(limits.rateCleanupEveryMs, () => rateLimits.forgetEnded(), report),
-    ...(webhook ? [every(limits.openCallSweepEveryMs, () => webhook.deliverDue(), report)] : []),
+    ...(webhook
+      ? [
+          every(
+            limits.webhookPollMs,
+            () => webhook.deliverDue(),
+            (error) => tally.note('webhook_failed', { err: error }),
+          ),
+        ]
+      : []),
   ];
 
   return {

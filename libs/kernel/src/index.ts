@@ -1,5 +1,6 @@
 export * from './abort.js';
 export * from './errors.js';
+export * from './extend.js';
 export * from './ids.js';
 export * from './json/numbers.js';
 export * from './json/read-json.js';

@@ -175,6 +175,7 @@ export const limits = {
   cancelWaitMs: 5 * second,
   /** Past this, a request to wait is answered at once. */
   waitersMax: 20_000,
+  webhookPollMs: 1 * second,
   webhookMsMax: 5 * second,
   /** With a doubling pause, about four and a half hours of trying. */
   webhookAttemptsMax: 15,
@@ -276,6 +277,8 @@ export const limits = {
   /** Twice this, and the sealing itself, stay within the promised 5 s. */
   sealEveryMs: 2 * second,
   sealRowsMax: 5000,
+  /** Few enough to be garbage before the collector has moved them. */
+  sealReadRowsMax: 1000,
   /** Verifying one record steps over the blocks that cannot list it: 15,000 in a year of constant calls. */
   sealsInBlock: 1024,
   /** A row that has waited this long is no longer protected by anything but its MAC. */
@@ -340,7 +343,8 @@ export const limits = {
   databaseQueryMsMax: 60 * second,
   changeMsMax: 5 * minute,
   /** Long work yields this often, so that calls in the same process keep moving. */
-  workSliceMs: 10,
+  workSliceMsMin: 2,
+  workSliceMsMax: 200,
   repeatedLogEveryMs: 10 * second,
   /** Together, under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
   noticeSecondsDefault: 5,

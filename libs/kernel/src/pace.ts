@@ -1,13 +1,15 @@
 import { limits } from './limits.js';
 
-/** Iterates a long list without holding the event loop. */
+/** Iterates a long list without holding the event loop. It takes as long a turn as others did, so that load cannot starve it. */
 export async function* paced<T>(items: Iterable<T>): AsyncGenerator<T> {
-  let sliceStart = performance.now();
+  let sliceEnd = performance.now() + limits.workSliceMsMin;
   for (const item of items) {
     yield item;
-    if (performance.now() - sliceStart < limits.workSliceMs) continue;
+    const pausedAt = performance.now();
+    if (pausedAt < sliceEnd) continue;
     await new Promise((resolve) => setImmediate(resolve));
-    sliceStart = performance.now();
+    const now = performance.now();
+    sliceEnd = now + Math.min(limits.workSliceMsMax, Math.max(limits.workSliceMsMin, now - pausedAt));
   }
 }
 

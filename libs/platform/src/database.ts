@@ -76,8 +76,11 @@ export function liveByName({ cursor, limit }: PageQuery): {
 
 /** Whether an error from pg or Prisma says that the server is away, rather than that a query is wrong. */
 export function isDatabaseAway(error: unknown): boolean {
+  if (error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError)
+    return false;
   return (
-    /^(E[A-Z_]+|08...|53...|57P..|P10..|P2024|P2028|P2037)$/.test(codeOf(error) ?? '') ||
-    /connect|timeout|timed out|database server|57P0/i.test(messageOf(error))
+    /^(E(CONN|HOST|NET|AI_|NOTFOUND|PIPE|TIMEDOUT|ADDR)[A-Z_]*|08...|53...|57P..|P10..|P2024|P2028|P2037)$/.test(
+      codeOf(error) ?? '',
+    ) || /connect|timeout|timed out|database server|57P0/i.test(messageOf(error))
   );
 }

@@ -45,7 +45,13 @@ function parametersOf(version: ServedVersion): string {
   const { parameters, http } = version.definition;
   const text =
     parametersTexts.get(version) ??
-    canonicalJson([parameters, http?.method, http?.path.includes('{') && http.path]);
+    canonicalJson([
+      parameters,
+      http?.method,
+      http?.path.includes('{') && http.path,
+      http?.params,
+      http?.body,
+    ]);
   parametersTexts.set(version, text);
   return text;
 }

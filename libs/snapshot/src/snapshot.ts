@@ -81,7 +81,7 @@ export class Snapshot {
     if (!principal) return err('unknown');
     return found.expiresAt && found.expiresAt.getTime() <= Date.now()
       ? err('expired')
-      : ok({ ...principal, keyId: found.id });
+      : ok({ keyId: found.id, ...principal });
   }
 
   /** Shared by all who hold the same roles. */

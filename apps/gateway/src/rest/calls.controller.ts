@@ -67,7 +67,8 @@ export class CallsController {
     const idempotencyKey = orThrow(idempotencyKeyOf(request));
     const invocation = await this.pipeline.invoke(orThrow(contextOf(request, 'rest')), {
       tool,
-      ...body,
+      arguments: body.arguments,
+      version: body.version,
       idempotencyKey,
     });
     const { id, status, error } = invocation;

@@ -3,8 +3,8 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { invocationSchema, noFields, waitQuery, type Invocation, type WaitQuery } from '#contracts';
 import { orThrow, Route } from '#edge';
-import { OwnCalls } from '#invocation';
-import { contextOf, waitMsOf } from '../call-context.js';
+import { OwnCalls, waitMsOf } from '#invocation';
+import { contextOf } from '../call-context.js';
 
 @ApiTags('Calls')
 @Controller('v1/invocations')

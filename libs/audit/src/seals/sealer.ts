@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import type { SealView } from '#contracts';
-import { limits, paced, timeOfId, writeJson } from '#kernel';
+import { batchesOf, limits, paced, timeOfId, writeJson } from '#kernel';
 import { createPool, inTransaction, WrongKey, type Platform } from '#platform';
 import { takeTurn, type Turn } from '../turns.js';
 import { digestOfList, hashBytes, viewOfSeal, type ListRow, type Seal } from './seal.js';
@@ -123,16 +123,18 @@ export class Sealer {
     places: readonly Place[],
     refused: Refused[],
   ): Promise<List> {
-    const rows = await readRows(client, source, places);
     const listed: Place[] = [];
     const hashes: Buffer[] = [];
-    for await (const place of paced(places)) {
-      const row = rows.get(keyOf(place));
-      if (row && !row.writtenWith(this.platform.keyring)) refused.push({ table: source, id: place.id });
-      else {
-        listed.push(place);
-        // A row that is gone already is listed all the same, so that verification names it.
-        hashes.push(row?.hash ?? Buffer.alloc(hashBytes));
+    for (const batch of batchesOf(places, limits.sealReadRowsMax, () => 1)) {
+      const rows = await readRows(client, source, batch);
+      for await (const place of paced(batch)) {
+        const row = rows.get(keyOf(place));
+        if (row && !row.writtenWith(this.platform.keyring)) refused.push({ table: source, id: place.id });
+        else {
+          listed.push(place);
+          // A row that is gone already is listed all the same, so that verification names it.
+          hashes.push(row?.hash ?? Buffer.alloc(hashBytes));
+        }
       }
     }
     return {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type pg from 'pg';
 import { paced } from '#kernel';
 import type { Keyring } from '#platform';
@@ -62,7 +62,7 @@ export class StoredRow {
   }
 
   get hash(): Buffer {
-    return createHash('sha256').update(this.text).update(this.mac).digest();
+    return hash('sha256', this.text + this.mac, 'buffer');
   }
 
   writtenWith(keyring: Keyring): boolean {

@@ -68,15 +68,17 @@ export async function* indexRowsOf(
   ids: readonly string[],
 ): AsyncGenerator<[string[], string[]]> {
   const from = `FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments'`;
-  const sizes = await db.query<{ id: string; bytes: number }>(
-    `SELECT invocation_id AS id, octet_length(body) AS bytes ${from}`,
+  // Small ones come at once. The sizes of the rest say how many can be read together.
+  const { rows: found } = await db.query<{ id: string; bytes: number; body: string | null }>(
+    `SELECT invocation_id AS id, octet_length(body) AS bytes, CASE WHEN octet_length(body) < 1024 THEN body END AS body ${from}`,
     [ids],
   );
-  for (const batch of batchesOf(sizes.rows, limits.argumentsBytesMax, ({ bytes }) => bytes)) {
-    const { rows } = await db.query<{ id: string; body: string }>(
-      `SELECT invocation_id AS id, body ${from}`,
-      [batch.map(({ id }) => id)],
-    );
+  for (const batch of batchesOf(found, limits.argumentsBytesMax, ({ bytes }) => bytes)) {
+    const { rows } = batch.every(({ body }) => body !== null)
+      ? { rows: batch }
+      : await db.query<(typeof batch)[number]>(`SELECT invocation_id AS id, body ${from}`, [
+          batch.map(({ id }) => id),
+        ]);
     const [hashes, owners]: [string[], string[]] = [[], []];
     for await (const { id, body } of paced(rows)) {
       for (const hash of hashesOfArguments(keyring, readEvidence<ArgumentsPayload>(body)?.arguments)) {

@@ -7,8 +7,6 @@ import { buildRequest } from './build-request.js';
 import { exchangeOf } from './read-reply.js';
 import { sendRequest } from './send-request.js';
 
-const defaultHeaders = { accept: 'application/json, */*;q=0.8', 'accept-encoding': 'gzip, deflate, br' };
-
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream {
   readonly #url: URL;
@@ -35,7 +33,8 @@ export class HttpUpstream {
       const fixed = presented.value.headers;
       // The upstream's own come last, so that no argument replaces one.
       const headers = {
-        ...defaultHeaders,
+        accept: 'application/json, */*;q=0.8',
+        'accept-encoding': 'gzip, deflate, br',
         ...own,
         ...fixed,
         ...(binding.body && own['content-type'] && { 'content-type': own['content-type'] }),

@@ -33,8 +33,10 @@ export async function exchangeOf(
 
 function withoutSecrets(body: Body, secrets: readonly string[]): Body {
   if (secrets.length > 0 && body.kind === 'value') return { ...body, value: hideEchoes(body.value, secrets) };
-  if (body.kind === 'binary') hideInBytes(body.bytes, secrets);
-  return body;
+  if (body.kind !== 'binary') return body;
+  hideInBytes(body.bytes, secrets);
+  const isEchoed = secrets.some((secret) => body.mimeType.includes(secret.toLowerCase()));
+  return isEchoed ? { ...body, mimeType: 'application/octet-stream' } : body;
 }
 
 /** In place. */

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { err, limits, ok, type Result } from '#kernel';
+import { err, extend, limits, ok, type Result } from '#kernel';
 import { describeBreakage } from '../outbound/breakage.js';
 
 export interface RawReply {
@@ -38,7 +38,7 @@ export function sendRequest(
     const broken = (cause: string, lasting = false): void =>
       settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
-      settle(ok({ ...head, bytes: Buffer.concat(chunks).subarray(0, limits.replyBytesMax), partial }));
+      settle(ok(extend(head, { bytes: Buffer.concat(chunks).subarray(0, limits.replyBytesMax), partial })));
     function onAbort(): void {
       broken('it was stopped');
       request?.abort(new Error('stopped'));

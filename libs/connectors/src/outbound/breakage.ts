@@ -12,12 +12,12 @@ const causes: Readonly<Record<string, string>> = {
 };
 
 /** Why a connection failed, in words that name no address. `lasting`: trying again cannot help. */
-export function describeBreakage(error: unknown): { cause: string; lasting: boolean; code: string } {
+export function describeBreakage(error: unknown): { cause: string; lasting: boolean } {
   let inner = error;
   // fetch and the SDKs each wrap the socket's error in their own.
   while (inner instanceof Error && inner.cause !== undefined && codeOf(inner) === undefined)
     inner = inner.cause;
   const code = codeOf(inner) ?? (inner instanceof Error ? inner.name : 'an error');
   const cause = causes[code] ?? `the connection failed with ${code}`;
-  return { cause, lasting: /DENIED|CERT|INVALID_ARG|TOO_LARGE/.test(code), code };
+  return { cause, lasting: /DENIED|CERT|INVALID_ARG|TOO_LARGE/.test(code) };
 }

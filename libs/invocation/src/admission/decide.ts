@@ -34,11 +34,17 @@ export function decide(
   const { plan, parent } = request;
   const planned = plan?.version !== undefined;
   const wanted = planned ? { version: plan.version, accepted: true } : { plan: undefined };
-  const admission = admit(snapshot, outbound, caller, { ...request, ...wanted, endUser, invocationId: id });
+  const admission = admit(snapshot, outbound, caller, { endUser, invocationId: id, ...request, ...wanted });
   const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
   const { version, cohort = version && plan?.cohort, reason, rule } = admission;
-  const who = { principal: caller.name, keyId: caller.keyId, endUser, protocol, traceId, runId };
-  const what = {
+  const entry = {
+    id,
+    principal: caller.name,
+    keyId: caller.keyId,
+    endUser,
+    protocol,
+    traceId,
+    runId,
     tool: request.tool,
     version: version?.version,
     effect: admission.admitted
@@ -49,8 +55,10 @@ export function decide(
     pin: request.version,
     cohort,
     payload,
+    revision: snapshot.revision,
+    reason,
+    rule,
   };
-  const entry = { id, ...who, ...what, revision: snapshot.revision, reason, rule };
   const sameness = samenessOf(keyring, entry, request, admission.args?.value);
   return { context, request, admission, masker, entry, sameness };
 }

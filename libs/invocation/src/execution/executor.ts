@@ -1,7 +1,7 @@
 import type { AttemptEntry, Receipt } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Outcome, StepReport } from '#contracts';
-import { fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
+import { extend, fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
@@ -84,7 +84,7 @@ export class Executor {
     const forget = whenAborted(job.signal, () => control.abort('cancelled' satisfies Stopped));
     try {
       if (job.workflow) return await job.workflow.run(control.signal);
-      const run = { ...job, signal: control.signal, deadline: performance.now() + timeoutMs };
+      const run = extend(job, { signal: control.signal, deadline: performance.now() + timeoutMs });
       if (!cache && !fallback) return await this.callUpstream(run);
       const key = this.cache.keyOf(job.admitted, job.endUser);
       const execution = await (cache
@@ -165,7 +165,7 @@ export class Executor {
       this.tracer.span(
         'CLIENT',
         run.trace,
-        ({ traceparent }) => run.admitted.send({ ...attempt, traceparent }),
+        ({ traceparent }) => run.admitted.send({ traceparent, ...attempt }),
         attemptSpan,
       );
     const breaker = this.breakers.get(version) ?? new Breaker();
@@ -185,7 +185,7 @@ export class Executor {
       const execution = judge(run, exchange);
       if (execution.outage) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';
-      return { ...execution, attempts };
+      return extend(execution, { attempts });
     } finally {
       free?.();
       report.value(health, performance.now());

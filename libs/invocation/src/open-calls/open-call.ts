@@ -1,7 +1,7 @@
 import type { SsoUser } from '#access';
 import type { SecretPath } from '#arguments';
 import type { Effect, Invocation, Outcome, Status } from '#contracts';
-import { readStored, timeOfId } from '#kernel';
+import { extend, readStored, timeOfId } from '#kernel';
 import type { Keyring } from '#platform';
 import type { CallContext, CallRequest } from '../call.js';
 
@@ -106,7 +106,7 @@ export function invocationOf(
 }
 
 /** From the call's arrival, so its waits are included. */
-export const timed = (id: string, outcome: Outcome): Outcome => ({
-  ...outcome,
-  durationMs: outcome.durationMs ?? Math.min(2 ** 31 - 1, Math.max(0, Date.now() - timeOfId(id).getTime())),
-});
+export const timed = (id: string, outcome: Outcome): Outcome =>
+  extend(outcome, {
+    durationMs: outcome.durationMs ?? Math.min(2 ** 31 - 1, Math.max(0, Date.now() - timeOfId(id).getTime())),
+  });
