@@ -68,6 +68,7 @@ services:
 
   postgres:
     image: postgres:18
+    command: [postgres, -c, max_connections=200]
     restart: unless-stopped
     environment:
       POSTGRES_USER: toolgate

@@ -18,9 +18,14 @@ export class Command {
   readonly child;
   readonly exited: Promise<this>;
 
-  constructor(args: string[], env: Env = {}, input = '') {
+  constructor(
+    args: string[],
+    env: Env = {},
+    input = '',
+    [node, program] = [process.execPath, join(root, 'bin/toolgate.js')],
+  ) {
     const { PATH, HOME, XDG_CACHE_HOME, TOOLGATE_POSTGRES_BIN } = process.env;
-    this.child = spawn(process.execPath, [join(root, 'bin/toolgate.js'), ...args], {
+    this.child = spawn(node, [program, ...args], {
       env: { PATH, HOME, XDG_CACHE_HOME, TOOLGATE_POSTGRES_BIN, ...env },
     });
     this.child.stdout.setEncoding('utf8').on('data', (text) => (this.stdout += text));

@@ -116,14 +116,19 @@ export class Client {
   }
 }
 
-export async function launch(env: Record<string, string | undefined>, args: string[] = []) {
-  const command = new Command(['start', '--json', ...args], env);
+export async function launch(
+  env: Record<string, string | undefined>,
+  args: string[] = [],
+  installed?: [node: string, program: string],
+) {
+  const command = new Command(['start', '--json', ...args], env, '', installed);
   await until(() => command.stdout.endsWith('\n') || command.code !== undefined, 80_000);
   if (command.code !== undefined) throw new Error(`Toolgate did not start: ${command.stderr}`);
   const started = JSON.parse(command.stdout);
   return { ...started, command, owner: new Client(started, started.ownerKey ?? ownerKey) } as {
     gateway: string;
     admin: string;
+    metrics: string;
     ownerKey?: string;
     demoKeys: Record<string, string>;
     command: Command;

@@ -12,6 +12,7 @@ import type { ImportOptions } from './commands/import.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
+import { addOperatorCommands } from './operator-commands.js';
 import { addReleaseCommands } from './release-commands.js';
 import { json, list, number, remote } from './remote-command.js';
 import { parts, type Part } from './server/parts.js';
@@ -94,6 +95,7 @@ remote(program, 'call <tool> [arguments]', 'gateway')
 addAgentCommands(program);
 addReleaseCommands(program);
 addAuditCommands(program);
+addOperatorCommands(program);
 
 remote(program.command('eval').description('measure Toolgate on your own data'), 'routing <file>', 'admin')
   .description(

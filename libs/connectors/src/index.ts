@@ -4,6 +4,7 @@ export { asUpstreamSees, buildRequest } from './http/build-request.js';
 export * from './http/http-connector.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
+export * from './outbound/breakage.js';
 export * from './outbound/guarded-agent.js';
 export * from './webhook.js';
 export * from './model/model-upstream.js';

@@ -12,6 +12,7 @@ import { HealthController } from './health.controller.js';
 import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
 import { providersOf, type Runtime } from './runtime.js';
+import { takeTurns } from './take-turns.js';
 
 export interface Api {
   readonly title: string;
@@ -50,7 +51,8 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
   const fastify = adapter.getInstance<FastifyInstance>();
   fastify.server.maxConnections = limits.connectionsMax;
   guardRoutes(fastify, runtime, api.takesSessions ?? false);
-  if (api.carriesCalls) boundHeldBytes(fastify, runtime.platform.tally);
+  if (api.carriesCalls)
+    for (const protect of [takeTurns, boundHeldBytes]) protect(fastify, runtime.platform.tally);
   // So that clients move on by themselves, and none sends on a connection just as it is closed.
   fastify.addHook('onSend', (_request, reply, _payload, done) => {
     if (runtime.readiness.leaving) void reply.header('connection', 'close');
@@ -90,7 +92,7 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
 
   return {
     async listen(host, port) {
-      await app.listen(port, host);
+      await fastify.listen({ port, host, backlog: limits.acceptBacklog });
       return (fastify.server.address() as AddressInfo).port;
     },
     async close() {

@@ -10,7 +10,7 @@ import {
   type Problem,
   type Result,
 } from '#kernel';
-import { isDatabaseAway, type Platform } from '#platform';
+import { isDatabaseAway, type Platform, type Tally } from '#platform';
 
 class Failed extends Error {
   constructor(readonly failure: Failure) {
@@ -33,6 +33,22 @@ export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Be
   sayWhenToRetry(reply, error);
   const forOpenAi = reply.request.routeOptions.config?.errors === 'openai';
   void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : error });
+}
+
+const overloaded = fail(
+  'overloaded',
+  'The gateway has more requests than it can serve. Nothing ran. Try again shortly.',
+  {
+    retryAfterSeconds: 1,
+  },
+).error;
+
+/** Before the body is read, so there is no call to give an id or a record. */
+export function shed(reply: FastifyReply, tally: Tally): void {
+  tally.note('overloaded');
+  if (reply.request.routeOptions.config.access !== 'pipeline') return sendFailure(reply, overloaded);
+  sayWhenToRetry(reply, overloaded);
+  return void reply.status(503).send({ status: 'refused', error: overloaded });
 }
 
 export function sayWhenToRetry(reply: FastifyReply, error: Failure | undefined): void {

@@ -1,16 +1,8 @@
 import { Transform } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { fail, limits } from '#kernel';
+import { limits } from '#kernel';
 import type { Tally } from '#platform';
-import { sendFailure } from './failures.js';
-
-const full = fail(
-  'overloaded',
-  'The gateway is holding as many of your requests as it can. Nothing ran. Try again shortly.',
-  {
-    retryAfterSeconds: 1,
-  },
-).error;
+import { shed } from './failures.js';
 
 /**
  * Bounds the memory of requests and replies. Nobody may hold more than is left free, so a flood from one principal
@@ -38,8 +30,7 @@ export function boundHeldBytes(fastify: FastifyInstance, tally: Tally): void {
     };
     const admits = (bytes: number): boolean => {
       if ((byPrincipal.get(name) ?? 0) + bytes < limits.heldBytesMax - total) return (hold(bytes), true);
-      tally.note('overloaded');
-      sendFailure(reply, full);
+      shed(reply, tally);
       return false;
     };
     whenOver(reply, () => {

@@ -28,6 +28,11 @@ export const limits = {
   /** Longer than any call waits in silence. */
   connectionSilentMsMax: 15 * minute,
   connectionsMax: 30_000,
+  /** Linux's own default cap. Past it, a client waits a second or more to try again. */
+  acceptBacklog: 4096,
+  startsInTurnMax: 4,
+  /** One principal can have half. That is a third of a second of small calls. */
+  waitingRequestsMax: 2048,
   /** Bodies and replies that the gateway holds at once. Past this, requests are shed. */
   heldBytesMax: 256 * MiB,
   /** What a request is taken to hold besides a large body or reply. */

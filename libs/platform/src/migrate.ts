@@ -1,25 +1,39 @@
+import { readdirSync } from 'node:fs';
+import { parse } from 'node:path';
 import { runner } from 'node-pg-migrate';
 import pg from 'pg';
 import { messageOf, OperatorError } from '#kernel';
 import { connectionTo } from './database.js';
-import { packageFile } from './package.js';
+import { packageFile, packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
 
-/** Brings the database up to this release. Replicas that start together apply each migration once. */
-export async function migrate(url: string): Promise<void> {
+const folder = packageFile('prisma/migrations');
+
+/** One connection, with a failure that says where it went. */
+export async function connectTo(url: string): Promise<pg.Client> {
   const client = new pg.Client(connectionTo(url)).on('error', quiet);
-  const where = `${client.host}:${client.port}/${client.database ?? ''}`;
   await client.connect().catch((error: unknown) => {
     throw new OperatorError(
-      `Cannot connect to Postgres at ${where} (${messageOf(error)}). Check DATABASE_URL.`,
+      `Cannot connect to Postgres at ${placeOf(client)} (${messageOf(error)}). Check DATABASE_URL.`,
     );
   });
+  return client;
+}
+
+export const placeOf = ({ host, port, database = '' }: pg.Client): string => `${host}:${port}/${database}`;
+
+export const hasTable = async (client: pg.Client, name: string): Promise<boolean> =>
+  (await client.query('SELECT WHERE to_regclass($1) IS NOT NULL', [name])).rowCount === 1;
+
+/** Brings the database up to this release. Replicas that start together apply each migration once. */
+export async function migrate(url: string): Promise<void> {
+  const client = await connectTo(url);
   try {
-    await checkServer(client);
+    await pendingMigrations(client);
     await runner({
       dbClient: client,
-      dir: packageFile('prisma/migrations'),
+      dir: folder,
       direction: 'up',
       migrationsTable: 'migrations',
       advisoryLockMode: 'wait',
@@ -27,13 +41,14 @@ export async function migrate(url: string): Promise<void> {
       logger: { info: quiet, warn: quiet, error: quiet },
     });
   } catch (error) {
-    throw new OperatorError(`Cannot set up the database at ${where}: ${messageOf(error)}`);
+    throw new OperatorError(`Cannot set up the database at ${placeOf(client)}: ${messageOf(error)}`);
   } finally {
     await client.end();
   }
 }
 
-async function checkServer(client: pg.Client): Promise<void> {
+/** Changes nothing. Throws where this release cannot use the database. */
+export async function pendingMigrations(client: pg.Client): Promise<string[]> {
   const { rows } = await client.query<{ major: number; encoding: string }>(
     `SELECT current_setting('server_version_num')::int / 10000 AS major, current_setting('server_encoding') AS encoding`,
   );
@@ -41,4 +56,14 @@ async function checkServer(client: pg.Client): Promise<void> {
     if (major < 15) throw new Error(`Toolgate needs Postgres 15 or newer, and this is ${major}.`);
     if (encoding !== 'UTF8') throw new Error(`its encoding is ${encoding}, and Toolgate needs UTF8.`);
   }
+  const known = readdirSync(folder).map((file) => parse(file).name);
+  const applied = (await hasTable(client, 'migrations'))
+    ? (await client.query<{ name: string }>('SELECT name FROM migrations')).rows.map(({ name }) => name)
+    : [];
+  const unknown = applied.find((name) => !known.includes(name));
+  if (unknown)
+    throw new Error(
+      `it has the migration ${unknown}, so it belongs to a newer Toolgate than ${packageVersion}, or to another program. Nothing was changed. Upgrade Toolgate, or restore a backup from before the upgrade.`,
+    );
+  return known.filter((name) => !applied.includes(name));
 }

@@ -169,6 +169,8 @@ const environment = z
 
 export type Settings = z.output<typeof environment>;
 
+export const settingNames = Object.keys(environment.in.shape);
+
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   // Compose files and .env files leave a variable empty to mean "not set".
   const given = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);

@@ -5,6 +5,7 @@ import { every, readSettings, type Settings } from '#platform';
 import { remark, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
+import { refuseUnfinishedRestore } from '../server/database-state.js';
 import { demoAgentName } from '../server/demo-agent.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openPlatform } from '../server/open-platform.js';
@@ -55,6 +56,7 @@ async function startAll(
     startRuntime,
     watchUpstreams,
   } = await import('../server/servers.js');
+  await refuseUnfinishedRestore(platform.prisma);
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {

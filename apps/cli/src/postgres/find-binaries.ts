@@ -27,15 +27,35 @@ function candidates(): string[] {
   ];
 }
 
+async function majorOf(program: string, account?: Account): Promise<number> {
+  const { ok, output } = await run(program, ['--version'], { account });
+  return ok ? Number(/\d+/.exec(output)?.[0]) : 0;
+}
+
 async function search(major: number | undefined, account: Account | undefined): Promise<string | undefined> {
   for (const folder of candidates()) {
     if (!['initdb', 'pg_ctl', 'postgres'].every((name) => existsSync(join(folder, name)))) continue;
     // As the server's account, which may not be able to reach binaries under root's home.
-    const { ok, output } = await run(join(folder, 'postgres'), ['--version'], { account });
-    const found = ok ? Number(/\d+/.exec(output)?.[0]) : 0;
+    const found = await majorOf(join(folder, 'postgres'), account);
     if (major === undefined ? found >= oldestMajor : found === major) return folder;
   }
   return undefined;
+}
+
+/** pg_dump or pg_restore, for a server of this major version: its own if the machine has it, or else a newer one. */
+export async function findClient(name: string, major: number): Promise<string> {
+  let newer: string | undefined;
+  for (const program of candidates()
+    .map((folder) => join(folder, name))
+    .filter((file) => existsSync(file))) {
+    const found = await majorOf(program);
+    if (found === major) return program;
+    if (found > major) newer ??= program;
+  }
+  if (newer) return newer;
+  throw new OperatorError(
+    `This needs ${name} of Postgres ${major} or newer. Install Postgres's client programs, or name their folder in TOOLGATE_POSTGRES_BIN.`,
+  );
 }
 
 /** A folder of Postgres binaries: of `major`, where a cluster already has one. Installs them if the machine has none. */

@@ -2,20 +2,14 @@ import { endSessions } from '#access';
 import { commitChange, Sealer, SigningKey, vouchForKeys } from '#audit';
 import { resealOpenCalls } from '#invocation';
 import { fail, ok, type Result } from '#kernel';
-import { Keyring, type Db, type Platform } from '#platform';
+import { Keyring, type Platform } from '#platform';
 import { resealUpstreams } from '#registry';
+import { isServed } from './database-state.js';
 
 const stillRunning = fail(
   'conflict',
   'Toolgate is still running on this database. Stop every replica, and then rotate.',
 );
-
-/** Every server listens for changes, for as long as it runs. */
-async function isServed(db: Db): Promise<boolean> {
-  const listeners = await db.$queryRaw<unknown[]>`
-    SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'`;
-  return listeners.length > 0;
-}
 
 /** Moves the database to another secret key in one transaction, so that a failure leaves the old key working. */
 export async function rotateSecret(platform: Platform, nextSecret: string): Promise<Result<unknown>> {

@@ -96,7 +96,7 @@ export class Provider {
     }
   }
 
-  private async readMetadata(): Promise<Discovered> {
+  async readMetadata(): Promise<Discovered> {
     const [client, jose] = await Promise.all([import('openid-client'), import('jose')]);
     const { issuer, clientId = 'toolgate', clientSecret } = this.settings;
     const fetch = (

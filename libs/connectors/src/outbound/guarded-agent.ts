@@ -8,8 +8,10 @@ export type { Dispatcher };
 const denied = (): Error =>
   Object.assign(new Error('The outbound policy denies this address.'), { code: 'ADDRESS_DENIED' });
 
-/** Connection pools that check each address as they connect to it, so a name cannot resolve differently later. */
-export function guardedAgent(allows: (address: string) => boolean): Dispatcher {
+type Allows = (address: string) => boolean;
+
+/** Checks each address as it connects to it, so a name cannot resolve differently later. */
+export function guardedConnector(allows: Allows, timeout: number): buildConnector.connector {
   const guardedLookup: LookupFunction = (hostname, options, callback) => {
     lookup(hostname, { ...options, all: true }, (error, found) => {
       const addresses = error ? [] : found.filter(({ address }) => allows(address));
@@ -19,15 +21,14 @@ export function guardedAgent(allows: (address: string) => boolean): Dispatcher {
       else callback(null, first.address, first.family);
     });
   };
-  const connect = buildConnector({ lookup: guardedLookup, timeout: limits.connectMsMax });
-  return new Agent({
-    // Each call has its own deadline.
-    headersTimeout: 0,
-    bodyTimeout: 0,
-    connect(options, callback) {
-      // Node does not look up a literal address.
-      if (isIP(options.hostname) && !allows(options.hostname)) queueMicrotask(() => callback(denied(), null));
-      else connect(options, callback);
-    },
-  });
+  const connect = buildConnector({ lookup: guardedLookup, timeout });
+  return (options, callback) => {
+    // Node does not look up a literal address.
+    if (isIP(options.hostname) && !allows(options.hostname)) queueMicrotask(() => callback(denied(), null));
+    else connect(options, callback);
+  };
 }
+
+/** Connection pools with no time limits of their own, since each call has its deadline. */
+export const guardedAgent = (allows: Allows): Dispatcher =>
+  new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: guardedConnector(allows, limits.connectMsMax) });

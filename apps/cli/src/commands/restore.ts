@@ -1,0 +1,75 @@
+import { accessSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { endSessions } from '#access';
+import { abandonOpenCalls } from '#invocation';
+import { OperatorError } from '#kernel';
+import { connectTo, placeOf, readSettings } from '#platform';
+import { print, say } from '../client/print.js';
+import { CliError, exitCodes } from '../exit.js';
+import { runClient } from '../postgres/run-client.js';
+import { isServed, restoreMark } from '../server/database-state.js';
+import { Lifetime } from '../server/lifetime.js';
+import { openDatabase, openPlatform, secretKeyOf } from '../server/open-platform.js';
+
+export interface RestoreOptions {
+  readonly settle?: boolean;
+  readonly json?: boolean;
+}
+
+export async function restore(file: string | undefined, options: RestoreOptions): Promise<void> {
+  if (!file === !options.settle)
+    throw new CliError('Give the file of a backup, or else --settle.', exitCodes.usage);
+  const [settings, lifetime] = [readSettings(process.env), new Lifetime()];
+  secretKeyOf(settings, false);
+  try {
+    if (file) {
+      accessSync(file);
+      await load(resolve(file), await openDatabase(settings, lifetime, 'own'));
+    }
+    const platform = await openPlatform(settings, lifetime, 'visit').catch((error: unknown) => {
+      throw file && error instanceof OperatorError
+        ? new OperatorError(
+            `The backup was loaded, but does not open. ${error.message} Mend that, and run: toolgate restore --settle`,
+          )
+        : error;
+    });
+    if (await isServed(platform.prisma))
+      throw new OperatorError('Toolgate is running on this database. Stop every replica first.');
+    const abandoned = await abandonOpenCalls(platform);
+    // One may have been ended since.
+    await endSessions(platform.prisma, {});
+    await platform.prisma.$executeRawUnsafe(`DROP TABLE IF EXISTS ${restoreMark}`);
+    print({ abandoned, error: undefined }, options, () =>
+      say(
+        `Restored. Calls that were open, and are now unknown: ${abandoned}.\nStart Toolgate, run toolgate audit verify, and revoke again any key that was revoked after the backup.`,
+      ),
+    );
+  } finally {
+    await lifetime.end();
+  }
+}
+
+async function load(file: string, url: string): Promise<void> {
+  const client = await connectTo(url);
+  try {
+    const { rowCount } = await client.query(
+      `SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename <> $1`,
+      [restoreMark],
+    );
+    if (rowCount)
+      throw new OperatorError(
+        `${placeOf(client)} is not empty. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
+      );
+    await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
+    await runClient('pg_restore', client, url, ['--single-transaction', file]).catch(
+      async (error: unknown) => {
+        await client.query(`DROP TABLE ${restoreMark}`);
+        throw error;
+      },
+    );
+    // A dump holds no statistics, without which searches read whole tables.
+    await client.query('ANALYZE');
+  } finally {
+    await client.end();
+  }
+}

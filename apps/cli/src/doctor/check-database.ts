@@ -1,0 +1,73 @@
+import type pg from 'pg';
+import { limits } from '#kernel';
+import { hasTable, Keyring, pendingMigrations, placeOf, WrongKey, type Settings } from '#platform';
+import { restoreMark, unfinished } from '../server/database-state.js';
+import { secretKeyOf } from '../server/open-platform.js';
+import { check, fine, warning, type Finding, type Verdict } from './finding.js';
+
+/** What one more replica can open: see docs/operations.md. */
+const connectionsEach = 46;
+
+/** It only reads, so it neither migrates nor sets a database up. */
+export async function checkDatabase(client: pg.Client, settings: Settings): Promise<Finding[]> {
+  const value = async (query: string): Promise<string> =>
+    (await client.query<{ value: string }>(`SELECT (${query})::text AS value`)).rows[0]?.value ?? '';
+  const isSetUp = await hasTable(client, 'installation');
+
+  const checks: Record<string, () => Promise<Verdict>> = {
+    async Postgres() {
+      const pending = await pendingMigrations(client);
+      if ((await value(`current_setting('transaction_read_only')`)) === 'on')
+        throw new Error('It is read-only. Use the primary.');
+      if (await hasTable(client, restoreMark)) throw new Error(unfinished);
+      if (pending.length > 0 && (await value(`has_schema_privilege('public', 'CREATE')`)) === 'false')
+        throw new Error(
+          'This user may not create tables, which the next start must. Make it the owner of the database.',
+        );
+      const state =
+        pending.length > 0 ? `The next start applies ${pending.join(', ')}.` : 'Its tables are up to date.';
+      return fine(
+        `${parseFloat(await value(`current_setting('server_version')`))} at ${placeOf(client)}. ${state}`,
+      );
+    },
+    async Durability() {
+      const off = await value(
+        `SELECT string_agg(name, ' and ') FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'`,
+      );
+      if (off)
+        throw new Error(`Turn ${off} on. Otherwise a crash can lose the record of a call that was sent.`);
+      return fine('Commits wait for the disk.');
+    },
+    async Connections() {
+      const free = Number(
+        await value(
+          `current_setting('max_connections')::int - (SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL)`,
+        ),
+      );
+      return free < connectionsEach
+        ? warning(
+            `${free} are free, and a busy replica takes up to ${connectionsEach}. Raise max_connections.`,
+          )
+        : fine(`${free} are free.`);
+    },
+    async Clock() {
+      const skew = Math.abs(
+        Math.round(Number(await value('1000 * extract(epoch FROM clock_timestamp())')) - Date.now()),
+      );
+      return skew > limits.outcomeGraceMs / 5
+        ? warning(
+            `It is ${skew} ms from Postgres's. Replicas whose clocks differ by seconds can take a running call for lost.`,
+          )
+        : fine("It agrees with Postgres's.");
+    },
+    async 'Secret key'() {
+      const expected = isSetUp && (await value('SELECT key_check FROM installation'));
+      if (!expected) return fine('The first start binds the database to it.');
+      if (expected !== new Keyring(secretKeyOf(settings, false)).check) throw new WrongKey();
+      return fine('It is the key of this database.');
+    },
+  };
+  const findings: Finding[] = [];
+  for (const [subject, run] of Object.entries(checks)) findings.push(await check(subject, run));
+  return findings;
+}

@@ -1,0 +1,41 @@
+import type { FastifyInstance } from 'fastify';
+import { limits } from '#kernel';
+import type { Tally } from '#platform';
+import { shed } from './failures.js';
+
+/**
+ * Starts only a few requests in each turn of the event loop, from each principal in rotation, and sheds what cannot wait.
+ * Node accepts one connection a turn, so with long turns an overload would pile up in the kernel, unseen and unanswered.
+ */
+export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
+  const lines = new Map<string, (() => void)[]>();
+  let [waiting, started] = [0, 0];
+
+  function nextTurn(): void {
+    started = 0;
+    for (const [name, line] of lines) {
+      if (started === limits.startsInTurnMax) break;
+      const start = line.shift();
+      lines.delete(name);
+      if (line.length > 0) lines.set(name, line);
+      waiting--;
+      started++;
+      start?.();
+    }
+    if (started > 0) setImmediate(nextTurn);
+  }
+
+  fastify.addHook('onRequest', ({ caller }, reply, done) => {
+    if (!caller) return done();
+    if (started < limits.startsInTurnMax) {
+      if (started++ === 0) setImmediate(nextTurn);
+      return done();
+    }
+    const line = lines.get(caller.name) ?? [];
+    // Nobody takes more places than are left free.
+    if (line.length >= limits.waitingRequestsMax - waiting) return shed(reply, tally);
+    lines.set(caller.name, line);
+    waiting++;
+    return void line.push(done);
+  });
+}
