@@ -11,8 +11,15 @@ export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
   const lines = new Map<string, (() => void)[]>();
   let [waiting, started] = [0, 0];
 
+  let [isAccepting, skipped] = [false, 0];
+  fastify.server.on('connection', () => (isAccepting = true));
+
   function nextTurn(): void {
-    started = 0;
+    // More connections may be behind the one that was just accepted, and empty turns let them in fastest.
+    const skips = isAccepting && waiting > 0 && skipped++ < limits.acceptTurnsMax;
+    isAccepting = false;
+    if (skips) return void setImmediate(nextTurn);
+    [started, skipped] = [0, 0];
     for (const [name, line] of lines) {
       if (started === limits.startsInTurnMax) break;
       const start = line.shift();
@@ -22,7 +29,7 @@ export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
       started++;
       start?.();
     }
-    if (started > 0) setImmediate(nextTurn);
+    return void (started > 0 && setImmediate(nextTurn));
   }
 
   fastify.addHook('onRequest', ({ caller }, reply, done) => {

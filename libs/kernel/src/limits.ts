@@ -31,6 +31,7 @@ export const limits = {
   /** Linux's own default cap. Past it, a client waits a second or more to try again. */
   acceptBacklog: 4096,
   startsInTurnMax: 4,
+  acceptTurnsMax: 32,
   /** One principal can have half. That is a third of a second of small calls. */
   waitingRequestsMax: 2048,
   /** Bodies and replies that the gateway holds at once. Past this, requests are shed. */
