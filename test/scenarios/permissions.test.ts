@@ -1,3 +1,5 @@
+import { PassThrough } from 'node:stream';
+import { request } from 'undici';
 import { dump } from '../support/database.js';
 import { Client, httpTool, objectOf, startToolgate, useToolgate } from '../support/toolgate.js';
 import { sleep, until } from '../support/until.js';
@@ -256,6 +258,29 @@ describe('keys', () => {
     expect((await caller.get('/v1/tools')).status).toBe(401);
     await sleep(1000);
     expect((await caller.on(replica).invoke('get_order')).status).toBe(401);
+  });
+
+  test('a request whose body arrives after the revocation, or after its role was taken, does nothing', async () => {
+    const [caller, admin] = [
+      await world.owner.principal('slow', ['everything']),
+      await world.owner.principal('demoted', ['admin']),
+    ];
+    const bodies = [new PassThrough(), new PassThrough()];
+    const answers = [
+      [caller, `${world.server.gateway}/v1/tools/get_order/invoke`] as const,
+      [admin, `${world.server.admin}/api/apply`] as const,
+    ].map(([{ key }, url], index) =>
+      request(url, { method: 'POST', headers: { authorization: `Bearer ${key}` }, body: bodies[index] }),
+    );
+    for (const body of bodies) body.write('{');
+    await sleep(500);
+    await world.owner.delete(`/api/keys/${caller.keyId}`);
+    await world.owner.apply({ principals: [{ name: 'demoted', roles: [] }] });
+    for (const body of bodies) body.end('}');
+    expect([
+      (await Promise.all(answers)).map(({ statusCode }) => statusCode),
+      world.upstream.requests,
+    ]).toEqual([[401, 403], []]);
   });
 
   test('do not come back with a retired principal', async () => {

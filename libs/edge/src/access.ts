@@ -68,6 +68,8 @@ export const Authenticated = createParamDecorator((_: unknown, context: Executio
 /** These come from plugins, which cannot say so themselves. */
 const isPublicFile = (url: string): boolean => /^\/(openapi\.json$|(docs|assets)($|\/))/.test(url);
 
+const keyEnded = fail('unauthenticated', 'The key was revoked, or has expired.');
+
 /** A hook rather than a Nest guard, since it runs before the body is read. */
 export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSessions: boolean): void {
   fastify.decorateRequest('caller');
@@ -89,6 +91,16 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSes
     // A key is checked at once, and a token or a session may take a request.
     const found = authenticate(runtime, request, takesSessions);
     return found instanceof Promise ? void found.then(admit, done) : admit(found);
+  });
+  // Minutes can pass before a body has arrived, and the key or its roles may be gone by then.
+  fastify.addHook('preValidation', (request, reply, done) => {
+    const { access = 'public' } = request.routeOptions.config;
+    if (access === 'public') return done();
+    const found = runtime.follower.current.reauthenticate(callerOf(request));
+    const caller = found.ok ? authorize(runtime, found.value, access) : keyEnded;
+    if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
+    request.caller = caller.value;
+    return done();
   });
 }
 

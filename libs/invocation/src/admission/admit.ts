@@ -46,6 +46,15 @@ export interface Refused extends Refusal {
 
 export type Admission = Admitted | Refused;
 
+export const keyEnded: Refused = {
+  admitted: false,
+  reason: 'key_ended',
+  failure: {
+    code: 'denied',
+    message: 'Nothing ran: the key that made the call was revoked or expired while the call waited.',
+  },
+};
+
 /** Decides a call. It reads only the snapshot, and sends nothing. */
 export function admit(
   snapshot: Snapshot,

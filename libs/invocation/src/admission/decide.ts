@@ -8,7 +8,7 @@ import type { CallContext, CallRequest } from '../call.js';
 import { maskArguments } from '../mask-call.js';
 import { samenessOf, type Sameness } from '../open-calls/idempotency.js';
 import { planOf } from '../workflows/plan-steps.js';
-import { admit, type Admission } from './admit.js';
+import { admit, keyEnded, type Admission } from './admit.js';
 
 /** A call that has been decided, and not yet recorded. */
 export interface Decided {
@@ -29,12 +29,17 @@ export function decide(
   context: CallContext,
   request: CallRequest,
 ): Decided {
-  const { caller, protocol, endUser, traceId, runId } = context;
+  // As of this snapshot, which can be newer than the one that let the request in.
+  const current = snapshot.reauthenticate(context.caller);
+  const caller = current.ok ? current.value : context.caller;
+  const { protocol, endUser, traceId, runId } = context;
   const id = newId();
   const { plan, parent } = request;
   const planned = plan?.version !== undefined;
   const wanted = planned ? { version: plan.version, accepted: true } : { plan: undefined };
-  const admission = admit(snapshot, outbound, caller, { endUser, invocationId: id, ...request, ...wanted });
+  const admission = !current.ok
+    ? keyEnded
+    : admit(snapshot, outbound, caller, { endUser, invocationId: id, ...request, ...wanted });
   const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
   const { version, cohort = version && plan?.cohort, reason, rule } = admission;
   const entry = {

@@ -1,9 +1,9 @@
 import type { Credential } from '#access';
 import type { Outbound } from '#connectors';
-import { fail, limits } from '#kernel';
+import { limits } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
-import { admit, type Admission, type Admitted } from '../admission/admit.js';
+import { admit, keyEnded, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
 import type { Job } from '../execution/executor.js';
 import type { Slots } from '../execution/slots.js';
@@ -25,11 +25,6 @@ interface Parts extends WorkflowParts {
 }
 
 const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
-
-const keyGone = fail(
-  'denied',
-  'Nothing ran: the key that made the call was revoked or expired while the call waited.',
-);
 
 /** The pipeline's second half, for a call that waited. A job that cannot start its call leaves it queued, and ends. */
 export class Worker {
@@ -117,7 +112,7 @@ export class Worker {
           endUser: endUser ?? undefined,
           accepted: true,
         })
-      : { admitted: false, reason: 'key_ended', failure: keyGone.error };
+      : keyEnded;
   }
 
   /** The call as it now stands, or undefined where it was left alone. */
