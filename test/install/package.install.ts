@@ -29,22 +29,23 @@ async function install(source: string) {
   return join(folder, 'node_modules/.bin/toolgate');
 }
 
-async function serves(program: string, node: string) {
+async function tryOut(program: string, node: string) {
   const settings = { TOOLGATE_DATA_DIR: scratchFolder(), TOOLGATE_PORT: '0', TOOLGATE_ADMIN_PORT: '0' };
   const server = await launch(settings, ['--demo'], [node, program]);
   const support = new Client(server, server.demoKeys['demo-support']);
   const refund = (amount: number) => support.invoke('refund_order', { order_id: '202405180001', amount });
   const [allowed, denied] = [await refund(5), await refund(250)];
   const script = /src="([^"]+\.js)"/.exec((await support.get('/')).text)![1];
-  const seen = [
+  return [
     [allowed.status, denied.status],
     (await server.owner.all('/api/invocations')).map(({ status }) => status),
     (await support.post('/v1/route', { query: '我要退款' })).body.items[0].name,
     [(await support.get(script)).status, (await support.get('/docs')).status],
     (await server.command.stop()).code,
   ];
-  expect(seen).toEqual([[200, 403], ['refused', 'succeeded'], 'refund_order', [200, 200], 0]);
 }
+
+const working = [[200, 403], ['refused', 'succeeded'], 'refund_order', [200, 200], 0];
 
 test("npm pack's file serves a governed call and the console, on this Node and on NODE_24", async () => {
   const folder = scratchFolder();
@@ -52,7 +53,7 @@ test("npm pack's file serves a governed call and the console, on this Node and o
   const program = await install(join(folder, file));
   if (process.env.TEST_NO_SKIP) expect(await run(root, process.env.NODE_24!, '--version')).toMatch(/^v24\./);
   for (const node of new Set([process.execPath, process.env.NODE_24 ?? process.execPath]))
-    await serves(program, node);
+    expect(await tryOut(program, node)).toEqual(working);
 });
 
 test('so does an install from a git URL, which builds itself', async () => {
@@ -75,5 +76,5 @@ test('so does an install from a git URL, which builds itself', async () => {
     '-qm',
     'Test',
   );
-  await serves(await install(`git+file://${repository}`), process.execPath);
+  expect(await tryOut(await install(`git+file://${repository}`), process.execPath)).toEqual(working);
 });

@@ -18,7 +18,11 @@ export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
     // More connections may be behind the one that was just accepted, and empty turns let them in fastest.
     const skips = isAccepting && waiting > 0 && skipped++ < limits.acceptTurnsMax;
     isAccepting = false;
-    if (skips) return void setImmediate(nextTurn);
+    if (!skips) startSome();
+    if (started > 0) setImmediate(nextTurn);
+  }
+
+  function startSome(): void {
     [started, skipped] = [0, 0];
     for (const [name, line] of lines) {
       if (started === limits.startsInTurnMax) break;
@@ -29,7 +33,6 @@ export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
       started++;
       start?.();
     }
-    return void (started > 0 && setImmediate(nextTurn));
   }
 
   fastify.addHook('onRequest', ({ caller }, reply, done) => {

@@ -19,14 +19,14 @@ export function startMetrics({ platform, engine, follower }: Runtime): { registr
     name: string,
     help: string,
     ...labelNames: string[]
-  ): ConstructorParameters<typeof Counter<string>>[0] & { collect?: undefined } => ({
+  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } => ({
     name: `toolgate_${name}`,
     help,
     labelNames,
     registers: [registry],
   });
-  const gauge = (name: string, help: string, read: () => number | Promise<number>): void =>
-    void new Gauge({
+  const gauge = (name: string, help: string, read: () => number | Promise<number>): Gauge =>
+    new Gauge({
       ...named(name, help),
       async collect(): Promise<void> {
         this.set(await read());
@@ -61,23 +61,27 @@ export function startMetrics({ platform, engine, follower }: Runtime): { registr
     committed: (ms) => commits.observe(ms / 1000),
   };
 
-  void new Counter({
-    ...named('events_total', 'Events that are also logged, such as calls shed without a record.', 'event'),
-    collect(): void {
-      this.reset();
-      for (const event of alertedEvents) this.inc({ event }, 0);
-      for (const [event, count] of Object.entries(platform.tally.counts())) this.inc({ event }, count);
-    },
-  });
-  void new Gauge({
-    ...named('breakers_open', 'Versions of a tool that this process is resting.', 'tool'),
-    collect(): void {
-      this.reset();
-      for (const { name, versions } of follower.current.tools.values())
-        for (const { served } of versions.values())
-          if (engine.executor.isResting(served)) this.inc({ tool: labelOf(name) });
-    },
-  });
+  registry.registerMetric(
+    new Counter({
+      ...named('events_total', 'Events that are also logged, such as calls shed without a record.', 'event'),
+      collect(): void {
+        this.reset();
+        for (const event of alertedEvents) this.inc({ event }, 0);
+        for (const [event, count] of Object.entries(platform.tally.counts())) this.inc({ event }, count);
+      },
+    }),
+  );
+  registry.registerMetric(
+    new Gauge({
+      ...named('breakers_open', 'Versions of a tool that this process is resting.', 'tool'),
+      collect(): void {
+        this.reset();
+        for (const { name, versions } of follower.current.tools.values())
+          for (const { served } of versions.values())
+            if (engine.executor.isResting(served)) this.inc({ tool: labelOf(name) });
+      },
+    }),
+  );
   gauge('ready', '1 while the configuration is confirmed with Postgres.', () => Number(follower.fresh));
   gauge('in_flight', 'Calls, runs and jobs in progress.', () => engine.inFlight.size);
   gauge('audit_waiting', 'Records and outcomes in line for a commit.', () => engine.recorder.waiting.entries);
@@ -89,7 +93,7 @@ export function startMetrics({ platform, engine, follower }: Runtime): { registr
 
   // Of the whole installation, so every process reports the same. NaN while Postgres is away.
   const pool = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseConnectMsMax });
-  const shared = (name: string, help: string, query: string): void =>
+  const shared = (name: string, help: string, query: string): Gauge =>
     gauge(name, help, () =>
       pool.query<{ value: number }>(`SELECT coalesce((${query})::float8, 0) AS value`).then(
         ({ rows }) => rows[0]?.value ?? NaN,
