@@ -1,2 +1,2 @@
 -- For the metric of how far sealing is behind.
-ALTER TABLE unsealed ADD at timestamptz(3) NOT NULL DEFAULT now();
+ALTER TABLE unsealed ADD at timestamptz(3) NOT NULL DEFAULT CURRENT_TIMESTAMP;

@@ -74,6 +74,47 @@ describe('one gateway', () => {
     expect(new Set((await Promise.all(large)).map(({ status }) => status))).toEqual(new Set([200]));
   });
 
+  test('goes on counting the bytes of calls whose clients have left', async () => {
+    const tool = await world.tool({ timeoutMs: 60_000 });
+    const { handler, open: release } = gate();
+    world.upstream.handler = handler;
+    const body = `{}${' '.repeat(7 * 2 ** 20)}`;
+    for (let n = 1; n <= 18; n++) {
+      const socket = await open(head(tool, body.length) + body);
+      await until(() => world.upstream.requests.length === n);
+      socket.destroy();
+    }
+    const large = () => world.caller.post('/v1/tools/none/invoke', body);
+    expect((await large()).status).toBe(503);
+    release();
+    await until(async () => (await large()).status === 404);
+  });
+
+  test("sheds one principal's batches, and lets another's workflow finish", async () => {
+    const [tool, write] = [await world.tool(), await world.tool()];
+    const steps = ['a', 'b'].map((id) => ({ id, tool: write, arguments: {} }));
+    await world.owner.apply({ tools: [{ name: 'flow', timeoutMs: 60_000, workflow: { steps } }] });
+    await world.owner.apply({
+      tools: [httpTool(tool, { execution: 'queued', maxConcurrent: 1, release: 'now' })],
+    });
+    const { handler, open: release } = gate();
+    world.upstream.handler = (response, seen) =>
+      (seen.url === `/${tool}` ? handler : json({}))(response, seen);
+    const batch = () =>
+      world.caller.toolCalls(
+        Array.from({ length: 128 }, () => [tool, {}]),
+        { prefer: 'wait=5' },
+      );
+    const [flow, ...batches] = await Promise.all([
+      sleep(500).then(() => other.invoke('flow')),
+      ...Array.from({ length: 40 }, batch),
+    ]);
+    await world.owner.apply({ tools: [httpTool(tool, { enabled: false })] });
+    release();
+    const shed = batches.flat().filter(({ content }) => content.includes('as many calls in progress'));
+    expect([flow.body.status, shed.length > 0, shed.length <= 8 * 128]).toEqual(['succeeded', true, true]);
+  });
+
   test('drops clients that send nothing, or their headers slowly, and serves others meanwhile', async () => {
     const tool = await world.tool();
     for (let n = 0; n < 500; n++) (await open(n % 2 ? '' : 'POST /mcp HTTP/1.1\r\nX-Slow: ')).resume();

@@ -187,6 +187,8 @@ describe.each(['private', 'own'])('a backup of a %s Postgres', (kind) => {
       code: 1,
       stderr: expect.stringContaining('end of file'),
     });
+    for (const command of [['start'], ['restore', '--settle']])
+      expect((await toolgate(command, to)).stderr).toContain('loaded nothing');
     if (kind === 'own') {
       expect((await toolgate(['restore', file], { ...to, TOOLGATE_SECRET_KEY: otherKey })).stderr).toContain(
         'restore --settle',

@@ -52,14 +52,6 @@ export class Recorder {
     return { entries: this.commits.pendingEntries, deferred: this.backlog.length };
   }
 
-  /** The refusal for a new call, while more are waiting to be recorded than soon can be. */
-  shed(): Failure | undefined {
-    const { pendingBytes, pendingEntries } = this.commits;
-    if (pendingBytes <= limits.pendingBytesMax && pendingEntries < limits.pendingEntriesMax) return undefined;
-    this.platform.tally.note('overloaded');
-    return overloaded;
-  }
-
   /** Settles once the record is committed. A refusal brings its outcome along, and takes one commit. */
   async record(call: CallEntry, refusal?: OutcomeEntry): Promise<Result<Receipt>> {
     const { keyring, tally } = this.platform;
@@ -121,6 +113,14 @@ export class Recorder {
     await this.retryBacklog();
     if (this.backlog.length > 0) this.platform.log.error({ count: this.backlog.length }, 'outcomes_lost');
     await this.commits.close();
+  }
+
+  /** The refusal for a new call, while more are waiting to be recorded than soon can be. */
+  private shed(): Failure | undefined {
+    const { pendingBytes, pendingEntries } = this.commits;
+    if (pendingBytes <= limits.pendingBytesMax && pendingEntries < limits.pendingEntriesMax) return undefined;
+    this.platform.tally.note('overloaded');
+    return overloaded;
   }
 
   private async writeOrDefer(rows: readonly Row[]): Promise<void> {

@@ -37,7 +37,7 @@ export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Be
 
 const overloaded = fail(
   'overloaded',
-  'The gateway has more requests than it can serve. Nothing ran. Try again shortly.',
+  'The gateway has more requests than it can serve, and this one ran nothing. Try again shortly.',
   {
     retryAfterSeconds: 1,
   },

@@ -17,27 +17,22 @@ export function boundHeldBytes(fastify: FastifyInstance, tally: Tally): void {
     if (own > 0) byPrincipal.set(name, own);
     else byPrincipal.delete(name);
   };
-  const holders = new WeakMap<FastifyRequest, (bytes: number) => void>();
+  const holdings = new WeakMap<FastifyRequest, Holding>();
 
   fastify.addHook('preParsing', (request, reply, payload, done) => {
     const name = request.caller?.name;
-    if (name === undefined || request.raw.socket.destroyed) return done();
-    let [held, closed] = [0, false];
-    const hold = (bytes: number): void => {
-      if (closed) return;
-      held += bytes;
-      add(name, bytes);
-    };
+    if (name === undefined) return done();
+    // Its client left while it waited for its turn.
+    if (request.raw.socket.destroyed) return void reply.hijack();
+    const holding = new Holding((bytes) => add(name, bytes));
+    holdings.set(request, holding);
+    whenOver(reply, holding.use());
     const admits = (bytes: number): boolean => {
-      if ((byPrincipal.get(name) ?? 0) + bytes < limits.heldBytesMax - total) return (hold(bytes), true);
-      shed(reply, tally);
-      return false;
+      const fits = (byPrincipal.get(name) ?? 0) + bytes < limits.heldBytesMax - total;
+      if (fits) holding.add(bytes);
+      else shed(reply, tally);
+      return fits;
     };
-    whenOver(reply, () => {
-      closed = true;
-      add(name, -held);
-    });
-    holders.set(request, hold);
     if (!admits(limits.heldBytesEach)) return undefined;
     const { 'content-length': length = 0, 'transfer-encoding': chunked } = request.headers;
     if (!chunked && Number(length) <= limits.heldBytesEach) return done();
@@ -50,14 +45,45 @@ export function boundHeldBytes(fastify: FastifyInstance, tally: Tally): void {
     return done(null, payload.pipe(counted));
   });
 
+  // A call goes on when its client leaves, and keeps its arguments.
+  fastify.addHook('onRoute', (route) => {
+    const { handler } = route;
+    route.handler = function (request, reply): unknown {
+      const release = holdings.get(request)?.use();
+      const handled = handler.call(this, request, reply);
+      void Promise.resolve(handled).then(release, release);
+      return handled;
+    };
+  });
+
   fastify.addHook('onSend', (request, reply, payload, done) => {
-    if (typeof payload === 'string' && payload.length > limits.heldBytesEach) {
-      holders.get(request)?.(payload.length);
-      const timer = setTimeout(() => request.raw.socket.destroy(), limits.replySendMs).unref();
+    const { socket } = request.raw;
+    if (typeof payload === 'string' && payload.length > limits.heldBytesEach && !socket.destroyed) {
+      holdings.get(request)?.add(payload.length);
+      const timer = setTimeout(() => socket.destroy(), limits.replySendMs).unref();
       whenOver(reply, () => clearTimeout(timer));
     }
     done();
   });
+}
+
+/** One request's bytes, which count until its last user is done. */
+class Holding {
+  private bytes = 0;
+  private users = 0;
+
+  constructor(private readonly count: (bytes: number) => void) {}
+
+  add(bytes: number): void {
+    if (this.users === 0) return;
+    this.bytes += bytes;
+    this.count(bytes);
+  }
+
+  use(): () => void {
+    if (this.users++ === 0) this.count(this.bytes);
+    return () => (--this.users === 0 ? this.count(-this.bytes) : undefined);
+  }
 }
 
 /** A pipelined reply that has not had its turn is not told when its connection ends. */

@@ -9,22 +9,18 @@ export class Lanes {
 
   async run<T>(principal: string, work: () => Promise<Result<T>>): Promise<Result<T, Failure>> {
     const lane = this.lanes.get(principal) ?? { running: 0, line: new Set() };
-    if (lane.line.size >= limits.laneCallsMax) return this.shed();
     this.lanes.set(principal, lane);
     const arrivedAt = performance.now();
     if (lane.running < this.width) lane.running++;
     else await new Promise<void>((resolve) => lane.line.add(resolve));
     try {
-      if (performance.now() - arrivedAt > limits.laneWaitMsMax) return this.shed();
+      if (performance.now() - arrivedAt > limits.laneWaitMsMax)
+        return err(busy('You have more calls arriving than can be accepted'));
       return await work();
     } finally {
       const [next] = lane.line;
       if (next && lane.line.delete(next)) next();
       else if (--lane.running === 0) this.lanes.delete(principal);
     }
-  }
-
-  private shed(): Result<never> {
-    return err(busy('You have more calls arriving than can be accepted'));
   }
 }

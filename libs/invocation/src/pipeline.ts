@@ -2,13 +2,14 @@ import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Outbound } from '#connectors';
 import { isOpen, type Invocation, type Outcome } from '#contracts';
 import { extend, fail, limits, newId, ok, whenAborted, type Failure } from '#kernel';
-import type { Tracer } from '#platform';
+import type { Trace, Tracer } from '#platform';
 import type { Follower } from '#snapshot';
 import type { Admitted, Refused } from './admission/admit.js';
 import { decide, type Decided } from './admission/decide.js';
 import type { RateLimits } from './admission/rate-limits.js';
 import type { CallContext, CallRequest } from './call.js';
 import type { Executor } from './execution/executor.js';
+import { Slots } from './execution/slots.js';
 import type { InFlight } from './in-flight.js';
 import { Lanes } from './lanes.js';
 import { outcomeEntry } from './mask-call.js';
@@ -41,6 +42,12 @@ const maybeAccepted = fail(
   'The call may or may not have been accepted. Do not repeat it: read this invocation by its id later, and call again only if there is none.',
 );
 
+const tooMany = fail(
+  'overloaded',
+  'You have as many calls in progress as you may, so this request ran nothing. Try again shortly.',
+  { retryAfterSeconds: 1 },
+).error;
+
 const keyUnchecked =
   'This request could not be recorded, and ran nothing. An earlier one with its Idempotency-Key may have: try again with the same key.';
 
@@ -56,6 +63,7 @@ const answer = (
 
 /** The one path of a tool call, whatever protocol brought it. A call that waits goes on in queue/worker.ts. */
 export class Pipeline {
+  private readonly shares = new Slots();
   private readonly lanes = new Lanes(limits.transactionsPerPrincipalMax);
 
   constructor(private readonly parts: Parts) {}
@@ -64,15 +72,22 @@ export class Pipeline {
     return this.parts.outbound;
   }
 
-  readonly invoke = (context: CallContext, request: CallRequest): Promise<Invocation> =>
-    this.parts.inFlight.track(
-      this.parts.tracer.span(
-        'SERVER',
-        context,
-        (trace) => this.run(trace === context ? context : extend(context, trace), request),
-        callSpan,
-      ),
+  readonly invoke = (context: CallContext, request: CallRequest): Promise<Invocation> => {
+    const { inFlight, tracer, store } = this.parts;
+    // One request can bring many calls. A step is never shed, which would leave its workflow half done.
+    const free = this.shares.take(
+      request.parent ? undefined : { name: context.caller.name, maxConcurrent: limits.principalCallsMax },
     );
+    if (!free) {
+      store.platform.tally.note('overloaded');
+      return Promise.resolve(
+        answer({ id: newId(), tool: request.tool }, { status: 'refused', error: tooMany }),
+      );
+    }
+    const run = (trace: Trace): Promise<Invocation> =>
+      this.run(trace === context ? context : extend(context, trace), request);
+    return inFlight.track(tracer.span('SERVER', context, run, callSpan).finally(free));
+  };
 
   /** How a call would be decided now, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decided {
@@ -82,8 +97,6 @@ export class Pipeline {
 
   private async run(context: CallContext, request: CallRequest): Promise<Invocation> {
     const { follower, rateLimits, recorder, executor } = this.parts;
-    const shed = recorder.shed();
-    if (shed) return answer({ id: newId(), tool: request.tool }, { status: 'refused', error: shed });
     const call = this.decide(context, request);
     const { admission, entry, masker } = call;
     if (!follower.fresh) return this.refuse(call, auditUnavailable.error);

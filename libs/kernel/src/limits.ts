@@ -168,7 +168,8 @@ export const limits = {
   /** Of the ten connections for such transactions. */
   transactionsPerPrincipalMax: 4,
   laneWaitMsMax: 15 * second,
-  laneCallsMax: 2000,
+  /** In progress in one process. Others' calls may have to wait behind so many. */
+  principalCallsMax: 4096,
   /** For each tool. Every call that starts offers the next, so a few are enough to fill any room. */
   sweepOffersMax: 4,
   repeatsRecordedMax: 100,
@@ -268,8 +269,7 @@ export const limits = {
   commitMsMax: 3 * second,
   /** Records waiting for a commit. Past this, new calls are shed. */
   pendingBytesMax: 128 * MiB,
-  /** About half a second of work. A longer line would only make every call slow. */
-  pendingEntriesMax: 2000,
+  pendingEntriesMax: 20_000,
   /** Outcomes kept in memory while Postgres is away. */
   backlogBytesMax: 128 * MiB,
   backlogRetryMs: 500,

@@ -10,6 +10,9 @@ const quiet = (): void => undefined;
 
 const folder = packageFile('prisma/migrations');
 
+/** A table that is there from the start of a restore until its open calls are settled. */
+export const restoreMark = 'restore_unfinished';
+
 /** One connection, with a failure that says where it went. */
 export async function connectTo(url: string): Promise<pg.Client> {
   const client = new pg.Client(connectionTo(url)).on('error', quiet);
@@ -56,6 +59,8 @@ export async function pendingMigrations(client: pg.Client): Promise<string[]> {
     if (major < 15) throw new Error(`Toolgate needs Postgres 15 or newer, and this is ${major}.`);
     if (encoding !== 'UTF8') throw new Error(`its encoding is ${encoding}, and Toolgate needs UTF8.`);
   }
+  if ((await hasTable(client, restoreMark)) && !(await hasTable(client, 'installation')))
+    throw new Error('a restore into it was cut off, and loaded nothing. Run toolgate restore FILE again.');
   const known = readdirSync(folder).map((file) => parse(file).name);
   const applied = (await hasTable(client, 'migrations'))
     ? (await client.query<{ name: string }>('SELECT name FROM migrations')).rows.map(({ name }) => name)

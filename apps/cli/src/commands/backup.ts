@@ -1,8 +1,9 @@
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { OperatorError } from '#kernel';
 import { connectTo, hasTable, placeOf, readSettings } from '#platform';
 import { print, say } from '../client/print.js';
+import { CliError, exitCodes } from '../exit.js';
 import { runClient } from '../postgres/run-client.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openDatabase } from '../server/open-platform.js';
@@ -11,6 +12,7 @@ export async function backup(name: string, options: { json?: boolean }): Promise
   const [settings, lifetime, file] = [readSettings(process.env), new Lifetime(), resolve(name)];
   if (existsSync(file))
     throw new OperatorError(`${file} exists. Choose another name, so that no backup is lost.`);
+  if (!existsSync(dirname(file))) throw new CliError(`There is no folder ${dirname(file)}.`, exitCodes.usage);
   // Under another name until it is whole.
   const draft = `${file}.${process.pid}.partial`;
   writeFileSync(draft, '', { mode: 0o600, flag: 'wx' });

@@ -1,13 +1,13 @@
-import { accessSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { endSessions } from '#access';
 import { abandonOpenCalls } from '#invocation';
 import { OperatorError } from '#kernel';
-import { connectTo, placeOf, readSettings } from '#platform';
+import { connectTo, placeOf, readSettings, restoreMark, WrongKey } from '#platform';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
 import { runClient } from '../postgres/run-client.js';
-import { isServed, restoreMark } from '../server/database-state.js';
+import { isServed } from '../server/database-state.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openDatabase, openPlatform, secretKeyOf } from '../server/open-platform.js';
 
@@ -19,19 +19,16 @@ export interface RestoreOptions {
 export async function restore(file: string | undefined, options: RestoreOptions): Promise<void> {
   if (!file === !options.settle)
     throw new CliError('Give the file of a backup, or else --settle.', exitCodes.usage);
+  if (file && !existsSync(file)) throw new CliError(`There is no file ${file}.`, exitCodes.usage);
   const [settings, lifetime] = [readSettings(process.env), new Lifetime()];
   secretKeyOf(settings, false);
   try {
-    if (file) {
-      accessSync(file);
-      await load(resolve(file), await openDatabase(settings, lifetime, 'own'));
-    }
+    if (file) await load(resolve(file), await openDatabase(settings, lifetime, 'own'));
     const platform = await openPlatform(settings, lifetime, 'visit').catch((error: unknown) => {
-      throw file && error instanceof OperatorError
-        ? new OperatorError(
-            `The backup was loaded, but does not open. ${error.message} Mend that, and run: toolgate restore --settle`,
-          )
-        : error;
+      if (!(error instanceof WrongKey)) throw error;
+      throw new OperatorError(
+        'The backup is loaded, but was made under another secret key. Put that key in place, and run: toolgate restore --settle',
+      );
     });
     if (await isServed(platform.prisma))
       throw new OperatorError('Toolgate is running on this database. Stop every replica first.');
@@ -61,12 +58,7 @@ async function load(file: string, url: string): Promise<void> {
         `${placeOf(client)} is not empty. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
       );
     await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
-    await runClient('pg_restore', client, url, ['--single-transaction', file]).catch(
-      async (error: unknown) => {
-        await client.query(`DROP TABLE ${restoreMark}`);
-        throw error;
-      },
-    );
+    await runClient('pg_restore', client, url, ['--single-transaction', file]);
     // A dump holds no statistics, without which searches read whole tables.
     await client.query('ANALYZE');
   } finally {

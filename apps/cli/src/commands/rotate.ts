@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs';
+import { copyFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { OperatorError } from '#kernel';
 import { readSettings, WrongKey } from '#platform';
@@ -28,12 +28,17 @@ export async function rotate(options: { json?: boolean }): Promise<void> {
       },
     );
     const error = rotated?.ok === false ? rotated.error : undefined;
-    if (!error && !newSecretKey) renameSync(join(dataDir, 'secret-key.next'), join(dataDir, 'secret-key'));
+    const file = join(dataDir, 'secret-key');
+    const kept = `${file}.until-${new Date().toISOString().replace(/\W/g, '')}`;
+    if (!error && !newSecretKey) {
+      copyFileSync(file, kept);
+      renameSync(`${file}.next`, file);
+    }
     print({ rotated: !error, error }, options, () =>
       say(
         newSecretKey
-          ? 'Rotated. Start every replica with the new key as TOOLGATE_SECRET_KEY.'
-          : `Rotated. Back up ${join(dataDir, 'secret-key')} again.`,
+          ? 'Rotated. Start every replica with the new key as TOOLGATE_SECRET_KEY. Keep the old one for earlier backups.'
+          : `Rotated. Back up the new ${file}. Earlier backups need the old key, which is now ${kept}.`,
       ),
     );
   } finally {

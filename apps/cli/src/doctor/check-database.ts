@@ -1,7 +1,15 @@
 import type pg from 'pg';
 import { limits } from '#kernel';
-import { hasTable, Keyring, pendingMigrations, placeOf, WrongKey, type Settings } from '#platform';
-import { restoreMark, unfinished } from '../server/database-state.js';
+import {
+  hasTable,
+  Keyring,
+  pendingMigrations,
+  placeOf,
+  restoreMark,
+  WrongKey,
+  type Settings,
+} from '#platform';
+import { unfinished } from '../server/database-state.js';
 import { secretKeyOf } from '../server/open-platform.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 

@@ -53,7 +53,10 @@ export async function checkServices(
       check('Stdio servers', async () =>
         fine(`${stdioFile} names ${Object.keys(await readStdioFile(stdioFile)).length}.`),
       ),
-    ...upstreams.map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
+    // The demo's shop runs inside a server, and only while that does.
+    ...upstreams
+      .filter(({ name }) => name !== 'demo-shop')
+      .map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
   ];
   return Promise.all(checks.filter((found) => found instanceof Promise));
 }

@@ -17,10 +17,10 @@ export async function runClient(
   if (bare.searchParams.has('password')) bare.searchParams.delete('password');
   const own = Object.entries(process.env).filter(([variable]) => /^(PG|PATH$|HOME$)/.test(variable));
   const env = { ...Object.fromEntries(own), PGPASSWORD: client.password ?? undefined };
-  const { ok, output } = await run(
-    program,
-    ['--no-password', '--no-owner', '--no-acl', `--dbname=${bare.href}`, ...args],
-    { env },
-  );
-  if (!ok) throw new OperatorError(causeIn(output));
+  // Only the program stops, so that the command still tidies up.
+  const stopping = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopping.abort());
+  const all = ['--no-password', '--no-owner', '--no-acl', `--dbname=${bare.href}`, ...args];
+  const { ok, output } = await run(program, all, { env, signal: stopping.signal });
+  if (!ok) throw new OperatorError(stopping.signal.aborted ? 'Interrupted.' : causeIn(output));
 }

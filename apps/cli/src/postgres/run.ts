@@ -23,18 +23,20 @@ interface RunOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** Becomes the program's descriptor 3. */
   readonly descriptor?: number;
+  readonly signal?: AbortSignal;
 }
 
 /** Runs a program to its end. By default it gets none of our environment, which holds secrets. */
 export function run(
   program: string,
   args: readonly string[],
-  { account, env, descriptor }: RunOptions = {},
+  { account, env, descriptor, signal }: RunOptions = {},
 ): Promise<{ ok: boolean; output: string }> {
   return new Promise((resolve) => {
     let output = '';
     const child = spawn(program, args, {
       ...account,
+      signal,
       cwd: '/',
       env: env ?? { PATH: '/usr/bin:/bin', LC_ALL: 'C' },
       stdio: ['ignore', 'pipe', 'pipe', descriptor ?? 'ignore'],

@@ -1,8 +1,5 @@
 import { OperatorError } from '#kernel';
-import type { Db } from '#platform';
-
-/** A table that is there from the start of a restore until its open calls are settled. */
-export const restoreMark = 'restore_unfinished';
+import { restoreMark, type Db } from '#platform';
 
 export const unfinished =
   'A restore of this database did not finish, and its waiting calls could run twice. Run: toolgate restore --settle';

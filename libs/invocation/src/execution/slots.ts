@@ -1,4 +1,4 @@
-/** Bounds how much of something this process has in use: an upstream's requests, or a worker's calls. */
+/** Bounds how much of something this process has in use: an upstream's requests, or a worker's or a principal's calls. */
 export class Slots {
   private readonly inUse = new Map<string, number>();
 
@@ -15,7 +15,10 @@ export class Slots {
     const own = `${pool.name} ${sharer}`;
     if (pool.maxConcurrent - count(pool.name) <= (sharer ? count(own) : 0)) return undefined;
     const add = (step: number): void => {
-      for (const key of [pool.name, own]) this.inUse.set(key, count(key) + step);
+      for (const key of [pool.name, own]) {
+        if (count(key) + step === 0) this.inUse.delete(key);
+        else this.inUse.set(key, count(key) + step);
+      }
     };
     add(1);
     return () => add(-1);

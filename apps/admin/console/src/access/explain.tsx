@@ -53,9 +53,7 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
   const explain = useAsk<Explanation>();
   const draft = useNewDraft(asked, explain.error instanceof ApiError ? explain.error.problems : []);
   const submit = (): void =>
-    draft.unreadable.size > 0
-      ? focusFault()
-      : explain.mutate({ path: '/api/explain', body: draft.value }, { onError: focusFault });
+    draft.unreadable.size > 0 ? focusFault() : explain.mutate({ path: '/api/explain', body: draft.value });
   // Once, where the page was opened for a recorded call. Without its arguments, that would be another question.
   useEffect(() => (asked.arguments ? submit() : undefined), []);
   const answer = explain.data;

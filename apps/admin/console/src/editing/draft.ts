@@ -46,6 +46,8 @@ function withValue(root: Json | undefined, [step, ...rest]: Path, value: Json | 
 export function useNewDraft(initial: JsonObject, problems: readonly Problem[]): Draft {
   const [value, setValue] = useState(initial);
   const [unreadable] = useState(() => new Set<string>());
+  const faulty = problems.map(({ path }) => path).join('\n');
+  useEffect(() => (faulty ? focusFault() : undefined), [faulty]);
   return {
     value,
     problems,

@@ -98,7 +98,6 @@ function Editor({
     return save.mutate(
       { path: `/api/apply?ifUnchangedSince=${revision}`, body },
       {
-        onError: focusFault,
         onSuccess({ changes, warnings }) {
           toast(
             changes.length === 0
@@ -116,7 +115,6 @@ function Editor({
     check.mutate(
       { path: '/api/apply?dryRun=true', body },
       {
-        onError: focusFault,
         onSuccess: () => section.previews && preview.mutate({ path: '/api/preview', body }),
       },
     );

@@ -62,7 +62,7 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
   function submit(): void {
     if (isHttp && file.fault) return focusFault();
     setReviewed(writeJson(draft.value));
-    review.mutate({ ...request, body: { ...request.body, dryRun: true } }, { onError: focusFault });
+    review.mutate({ ...request, body: { ...request.body, dryRun: true } });
   }
 
   return (

@@ -19,7 +19,7 @@ export function StartRollout({ name, versions }: { name: string; versions: reado
   const submit = (): void =>
     draft.unreadable.size > 0
       ? focusFault()
-      : start.mutate({ path: `/api${toolPath(name)}/rollout`, body: draft.value }, { onError: focusFault });
+      : start.mutate({ path: `/api${toolPath(name)}/rollout`, body: draft.value });
   return (
     <Section title={t('Start a rollout')}>
       <DraftContext value={draft}>
