@@ -220,8 +220,8 @@ describe('rotating the secret key', () => {
     ]);
     renameSync(`${file}.away`, file);
 
-    expect((await toolgate(['secret', 'rotate'], env)).stdout).toContain('Rotated');
-    expect(readFileSync(file, 'utf8')).not.toBe(old);
+    const kept = /which is now (.+)\.$/m.exec((await toolgate(['secret', 'rotate'], env)).stdout)![1];
+    expect([readFileSync(file, 'utf8') === old, readFileSync(kept, 'utf8')]).toEqual([false, old]);
     const server = await launch(env);
     expect([(await caller.on(server).invoke('pay')).status, (await verify(server)).ok]).toEqual([200, true]);
     await server.command.stop();

@@ -124,7 +124,7 @@ function Caller({ name, trial, description, parameters }: CallerProps): ReactNod
   return (
     <div className="columns">
       <DraftContext value={draft}>
-        <Form className="stack" onSubmit={ifReadable(() => call.mutate(request, { onSuccess: focusFault }))}>
+        <Form className="stack" onSubmit={ifReadable(() => call.mutate(request))}>
           <Code prose text={description} />
           <div className="fields">
             {asJson ? <JsonField at={[]} label={t('Arguments')} /> : <SchemaFields schema={parameters} />}
