@@ -1,4 +1,4 @@
-import { err, fail, limits, ok, type Failure, type Result } from '#kernel';
+import { err, fail, limits, ok, overloaded, type Failure, type Result } from '#kernel';
 import { every, type Platform, type Stop } from '#platform';
 import {
   callRows,
@@ -23,13 +23,7 @@ export const auditUnavailable = fail(
   'The call could not be recorded, so it did not run. It is safe to try again shortly.',
 );
 
-const overloaded = fail(
-  'overloaded',
-  'The gateway has more calls than it can record. Nothing ran. Try again shortly.',
-  {
-    retryAfterSeconds: 1,
-  },
-).error;
+const tooMany = overloaded('The gateway has more calls than it can record. Nothing ran. Try again shortly.');
 
 /** Writes the evidence of calls. */
 export class Recorder {
@@ -120,7 +114,7 @@ export class Recorder {
     const { pendingBytes, pendingEntries } = this.commits;
     if (pendingBytes <= limits.pendingBytesMax && pendingEntries < limits.pendingEntriesMax) return undefined;
     this.platform.tally.note('overloaded');
-    return overloaded;
+    return tooMany;
   }
 
   private async writeOrDefer(rows: readonly Row[]): Promise<void> {

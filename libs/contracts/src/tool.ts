@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, limits, type Problem } from '#kernel';
+import { isObject, limits, problemsOf } from '#kernel';
 import { httpBinding, mcpBinding } from './bindings.js';
 import {
   groupSchema,
@@ -91,7 +91,7 @@ const release = z
       input,
     );
     if (parsed.ok) return parsed.value;
-    for (const { path, message } of (parsed.error.details as { problems: Problem[] }).problems) {
+    for (const { path, message } of problemsOf(parsed.error)) {
       context.addIssue({ code: 'custom', path: path ? [path] : [], message });
     }
     return z.NEVER;

@@ -1,7 +1,7 @@
 import { applyDecorators, createParamDecorator, HttpCode, type ExecutionContext } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiBearerAuth, ApiOperation, ApiResponse } from '@nestjs/swagger';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyRequest, onRequestHookHandler } from 'fastify';
 import { z } from 'zod';
 import { adminAbility, rolesWith, type AdminPermission, type Session } from '#access';
 import { failureSchema } from '#contracts';
@@ -79,29 +79,33 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSes
     if (!route.config?.access) throw new Error(`${route.url} does not say who may use it.`);
     route.bodyLimit = route.config.bodyBytesMax ?? limits.adminBodyBytesMax;
   });
-  fastify.addHook('onRequest', (request, reply, done) => {
-    const { access = 'public' } = request.routeOptions.config;
-    if (access === 'public') return done();
-    const admit = (found: Result<Caller>): void => {
-      const caller = found.ok ? authorize(runtime, found.value, access) : found;
-      if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
-      request.caller = caller.value;
-      return done();
+  const check =
+    (find: (request: FastifyRequest) => Result<Caller> | Promise<Result<Caller>>): onRequestHookHandler =>
+    (request, reply, done) => {
+      const { access = 'public' } = request.routeOptions.config;
+      if (access === 'public') return done();
+      const admit = (found: Result<Caller>): void => {
+        const caller = found.ok ? authorize(runtime, found.value, access) : found;
+        if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
+        request.caller = caller.value;
+        return done();
+      };
+      // A key is checked at once, and a token or a session may take a request.
+      const found = find(request);
+      return found instanceof Promise ? void found.then(admit, done) : admit(found);
     };
-    // A key is checked at once, and a token or a session may take a request.
-    const found = authenticate(runtime, request, takesSessions);
-    return found instanceof Promise ? void found.then(admit, done) : admit(found);
-  });
+  fastify.addHook(
+    'onRequest',
+    check((request) => authenticate(runtime, request, takesSessions)),
+  );
   // Minutes can pass before a body has arrived, and the key or its roles may be gone by then.
-  fastify.addHook('preValidation', (request, reply, done) => {
-    const { access = 'public' } = request.routeOptions.config;
-    if (access === 'public') return done();
-    const found = runtime.follower.current.reauthenticate(callerOf(request));
-    const caller = found.ok ? authorize(runtime, found.value, access) : keyEnded;
-    if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
-    request.caller = caller.value;
-    return done();
-  });
+  fastify.addHook(
+    'preValidation',
+    check((request) => {
+      const found = runtime.follower.current.reauthenticate(callerOf(request));
+      return found.ok ? found : keyEnded;
+    }),
+  );
 }
 
 function authorize({ follower }: Runtime, caller: Caller, access: Exclude<Access, 'public'>): Result<Caller> {

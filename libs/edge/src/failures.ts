@@ -5,9 +5,10 @@ import {
   fail,
   formatBytes,
   isObject,
+  overloaded,
+  problemsOf,
   shorten,
   type Failure,
-  type Problem,
   type Result,
 } from '#kernel';
 import { isDatabaseAway, type Platform, type Tally } from '#platform';
@@ -35,20 +36,16 @@ export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Be
   void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : error });
 }
 
-const overloaded = fail(
-  'overloaded',
+const tooMany = overloaded(
   'The gateway has more requests than it can serve, and this one ran nothing. Try again shortly.',
-  {
-    retryAfterSeconds: 1,
-  },
-).error;
+);
 
 /** Before the body is read, so there is no call to give an id or a record. */
 export function shed(reply: FastifyReply, tally: Tally): void {
   tally.note('overloaded');
-  if (reply.request.routeOptions.config.access !== 'pipeline') return sendFailure(reply, overloaded);
-  sayWhenToRetry(reply, overloaded);
-  return void reply.status(503).send({ status: 'refused', error: overloaded });
+  if (reply.request.routeOptions.config.access !== 'pipeline') return sendFailure(reply, tooMany);
+  sayWhenToRetry(reply, tooMany);
+  return void reply.status(503).send({ status: 'refused', error: tooMany });
 }
 
 export function sayWhenToRetry(reply: FastifyReply, error: Failure | undefined): void {
@@ -64,9 +61,8 @@ const openAiTypes: Readonly<Record<number, string>> = {
 
 export function asOpenAiError(error: Failure): object {
   const { http } = errorCodes[error.code];
-  const { problems } = (error.details ?? {}) as { problems?: Problem[] };
   const type = openAiTypes[http] ?? (http < 500 ? 'invalid_request_error' : 'server_error');
-  return { ...error, type, param: problems?.[0]?.path || null };
+  return { ...error, type, param: problemsOf(error)[0]?.path || null };
 }
 
 @Catch()

@@ -1,7 +1,7 @@
 import { auditUnavailable, type CallEntry, type Recorder } from '#audit';
 import type { Outbound } from '#connectors';
 import { isOpen, type Invocation, type Outcome } from '#contracts';
-import { extend, fail, limits, newId, ok, whenAborted, type Failure } from '#kernel';
+import { extend, fail, limits, newId, ok, overloaded, whenAborted, type Failure } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Follower } from '#snapshot';
 import type { Admitted, Refused } from './admission/admit.js';
@@ -42,11 +42,9 @@ const maybeAccepted = fail(
   'The call may or may not have been accepted. Do not repeat it: read this invocation by its id later, and call again only if there is none.',
 );
 
-const tooMany = fail(
-  'overloaded',
+const tooMany = overloaded(
   'You have as many calls in progress as you may, so this request ran nothing. Try again shortly.',
-  { retryAfterSeconds: 1 },
-).error;
+);
 
 const keyUnchecked =
   'This request could not be recorded, and ran nothing. An earlier one with its Idempotency-Key may have: try again with the same key.';

@@ -1,4 +1,5 @@
 import type { ErrorCode, Failure } from './errors.js';
+import { isObject } from './json/value.js';
 import { limits } from './limits.js';
 import { fail, type Err } from './result.js';
 import { shorten } from './text.js';
@@ -38,4 +39,10 @@ export function failWithProblems(code: ErrorCode, lead: string, problems: readon
   const lines = shown.map(({ path, message }) => (path ? `${path}: ${message}` : message));
   if (problems.length > shown.length) lines.push(`and ${problems.length - shown.length} more`);
   return fail(code, `${lead} ${lines.join('; ')}.`, { problems: shown });
+}
+
+/** What `failWithProblems` put into a failure. Any other has none. */
+export function problemsOf(failure: Failure | undefined): Problem[] {
+  const details = failure?.details;
+  return isObject(details) && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
 }

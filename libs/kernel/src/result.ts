@@ -19,3 +19,7 @@ export const err = <E>(error: E): Err<E> => ({ ok: false, error });
 export function fail(code: ErrorCode, message: string, details?: Json): Err<Failure> {
   return err(details === undefined ? { code, message } : { code, message, details });
 }
+
+/** There was no room, and there soon may be. */
+export const overloaded = (message: string): Failure =>
+  fail('overloaded', message, { retryAfterSeconds: 1 }).error;

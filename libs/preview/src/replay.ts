@@ -7,10 +7,10 @@ import {
   cloneObject,
   formatPath,
   isObject,
+  problemsOf,
   type Json,
   type JsonObject,
   type Path,
-  type Problem,
 } from '#kernel';
 import type { Caller, ServedTool, ServedVersion, Snapshot } from '#snapshot';
 
@@ -124,7 +124,7 @@ export function replay(
         { value: cloneObject(args), repairs: [], respelled: new Set() },
         version.parameters,
       );
-      const problems = (checked.failure?.details as { problems: Problem[] } | undefined)?.problems ?? [];
+      const problems = problemsOf(checked.failure);
       const { shape } = version.parameters;
       // A mask may fail a check that the real value would pass, but its name is the real one.
       const hidden = secrets.filter((path) => shape.admits(String(path[0]))).map(formatPath);

@@ -43,6 +43,7 @@ export class Snapshot {
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
   private readonly abilities: Map<string, ToolAbility>;
+  private readonly ssoCallers = new WeakMap<SsoUser, Caller>();
   #toolsByName?: readonly ServedTool[];
   #keysById?: ReadonlyMap<string, ServedKey>;
   #hasRollouts?: boolean;
@@ -65,8 +66,11 @@ export class Snapshot {
     return this.holderOf(this.keys.get(hashKey(key)));
   }
 
+  /** Remembered, since one call asks as it arrives, once its body has, and as it is decided. */
   callerOf(sso: SsoUser): Caller {
-    return { ...principalOf(sso, this.ssoMappings.values()), sso };
+    const caller = this.ssoCallers.get(sso) ?? { ...principalOf(sso, this.ssoMappings.values()), sso };
+    this.ssoCallers.set(sso, caller);
+    return caller;
   }
 
   /** For a call that waited, or a session: is its key still good, and what do its claims map to now? */

@@ -1,4 +1,4 @@
-import { isObject, writeJson, type Failure, type Problem } from '#kernel';
+import { problemsOf, writeJson, type Failure, type Problem } from '#kernel';
 import { exitCodes } from '../exit.js';
 import type { Answer } from './request.js';
 
@@ -19,9 +19,9 @@ export const remark = (text: string): void => void process.stderr.write(`${inert
 export const describeProblem = ({ path, message }: Problem): string =>
   path ? `${path}: ${message}` : message;
 
-function describeFailure({ code, message, details }: Failure): string {
-  const problems =
-    isObject(details) && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
+function describeFailure(failure: Failure): string {
+  const { code, message } = failure;
+  const problems = problemsOf(failure);
   const [first] = problems;
   if (!first) return `${code}: ${message}`;
   const lead = message.slice(0, message.indexOf(describeProblem(first))).trim();

@@ -1,7 +1,7 @@
 import type { AttemptEntry, Receipt } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Outcome, StepReport } from '#contracts';
-import { extend, fail, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
+import { extend, fail, overloaded, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
@@ -193,8 +193,7 @@ export class Executor {
   }
 }
 
-export const busy = (why: string): Failure =>
-  fail('overloaded', `${why}. Nothing ran. Try again shortly.`, { retryAfterSeconds: 1 }).error;
+export const busy = (why: string): Failure => overloaded(`${why}. Nothing ran. Try again shortly.`);
 
 function judge(run: Run, exchange: Exchange): Execution {
   // An answer that came in time stands, whatever was asked for meanwhile.

@@ -2,9 +2,9 @@ import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Explanation, InvocationRecord, PrincipalEntry } from '#contracts';
 import { textIn, type JsonObject } from '#kernel';
-import { ApiError, toolPath } from '../api/client.js';
+import { problemsIn, toolPath } from '../api/client.js';
 import { useAll, useAsk, useGet } from '../api/hooks.js';
-import { DraftContext, focusFault, useNewDraft } from '../editing/draft.js';
+import { DraftContext, useNewDraft } from '../editing/draft.js';
 import { JsonField, TextField } from '../editing/fields.js';
 import { t } from '../i18n/index.js';
 import { reasons } from '../i18n/words.js';
@@ -51,9 +51,8 @@ export function Explain(): ReactNode {
 function Question({ asked }: { asked: JsonObject }): ReactNode {
   const principals = useAll<PrincipalEntry>('/api/principals').data?.map(({ name }) => name);
   const explain = useAsk<Explanation>();
-  const draft = useNewDraft(asked, explain.error instanceof ApiError ? explain.error.problems : []);
-  const submit = (): void =>
-    draft.unreadable.size > 0 ? focusFault() : explain.mutate({ path: '/api/explain', body: draft.value });
+  const draft = useNewDraft(asked, problemsIn(explain.error));
+  const submit = draft.ifReadable(() => explain.mutate({ path: '/api/explain', body: draft.value }));
   // Once, where the page was opened for a recorded call. Without its arguments, that would be another question.
   useEffect(() => (asked.arguments ? submit() : undefined), []);
   const answer = explain.data;

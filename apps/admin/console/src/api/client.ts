@@ -1,5 +1,5 @@
 import type { Page, SignInState } from '#contracts';
-import { isObject, readStored, writeJson, type Failure, type Problem } from '#kernel';
+import { problemsOf, readStored, writeJson, type Failure, type Problem } from '#kernel';
 import { t } from '../i18n/index.js';
 import { Store } from '../store.js';
 
@@ -10,12 +10,10 @@ export class ApiError extends Error {
   constructor(readonly failure: Failure) {
     super(failure.message);
   }
-
-  get problems(): Problem[] {
-    const { details } = this.failure;
-    return isObject(details) && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
-  }
 }
+
+export const problemsIn = (error: Error | null): Problem[] =>
+  error instanceof ApiError ? problemsOf(error.failure) : [];
 
 export interface Request {
   readonly method?: 'GET' | 'POST' | 'DELETE';

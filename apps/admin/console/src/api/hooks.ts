@@ -51,7 +51,7 @@ export function useAll<T>(path: string | false, everyMs = 0): UseQueryResult<T[]
 export type Pages<T> = UseInfiniteQueryResult<T[]>;
 
 /** `keep`: the last list stays on the screen while the next one loads. */
-export function usePages<T>(path: string, { everyMs = 0, keep = false } = {}): Pages<T> {
+export function usePages<T>(path: string, { keep = false } = {}): Pages<T> {
   return useInfiniteQuery({
     queryKey: [path, 'pages'],
     queryFn: ({ pageParam: cursor, signal }) =>
@@ -60,7 +60,6 @@ export function usePages<T>(path: string, { everyMs = 0, keep = false } = {}): P
     getNextPageParam: (page) => page.nextCursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),
     placeholderData: keep ? keepPreviousData : undefined,
-    refetchInterval: everyMs,
   });
 }
 

@@ -10,7 +10,6 @@ const permissions = {
   payloads: 'read Payload',
   decide: 'decide WaitingCall',
   verify: 'verify Evidence',
-  erase: 'erase Payload',
   own: 'grant BuiltInRole',
 };
 export type Permission = keyof typeof permissions;

@@ -5,11 +5,11 @@ import { useAll } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
-import { Button } from '../ui/button.js';
 import { JsonView } from '../ui/code.js';
 import { Facts, Page } from '../ui/page.js';
 import { RuleText } from '../ui/rule.js';
 import { Empty, Loaded } from '../ui/states.js';
+import { ShowMore } from '../ui/table.js';
 import { Who } from './call-columns.js';
 import { Decide } from './call-panel.js';
 
@@ -33,11 +33,7 @@ export default function ApprovalsPage(): ReactNode {
               .map((call) => (
                 <Waiting key={call.id} call={call} />
               ))}
-            {calls.length > shown && (
-              <div className="row center">
-                <Button onClick={() => setShown(shown + 50)}>{t('Show more')}</Button>
-              </div>
-            )}
+            {calls.length > shown && <ShowMore onClick={() => setShown(shown + 50)} />}
           </div>
         )}
       </Loaded>

@@ -17,8 +17,10 @@ export interface Draft {
   readonly problems: readonly Problem[];
   /** Undefined removes it. */
   set(path: Path, value: Json | undefined): void;
-  /** The fields whose text is no value yet. Nothing is sent while there is one. */
+  /** The fields whose text is no value yet. */
   readonly unreadable: Set<string>;
+  /** A handler that goes to such a field, while there is one, in place of acting. */
+  readonly ifReadable: (act: () => void) => () => void;
 }
 
 export const DraftContext = createContext<Draft | undefined>(undefined);
@@ -52,6 +54,7 @@ export function useNewDraft(initial: JsonObject, problems: readonly Problem[]): 
     value,
     problems,
     unreadable,
+    ifReadable: (act) => () => (unreadable.size > 0 ? focusFault() : act()),
     set: (path, next) => setValue((old) => withValue(old, path, next) as JsonObject),
   };
 }

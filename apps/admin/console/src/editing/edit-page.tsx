@@ -3,7 +3,7 @@ import { useEffect, useState, type ReactNode } from 'react';
 import { useLocation, useParams } from 'wouter';
 import type { ChangeReport, Preview } from '#contracts';
 import { objectIn, textIn, writeJson, type JsonObject, type Problem } from '#kernel';
-import { ApiError, send, withQuery } from '../api/client.js';
+import { ApiError, problemsIn, send, withQuery } from '../api/client.js';
 import { useAsk, useChange } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
@@ -12,7 +12,7 @@ import { Form } from '../ui/form.js';
 import { Page } from '../ui/page.js';
 import { Failed, Loaded } from '../ui/states.js';
 import { toast } from '../ui/toast.js';
-import { DraftContext, focusFault, useNewDraft } from './draft.js';
+import { DraftContext, useNewDraft } from './draft.js';
 import { JsonField, TextField } from './fields.js';
 import { applyCommand, PreviewReport, Warnings } from './reports.js';
 import { sections, type Opened, type Section } from './sections.js';
@@ -68,7 +68,7 @@ function Editor({
   const [asJson, setAsJson] = useState(false);
   const [save, check, preview] = [useChange<ChangeReport>(), useAsk<ChangeReport>(), useAsk<Preview>()];
   const error = save.error ?? check.error;
-  const problems = insideEntry(error instanceof ApiError ? error.problems : []);
+  const problems = insideEntry(problemsIn(error));
   const draft = useNewDraft(start.typed ?? start.entry, problems);
   const [text, draftName] = [writeJson(draft.value), textIn(draft.value.name)];
   const [checkedText, setCheckedText] = useState('');
@@ -88,7 +88,7 @@ function Editor({
     navigate(section.placeOf(to));
   };
 
-  const ifReadable = (act: () => void) => (): void => (draft.unreadable.size > 0 ? focusFault() : act());
+  const { ifReadable } = draft;
   // Under another name, anything that was ever stored there is someone else's work.
   const saveOver = (revision = draftName === name ? start.revision : 0): void => {
     if (name && !isDirty) return leave(name);

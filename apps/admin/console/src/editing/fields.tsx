@@ -49,7 +49,7 @@ function useTyped(
 }
 
 // A Chinese keyboard types full-width digits and commas.
-function readNumber(text: string): ReturnType<Read> {
+export function readNumber(text: string): ReturnType<Read> {
   const read = readJson(text.normalize('NFKC'));
   return read.ok && isNumber(read.value) ? read : err(t('Must be a number'));
 }

@@ -1,6 +1,5 @@
 import { useState, type ReactNode } from 'react';
 import {
-  isNumber,
   isObject,
   member,
   objectIn,
@@ -17,7 +16,7 @@ import { Button } from '../ui/button.js';
 import { Labelled, named, Select } from '../ui/form.js';
 import { operators } from '../ui/rule.js';
 import { useField } from './draft.js';
-import { Fieldset, ListField, NumberField, SelectField, TextField } from './fields.js';
+import { Fieldset, ListField, NumberField, readNumber, SelectField, TextField } from './fields.js';
 
 export function RoleFields(): ReactNode {
   const { value, set } = useField('rules');
@@ -79,10 +78,10 @@ function valueOf({ operator, text }: Omit<Row, 'path'>): Json | undefined {
   if (takesText.has(operator))
     return read.ok && (typeof read.value === 'string' || isObject(read.value)) ? read.value : text;
   if (read.ok) return read.value;
-  // A Chinese keyboard types full-width digits, brackets and quotes.
+  const number = readNumber(text.trim());
+  if (number.ok) return number.value;
+  // A Chinese keyboard types full-width brackets and quotes.
   const narrow = text.normalize('NFKC').trim();
-  const number = readJson(narrow);
-  if (number.ok && isNumber(number.value)) return number.value;
   return !narrow || /^["'“‘[{【]/.test(narrow) ? undefined : text.trim();
 }
 
@@ -115,7 +114,7 @@ function Conditions({ index, onRemove }: { index: number; onRemove: () => void }
   const rows =
     typed ??
     Object.entries(objectIn(value)).flatMap(([path, tests]) =>
-      Object.entries(isObject(tests) ? tests : {}).map(([operator, operand]) => ({
+      Object.entries(objectIn(tests)).map(([operator, operand]) => ({
         path,
         operator,
         text: textOf(operator, operand),

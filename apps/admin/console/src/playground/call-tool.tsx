@@ -1,11 +1,11 @@
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Invocation, OfferedTool, ToolView } from '#contracts';
-import { objectIn, type JsonObject } from '#kernel';
-import { ApiError, signIn, toolPath, withQuery } from '../api/client.js';
+import { objectIn, problemsOf, type JsonObject } from '#kernel';
+import { signIn, toolPath, withQuery } from '../api/client.js';
 import { useAll, useAsk, useGet } from '../api/hooks.js';
 import { may } from '../api/permissions.js';
-import { DraftContext, focusFault, useNewDraft } from '../editing/draft.js';
+import { DraftContext, useNewDraft } from '../editing/draft.js';
 import { JsonField } from '../editing/fields.js';
 import { duration } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
@@ -114,13 +114,13 @@ function Caller({ name, trial, description, parameters }: CallerProps): ReactNod
     (known) => (!known || isOpen(known) ? 1000 : false),
   );
   const invocation = later.data ?? call.data;
-  const draft = useNewDraft({}, invocation?.error ? new ApiError(invocation.error).problems : []);
+  const draft = useNewDraft({}, problemsOf(invocation?.error));
   const [asJson, setAsJson] = useState(Object.keys(objectIn(parameters.properties)).length === 0);
   const request = {
     path: `/api/playground${toolPath(name)}/${trial ? 'trial' : 'invoke'}`,
     body: { arguments: draft.value, version: trial },
   };
-  const ifReadable = (act: () => void) => (): void => (draft.unreadable.size > 0 ? focusFault() : act());
+  const { ifReadable } = draft;
   return (
     <div className="columns">
       <DraftContext value={draft}>

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { ImportReport, UpstreamView } from '#contracts';
 import { decodeText, formatBytes, limits, textIn, writeJson } from '#kernel';
-import { ApiError } from '../api/client.js';
+import { problemsIn } from '../api/client.js';
 import { useAll, useAsk, useChange } from '../api/hooks.js';
 import { DraftContext, focusFault, useNewDraft } from '../editing/draft.js';
 import { ListField, SelectField, TextField } from '../editing/fields.js';
@@ -12,7 +12,7 @@ import { Button } from '../ui/button.js';
 import { Form, Labelled, named } from '../ui/form.js';
 import { Badge, Page, Section, useUrlQuery } from '../ui/page.js';
 import { Empty, Failed, Loaded } from '../ui/states.js';
-import { Table } from '../ui/table.js';
+import { ShowMore, Table } from '../ui/table.js';
 import { toast } from '../ui/toast.js';
 
 export default function ImportPage(): ReactNode {
@@ -37,7 +37,7 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
   const review = useAsk<ImportReport>();
   const draft = useNewDraft(
     { upstream: useUrlQuery()[0].get('upstream') ?? upstreams[0]?.name ?? '' },
-    review.error instanceof ApiError ? review.error.problems : [],
+    problemsIn(review.error),
   );
   const [file, setFile] = useState<{ text?: string; fault?: string }>({});
   const [reviewed, setReviewed] = useState('');
@@ -175,11 +175,7 @@ function Review({
           { name: t('State'), width: 120, cell: ({ state }) => <Badge state={state} /> },
         ]}
       />
-      {tools.length > shown && (
-        <div className="row center">
-          <Button onClick={() => setShown(shown + shownMax)}>{t('Show more')}</Button>
-        </div>
-      )}
+      {tools.length > shown && <ShowMore onClick={() => setShown(shown + shownMax)} />}
       <Warnings
         problems={[
           ...skipped.map(({ source, reason }) => ({

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
-import { ApiError, toolPath } from '../api/client.js';
+import { problemsIn, toolPath } from '../api/client.js';
 import { useChange } from '../api/hooks.js';
-import { DraftContext, focusFault, useNewDraft } from '../editing/draft.js';
+import { DraftContext, useNewDraft } from '../editing/draft.js';
 import { ListField, NumberField, SelectField } from '../editing/fields.js';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
@@ -14,12 +14,11 @@ export function StartRollout({ name, versions }: { name: string; versions: reado
   const asked = Number(useUrlQuery()[0].get('version'));
   const draft = useNewDraft(
     { version: versions.includes(asked) ? asked : Math.max(...versions) },
-    start.error instanceof ApiError ? start.error.problems : [],
+    problemsIn(start.error),
   );
-  const submit = (): void =>
-    draft.unreadable.size > 0
-      ? focusFault()
-      : start.mutate({ path: `/api${toolPath(name)}/rollout`, body: draft.value });
+  const submit = draft.ifReadable(() =>
+    start.mutate({ path: `/api${toolPath(name)}/rollout`, body: draft.value }),
+  );
   return (
     <Section title={t('Start a rollout')}>
       <DraftContext value={draft}>

@@ -13,7 +13,6 @@ export interface ButtonProps {
   readonly busy?: boolean;
   readonly submit?: boolean;
   readonly href?: string;
-  readonly label?: string;
   readonly pressed?: boolean;
   readonly onClick?: () => void;
 }
@@ -27,7 +26,6 @@ export function Button({
   busy,
   submit,
   href,
-  label,
   pressed,
   onClick,
 }: ButtonProps): ReactNode {
@@ -56,7 +54,6 @@ export function Button({
     <button
       type={submit ? 'submit' : 'button'}
       className={className}
-      aria-label={label}
       aria-busy={busy}
       aria-pressed={pressed}
       onClick={(event) => (busy ? event.preventDefault() : onClick?.())}

@@ -1,5 +1,5 @@
 import { Component, type ReactNode } from 'react';
-import { ApiError } from '../api/client.js';
+import { problemsIn } from '../api/client.js';
 import { t } from '../i18n/index.js';
 import { Button } from './button.js';
 
@@ -20,7 +20,7 @@ export function Empty({ title, children }: { title?: string; children?: ReactNod
 
 export function Failed({ error, retry }: { error?: Error | null; retry?: () => unknown }): ReactNode {
   if (!error) return null;
-  const problems = error instanceof ApiError ? error.problems : [];
+  const problems = problemsIn(error);
   return (
     <div role="alert" className="notice bad">
       {problems.length === 0 ? (

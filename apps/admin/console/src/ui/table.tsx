@@ -1,7 +1,7 @@
 import { useEffect, useRef, type ReactNode } from 'react';
 import type { Pages } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
-import { Button } from './button.js';
+import { Button, type ButtonProps } from './button.js';
 import { Loaded } from './states.js';
 
 export interface Column<T> {
@@ -88,14 +88,16 @@ export function Table<T>({
   );
 }
 
+export const ShowMore = (button: Pick<ButtonProps, 'busy' | 'onClick'>): ReactNode => (
+  <div className="row center">
+    <Button {...button}>{t('Show more')}</Button>
+  </div>
+);
+
 export function More<T>({ pages }: { pages: Pages<T> }): ReactNode {
   return (
     pages.hasNextPage && (
-      <div className="row center">
-        <Button busy={pages.isFetchingNextPage} onClick={() => void pages.fetchNextPage()}>
-          {t('Show more')}
-        </Button>
-      </div>
+      <ShowMore busy={pages.isFetchingNextPage} onClick={() => void pages.fetchNextPage()} />
     )
   );
 }
