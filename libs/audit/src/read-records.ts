@@ -1,5 +1,5 @@
 import type { DecidingRule, InvocationRecord } from '#contracts';
-import { errorCodes, fail, isId, limits, ok, paced, type ErrorCode, type Result } from '#kernel';
+import { errorCodes, extend, fail, isId, limits, ok, paced, type ErrorCode, type Result } from '#kernel';
 import type { Db } from '#platform';
 import type { ArgumentsPayload, OutcomePayload } from './entries.js';
 import { readEvidence } from './rows.js';
@@ -125,20 +125,13 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
     const happened = events.get(row.id) ?? [];
     const decision = happened.find(({ kind }) => kind === 'approved' || kind === 'rejected')?.detail as
       { by: string; payloadDigest?: string } | undefined;
-    records.push({
-      ...row,
+    const record = extend(row, {
       startedAt: row.startedAt.toISOString(),
       finishedAt: row.finishedAt?.toISOString() ?? null,
       durationMs: row.durationMs ?? undefined,
       rule: readEvidence<DecidingRule>(row.rule) ?? null,
       ...call,
-      repairs: [
-        ...(call.repairs ??
-          row.repairs
-            .split(',')
-            .filter(Boolean)
-            .map((kind) => ({ kind }))),
-      ],
+      repairs: call.repairs?.slice() ?? row.repairs.split(',').flatMap((kind) => (kind ? { kind } : [])),
       ...(cached && { cached }),
       ...(errorCode &&
         (row.status === 'succeeded'
@@ -150,6 +143,7 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
       erased: happened.some(({ kind }) => kind === 'erased') || undefined,
       events: happened,
     });
+    records.push(record);
   }
   return records;
 }

@@ -310,7 +310,8 @@ export const limits = {
   minuteRollupsKeptMs: 48 * hour,
   statisticsPointsMax: 1500,
   statisticsGroupsMax: 100,
-  exportPageItems: 250,
+  /** Few enough to be garbage before the collector has moved them. */
+  exportPageItems: 100,
   /** Parsed, a payload takes ten times its size. */
   exportPageBytesMax: 512 * KiB,
   /** Excel breaks the row of a cell past 32,767. */
