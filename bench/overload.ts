@@ -10,9 +10,12 @@ const connectionsMax = 10_000;
 const toolgate = new Governed();
 
 /** Returns how long each answer took, by its status. A call that finds no free connection is not sent. */
-async function flood(target: Target, rate: number): Promise<Map<number, number[]>> {
+async function flood(
+  target: Target,
+  rate: number,
+): Promise<{ answers: Map<number, number[]>; unsent: number }> {
   const [idle, answers, start] = [[] as Connection[], new Map<number, number[]>(), performance.now()];
-  let [due, busy] = [0, 0];
+  let [due, busy, unsent] = [0, 0, 0];
   async function send(): Promise<void> {
     const reused = idle.pop();
     const [connection, sent] = [reused?.isOpen ? reused : new Connection(target), performance.now()];
@@ -26,13 +29,16 @@ async function flood(target: Target, rate: number): Promise<Map<number, number[]
     busy--;
   }
   while (performance.now() < start + 1000 * seconds) {
-    for (; due < (rate * (performance.now() - start)) / 1000; due++) if (busy < connectionsMax) void send();
+    for (; due < (rate * (performance.now() - start)) / 1000; due++) {
+      if (busy < connectionsMax) void send();
+      else unsent++;
+    }
     await sleep(5);
   }
   const isBusy = (): boolean => busy > 0;
   while (isBusy()) await sleep(50);
   for (const connection of idle) connection.close();
-  return answers;
+  return { answers, unsent };
 }
 
 await benchmark([toolgate], async () => {
@@ -43,13 +49,16 @@ await benchmark([toolgate], async () => {
   console.log(
     `${machine}. It sustains ${before.rate.toFixed(0)} calls/s, in ${megabytesOf(toolgate.pid, 'VmHWM')} MB.`,
   );
-  const answers = await flood(target, 10 * before.rate);
+  const { answers, unsent } = await flood(target, 10 * before.rate);
   for (const [status, times] of answers) {
     const sorted = Float64Array.from(times).sort();
     console.log(
       `Status ${status}: ${(times.length / seconds).toFixed(0)} a second, p50 ${percentile(sorted, 0.5).toFixed(0)} ms, p99 ${percentile(sorted, 0.99).toFixed(0)} ms`,
     );
   }
+  console.log(`Not sent, for want of a free connection: ${(unsent / seconds).toFixed(0)} a second`);
+  if ([...answers.keys()].some((status) => status !== 200 && status !== 503))
+    throw new Error('Some calls got neither a 200 nor a 503.');
   const after = await drive(target, 32, 10);
   console.log(
     `At most ${megabytesOf(toolgate.pid, 'VmHWM')} MB. Straight afterwards: ${after.rate.toFixed(0)} calls/s, none refused.`,

@@ -51,6 +51,27 @@ describe('one gateway', () => {
     );
   });
 
+  test('goes on serving while a flood asks again as fast as it is refused', async () => {
+    const call = `${head(await world.tool(), 2)}{}`;
+    for (let n = 0; n < 3000; n++) await open('GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n');
+    await Promise.all(sockets.map(answerOn));
+    const statuses = { '200': 0, '503': 0 };
+    const floods = sockets.map(async (socket) => {
+      const seen = new Set<string>();
+      while (statuses['503'] < 30_000) {
+        socket.write(call);
+        const status = (await answerOn(socket)).slice(9, 12) as keyof typeof statuses;
+        if (statuses['503'] < 30_000) statuses[status]++;
+        seen.add(status);
+      }
+      return [...seen];
+    });
+
+    expect(new Set((await Promise.all(floods)).flat())).toEqual(new Set(['200', '503']));
+    // Four calls start for every 64 refusals, and some have not ended yet.
+    expect(statuses['200']).toBeGreaterThan(30_000 / 32);
+  });
+
   test('holds only so many bytes for one principal, and frees them when its clients go', async () => {
     const tool = await world.tool();
     const megabyte = ' '.repeat(2 ** 20);

@@ -31,6 +31,10 @@ export const limits = {
   /** Linux's own default cap. Past it, a client waits a second or more to try again. */
   acceptBacklog: 4096,
   startsInTurnMax: 4,
+  /** Enough for ten times the load. Past that, refusals wait, and calls keep a share of the process. */
+  refusalsInTurnMax: 64,
+  /** Each holds a few kB. Past this, they are answered at once. */
+  waitingRefusalsMax: 16_384,
   acceptTurnsMax: 32,
   /** One principal can have half. That is a third of a second of small calls. */
   waitingRequestsMax: 2048,
