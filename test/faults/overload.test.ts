@@ -27,11 +27,17 @@ describe('one gateway', () => {
     `POST /v1/tools/${tool}/invoke HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${world.caller.key}\r\nContent-Length: ${bytes}\r\n\r\n`;
   const answerOn = async (socket: Socket) => String((await once(socket, 'data'))[0]);
 
-  test('sheds a flood with 503, sends none of what it shed, serves others meanwhile, and recovers', async () => {
-    const tool = await world.tool();
+  /** More connections than may wait, each of which the gateway has accepted. */
+  async function openFlood() {
     const flood: Socket[] = [];
     for (let n = 0; n < 3000; n++) flood.push(await open('GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n'));
     await Promise.all(flood.map(answerOn));
+    return flood;
+  }
+
+  test('sheds a flood with 503, sends none of what it shed, serves others meanwhile, and recovers', async () => {
+    const tool = await world.tool();
+    const flood = await openFlood();
     // So that all of it arrives at once, however slow this process is.
     world.server.command.child.kill('SIGSTOP');
     for (const socket of flood) socket.write(`${head(tool, 2)}{}`);
@@ -53,10 +59,9 @@ describe('one gateway', () => {
 
   test('goes on serving while a flood asks again as fast as it is refused', async () => {
     const call = `${head(await world.tool(), 2)}{}`;
-    for (let n = 0; n < 3000; n++) await open('GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n');
-    await Promise.all(sockets.map(answerOn));
+    const flood = await openFlood();
     const statuses = { '200': 0, '503': 0 };
-    const floods = sockets.map(async (socket) => {
+    const floods = flood.map(async (socket) => {
       const seen = new Set<string>();
       while (statuses['503'] < 30_000) {
         socket.write(call);
