@@ -1,5 +1,5 @@
 import { Masker } from '#arguments';
-import type { RunEnd } from '#audit';
+import { maskTranscript, type RunEnd } from '#audit';
 import type { ModelCall } from '#connectors';
 import type { ChatMessage, TurnRecord } from '#contracts';
 import { cutToFit, wholeOf } from '#invocation';
@@ -7,7 +7,6 @@ import {
   isObject,
   jsonBytes,
   limits,
-  mapMembers,
   paced,
   shorten,
   type Failure,
@@ -63,7 +62,6 @@ export class TranscriptWriter {
   }
 
   async end(status: RunEnd['status'], error?: Failure): Promise<RunEnd> {
-    const { masker } = this;
     // Earlier messages were input to earlier runs. They may hold secrets that only those runs' calls could tell.
     const lastAsked = this.opening.findLastIndex(({ role }) => role !== 'assistant');
     const start = Math.max(
@@ -81,17 +79,9 @@ export class TranscriptWriter {
       ...recent.reverse(),
     ];
 
-    // Twice, since a later message can name a secret that an earlier one holds bare.
-    for await (const message of paced([...messages, ...turns.flat()])) masker.maskReply(message);
-    for (const list of [messages, ...turns]) {
-      for await (const [index, message] of paced(list.entries()))
-        list[index] = mapMembers(message, (value, key) => (key === 'role' ? value : masker.maskReply(value)));
-    }
-    const parameters = masker.maskReply(
-      cutToFit(this.parameters, limits.storedMessageBytesMax),
-    ) as JsonObject;
-    const masked = error && { code: error.code, message: masker.maskReply(error.message) as string };
-    return { status, turns: this.turns, transcript: { messages, parameters, turns, error: masked } };
+    const parameters = cutToFit(this.parameters, limits.storedMessageBytesMax) as JsonObject;
+    const transcript = await maskTranscript({ messages, parameters, turns, error }, this.masker);
+    return { status, turns: this.turns, transcript };
   }
 
   private async fit<T>(

@@ -35,7 +35,9 @@ export function hideEchoes(value: Json, secrets: readonly string[]): Json {
   const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   const asSpelt = (text: string): string =>
     longestFirst.reduce((rest, secret) => rest.replaceAll(secret, masked), text);
+  const shortest = longestFirst.at(-1)?.length ?? Infinity;
   function inText(text: string): string {
+    if (text.length < shortest) return text;
     const hidden = asSpelt(text);
     // Each encoder escapes other characters. The text loses its escapes only where they hid a secret.
     const plain = unescaped(hidden);

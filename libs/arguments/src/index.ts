@@ -13,4 +13,5 @@ export * from './pattern.js';
 export * from './schema/loosen-schema.js';
 export { holdsList, holdsSchema } from './schema/keywords.js';
 export * from './secret-paths.js';
+export { isSecretName, namesToMask } from './secrets/names.js';
 export * from './template.js';

@@ -1,35 +1,33 @@
 import {
-  foldCase,
   isNumber,
   isObject,
   limits,
   mapMembers,
   mapScalars,
   readJson,
+  setMember,
   writeJson,
   type Json,
+  type JsonObject,
 } from '#kernel';
 import { echoCharsMin, hideCutEcho, hideEchoes, masked } from './hide-echoes.js';
 import type { Shape } from './schema/shape.js';
 import { pathsBelow, type SecretPath } from './secret-paths.js';
+import { hideNamedInText } from './secrets/named-in-text.js';
+import { readName, type Name } from './secrets/names.js';
+import { hideCards, hideShapes, isCardNumber } from './secrets/shapes.js';
 
-const plainName = (name: string): string => foldCase(name).replace(/[\s_.-]/g, '');
+/** How one payload is searched. */
+interface Pass {
+  /** For what was never sent upstream, where hiding too much hides no deed. */
+  readonly greedy: boolean;
+  /** The names in a tool's result paths count wherever they stand. */
+  readonly layoutLost: boolean;
+  /** Layers of JSON inside strings. */
+  readonly layers: number;
+}
 
-// Whole names only: `token` is a secret, and `max_tokens` or `page_token` is not.
-const secretNames: ReadonlySet<string> = new Set(
-  `password passwd pwd passphrase new_password old_password current_password confirm_password
-   secret client_secret app_secret api_secret secret_key secret_access_key private_key api_key x_api_key access_key
-   token access_token refresh_token id_token auth_token api_token session_token bearer_token
-   authorization proxy_authorization cookie set_cookie credential credentials cvv cvc
-   密码 密碼 口令 密钥 密鑰 令牌 私钥`
-    .split(/\s+/)
-    .map(plainName),
-);
-
-export const isSecretName = (name: string): boolean => secretNames.has(plainName(name));
-
-export const namesToMask = (names: Iterable<string>): ReadonlySet<string> =>
-  new Set([...names].map(plainName));
+const layersMax = 4;
 
 /** Makes the copies of one call's payloads that may be stored. */
 export class Masker {
@@ -44,25 +42,27 @@ export class Masker {
 
   /** Arguments that are sent lose nothing but their secrets, so a caller cannot hide the rest behind one. */
   maskArguments(value: Json, shape?: Shape, hidden: readonly SecretPath[] = []): Json {
-    return this.hideNamed(this.hideAt(value, hidden), shape, this.otherNames !== undefined);
+    const pass = { greedy: this.otherNames !== undefined, layoutLost: true, layers: 0 };
+    return this.hideFound(this.hideAt(value, hidden), pass, shape);
   }
 
   /** Adds paths of the result. Arguments are masked first, since these say nothing of them. */
   withResultPaths(paths: readonly SecretPath[]): this {
     this.resultPaths = [...this.resultPaths, ...paths];
     for (const path of paths)
-      this.resultNames.add(plainName(path.findLast((step) => !/^(\*+|\d+)$/.test(step)) ?? ''));
+      this.resultNames.add(readName(path.findLast((step) => !/^(\*+|\d+)$/.test(step)) ?? '').plain);
     return this;
   }
 
   /** As `maskReply`, where the value has the layout that the tool's paths describe. */
   maskResult(value: Json): Json {
-    return this.withoutEchoes(this.hideNamed(this.hideAt(value, this.resultPaths), undefined, true, false));
+    const pass = { greedy: true, layoutLost: false, layers: 0 };
+    return this.withoutEchoes(this.hideFound(this.hideAt(value, this.resultPaths), pass));
   }
 
   /** Also hides the echoes of every secret met so far. */
   maskReply(value: Json): Json {
-    return this.withoutEchoes(this.hideNamed(value, undefined, true));
+    return this.withoutEchoes(this.hideFound(value, { greedy: true, layoutLost: true, layers: 0 }));
   }
 
   private withoutEchoes(copy: Json): Json {
@@ -86,13 +86,10 @@ export class Masker {
     return [...this.secrets].some((secret) => bytes.includes(secret));
   }
 
-  private isSecret(name: string, layoutLost = true): boolean {
-    const plain = plainName(name);
-    return (
-      secretNames.has(plain) ||
-      this.otherNames?.has(plain) === true ||
-      (layoutLost && this.resultNames.has(plain))
-    );
+  private isSecret({ plain, secret }: Name, value: Json, layoutLost = true): boolean {
+    if (this.otherNames?.has(plain) || (layoutLost && this.resultNames.has(plain))) return true;
+    if (secret === false || value === null || typeof value === 'boolean') return false;
+    return secret === true || (typeof value !== 'object' && secret.test(String(value)));
   }
 
   private hideAt(value: Json, paths: readonly SecretPath[]): Json {
@@ -108,59 +105,65 @@ export class Masker {
     return mapMembers(value, (item, key) => this.hideAt(item, pathsBelow(paths, key)));
   }
 
-  private hideNamed(value: Json, shape: Shape | undefined, inAnyText: boolean, layoutLost = true): Json {
+  /** `under` is the name of the member that the value is, or is an item of. */
+  private hideFound(value: Json, pass: Pass, shape?: Shape, under?: Name): Json {
     if (shape?.secret) return this.hide(value);
+    if (typeof value === 'string') {
+      // It was never decoded into the object that the schema wants, so its secrets cannot be found.
+      if (shape?.mayHoldSecret && !shape.allowsTypeOf(value)) return this.hide(value);
+      return value.length < 5 || (under?.isId && /^\d+$/.test(value)) ? value : this.hideInText(value, pass);
+    }
+    if (isNumber(value)) {
+      const isCard = !under?.isId && Number(String(value)) > 1e13 && isCardNumber(String(value));
+      return isCard ? this.hide(value) : value;
+    }
     if (Array.isArray(value))
-      return value.map((item, index) => this.hideNamed(item, shape?.child(index), inAnyText, layoutLost));
-    if (isObject(value)) {
-      return mapMembers(value, (item, key) =>
-        this.isSecret(key, layoutLost)
-          ? this.hide(item)
-          : this.hideNamed(item, shape?.child(key), inAnyText, layoutLost),
-      );
-    }
-    if (typeof value !== 'string') return value;
-    // It was never decoded into the object that the schema wants, so its secrets cannot be found.
-    if (shape?.mayHoldSecret && !shape.allowsTypeOf(value)) return this.hide(value);
-    const hidden = this.hideInText(this.hideInMarkup(value));
-    // Python spells a Chinese name in escapes.
-    if (hidden === value && !value.includes('\\u')) return value;
-    const embedded = /^\s*[[{]/.test(value)
-      ? readJson(value, { depthMax: limits.argumentsDepthMax })
-      : undefined;
-    if (!embedded?.ok) return inAnyText ? hidden : value;
-    const inside = writeJson(this.hideNamed(embedded.value, undefined, inAnyText));
-    return inside.includes(masked) ? inside : value;
+      return value.map((item, index) => this.hideFound(item, pass, shape?.child(index), under));
+    return isObject(value) ? this.hideInMembers(value, pass, shape) : value;
   }
 
-  /** Finds secret names as XML elements that hold plain text. */
-  private hideInMarkup(text: string): string {
-    if (!text.includes('</')) return text;
-    return text.replace(
-      /(<(?:\w{1,20}:)?([\p{L}\w-]{1,40})(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?)([^<]+)/gu,
-      (whole, tag: string, name: string, content: string) =>
-        this.isSecret(name) && content.trim() ? tag + this.hide(content.replace(/\]\]>$/, '')) : whole,
+  private hideInMembers(object: JsonObject, pass: Pass, shape?: Shape): JsonObject {
+    const members = Object.entries(object);
+    let pairNames: Name[] | undefined;
+    const copy: JsonObject = {};
+    for (const [index, [key, item]] of members.entries()) {
+      const name = readName(key);
+      const names = name.inPair === 'value' ? (pairNames ??= namesOfPair(members)) : [];
+      const isSecret =
+        this.isSecret(name, item, pass.layoutLost) ||
+        names.some((other) => this.isSecret(other, item, false));
+      const shown = isSecret ? this.hide(item) : this.hideFound(item, pass, shape?.child(key), name);
+      const shownKey = name.holdsSecret ? `${hideShapes(key, (secret) => this.hide(secret))} ${index}` : key;
+      setMember(copy, shownKey, shown);
+    }
+    return copy;
+  }
+
+  private hideInText(text: string, pass: Pass): string {
+    const found: string[] = [];
+    const hide = (secret: string): string => (found.push(secret), masked);
+    const isSecret = (name: string, value: () => string): boolean => {
+      const read = readName(name);
+      return this.isSecret(read, read.secret instanceof RegExp ? value() : '');
+    };
+    const hidden = hideNamedInText(hideCards(hideShapes(text, hide), hide), {
+      isSecret,
+      hide,
+      greedy: pass.greedy,
+    });
+
+    // Text cannot show a pair, or a Chinese name that Python has spelt in escapes.
+    const mayHoldMore = /^\s*[[{]/.test(text) && (hidden !== text || /\\u|value"/i.test(text));
+    const embedded =
+      mayHoldMore && pass.layers < layersMax && readJson(text, { depthMax: limits.argumentsDepthMax });
+    if (!embedded || !embedded.ok) {
+      for (const secret of found) this.remember(secret);
+      return hidden;
+    }
+    const inside = writeJson(
+      this.hideFound(embedded.value, { ...pass, layoutLost: true, layers: pass.layers + 1 }),
     );
-  }
-
-  /** Finds secret names as keys inside text: JSON that is loose, escaped or cut off, or a form. */
-  private hideInText(text: string): string {
-    const keys = /(?<![\p{L}\w-])([\p{L}\w-]{1,40})\\{0,8}["']?\s{0,8}[:=：]\s{0,8}/gu;
-    let kept = '';
-    let from = 0;
-    for (let key = keys.exec(text); key; key = keys.exec(text)) {
-      if (!this.isSecret(key[1] ?? '')) continue;
-      kept += `${text.slice(from, keys.lastIndex)}"${masked}"`;
-      const end = endOfValue(text, keys.lastIndex);
-      // After "password:", a plain word is more likely prose than the password.
-      const [, value] =
-        /^["']?(?=\S*\d)([^\s"']{1,200}?)["'.。]?$/.exec(
-          text.slice(keys.lastIndex, Math.min(end, keys.lastIndex + 204)),
-        ) ?? [];
-      if (value) this.remember(value);
-      from = keys.lastIndex = end;
-    }
-    return kept + text.slice(from);
+    return inside === writeJson(embedded.value) ? text : inside;
   }
 
   private hide(value: Json): string {
@@ -179,16 +182,11 @@ export class Masker {
   }
 }
 
-/** Where a value inside text ends. One that is nested, escaped or cut off takes the rest of the text. */
-function endOfValue(text: string, start: number): number {
-  const quote = text[start];
-  if (quote !== '"' && quote !== "'")
-    return (
-      start + (/^(?:Bearer |Basic )?[^\s&,;{}[\]\\]+/.exec(text.slice(start))?.[0].length ?? text.length)
-    );
-  for (let index = start + 1; index < text.length; index++) {
-    if (text[index] === quote) return index + 1;
-    if (text[index] === '\\') index++;
-  }
-  return text.length;
+/** What a pair such as `{ name: DB_PASSWORD, value: ... }` calls its value. */
+function namesOfPair(members: readonly [string, Json][]): Name[] {
+  return members
+    .flatMap(([key, item]) =>
+      typeof item === 'string' && readName(key).inPair === 'name' ? readName(item) : [],
+    )
+    .slice(0, 4);
 }

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { Masker } from '#arguments';
 import { writeJson } from '#kernel';
 import type { Keyring, Platform } from '#platform';
 import {
@@ -38,7 +39,9 @@ export class Evidence {
     approver: { name: string; keyId?: string },
     reason?: string,
   ): void {
-    const payload = reason ? payloadRow(call.id, 'decision', writeJson(reason)) : undefined;
+    const payload = reason
+      ? payloadRow(call.id, 'decision', writeJson(new Masker().maskReply(reason)))
+      : undefined;
     if (payload) this.rows.push(payload.row);
     this.event(call, kind, { by: approver.name, keyId: approver.keyId, payloadDigest: payload?.digest });
   }

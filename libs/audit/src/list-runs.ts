@@ -18,6 +18,7 @@ import {
   type Result,
 } from '#kernel';
 import { Prisma, type Db } from '#platform';
+import { maskTranscript } from './mask-payloads.js';
 import type { Reader } from './read-records.js';
 import type { RunEntry, Transcript } from './run-entries.js';
 
@@ -54,7 +55,9 @@ export async function getRun(db: Db, id: string, { payloads }: Reader): Promise<
   // Without an outcome there is no digest that a transcript could be verified by.
   const shown = payloads === 'all' && row.durationMs !== null;
   const payload = shown && (await db.payload.findFirst({ where: { invocationId: id, part: 'transcript' } }));
-  const { turns: added, ...transcript } = readStored<Partial<Transcript>>(payload ? payload.body : '{}');
+  const { turns: added, ...transcript }: Partial<Transcript> = payload
+    ? await maskTranscript(readStored<Transcript>(payload.body))
+    : {};
   const turns = readStored<TurnRecord[]>(row.turns).map((turn, index) => ({
     ...turn,
     messages: added?.[index],

@@ -1,7 +1,9 @@
+import { Masker } from '#arguments';
 import type { DecidingRule, InvocationRecord } from '#contracts';
 import { errorCodes, extend, fail, isId, limits, ok, paced, type ErrorCode, type Result } from '#kernel';
 import type { Db } from '#platform';
 import type { ArgumentsPayload, OutcomePayload } from './entries.js';
+import { maskArgumentsAgain, maskOutcome } from './mask-payloads.js';
 import { readEvidence } from './rows.js';
 
 /** An approver has `waiting` of both. */
@@ -117,14 +119,18 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
 
   const records: InvocationRecord[] = [];
   for await (const { errorCode, cached, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
-    const call = readEvidence<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`)) ?? {};
+    const masker = new Masker();
+    const call = maskArgumentsAgain(
+      readEvidence<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`)) ?? {},
+      masker,
+    );
     // A payload is shown only where the evidence has its digest, since no other is verified.
-    const outcome = hasOutcomePayload
-      ? readEvidence<OutcomePayload>(bodies.get(`${row.id} outcome`))
-      : undefined;
+    const stored = hasOutcomePayload && readEvidence<OutcomePayload>(bodies.get(`${row.id} outcome`));
+    const outcome = stored ? maskOutcome(stored, row.status, masker) : undefined;
     const happened = events.get(row.id) ?? [];
     const decision = happened.find(({ kind }) => kind === 'approved' || kind === 'rejected')?.detail as
       { by: string; payloadDigest?: string } | undefined;
+    const reason = decision?.payloadDigest && readEvidence<string>(bodies.get(`${row.id} decision`));
     const record = extend(row, {
       startedAt: row.startedAt.toISOString(),
       finishedAt: row.finishedAt?.toISOString() ?? null,
@@ -138,7 +144,7 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
           ? { degraded: true, degradedBy: errorCode }
           : { error: { code: errorCode, message: errorCodes[errorCode]?.meaning } })),
       approver: decision?.by ?? null,
-      approvalReason: decision?.payloadDigest && readEvidence<string>(bodies.get(`${row.id} decision`)),
+      approvalReason: reason && (masker.maskReply(reason) as string),
       ...outcome,
       erased: happened.some(({ kind }) => kind === 'erased') || undefined,
       events: happened,

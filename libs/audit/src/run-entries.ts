@@ -1,5 +1,5 @@
 import type { RunStatus, TurnRecord } from '#contracts';
-import { timeOfId, writeJson, type Failure, type Json, type JsonObject } from '#kernel';
+import { timeOfId, writeJson, type Failure, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
 import { storedName } from './entries.js';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
@@ -19,10 +19,10 @@ export interface RunEntry {
 
 /** Written at the run's end, since only its calls show which words of its input were secrets. */
 export interface Transcript {
-  readonly messages: Json[];
+  readonly messages: JsonObject[];
   readonly parameters: JsonObject;
   /** The messages that each turn added. */
-  readonly turns: Json[][];
+  readonly turns: JsonObject[][];
   readonly error?: Failure;
 }
 

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Masker, namesToMask, readArguments } from '#arguments';
-import type { ArgumentsPayload, OutcomeEntry, OutcomePayload } from '#audit';
+import { maskOutcome, type ArgumentsPayload, type OutcomeEntry, type OutcomePayload } from '#audit';
 import { bytesOf, type ContentBlock, type Outcome, type Whole } from '#contracts';
-import { byteLength, limits, writeJson, type Failure, type Json, type JsonObject } from '#kernel';
+import { byteLength, limits, writeJson, type Json, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
 import { secretNamesOf, type ServedVersion, type Snapshot } from '#snapshot';
 import type { Admission } from './admission/admit.js';
@@ -65,17 +65,18 @@ export function outcomeEntry({ outcome, attempts, degradedBy }: Execution, maske
     cached,
     attempts,
     durationMs,
-    payload: maskOutcome(outcome, masker),
+    payload: storedOutcome(outcome, masker),
   };
 }
 
-function maskOutcome(
-  { status, result, content, truncated, notice, error, steps }: Outcome,
+function storedOutcome(
+  { status, truncated, notice, steps, ...exact }: Outcome,
   masker: Masker,
 ): OutcomePayload {
+  const { result, content, error } = maskOutcome(exact, status, masker);
   const cuts: Cuts = {};
-  const stored = result === undefined ? undefined : fitted(masker.maskResult(result), 'result', cuts);
-  const blocks = content?.map((block, index) => storedBlock(block, masker, `content.${index}`, cuts));
+  const stored = result === undefined ? undefined : fitted(result, 'result', cuts);
+  const blocks = content?.map((block, index) => fittedBlock(block, `content.${index}`, cuts));
   const wasCut = Object.keys(cuts).length > 0;
   return {
     result: stored,
@@ -90,15 +91,8 @@ function maskOutcome(
       status: ended,
       invocationId,
     })),
-    // A refusal is in our own words, which quote no value.
-    error: error && status !== 'refused' ? maskFailure(error, masker) : error,
+    error,
   };
-}
-
-function maskFailure({ code, message, details }: Failure, masker: Masker): Failure {
-  // Details first: a secret that they name is then hidden in the message, which may quote them.
-  const maskedDetails = details === undefined ? undefined : masker.maskReply(details);
-  return { code, message: masker.maskReply(message) as string, details: maskedDetails };
 }
 
 type Cuts = Record<string, Whole>;
@@ -115,17 +109,11 @@ function fitted(whole: Json, place: string, cuts: Cuts): Json {
   return stored;
 }
 
-function storedBlock(block: ContentBlock, masker: Masker, place: string, cuts: Cuts): ContentBlock {
+function fittedBlock(block: ContentBlock, place: string, cuts: Cuts): ContentBlock {
   const data = bytesOf(block);
   if (data === undefined)
-    return {
-      ...(fitted(masker.maskReply(block as JsonObject), place, cuts) as JsonObject),
-      type: block.type,
-    } as ContentBlock;
-  const bytes = Buffer.from(data, 'base64');
-  const leftOut = (why: string): ContentBlock => ({ type: 'text', text: `[${bytes.length} bytes, ${why}]` });
-  if (masker.isEchoedIn(bytes)) return leftOut('not stored, since they hold a masked value');
+    return { ...(fitted(block as JsonObject, place, cuts) as JsonObject), type: block.type } as ContentBlock;
   if (data.length <= limits.storedResultBytesMax) return block;
-  cuts[place] = wholeOf(bytes);
-  return leftOut('too large to store');
+  cuts[place] = wholeOf(Buffer.from(data, 'base64'));
+  return { type: 'text', text: `[${cuts[place].bytes} bytes, too large to store]` };
 }

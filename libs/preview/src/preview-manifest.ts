@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
 import { isSsoName } from '#access';
-import type { ArgumentsPayload } from '#audit';
+import { maskArgumentsAgain, type ArgumentsPayload } from '#audit';
 import {
   decisionSchema,
   type Decision,
@@ -153,7 +153,7 @@ async function* withArguments(
 
 function argumentsIn(body: string | undefined): Arguments {
   if (body === undefined) return 'erased';
-  const { arguments: args } = readStored<ArgumentsPayload>(body);
+  const { arguments: args } = maskArgumentsAgain(readStored<ArgumentsPayload>(body));
   if (args === undefined) return 'unparsed';
   return isObject(args) ? args : 'masked';
 }
