@@ -123,6 +123,36 @@ describe('masking', () => {
     });
   });
 
+  test('a secret is known by the words in its name or by its shape, and is stored nowhere', async () => {
+    const more = {
+      MasterUserPassword: 'UNSEEN-1',
+      dsn: 'postgres://app:UNSEEN-2@db/shop',
+      command: 'deploy --api-key=UNSEEN-3 --now',
+      note: '卡号 4111 1111 1111 1111',
+      secret_name: 'prod-db',
+    };
+    world.upstream.handler = json({ auth: { client_token: 'UNSEEN-4' }, log: 'no login with UNSEEN-2' });
+    const asker = await world.owner.withRules('asker', [
+      { decision: 'allow', tools: ['pay'] },
+      { decision: 'ask', tools: ['pay'] },
+    ]);
+    const held = await asker.invoke('pay', { more });
+    await world.owner.post(`/api/invocations/${held.body.id}/reject`, { reason: 'Use password: UNSEEN-5' });
+    const { body } = await world.caller.invoke('pay', { more });
+    expect([JSON.parse(world.upstream.last.body), body.result.auth]).toEqual([
+      { more },
+      { client_token: 'UNSEEN-4' },
+    ]);
+    expect((await world.owner.record(body.id)).arguments.more).toEqual({
+      MasterUserPassword: '[masked]',
+      dsn: 'postgres://app:[masked]@db/shop',
+      command: 'deploy --api-key=[masked] --now',
+      note: '卡号 [masked]',
+      secret_name: 'prod-db',
+    });
+    expect(await dump(world.database)).not.toMatch(/UNSEEN|4111 1111/);
+  });
+
   test('no refusal, repair or error stores a secret', async () => {
     world.upstream.handler = json({ message: `bad pin ${secret}` }, 400);
     const calls = [

@@ -91,9 +91,9 @@ function toCaslRule(rule: DecidingRule): RawRuleFrom<Abilities, DecidingRule> {
 
 function matcherOf(rule: Rule): (attempt: Attempt) => boolean {
   const names = namesTool(rule);
-  const holds = rule.when && compileConditions(rule.when);
   // What cannot be told never satisfies an allow, and always satisfies a stricter rule.
   const whenUnclear = rule.decision !== 'allow';
+  const holds = rule.when && compileConditions(rule.when, whenUnclear ? 'any' : 'all');
   return ({ tool, call }) =>
     names(tool) && (!holds || !call || (holds(call.arguments, call.caller) ?? whenUnclear));
 }

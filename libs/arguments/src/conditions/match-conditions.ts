@@ -6,8 +6,10 @@ import {
   type Operator,
   type Tests,
 } from '#contracts';
-import { compareNumbers, foldCase, isNumber, isObject, member, typeOf, type Json } from '#kernel';
+import { compareNumbers, foldCase, isNumber, isObject, limits, member, typeOf, type Json } from '#kernel';
 import { compilePattern } from '../pattern.js';
+import { Expression, Literal } from './operands.js';
+import { readingsOf, type Readable } from './readings.js';
 
 /** Undefined means that it cannot be told, as for a value that is missing or of the wrong type. */
 export type Truth = boolean | undefined;
@@ -19,17 +21,31 @@ export interface Caller {
 
 export type Matcher = (value: Json, caller: Caller) => Truth;
 
+/** On which of a string's readings a test must hold. `written` takes it letter for letter. */
+export type Readings = 'all' | 'any' | 'written';
+
+interface Context {
+  readonly caller: Caller;
+  /** Past this, further readings cannot be told. */
+  readonly deadline: number;
+}
+
 const missing = Symbol('missing');
 const unclear = Symbol('unclear');
-type Test = (value: Json | typeof missing | typeof unclear, caller: Caller) => Truth;
+type Test<T = Json> = (value: T, context: Context) => Truth;
 
-export function compileConditions(conditions: Conditions): Matcher {
-  const parts = Object.entries(conditions).map(([path, tests]): Matcher => {
+export function compileConditions(conditions: Conditions, readings: Readings): Matcher {
+  const test = compilePaths(conditions, readings);
+  return (root, caller) => test(root, { caller, deadline: performance.now() + limits.validationMsMax });
+}
+
+function compilePaths(conditions: Conditions, readings: Readings): Test {
+  const parts = Object.entries(conditions).map(([path, tests]): Test => {
     const steps = path.split('.');
-    const test = compileTests(tests);
-    return (root, caller) => test(find(root, steps), caller);
+    const test = compileTests(tests, readings);
+    return (root, context) => test(find(root, steps), context);
   });
-  return (root, caller) => all(parts.map((part) => part(root, caller)));
+  return (root, context) => all(parts.map((part) => part(root, context)));
 }
 
 const all = (truths: readonly Truth[]): Truth =>
@@ -63,37 +79,75 @@ function find(root: Json, steps: readonly string[]): Json | typeof missing | typ
   return value ?? unclear;
 }
 
-function compileTests({ exists, ...others }: Tests): Test {
+function compileTests(
+  { exists, ...others }: Tests,
+  readings: Readings,
+): Test<Json | typeof missing | typeof unclear> {
   const parts = Object.entries(others).map(([operator, operand]) =>
-    compileTest(operator as Operator, operand),
+    compileTest(operator as Operator, operand, readings),
   );
-  return (value, caller) => {
+  return (value, context) => {
     if (value === unclear) return undefined;
     const presence = exists === undefined || exists === (value !== missing);
-    return all([presence, ...parts.map((part) => (value === missing ? undefined : part(value, caller)))]);
+    return all([presence, ...parts.map((part) => (value === missing ? undefined : part(value, context)))]);
   };
 }
 
-function compileTest(operator: Operator, operand: unknown): Matcher {
+const opposite = { all: 'any', any: 'all', written: 'written' } as const;
+
+function compileTest(operator: Operator, operand: unknown, readings: Readings): Test {
   if (operator === 'every' || operator === 'some') {
     const inner = operand as Tests | Conditions;
-    const test = testsItem(inner) ? compileTests(inner) : compileConditions(inner);
-    return (value, caller) => {
+    const test = testsItem(inner) ? compileTests(inner, readings) : compilePaths(inner, readings);
+    return (value, context) => {
       const truths = Array.isArray(value)
-        ? value.map((item) => (item === null ? undefined : test(item, caller)))
+        ? value.map((item) => (item === null ? undefined : test(item, context)))
         : [undefined];
       // To many upstreams an empty list of regions means all of them.
       if (truths.includes(undefined) || (operator === 'every' && truths.length === 0)) return undefined;
       return operator === 'every' ? !truths.includes(false) : truths.includes(true);
     };
   }
-  if (operator === 'matches') {
-    const pattern = compilePattern(String(operand));
-    return (value) => (pattern.ok && typeof value === 'string' ? pattern.value.test(value) : undefined);
+  if (operator === 'ne' || operator === 'notIn') {
+    const test = compileTest(operator === 'ne' ? 'eq' : 'in', operand, opposite[readings]);
+    return (value, context) => {
+      const truth = test(value, context);
+      return truth === undefined ? undefined : !truth;
+    };
   }
-  const compare = comparisons[operator];
-  const fixed = ![operand].flat().some(isCallerValue);
-  return (value, caller) => compare?.(value, fixed ? (operand as Json) : resolve(operand as Json, caller));
+  if (operator === 'matches') {
+    const compiled = compilePattern(String(operand));
+    const expression = compiled.ok && new Expression(String(operand), compiled.value);
+    return (value, context) =>
+      expression && typeof value === 'string'
+        ? onReadings(value, expression, readings, context, (text, { pattern }) => pattern.test(text))
+        : undefined;
+  }
+  const compare = (value: Json, against: Literal): Truth => comparisons[operator]?.(value, against.value);
+  const open = { before: operator === 'endsWith', after: operator === 'startsWith' };
+  const fixed = ![operand].flat().some(isCallerValue) && new Literal(operand as Json, open);
+  return (value, context) => {
+    const against = fixed || new Literal(resolve(operand as Json, context.caller), open);
+    return typeof value === 'string'
+      ? onReadings(value, against, readings, context, compare)
+      : compare(value, against);
+  };
+}
+
+function onReadings<T extends Readable<T>>(
+  value: string,
+  operand: T,
+  readings: Readings,
+  { deadline }: Context,
+  test: (value: string, operand: T) => Truth,
+): Truth {
+  if (readings === 'written') return test(value, operand);
+  const decisive = readings === 'any';
+  for (const reading of readingsOf(value, operand, decisive)) {
+    const truth = performance.now() > deadline ? undefined : test(...reading);
+    if (truth !== !decisive) return truth;
+  }
+  return !decisive;
 }
 
 /** A missing attribute becomes null, with which nothing compares. */
@@ -122,13 +176,6 @@ const isIn: Comparison = (value, list) => {
     : undefined;
 };
 
-const not =
-  (compare: Comparison): Comparison =>
-  (value, operand) => {
-    const truth = compare(value, operand);
-    return truth === undefined ? undefined : !truth;
-  };
-
 const ordered =
   (holds: (order: number) => boolean): Comparison =>
   (value, operand) =>
@@ -141,9 +188,7 @@ const textual =
 
 const comparisons: Partial<Record<Operator, Comparison>> = {
   eq: equals,
-  ne: not(equals),
   in: isIn,
-  notIn: not(isIn),
   lt: ordered((order) => order < 0),
   lte: ordered((order) => order <= 0),
   gt: ordered((order) => order > 0),

@@ -17,13 +17,13 @@ const facts =
 
 /** Before `token`, these make it a place in a list, a piece of text, or a coin. */
 const plainTokens = anyOf(`paging pagination next prev previous continuation continue cursor marker sync delta
-  resume forward backward start starting idempotency max min num total per first last input output prompt completion
+  resume forward backward start starting idempotency lock version sequence chunk block max min num total per first last input output prompt completion
   stop eos bos pad unk mask sell buy`);
 
 /** Before `key`, or the plural `tokens`, these make it one that opens something. */
 const opening = anyOf(`priv auth refresh bearer session app application client account
   consumer subscription service sign signing encrypt encryption decryption crypto aes hmac ssh tls ssl gpg pgp master
-  root admin shared preshared license licence recovery unseal webhook deploy stream mch`);
+  root admin shared preshared license licence recovery unseal webhook deploy stream activation mch`);
 
 const secretNames = new RegExp(
   [
@@ -33,8 +33,8 @@ const secretNames = new RegExp(
     `(?:(?:^| )${opening}|api|access|secret|private) ?(?:keys?|tokens)${forms}`,
     `(?:^| )${anyOf(`pwd pw otp totp psk creds mima`)}${forms}`,
     `(?:^| )${anyOf(`db user admin root smtp mail ftp redis mysql pg proxy auth key store login`)} ?pass${forms}`,
-    `(?:^| )${anyOf(`auth authorization verification verify security recovery backup otp totp mfa sms`)} codes?$`,
-    `(?:^| )(?:basic auth|auth header|auth info|code verifier|client assertion|seed phrase|keys base 64)$`,
+    `(?:^| )${anyOf(`secret activation auth authorization verification verify security recovery backup otp totp mfa sms`)} codes?$`,
+    `(?:^| )(?:basic auth|auth header|auth info|code verifier|(?:client|saml) assertion|key material|sse customer key|seed phrase|keys base 64)$`,
     anyOf(
       `密码 密碼 口令 密钥 密鑰 金鑰 秘钥 私钥 私鑰 凭据 憑據 访问凭证 验证码 驗證碼 授权码 授權碼 安全码 助记词`,
     ) + forms,

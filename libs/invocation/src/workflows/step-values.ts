@@ -78,7 +78,7 @@ export class StepValues {
     };
     const unsure = doubtful(pathsIn({ ...step, arguments: {} }));
     if (unsure) return unsure;
-    if (step.when && compileConditions(step.when)(this.exact, caller) !== true) return undefined;
+    if (step.when && compileConditions(step.when, 'written')(this.exact, caller) !== true) return undefined;
     const missing = referencesIn(step.arguments).find(
       ({ from, optional }) => !optional && valueAt(this.exact, from) === undefined,
     );
