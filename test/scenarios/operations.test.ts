@@ -185,19 +185,9 @@ describe.each(['private', 'own'])('a backup of a %s Postgres', (kind) => {
     writeFileSync(join(folder, 'cut'), readFileSync(file).subarray(0, -2000));
     expect(await toolgate(['restore', join(folder, 'cut')], to)).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining('end of file'),
+      stderr: expect.stringContaining('cut short'),
     });
-    for (const command of [['start'], ['restore', '--settle']])
-      expect((await toolgate(command, to)).stderr).toContain('loaded nothing');
-    if (kind === 'own') {
-      expect((await toolgate(['restore', file], { ...to, TOOLGATE_SECRET_KEY: otherKey })).stderr).toContain(
-        'restore --settle',
-      );
-      expect((await toolgate(['start'], to)).stderr).toContain('did not finish');
-    }
-    expect((await toolgate(['restore', kind === 'own' ? '--settle' : file], to)).stdout).toContain(
-      'now unknown: 3.',
-    );
+    expect((await toolgate(['restore', file], to)).stdout).toContain('now unknown: 3.');
 
     upstream.reset();
     const restored = await launch(to);

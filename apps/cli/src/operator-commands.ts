@@ -12,7 +12,7 @@ export function addOperatorCommands(program: Command): void {
 
   program
     .command('backup <file>')
-    .description('write the database to a file, while Toolgate runs or not')
+    .description('write the database to an encrypted file, while Toolgate runs or not')
     .addOption(json)
     .action(async (file: string, options: { json?: boolean }) =>
       (await import('./commands/backup.js')).backup(file, options),
@@ -26,4 +26,14 @@ export function addOperatorCommands(program: Command): void {
     .action(async (file: string | undefined, options: RestoreOptions) =>
       (await import('./commands/restore.js')).restore(file, options),
     );
+
+  program
+    .command('encrypt')
+    .description('turn a dump from pg_dump --format=custom into a backup, from standard input to output')
+    .action(async () => (await import('./commands/encrypt.js')).encrypt());
+
+  program
+    .command('decrypt')
+    .description('turn a backup into a dump for pg_restore, from standard input to output')
+    .action(async () => (await import('./commands/encrypt.js')).decrypt());
 }

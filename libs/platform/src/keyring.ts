@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { OperatorError } from '#kernel';
 
-type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity' | 'seal';
+type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity' | 'seal' | 'backup';
 
 const nonceBytes = 12;
 const tagBytes = 16;

@@ -1,12 +1,15 @@
-import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createWriteStream, existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type pg from 'pg';
 import { OperatorError } from '#kernel';
-import { connectTo, hasTable, placeOf, readSettings } from '#platform';
+import { connectTo, hasTable, Keyring, placeOf, readSettings, WrongKey } from '#platform';
+import { encryptDump } from '../backup/encryption.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
 import { runClient } from '../postgres/run-client.js';
 import { Lifetime } from '../server/lifetime.js';
-import { openDatabase } from '../server/open-platform.js';
+import { openDatabase, secretKeyOf } from '../server/open-platform.js';
 
 export async function backup(name: string, options: { json?: boolean }): Promise<void> {
   const [settings, lifetime, file] = [readSettings(process.env), new Lifetime(), resolve(name)];
@@ -22,14 +25,28 @@ export async function backup(name: string, options: { json?: boolean }): Promise
     lifetime.add(() => client.end());
     if (!(await hasTable(client, 'installation')))
       throw new OperatorError(`${placeOf(client)} holds no Toolgate data.`);
-    await runClient('pg_dump', client, url, ['--format=custom', `--file=${draft}`]);
+    const keyring = new Keyring(secretKeyOf(settings, false));
+    const snapshot = await snapshotUnder(keyring, client);
+    await runClient('pg_dump', client, url, ['--format=custom', `--snapshot=${snapshot}`], (_, dump) =>
+      pipeline(encryptDump(keyring, dump), createWriteStream(draft, { flags: 'r+', flush: true })),
+    );
     renameSync(draft, file);
     const key = settings.secretKey ? 'TOOLGATE_SECRET_KEY' : join(settings.dataDir, 'secret-key');
     print({ file, bytes: statSync(file).size, error: undefined }, options, () =>
-      say(`Wrote ${file}. Restoring it also needs ${key}, which is not in it. Keep the two apart.`),
+      say(`Wrote ${file}. It is encrypted, and only ${key} opens it. Keep the two apart.`),
     );
   } finally {
     rmSync(draft, { force: true });
     await lifetime.end();
   }
+}
+
+/** A snapshot in which this is the database's key, so that a rotation cannot come between the check and the dump. */
+async function snapshotUnder(keyring: Keyring, client: pg.Client): Promise<string> {
+  await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
+  const { rows } = await client.query<{ key_check: string; snapshot: string }>(
+    'SELECT key_check, pg_export_snapshot() AS snapshot FROM installation',
+  );
+  if (rows[0]?.key_check !== keyring.check) throw new WrongKey();
+  return rows[0].snapshot;
 }

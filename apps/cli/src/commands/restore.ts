@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { endSessions } from '#access';
 import { abandonOpenCalls } from '#invocation';
-import { OperatorError } from '#kernel';
-import { connectTo, placeOf, readSettings, restoreMark, WrongKey } from '#platform';
+import { codeOf, OperatorError } from '#kernel';
+import { connectTo, Keyring, placeOf, readSettings, restoreMark, WrongKey } from '#platform';
+import { openBackup } from '../backup/open-backup.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
 import { runClient } from '../postgres/run-client.js';
@@ -19,11 +19,10 @@ export interface RestoreOptions {
 export async function restore(file: string | undefined, options: RestoreOptions): Promise<void> {
   if (!file === !options.settle)
     throw new CliError('Give the file of a backup, or else --settle.', exitCodes.usage);
-  if (file && !existsSync(file)) throw new CliError(`There is no file ${file}.`, exitCodes.usage);
   const [settings, lifetime] = [readSettings(process.env), new Lifetime()];
-  secretKeyOf(settings, false);
+  const keyring = new Keyring(secretKeyOf(settings, false));
   try {
-    if (file) await load(resolve(file), await openDatabase(settings, lifetime, 'own'));
+    if (file) await load(await openBackup(file, keyring), await openDatabase(settings, lifetime, 'own'));
     const platform = await openPlatform(settings, lifetime, 'visit').catch((error: unknown) => {
       if (!(error instanceof WrongKey)) throw error;
       throw new OperatorError(
@@ -46,7 +45,7 @@ export async function restore(file: string | undefined, options: RestoreOptions)
   }
 }
 
-async function load(file: string, url: string): Promise<void> {
+async function load(readDump: () => AsyncIterable<Buffer>, url: string): Promise<void> {
   const client = await connectTo(url);
   try {
     const { rowCount } = await client.query(
@@ -58,7 +57,12 @@ async function load(file: string, url: string): Promise<void> {
         `${placeOf(client)} is not empty. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
       );
     await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
-    await runClient('pg_restore', client, url, ['--single-transaction', file]);
+    await runClient('pg_restore', client, url, ['--single-transaction'], (input) =>
+      pipeline(readDump(), input).catch((error: unknown) => {
+        // pg_restore has stopped reading, and says why itself.
+        if (!/^(EPIPE|ECONNRESET|ERR_STREAM_)/.test(codeOf(error) ?? '')) throw error;
+      }),
+    );
     // A dump holds no statistics, without which searches read whole tables.
     await client.query('ANALYZE');
   } finally {

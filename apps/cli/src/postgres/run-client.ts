@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
 import { findClient } from './find-binaries.js';
-import { causeIn, run } from './run.js';
+import { causeIn, run, type Transfer } from './run.js';
 
 /** Runs pg_dump or pg_restore on the database that `client` is connected to. */
 export async function runClient(
@@ -9,6 +9,7 @@ export async function runClient(
   client: pg.Client,
   url: string,
   args: readonly string[],
+  transfer: Transfer,
 ): Promise<void> {
   const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
   const program = await findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
@@ -21,6 +22,6 @@ export async function runClient(
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopping.abort());
   const all = ['--no-password', '--no-owner', '--no-acl', `--dbname=${bare.href}`, ...args];
-  const { ok, output } = await run(program, all, { env, signal: stopping.signal });
+  const { ok, output } = await run(program, all, { env, signal: stopping.signal, transfer });
   if (!ok) throw new OperatorError(stopping.signal.aborted ? 'Interrupted.' : causeIn(output));
 }
