@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
+import { settingNames } from '../../libs/platform/src/settings.js';
 import { createDatabase, sql } from '../support/database.js';
 import { root, scratchFolder, stopAll } from '../support/process.js';
 import { describeOnRedis } from '../support/redis.js';
@@ -18,18 +19,60 @@ const secrets = {
   TOOLGATE_OWNER_KEY: ownerKey,
 };
 
-const { services } = parse(
-  readFileSync(join(root, 'docker-compose.yml'), 'utf8'),
-  (_key, value) =>
-    typeof value === 'string'
-      ? value.replace(/\$\{(\w+):([?-])[^}]*\}/g, (_, name, kind) => {
-          if (kind === '?' && !secrets[name])
-            throw new Error(`${name} is required, and the docs do not name it.`);
-          return secrets[name] ?? '';
-        })
-      : value,
-  { merge: true },
-);
+/** The services, as Compose reads them with this .env. */
+const servicesWith = (env: Record<string, string>) =>
+  parse(
+    readFileSync(join(root, 'docker-compose.yml'), 'utf8'),
+    (_key, value) =>
+      typeof value === 'string'
+        ? value.replace(/\$\{(\w+):([?+-])([^}]*)\}/g, (_, name, kind, text) => {
+            if (kind === '?' && !env[name])
+              throw new Error(`${name} is required, and the docs do not name it.`);
+            return kind === '+' ? (env[name] ? text : '') : (env[name] ?? text);
+          })
+        : value,
+    { merge: true },
+  ).services;
+
+const services = servicesWith(secrets);
+
+test('every setting in .env reaches the containers that use it, and no others', () => {
+  const documented = readFileSync(join(root, 'docs/monitoring.md'), 'utf8').match(/OTEL_\w+/g)!;
+  const names = [...new Set([...settingNames, ...documented])];
+  const all = servicesWith({ ...secrets, ...Object.fromEntries(names.map((name) => [name, `my ${name}`])) });
+  const toolgates = ['gateway', 'admin', 'worker', 'rotate'];
+  const exceptions = {
+    TOOLGATE_OWNER_KEY: ['admin'],
+    TOOLGATE_OIDC_CLIENT_SECRET: ['admin'],
+    TOOLGATE_NEW_SECRET_KEY: ['rotate'],
+    TOOLGATE_PORT: ['admin'],
+    // These describe the host.
+    TOOLGATE_HOST: [],
+    TOOLGATE_ADMIN_PORT: [],
+    TOOLGATE_METRICS_HOST: [],
+    TOOLGATE_METRICS_PORT: [],
+    TOOLGATE_DATA_DIR: [],
+    TOOLGATE_STDIO_FILE: [],
+    DATABASE_URL: [],
+    REDIS_URL: [],
+    // Only --demo reads these.
+    OPENAI_API_KEY: [],
+    OPENAI_BASE_URL: [],
+    OPENAI_MODEL: [],
+  };
+  for (const name of names) {
+    const reached = Object.keys(all).filter((service) => all[service].environment[name] === `my ${name}`);
+    expect([name, reached]).toEqual([name, exceptions[name] ?? toolgates]);
+  }
+  for (const { volumes, environment } of toolgates.map((name) => all[name]))
+    expect(volumes).toMatchObject([
+      { source: 'my TOOLGATE_STDIO_FILE', target: environment.TOOLGATE_STDIO_FILE },
+    ]);
+  expect([...all.gateway.ports, ...all.admin.ports]).toEqual([
+    '127.0.0.1:my TOOLGATE_PORT:8080',
+    '127.0.0.1:my TOOLGATE_ADMIN_PORT:8081',
+  ]);
+});
 
 // Only addresses differ from the file: each container's host and ports become free ports on loopback.
 describeOnRedis('the topology of docker-compose.yml', () => {
@@ -60,26 +103,28 @@ describeOnRedis('the topology of docker-compose.yml', () => {
       );
 
       const names = ['gateway', 'admin', 'worker'];
-      const started: Server[] = await Promise.all(
-        names.map((name) => {
-          const {
-            command: [verb, ...args],
-            environment,
-          } = services[name];
-          expect(verb).toBe('start');
-          const env = {
-            ...environment,
-            DATABASE_URL: environment.DATABASE_URL.replace(`//${POSTGRES_USER}:`, `//${user}:`).replace(
-              `@postgres/${POSTGRES_USER}`,
-              `@${database.host}/${user}`,
-            ),
-            REDIS_URL: environment.REDIS_URL.replace(/@redis$/, `@127.0.0.1:${redisPort}`),
-            TOOLGATE_METRICS_HOST: '127.0.0.1',
-            ...Object.fromEntries(['', 'ADMIN_', 'METRICS_'].map((part) => [`TOOLGATE_${part}PORT`, '0'])),
-          };
-          return launch(env, args);
-        }),
-      );
+      const launched: Record<string, Promise<Server>> = {};
+      const up = (name: string) => (launched[name] ??= start(name));
+      async function start(name: string) {
+        await Promise.all(names.filter((other) => services[name].depends_on[other]).map(up));
+        const {
+          command: [verb, ...args],
+          environment,
+        } = services[name];
+        expect(verb).toBe('start');
+        const env = {
+          ...environment,
+          DATABASE_URL: environment.DATABASE_URL.replace(`//${POSTGRES_USER}:`, `//${user}:`).replace(
+            `@postgres/${POSTGRES_USER}`,
+            `@${database.host}/${user}`,
+          ),
+          REDIS_URL: environment.REDIS_URL.replace(/@redis$/, `@127.0.0.1:${redisPort}`),
+          TOOLGATE_METRICS_HOST: '127.0.0.1',
+          ...Object.fromEntries(['', 'ADMIN_', 'METRICS_'].map((part) => [`TOOLGATE_${part}PORT`, '0'])),
+        };
+        return launch(env, args);
+      }
+      const started = await Promise.all(names.map(up));
       const healthy = () =>
         Promise.all(
           names.map((name, index) => {
