@@ -258,6 +258,19 @@ describe('sessions', () => {
     expect((await request(browser, '/api/session')).status).toBe(401);
   });
 
+  test("a person at the console approves another's call, and not their own", async () => {
+    provider.people.li = provider.people.wang;
+    const { id } = (await (await as('wang')).invoke('refund')).body;
+    const approveAs = async (login: string) => {
+      const { browser, me } = await signedIn(login);
+      const csrf = { 'x-csrf-token': me.csrfToken };
+      const { status } = await request(browser, `/api/invocations/${id}/approve`, 'POST', csrf);
+      await request(browser, '/api/session', 'DELETE', csrf);
+      return status;
+    };
+    expect([await approveAs('wang'), await approveAs('li')]).toEqual([403, 200]);
+  });
+
   test('a callback works once, in the browser that started it, and leads nowhere else', async () => {
     const [browser, victim] = [new Browser(), new Browser()];
     const callback = await callbackFor(browser, 'audrey');

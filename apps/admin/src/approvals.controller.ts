@@ -1,7 +1,8 @@
-import { Body, Controller, Param, Post } from '@nestjs/common';
+import { Body, Controller, Inject, Param, Post } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
+import type { Provider } from '#access';
 import { decisionRequest, invocationSchema, type DecisionRequest, type Invocation } from '#contracts';
-import { Authenticated, orThrow, Route } from '#edge';
+import { Authenticated, identityProviderToken, orThrow, Route } from '#edge';
 import { Approvals } from '#invocation';
 import type { Caller } from '#snapshot';
 
@@ -10,7 +11,10 @@ const decision = { access: ['decide', 'WaitingCall'], returns: invocationSchema 
 @ApiTags('Approvals')
 @Controller('api/invocations/:id')
 export class ApprovalsController {
-  constructor(private readonly approvals: Approvals) {}
+  constructor(
+    @Inject(identityProviderToken) private readonly provider: Provider | null,
+    private readonly approvals: Approvals,
+  ) {}
 
   @Post('approve')
   @Route({ ...decision, summary: 'Let a waiting call run, once, exactly as it stands' })
@@ -19,7 +23,9 @@ export class ApprovalsController {
     @Param('id') id: string,
     @Body({ schema: decisionRequest }) body: DecisionRequest,
   ): Promise<Invocation> {
-    return orThrow(await this.approvals.decide(caller, id, 'approved', body.reason));
+    return orThrow(
+      await this.approvals.decide(caller, id, 'approved', body.reason, this.provider ?? undefined),
+    );
   }
 
   @Post('reject')

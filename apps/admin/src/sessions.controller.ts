@@ -62,11 +62,9 @@ export class SessionsController {
     // Or a session could be renewed for ever.
     if (request.session) orThrow(fail('invalid_request', 'Send a key, as in Authorization: Bearer KEY.'));
     const caller = callerOf(request);
-    const session = await openSession(
-      this.platform,
-      caller,
-      caller.sso && Number(caller.sso.claims.exp) * 1000,
-    );
+    const session = await openSession(this.platform, caller, {
+      notAfter: caller.sso && Number(caller.sso.claims.exp) * 1000,
+    });
     setSessionCookie(reply, this.settings, session);
     return whoIs(caller, session);
   }

@@ -3,9 +3,11 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import {
+  credentialFaults,
   endSessions,
   findSession,
   finishSignIn,
+  isDemoToken,
   openSession,
   readLogoutToken,
   redeemSignInLink,
@@ -30,7 +32,7 @@ import {
   sessionCookie,
   settingsToken,
 } from '#edge';
-import { fail, limits } from '#kernel';
+import { err, fail, limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { setCookie, setSessionCookie } from './cookies.js';
@@ -64,9 +66,9 @@ export class SignInController {
     returns: signInStateSchema,
   })
   async state(@Req() request: FastifyRequest): Promise<SignInState> {
-    const { publicUrls, port } = this.settings;
+    const { publicUrls, port, oidc } = this.settings;
     const cookie = cookieOf(request, sessionCookie);
-    const session = cookie ? await findSession(this.platform, cookie) : undefined;
+    const session = cookie ? await findSession(this.platform, cookie, oidc?.subjectClaim) : undefined;
     const caller = session && this.follower.current.reauthenticate(session);
     return {
       session: caller?.ok ? whoIs(caller.value, session) : null,
@@ -87,12 +89,14 @@ export class SignInController {
     @Body({ schema: linkRequest }) { token }: LinkRequest,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<WhoAmI> {
+    const forDemo = isDemoToken(token);
+    if (forDemo && !this.platform.servesDemo) return orThrow(err(credentialFaults.demo));
     const caller = this.follower.current.reauthenticate(
       (await redeemSignInLink(this.platform.prisma, token)) ?? {},
     );
     if (!caller.ok)
       return orThrow(fail('unauthenticated', 'This link has been used, or has expired. Sign in with a key.'));
-    return whoIs(caller.value, await this.signIn(reply, caller.value));
+    return whoIs(caller.value, await this.signIn(reply, caller.value, forDemo));
   }
 
   @Get('login')
@@ -129,7 +133,8 @@ export class SignInController {
     if (!finished.ok)
       this.platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url });
     const { user, next } = orThrow(finished);
-    await this.signIn(reply, this.follower.current.callerOf(user));
+    const caller = this.follower.current.callerOf(user);
+    await this.signIn(reply, orThrow(caller.ok ? caller : err(credentialFaults[caller.error])));
     void reply.redirect(next, 303);
   }
 
@@ -141,8 +146,8 @@ export class SignInController {
     return {};
   }
 
-  private async signIn(reply: FastifyReply, caller: Caller): Promise<Session> {
-    const session = await openSession(this.platform, caller);
+  private async signIn(reply: FastifyReply, caller: Caller, forDemo = false): Promise<Session> {
+    const session = await openSession(this.platform, caller, { forDemo });
     setSessionCookie(reply, this.settings, session);
     return session;
   }

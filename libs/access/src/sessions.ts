@@ -4,7 +4,7 @@ import { toPage, type Page, type SessionsQuery, type SessionView } from '#contra
 import { fail, isId, limits, newId, ok, readStored, storable, textIn, writeJson, type Result } from '#kernel';
 import type { Db, Platform, Prisma } from '#platform';
 import { hashKey } from './keys.js';
-import type { SsoUser } from './sso/map-claims.js';
+import { userOf, type SsoUser } from './sso/map-claims.js';
 
 /** What someone signed in with. Their roles are read from it again whenever it is used. */
 export interface Credential {
@@ -22,13 +22,21 @@ const sealedFor = ({ hash }: Pick<Prisma.SessionModel, 'hash'>): string => `sess
 
 const csrfTokenOf = (cookie: string): string => hashKey(`csrf ${cookie}`);
 
+/** Marks the link that `--demo` prints, and the session that it opens. The mark is hashed too, so it cannot be removed. */
+const demoMark = 'demo.';
+
+export const isDemoToken = (token: string): boolean => token.startsWith(demoMark);
+
+const newToken = (forDemo: boolean): string =>
+  (forDemo ? demoMark : '') + randomBytes(32).toString('base64url');
+
 /** The database holds only a hash of the cookie. */
 export async function openSession(
   { prisma, keyring }: Platform,
   { name, keyId, sso }: Credential & { name: string },
-  notAfter = Infinity,
+  { notAfter = Infinity, forDemo = false } = {},
 ): Promise<Session & { cookie: string }> {
-  const cookie = randomBytes(32).toString('base64url');
+  const cookie = newToken(forDemo);
   const hash = hashKey(cookie);
   const createdAt = new Date();
   const expiresAt = new Date(Math.min(notAfter, createdAt.getTime() + limits.sessionMs));
@@ -57,33 +65,38 @@ export async function openSession(
 }
 
 export async function findSession(
-  { prisma, keyring }: Platform,
+  { prisma, keyring, servesDemo }: Platform,
   cookie: string,
+  subjectClaim: string | undefined,
 ): Promise<Session | undefined> {
+  if (isDemoToken(cookie) && !servesDemo) return undefined;
   const row = await prisma.session.findUnique({
     where: { hash: hashKey(cookie), link: false, expiresAt: { gt: new Date() } },
   });
   if (!row) return undefined;
   const claims = row.sealedClaims && keyring.open(row.sealedClaims, sealedFor(row));
-  const sso = claims ? readStored<SsoUser>(claims) : undefined;
+  const stored = claims ? readStored<SsoUser>(claims) : undefined;
+  // Named as the person's tokens are now, which can differ from when they signed in.
+  const user = stored && userOf(stored.claims, subjectClaim);
+  if (user?.ok === false) return undefined;
   return {
     id: row.id,
     keyId: row.keyId ?? undefined,
-    sso,
+    sso: user && { ...stored, ...user.value },
     csrfToken: csrfTokenOf(cookie),
     expiresAt: row.expiresAt,
   };
 }
 
 /** A token that signs the first owner in, once. The session rests on that owner's key, and ends with it. */
-export async function issueSignInLink(db: Db): Promise<string | undefined> {
+export async function issueSignInLink({ prisma: db, servesDemo }: Platform): Promise<string | undefined> {
   const createdAt = new Date();
   const key = await db.apiKey.findFirst({
     where: { revokedAt: null, expiresAt: null, principal: { retired: false, roles: { has: 'owner' } } },
     orderBy: { id: 'asc' },
   });
   if (!key) return undefined;
-  const token = randomBytes(32).toString('base64url');
+  const token = newToken(servesDemo);
   const expiresAt = new Date(createdAt.getTime() + limits.signInLinkMs);
   await db.session.create({
     data: {

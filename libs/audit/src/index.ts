@@ -10,6 +10,7 @@ export type {
 export * from './evidence.js';
 export * from './list-changes.js';
 export * from './keeper.js';
+export * from './keys-from-actor.js';
 export { getRecord, seesPayloadsOf } from './read-records.js';
 export { listReadings } from './readings.js';
 export * from './seals/retire-key.js';

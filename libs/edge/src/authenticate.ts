@@ -1,7 +1,15 @@
 import { parseCookie } from 'cookie';
 import type { FastifyRequest } from 'fastify';
-import { findSession, hashKey, isJwt } from '#access';
-import { fail, ok, type Result } from '#kernel';
+import {
+  credentialFaults,
+  findSession,
+  hashKey,
+  isDemoToken,
+  isJwt,
+  type Session,
+  type SsoUser,
+} from '#access';
+import { err, fail, ok, type Failure, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { Runtime } from './runtime.js';
 
@@ -10,11 +18,10 @@ export const sessionCookie = 'toolgate_session';
 export const cookieOf = ({ headers }: FastifyRequest, name: string): string | undefined =>
   parseCookie(headers.cookie ?? '')[name] || undefined;
 
-const messages = {
-  missing: 'Send a key, as in Authorization: Bearer KEY.',
-  unknown: 'The key is not known, or was revoked.',
-  expired: 'The key has expired.',
-  session: 'The session has ended. Sign in again.',
+const faults = {
+  ...credentialFaults,
+  missing: fail('unauthenticated', 'Send a key, as in Authorization: Bearer KEY.').error,
+  session: fail('unauthenticated', 'The session has ended. Sign in again.').error,
 };
 
 /** Who sent the request: by a key, by a token of the identity provider, or by a session's cookie. */
@@ -24,37 +31,55 @@ export function authenticate(
   takesSessions: boolean,
 ): Result<Caller> | Promise<Result<Caller>> {
   const { follower, platform, tokens } = runtime;
-  const refuse = (key: keyof typeof messages | 'token', message: string): Result<never> => {
+  const refuse = (key: keyof typeof faults | 'token', failure: Failure): Result<never> => {
     platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url, key });
-    return fail('unauthenticated', message);
+    return err(failure);
   };
+  const refuseFor = (fault: keyof typeof faults): Result<never> => refuse(fault, faults[fault]);
 
   const bearer = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1];
   if (bearer === undefined) {
     const cookie = takesSessions ? cookieOf(request, sessionCookie) : undefined;
-    if (!cookie) return refuse('missing', messages.missing);
-    return resumeSession(runtime, request, cookie).then(
-      (caller) => caller ?? refuse('session', messages.session),
+    if (!cookie) return refuseFor('missing');
+    return resumeSession(runtime, cookie).then((resumed) =>
+      resumed.ok ? checkOrigin(request, resumed.value) : refuseFor(resumed.error),
     );
   }
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
   const caller = follower.current.authenticate(Buffer.from(bearer, 'latin1'));
   if (caller.ok) return caller;
-  if (!tokens || !isJwt(bearer)) return refuse(caller.error, messages[caller.error]);
+  if (!tokens || !isJwt(bearer)) return refuseFor(caller.error);
   return tokens.userOf(bearer).then((user) => {
-    if (user.ok) return ok(follower.current.callerOf(user.value));
-    return user.error.code === 'unauthenticated' ? refuse('token', user.error.message) : user;
+    if (!user.ok) return user.error.code === 'unauthenticated' ? refuse('token', user.error) : user;
+    const holder = follower.current.callerOf(withActsFor(user.value, request));
+    return holder.ok ? holder : refuseFor(holder.error);
   });
 }
 
+/** A service can have a token too. Its X-End-User grants nothing, and only keeps that person from approving the call. */
+function withActsFor(user: SsoUser, { headers }: FastifyRequest): SsoUser {
+  const said = headers['x-end-user'];
+  return said ? { ...user, actsFor: Buffer.from(String(said), 'latin1').toString() } : user;
+}
+
+interface Resumed {
+  readonly session: Session;
+  readonly caller: Caller;
+}
+
 async function resumeSession(
-  { platform, follower }: Runtime,
-  request: FastifyRequest,
+  { platform, follower, settings }: Runtime,
   cookie: string,
-): Promise<Result<Caller> | undefined> {
-  const session = await findSession(platform, cookie);
-  const caller = session && follower.current.reauthenticate(session);
-  if (!session || !caller?.ok) return undefined;
+): Promise<Result<Resumed, keyof typeof faults>> {
+  const session = await findSession(platform, cookie, settings.oidc?.subjectClaim);
+  if (!session) return err(isDemoToken(cookie) && !platform.servesDemo ? 'demo' : 'session');
+  const caller = follower.current.reauthenticate(session);
+  if (caller.ok) return ok({ session, caller: caller.value });
+  return err(caller.error === 'unknown' || caller.error === 'expired' ? 'session' : caller.error);
+}
+
+/** A browser sends the cookie whichever page asks. */
+function checkOrigin(request: FastifyRequest, { session, caller }: Resumed): Result<Caller> {
   // Compared as hashes, so that the time taken tells nothing.
   const vouched = hashKey(String(request.headers['x-csrf-token'])) === hashKey(session.csrfToken);
   if (!vouched && request.method !== 'GET')
@@ -63,5 +88,5 @@ async function resumeSession(
   if (!vouched && /-site$/.test(String(request.headers['sec-fetch-site'])))
     return fail('forbidden', "A session works only from the console's own pages.");
   request.session = session;
-  return caller;
+  return ok(caller);
 }

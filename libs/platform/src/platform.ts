@@ -24,6 +24,8 @@ export class Platform {
   readonly tally: Tally;
   /** Set where metrics are served. */
   observer?: Observer;
+  /** Set by `--demo`, before the first snapshot is loaded. */
+  servesDemo = false;
   /** Tells this installation from others that share its Redis. */
   readonly id: string;
 

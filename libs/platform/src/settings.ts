@@ -70,7 +70,7 @@ const environment = z
     TOOLGATE_OIDC_AUDIENCE: words.default([]),
     TOOLGATE_OIDC_CLIENT_ID: z.string().optional(),
     TOOLGATE_OIDC_CLIENT_SECRET: z.string().optional(),
-    TOOLGATE_OIDC_SUBJECT_CLAIM: z.string().default('sub'),
+    TOOLGATE_OIDC_SUBJECT_CLAIM: z.string().optional(),
     TOOLGATE_OIDC_SCOPES: words.default(['profile', 'email']),
     TOOLGATE_OWNER_KEY: z.string().min(32, 'must have at least 32 characters').optional(),
     TOOLGATE_DENY_RANGES: words

@@ -1,11 +1,11 @@
-import { mappingFromRow, principalFromRow, roleFromRow } from '#access';
+import { demoKeysAmong, mappingFromRow, principalFromRow, roleFromRow } from '#access';
 import type { ToolSettings, VersionState } from '#contracts';
 import { paced, readStored } from '#kernel';
-import type { Db, Platform } from '#platform';
+import type { Db, Platform, Prisma } from '#platform';
 import { agentFromRow, groupFromRow } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
 import { serveUpstream } from './serve-upstream.js';
-import { ServedVersion, type ServedTool } from './served.js';
+import { ServedVersion, type ServedKey, type ServedTool } from './served.js';
 import type { Delta, Patch, Snapshot } from './snapshot.js';
 
 const patchOf = <Row extends { name: string; retired: boolean }, T>(
@@ -26,11 +26,16 @@ export async function loadDelta(db: Db, platform: Platform, previous: Snapshot |
     roles: patchOf(await db.role.findMany({ where }), roleFromRow),
     principals: patchOf(await db.principal.findMany({ where }), principalFromRow),
     ssoMappings: patchOf(await db.ssoMapping.findMany({ where }), mappingFromRow),
-    keys: (await db.apiKey.findMany({ where })).map(({ hash, id, principalName, expiresAt, revokedAt }) => [
-      hash,
-      revokedAt ? undefined : { id, principal: principalName, expiresAt },
-    ]),
+    keys: await serveKeys(db, platform, await db.apiKey.findMany({ where })),
   };
+}
+
+async function serveKeys(db: Db, platform: Platform, rows: Prisma.ApiKeyModel[]): Promise<Patch<ServedKey>> {
+  const demoKeys = await demoKeysAmong(db, platform.servesDemo ? [] : rows);
+  return rows.map(({ hash, id, principalName, expiresAt, revokedAt }) => [
+    hash,
+    revokedAt ? undefined : { id, principal: principalName, expiresAt, needsDemo: demoKeys.has(id) },
+  ]);
 }
 
 interface ToolRow {

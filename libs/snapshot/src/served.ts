@@ -62,6 +62,8 @@ export interface ServedKey {
   readonly id: string;
   readonly principal: string;
   readonly expiresAt: Date | null;
+  /** It came from the demo, which this process does not serve. */
+  readonly needsDemo: boolean;
 }
 
 /** Who is asking. Without a credential, the question is hypothetical. */

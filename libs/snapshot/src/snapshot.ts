@@ -1,4 +1,13 @@
-import { agentAbility, hashKey, principalOf, ToolAbility, type Credential, type SsoUser } from '#access';
+import {
+  agentAbility,
+  hashKey,
+  mayLoseLimits,
+  principalOf,
+  ToolAbility,
+  type Credential,
+  type CredentialFault,
+  type SsoUser,
+} from '#access';
 import { namesToMask } from '#arguments';
 import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry, SsoMappingEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
@@ -43,7 +52,7 @@ export class Snapshot {
   private readonly roles: ReadonlyMap<string, RoleEntry>;
   private readonly keys: ReadonlyMap<string, ServedKey>;
   private readonly abilities: Map<string, ToolAbility>;
-  private readonly ssoCallers = new WeakMap<SsoUser, Caller>();
+  private readonly ssoCallers = new WeakMap<SsoUser, Result<Caller, CredentialFault>>();
   #toolsByName?: readonly ServedTool[];
   #keysById?: ReadonlyMap<string, ServedKey>;
   #hasRollouts?: boolean;
@@ -62,27 +71,32 @@ export class Snapshot {
     this.abilities = this.roles === previous?.roles ? previous.abilities : new Map<string, ToolAbility>();
   }
 
-  authenticate(key: Buffer): Result<Caller, 'unknown' | 'expired'> {
+  authenticate(key: Buffer): Result<Caller, CredentialFault> {
     return this.holderOf(this.keys.get(hashKey(key)));
   }
 
   /** Remembered, since one call asks as it arrives, once its body has, and as it is decided. */
-  callerOf(sso: SsoUser): Caller {
-    const caller = this.ssoCallers.get(sso) ?? { ...principalOf(sso, this.ssoMappings.values()), sso };
+  callerOf(sso: SsoUser): Result<Caller, CredentialFault> {
+    const caller =
+      this.ssoCallers.get(sso) ??
+      (mayLoseLimits(sso, this.ssoMappings, this.roles)
+        ? err('claims_left_out' as const)
+        : ok({ ...principalOf(sso, this.ssoMappings.values()), sso }));
     this.ssoCallers.set(sso, caller);
     return caller;
   }
 
   /** For a call that waited, or a session: is its key still good, and what do its claims map to now? */
-  reauthenticate({ keyId = '', sso }: Credential): Result<Caller, 'unknown' | 'expired'> {
-    if (sso) return ok(this.callerOf(sso));
+  reauthenticate({ keyId = '', sso }: Credential): Result<Caller, CredentialFault> {
+    if (sso) return this.callerOf(sso);
     this.#keysById ??= new Map([...this.keys.values()].map((key) => [key.id, key]));
     return this.holderOf(this.#keysById.get(keyId));
   }
 
-  private holderOf(found: ServedKey | undefined): Result<Caller, 'unknown' | 'expired'> {
+  private holderOf(found: ServedKey | undefined): Result<Caller, CredentialFault> {
     const principal = found && this.principals.get(found.principal);
     if (!principal) return err('unknown');
+    if (found.needsDemo) return err('demo');
     return found.expiresAt && found.expiresAt.getTime() <= Date.now()
       ? err('expired')
       : ok({ keyId: found.id, ...principal });

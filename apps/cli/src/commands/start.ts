@@ -56,6 +56,7 @@ async function startAll(
     startRuntime,
     watchUpstreams,
   } = await import('../server/servers.js');
+  platform.servesDemo = demo === true;
   await refuseUnfinishedRestore(platform.prisma);
   const firstKey = await createFirstOwner(platform, settings.ownerKey);
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
@@ -97,8 +98,7 @@ async function startAll(
       started[part] = urlOf(host, await server.listen(host, port).catch(explainListenError(listener)));
     }
     // Only where an owner's credential is printed anyway, or nothing is at stake: a server's output often ends up in logs.
-    const token =
-      started.admin && (demo ?? started.ownerKey) ? await issueSignInLink(platform.prisma) : undefined;
+    const token = started.admin && (demo ?? started.ownerKey) ? await issueSignInLink(platform) : undefined;
     started.signInLink = token && `${started.admin}/#link=${token}`;
     lifetime.add(
       async () => {

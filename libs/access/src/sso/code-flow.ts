@@ -13,7 +13,7 @@ import {
 } from '#kernel';
 import type { Keyring } from '#platform';
 import { userOf, type SsoUser } from './map-claims.js';
-import type { Provider } from './provider.js';
+import { readJwtPart, type Provider } from './provider.js';
 
 /** What the browser carries, encrypted, from the start of a sign-in to its end, so that any replica can finish it. */
 interface Pending {
@@ -87,7 +87,9 @@ export async function finishSignIn(
       ? await client.fetchUserInfo(configuration, tokens.access_token, identity?.sub ?? '')
       : {};
     const user = userOf({ ...details, ...identity } as JsonObject, provider.settings.subjectClaim);
-    return user.ok ? ok({ user: user.value, next: pending.next }) : user;
+    // It came straight from the provider, and only shows how its access tokens name people.
+    const accessSubject = textIn(readJwtPart(tokens.access_token, 'claims')?.sub) || undefined;
+    return user.ok ? ok({ user: { ...user.value, accessSubject }, next: pending.next }) : user;
   } catch (error) {
     const said =
       error instanceof client.AuthorizationResponseError || error instanceof client.ResponseBodyError;

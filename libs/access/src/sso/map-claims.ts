@@ -11,11 +11,18 @@ import {
   type JsonObject,
   type Result,
 } from '#kernel';
+import { accountClaimOf } from './known-providers.js';
 
 /** Someone whom the identity provider vouches for. */
 export interface SsoUser {
   readonly subject: string;
   readonly claims: JsonObject;
+  /** Of an access token: its header says that it is one, as RFC 9068 has it. */
+  readonly followsRfc9068?: boolean;
+  /** Of a sign-in: the `sub` of the access token that came with the ID token, where that could be read. */
+  readonly accessSubject?: string;
+  /** The X-End-User that came with the token. */
+  readonly actsFor?: string;
 }
 
 /** No principal's name can hold a colon, so a subject is never taken for one. */
@@ -23,7 +30,10 @@ const prefix = 'sso:';
 
 export const isSsoName = (principal: string): boolean => principal.startsWith(prefix);
 
-export function userOf(claims: JsonObject, subjectClaim: string): Result<SsoUser> {
+export function userOf(
+  claims: JsonObject,
+  subjectClaim: string = accountClaimOf(claims) ?? 'sub',
+): Result<SsoUser> {
   const subject = claimAt(claims, subjectClaim);
   if (
     typeof subject !== 'string' ||
@@ -45,7 +55,7 @@ const isEmailUnverified = ({ email_verified: verified }: JsonObject): boolean =>
   verified === false || verified === 'false';
 
 /** A name may itself hold dots, as a URL does. Otherwise dots step into objects. */
-function claimAt(claims: JsonObject, name: string): Json | undefined {
+export function claimAt(claims: JsonObject, name: string): Json | undefined {
   return (
     member(claims, name) ??
     name
@@ -54,29 +64,33 @@ function claimAt(claims: JsonObject, name: string): Json | undefined {
   );
 }
 
-const itemsOf = <T>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value]);
+export const itemsOf = <T>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value]);
+
+function readClaim(claims: JsonObject, name: string): Json | undefined {
+  const value = name === 'email' && isEmailUnverified(claims) ? undefined : claimAt(claims, name);
+  // OAuth writes this one list with spaces.
+  return /^(scope|scp)$/.test(name) && typeof value === 'string' ? value.split(' ') : value;
+}
+
+export function holds(claims: JsonObject, name: string, wanted: Attributes[string]): boolean {
+  const held = new Set(itemsOf(readClaim(claims, name) ?? []).map(canonicalJson));
+  return itemsOf(wanted).some((value) => held.has(canonicalJson(value)));
+}
 
 /** The roles and attributes of every mapping that matches. Their order never matters. */
 export function principalOf(
   { subject, claims }: SsoUser,
   mappings: Iterable<SsoMappingEntry>,
 ): PrincipalEntry {
-  const read = (name: string): Json | undefined => {
-    const value = name === 'email' && isEmailUnverified(claims) ? undefined : claimAt(claims, name);
-    // OAuth writes this one list with spaces.
-    return /^(scope|scp)$/.test(name) && typeof value === 'string' ? value.split(' ') : value;
-  };
   const roles = new Set<string>();
   const attributes = new Map<string, Attributes[string]>();
   for (const mapping of mappings) {
-    const matches = Object.entries(mapping.match).every(([name, wanted]) => {
-      const held = new Set(itemsOf(read(name) ?? []).map(canonicalJson));
-      return itemsOf(wanted).some((value) => held.has(canonicalJson(value)));
-    });
-    if (!matches) continue;
+    if (!Object.entries(mapping.match).every(([name, wanted]) => holds(claims, name, wanted))) continue;
     for (const role of mapping.roles) roles.add(role);
     for (const [name, given] of Object.entries(mapping.attributes)) {
-      const value = attributeValue.safeParse(isObject(given) ? read(String(given.claim)) : given).data;
+      const value = attributeValue.safeParse(
+        isObject(given) ? readClaim(claims, String(given.claim)) : given,
+      ).data;
       if (value !== undefined) attributes.set(name, merged(attributes.get(name) ?? value, value));
     }
   }

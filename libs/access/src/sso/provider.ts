@@ -13,6 +13,7 @@ import {
   type Result,
 } from '#kernel';
 import type { Settings, Tally } from '#platform';
+import { issuersLike } from './known-providers.js';
 
 export type OidcSettings = NonNullable<Settings['oidc']>;
 
@@ -46,6 +47,14 @@ const faults: Readonly<Record<string, string>> = {
   ERR_JWKS_MULTIPLE_MATCHING_KEYS: 'does not say which key signed it',
 };
 
+/** It verifies nothing. */
+export function readJwtPart(token: string, part: 'header' | 'claims'): JsonObject | undefined {
+  const read = readJson(
+    Buffer.from(token.split('.')[part === 'header' ? 0 : 1] ?? '', 'base64url').toString(),
+  );
+  return read.ok ? objectIn(read.value) : undefined;
+}
+
 /** The company's identity provider. It is first contacted when it is needed, so its outage stops no start and no key. */
 export class Provider {
   private discovered?: Promise<Result<Discovered>>;
@@ -78,14 +87,14 @@ export class Provider {
       const { issuer } = configuration.serverMetadata();
       const { payload } = await jwtVerify(token, keys, {
         ...options,
-        issuer,
+        issuer: issuersLike(issuer),
         algorithms,
         clockTolerance: limits.tokenClockToleranceSeconds,
       });
       if ((payload.exp ?? Infinity) * 1000 <= Date.now()) return refuse('has expired');
       // Read again, since JSON.parse rounds a long number, which could then match another person's.
-      const claims = readJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
-      return claims.ok ? ok(objectIn(claims.value)) : refuse('is malformed');
+      const claims = readJwtPart(token, 'claims');
+      return claims ? ok(claims) : refuse('is malformed');
     } catch (error) {
       const code = codeOf(error) ?? '';
       if (code === 'ERR_JWT_CLAIM_VALIDATION_FAILED') return refuse(`is not accepted: ${messageOf(error)}`);

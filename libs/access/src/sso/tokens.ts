@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { fail, limits, ok, type Result } from '#kernel';
+import { fail, limits, ok, textIn, type Result } from '#kernel';
 import { userOf, type SsoUser } from './map-claims.js';
-import type { Provider } from './provider.js';
+import { readJwtPart, type Provider } from './provider.js';
 
 export const isJwt = (text: string): boolean => /^ey[\w-]+\.[\w-]+\.[\w-]*$/.test(text);
 
@@ -29,8 +29,11 @@ export class Tokens {
     // A logout token is signed alike, and a token that is bound to a key (RFC 7800) is no bearer token.
     if (claims.value.events !== undefined || claims.value.cnf !== undefined)
       return fail('unauthenticated', 'The token is not a bearer access token.');
-    const user = userOf(claims.value, subjectClaim);
-    if (user.ok) this.verified.set(token, user.value);
-    return user;
+    const named = userOf(claims.value, subjectClaim);
+    if (!named.ok) return named;
+    const followsRfc9068 = /^(application\/)?at\+jwt$/i.test(textIn(readJwtPart(token, 'header')?.typ));
+    const user = { ...named.value, followsRfc9068 };
+    this.verified.set(token, user);
+    return ok(user);
   }
 }

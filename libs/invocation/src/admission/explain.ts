@@ -5,6 +5,7 @@ import { fail, ok, type Result } from '#kernel';
 import type { Snapshot } from '#snapshot';
 import { admit, type Admission } from './admit.js';
 import { findTool } from './find-tool.js';
+import { refuseCredential } from './refuse-credential.js';
 
 const decisions: Partial<Record<Reason, Explanation['decision']>> = {
   allowed: 'allow',
@@ -19,11 +20,17 @@ export function explain(
   snapshot: Snapshot,
   outbound: Outbound,
   asked: ExplainRequest,
-  subjectClaim = 'sub',
+  subjectClaim?: string,
 ): Result<Explanation> {
   const user = asked.claims && userOf(asked.claims, subjectClaim);
   if (user?.ok === false) return fail('invalid_request', user.error.message);
-  const caller = user ? snapshot.callerOf(user.value) : snapshot.principals.get(asked.principal ?? '');
+  const mapped = user && snapshot.callerOf(user.value);
+  if (mapped?.ok === false) {
+    const { reason, failure: refusal } = refuseCredential(mapped.error);
+    const nothing = { roles: [], rule: null, version: null, arm: null, repairs: [] };
+    return ok({ decision: 'deny', reason, refusal, revision: snapshot.revision, ...nothing });
+  }
+  const caller = mapped?.value ?? snapshot.principals.get(asked.principal ?? '');
   if (!caller) return fail('not_found', `There is no principal ${asked.principal}.`);
   const request = { ...asked, endUser: user?.value.subject ?? asked.endUser };
 

@@ -1,7 +1,9 @@
+import type { Provider } from '#access';
 import { getRecord } from '#audit';
 import type { Invocation } from '#contracts';
-import { fail, foldCase, ok, type Result } from '#kernel';
+import { fail, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
+import { checkTwoPeople, isOwnCall } from './check-approver.js';
 import { invocationOf, type OpenCall } from './open-call.js';
 import type { Store } from './store.js';
 
@@ -15,15 +17,17 @@ export class Approvals {
     id: string,
     decision: 'approved' | 'rejected',
     reason?: string,
+    provider?: Provider,
   ): Promise<Result<Invocation>> {
     const { prisma, keyring } = this.store.platform;
     const record = await getRecord(prisma, id, { calls: 'all', payloads: 'none' });
     if (!record.ok) return record;
     const { principal, endUser } = record.value;
-    const person = approver.sso?.subject ?? approver.name;
-    if (approver.name === principal || foldCase(person) === foldCase(endUser ?? '')) {
+    const requester = { name: principal, endUser, sso: (await this.store.readContext(id))?.sso };
+    if (isOwnCall(approver, requester))
       return fail('forbidden', 'Nobody decides a call that they made, or that was made for them.');
-    }
+    // A rejection lets nothing run, so it needs no such proof.
+    const proven = decision === 'approved' ? await checkTwoPeople(approver, requester, provider) : undefined;
 
     const done = await this.store.attempt(async (step): Promise<Result<OpenCall>> => {
       const call = await step.lock(id);
@@ -34,6 +38,7 @@ export class Approvals {
         );
       }
       if (call.overdue) return fail('conflict', 'The time to decide on this call has run out.');
+      if (proven?.ok === false) return proven;
       step.evidence.decision(call, decision, approver, reason);
       if (decision === 'approved') return ok(await step.enqueue(call, true));
       const message = `Nothing ran: an approver rejected the call${reason ? ` (${reason})` : ''}. Tell the user; do not call it again.`;

@@ -1,3 +1,4 @@
+import { replacedSubject } from '#access';
 import { getRecord } from '#audit';
 import { invocationSchema, type Invocation } from '#contracts';
 import { fail, isId, limits, ok, type Result } from '#kernel';
@@ -14,6 +15,13 @@ const notYours = fail('not_found', 'You have no invocation with this id.');
 const owns = ({ caller, endUser }: Asker, call: Pick<OpenCall, 'principal' | 'endUser'>): boolean =>
   call.principal === caller.name && (!endUser || !call.endUser || call.endUser === endUser);
 
+/** A call that was stored under a token's `sub` stays its caller's, for as long as it has working state. */
+function ownsOpenCall(asker: Asker, call: OpenCall): boolean {
+  const { sso } = asker.caller;
+  const former = sso && replacedSubject(sso.subject, sso.claims);
+  return owns(asker, call) || (former !== undefined && call.principal === `sso:${former}`);
+}
+
 /** What a caller can do with a call that it made earlier. */
 export class OwnCalls {
   constructor(
@@ -25,7 +33,7 @@ export class OwnCalls {
     const { prisma, keyring } = this.store.platform;
     const call = isId(id) ? await this.store.read(id) : undefined;
     if (call)
-      return owns(asker, call)
+      return ownsOpenCall(asker, call)
         ? ok(invocationOf(keyring, await this.watcher.waitFor(call, waitMs)))
         : notYours;
     // Without working state there is only the evidence. The masked payload is for auditors.
@@ -38,7 +46,7 @@ export class OwnCalls {
     if (!isId(id)) return notYours;
     await this.store.change(async (step) => {
       const call = await step.lock(id);
-      if (call && owns(asker, call)) await step.cancel(call, { keyId: asker.caller.keyId });
+      if (call && ownsOpenCall(asker, call)) await step.cancel(call, { keyId: asker.caller.keyId });
     });
     return this.read(asker, id, limits.cancelWaitMs);
   }

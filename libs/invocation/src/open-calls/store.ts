@@ -77,8 +77,21 @@ export class Store {
       [id],
     );
     if (!row) return undefined;
-    const kept = readStored<KeptContext>(unseal(keyring, row.context, id, 'context'));
+    const kept = this.openContext(id, row.context);
     return { call: row, args: unseal(keyring, row.args, id, 'arguments'), kept };
+  }
+
+  /** Undefined once the call has ended. */
+  async readContext(id: string): Promise<KeptContext | undefined> {
+    const { rows } = await this.pool.query<{ context: string | null }>(
+      'SELECT sealed_context AS context FROM open_calls WHERE id = $1',
+      [id],
+    );
+    return rows[0]?.context ? this.openContext(id, rows[0].context) : undefined;
+  }
+
+  private openContext(id: string, sealed: string): KeptContext {
+    return readStored<KeptContext>(unseal(this.platform.keyring, sealed, id, 'context'));
   }
 
   close(): Promise<void> {

@@ -3,7 +3,8 @@ import type { Outbound } from '#connectors';
 import { limits } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
-import { admit, keyEnded, type Admission, type Admitted } from '../admission/admit.js';
+import { admit, type Admission, type Admitted } from '../admission/admit.js';
+import { refuseCredential } from '../admission/refuse-credential.js';
 import type { CallRequest } from '../call.js';
 import type { Job } from '../execution/executor.js';
 import type { Slots } from '../execution/slots.js';
@@ -112,7 +113,7 @@ export class Worker {
           endUser: endUser ?? undefined,
           accepted: true,
         })
-      : keyEnded;
+      : refuseCredential(caller.error);
   }
 
   /** The call as it now stands, or undefined where it was left alone. */
