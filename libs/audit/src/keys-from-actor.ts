@@ -1,14 +1,14 @@
-import type { Db } from '#platform';
+import type { Db, Prisma } from '#platform';
 
-/** Which of these keys the actor issued: itself, or through a key that it had issued. Change events are never dropped. */
-export async function keysFromActor(db: Db, actor: string, ids: readonly string[]): Promise<Set<string>> {
-  if (ids.length === 0) return new Set();
-  const rows = await db.$queryRaw<{ id: string }[]>`
-    WITH RECURSIVE issuers (id, actor, key_id) AS (
-      SELECT id, '', id::uuid FROM unnest(${ids}::text[]) AS id
-      UNION
-      SELECT issuers.id, event.actor, event.key_id FROM issuers
-      JOIN change_events AS event ON event.name = issuers.key_id::text AND event.kind = 'key' AND event.action = 'created')
-    SELECT id FROM issuers WHERE actor = ${actor}`;
-  return new Set(rows.map(({ id }) => id));
+/** The ids of the keys that an actor issued: itself, or through a key that it had issued. Change events are never dropped. */
+export async function keysFromActor(db: Db, actor: string): Promise<Set<string>> {
+  const found = new Set<string>();
+  for (let issuer: Prisma.ChangeEventWhereInput = { actor }; ;) {
+    const where = { kind: 'key', action: 'created', ...issuer };
+    const events = await db.changeEvent.findMany({ where, select: { name: true } });
+    const ids: string[] = events.map(({ name }) => name).filter((id) => !found.has(id));
+    if (ids.length === 0) return found;
+    for (const id of ids) found.add(id);
+    issuer = { keyId: { in: ids } };
+  }
 }

@@ -1,4 +1,4 @@
-import { demoKeysAmong, mappingFromRow, principalFromRow, roleFromRow } from '#access';
+import { demoKeyIds, mappingFromRow, principalFromRow, roleFromRow } from '#access';
 import type { ToolSettings, VersionState } from '#contracts';
 import { paced, readStored } from '#kernel';
 import type { Db, Platform, Prisma } from '#platform';
@@ -31,7 +31,7 @@ export async function loadDelta(db: Db, platform: Platform, previous: Snapshot |
 }
 
 async function serveKeys(db: Db, platform: Platform, rows: Prisma.ApiKeyModel[]): Promise<Patch<ServedKey>> {
-  const demoKeys = await demoKeysAmong(db, platform.servesDemo ? [] : rows);
+  const demoKeys = platform.servesDemo || rows.length === 0 ? new Set() : await demoKeyIds(db);
   return rows.map(({ hash, id, principalName, expiresAt, revokedAt }) => [
     hash,
     revokedAt ? undefined : { id, principal: principalName, expiresAt, needsDemo: demoKeys.has(id) },

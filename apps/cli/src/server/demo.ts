@@ -10,7 +10,7 @@ import { remark } from '../client/print.js';
 import { demoAgent } from './demo-agent.js';
 import type { Lifetime } from './lifetime.js';
 
-// `demoKeysAmong` knows the demo's keys by this actor.
+// `demoKeyIds` knows the demo's keys by this actor.
 const actor = systemActor('demo');
 const options = { dryRun: false, prune: false };
 
