@@ -9,8 +9,9 @@ import { fail, limits, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import { authenticate } from './authenticate.js';
 import { publicUrlOf } from './public-url.js';
-import { databaseAway, sendFailure } from './failures.js';
+import { databaseAway, noRoute, sendFailure } from './failures.js';
 import type { Runtime } from './runtime.js';
+import type { Strangers } from './strangers.js';
 
 /**
  * `caller`: any valid key, token or session. `pipeline`: the same, but the pipeline makes every further decision, so that it is recorded.
@@ -25,6 +26,8 @@ interface RouteOptions {
   readonly bodyBytesMax?: number;
   /** Its errors also have the fields that OpenAI's have. */
   readonly errors?: 'openai';
+  /** A balancer or an orchestrator asks it, and must not wait behind other public routes. */
+  readonly isProbe?: boolean;
 }
 
 declare module 'fastify' {
@@ -32,6 +35,7 @@ declare module 'fastify' {
     access?: Access;
     bodyBytesMax?: number;
     errors?: 'openai';
+    isProbe?: boolean;
   }
   interface FastifyRequest {
     caller?: Caller;
@@ -71,7 +75,7 @@ const isPublicFile = (url: string): boolean => /^\/(openapi\.json$|(docs|assets)
 const keyEnded = fail('unauthenticated', 'The key was revoked, or has expired.');
 
 /** A hook rather than a Nest guard, since it runs before the body is read. */
-export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSessions: boolean): void {
+export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, strangers: Strangers, takesSessions: boolean): void {
   fastify.decorateRequest('caller');
   fastify.decorateRequest('session');
   fastify.addHook('onRoute', (route) => {
@@ -86,7 +90,7 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSes
       if (access === 'public') return done();
       const admit = (found: Result<Caller>): void => {
         const caller = found.ok ? authorize(runtime, found.value, access) : found;
-        if (!caller.ok) return sendFailure(reply, caller.error, challengeOf(runtime, request));
+        if (!caller.ok) return strangers.refuse(request, () => sendFailure(reply, caller.error, challengeOf(runtime, request)));
         request.caller = caller.value;
         return done();
       };
@@ -94,10 +98,12 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, takesSes
       const found = find(request);
       return found instanceof Promise ? void found.then(admit, done) : admit(found);
     };
-  fastify.addHook(
-    'onRequest',
-    check((request) => authenticate(runtime, request, takesSessions)),
-  );
+  const signIn = check((request) => authenticate(runtime, strangers, request, takesSessions));
+  fastify.addHook('onRequest', (request, reply, done) => {
+    if (request.is404) strangers.refuse(request, () => sendFailure(reply, noRoute(request)));
+    else if (request.routeOptions.config.access === 'public') strangers.admitToPublic(request, reply, done);
+    else signIn.call(fastify, request, reply, done);
+  });
   // Minutes can pass before a body has arrived, and the key or its roles may be gone by then.
   fastify.addHook(
     'preValidation',

@@ -12,6 +12,7 @@ import {
 import { err, fail, ok, type Failure, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { Runtime } from './runtime.js';
+import type { Strangers } from './strangers.js';
 
 export const sessionCookie = 'toolgate_session';
 
@@ -27,6 +28,7 @@ const faults = {
 /** Who sent the request: by a key, by a token of the identity provider, or by a session's cookie. */
 export function authenticate(
   runtime: Runtime,
+  strangers: Strangers,
   request: FastifyRequest,
   takesSessions: boolean,
 ): Result<Caller> | Promise<Result<Caller>> {
@@ -41,7 +43,7 @@ export function authenticate(
   if (bearer === undefined) {
     const cookie = takesSessions ? cookieOf(request, sessionCookie) : undefined;
     if (!cookie) return refuseFor('missing');
-    return resumeSession(runtime, cookie).then((resumed) =>
+    return strangers.lookUp(request, cookie, () => resumeSession(runtime, cookie)).then((resumed) =>
       resumed.ok ? checkOrigin(request, resumed.value) : refuseFor(resumed.error),
     );
   }
@@ -49,7 +51,7 @@ export function authenticate(
   const caller = follower.current.authenticate(Buffer.from(bearer, 'latin1'));
   if (caller.ok) return caller;
   if (!tokens || !isJwt(bearer)) return refuseFor(caller.error);
-  return tokens.userOf(bearer).then((user) => {
+  return strangers.lookUp(request, bearer, () => tokens.userOf(bearer)).then((user) => {
     if (!user.ok) return user.error.code === 'unauthenticated' ? refuse('token', user.error) : user;
     const holder = follower.current.callerOf(withActsFor(user.value, request));
     return holder.ok ? holder : refuseFor(holder.error);

@@ -2,7 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { limits, writeJson } from '#kernel';
 import type { Stop } from '#platform';
 import { guardRoutes } from './access.js';
@@ -12,6 +12,7 @@ import { HealthController } from './health.controller.js';
 import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
 import { providersOf, type Runtime } from './runtime.js';
+import { Strangers } from './strangers.js';
 import { takeTurns } from './take-turns.js';
 
 export interface Api {
@@ -36,6 +37,7 @@ export interface Server {
 class EdgeModule {}
 
 export async function createServer(api: Api, runtime: Runtime): Promise<Server> {
+  const strangers = new Strangers();
   const adapter = new FastifyAdapter({
     http: { headersTimeout: limits.headersReceiveMs, connectionsCheckingInterval: 1000 },
     requestTimeout: limits.requestReceiveMs,
@@ -45,14 +47,16 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     skipMiddie: true,
     // A model can invent a long tool name, and that call is recorded too.
     routerOptions: { maxParamLength: limits.urlCharsMax },
-    frameworkErrors: (_error: unknown, _request: unknown, reply: FastifyReply) =>
-      sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
+    frameworkErrors: (_error: unknown, request: FastifyRequest, reply: FastifyReply) =>
+      strangers.refuse(request, () => sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' })),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
   fastify.server.maxConnections = limits.connectionsMax;
-  guardRoutes(fastify, runtime, api.takesSessions ?? false);
-  if (api.carriesCalls)
-    for (const protect of [takeTurns, boundHeldBytes]) protect(fastify, runtime.platform.tally);
+  guardRoutes(fastify, runtime, strangers, api.takesSessions ?? false);
+  if (api.carriesCalls) {
+    takeTurns(fastify, runtime.platform.tally);
+    boundHeldBytes(fastify, runtime.platform);
+  }
   // So that clients move on by themselves, and none sends on a connection just as it is closed.
   fastify.addHook('onSend', (_request, reply, _payload, done) => {
     if (runtime.readiness.leaving) void reply.header('connection', 'close');

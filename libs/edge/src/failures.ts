@@ -27,6 +27,11 @@ export function orThrow<T>(result: Result<T>): T {
 
 export const databaseAway = fail('unavailable', 'Toolgate cannot reach its database. Try again shortly.');
 
+export function noRoute({ method, url }: FastifyRequest): Failure {
+  const path = shorten(url.split('?')[0] ?? '', 200);
+  return { code: 'not_found', message: `There is no route ${method} ${path} on this port. See /docs.` };
+}
+
 export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Bearer'): void {
   if (error.code === 'unauthenticated') void reply.header('www-authenticate', challenge);
   // Closing on a client that is still sending would give it a broken pipe in place of this answer.
@@ -77,13 +82,7 @@ export class FailureFilter implements ExceptionFilter {
   private failureOf(error: unknown, request: FastifyRequest): Failure {
     if (error instanceof Failed) return error.failure;
     const status = error instanceof HttpException ? error.getStatus() : 500;
-    if (status === 404) {
-      const path = shorten(request.url.split('?')[0] ?? '', 200);
-      return {
-        code: 'not_found',
-        message: `There is no route ${request.method} ${path} on this port. See /docs.`,
-      };
-    }
+    if (status === 404) return noRoute(request);
     if (status === 413) {
       return {
         code: 'too_large',

@@ -14,13 +14,13 @@ export class HealthController {
   constructor(private readonly readiness: Readiness) {}
 
   @Get('healthz')
-  @Route({ access: 'public', summary: 'Whether the process is alive', returns: healthSchema })
+  @Route({ access: 'public', isProbe: true, summary: 'Whether the process is alive', returns: healthSchema })
   health(): Health {
     return { status: 'ok' };
   }
 
   @Get('readyz')
-  @Route({ access: 'public', summary: 'Whether it can serve requests', returns: healthSchema })
+  @Route({ access: 'public', isProbe: true, summary: 'Whether it can serve requests', returns: healthSchema })
   ready(): Health {
     return orThrow(this.readiness.check());
   }

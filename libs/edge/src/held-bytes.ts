@@ -1,45 +1,44 @@
 import { Transform } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { limits } from '#kernel';
-import type { Tally } from '#platform';
+import { limits, MemoryEstimate } from '#kernel';
+import type { Holding, Platform } from '#platform';
 import { shed } from './failures.js';
 
-/**
- * Bounds the memory of requests and replies. Nobody may hold more than is left free, so a flood from one principal
- * leaves room for the next. Bytes count as they arrive, so announcing a large body reserves nothing.
- */
-export function boundHeldBytes(fastify: FastifyInstance, tally: Tally): void {
-  const byPrincipal = new Map<string, number>();
-  let total = 0;
-  const add = (name: string, bytes: number): void => {
-    const own = (byPrincipal.get(name) ?? 0) + bytes;
-    total += bytes;
-    if (own > 0) byPrincipal.set(name, own);
-    else byPrincipal.delete(name);
-  };
-  const holdings = new WeakMap<FastifyRequest, Holding>();
+/** As it came, as text, and as the text and the bytes that are sent on. */
+const copiesOfStrings = 4;
+
+/** A body this small stays within `heldBytesEach`, whatever it parses to. */
+const smallBodyBytes = 1024;
+
+/** Sheds requests for which there is no memory. Bytes count as they arrive, so announcing a large body reserves nothing. */
+export function boundHeldBytes(fastify: FastifyInstance, { heldBytes, tally }: Platform): void {
+  const holdings = new WeakMap<FastifyRequest, SharedHolding>();
 
   fastify.addHook('preParsing', (request, reply, payload, done) => {
     const name = request.caller?.name;
     if (name === undefined) return done();
     // Its client left while it waited for its turn.
     if (request.raw.socket.destroyed) return void reply.hijack();
-    const holding = new Holding((bytes) => add(name, bytes));
-    holdings.set(request, holding);
-    whenOver(reply, holding.use());
+    const holding = heldBytes.open(name);
+    const shared = new SharedHolding(holding);
+    holdings.set(request, shared);
+    whenOver(reply, shared.use());
     const admits = (bytes: number): boolean => {
-      const fits = (byPrincipal.get(name) ?? 0) + bytes < limits.heldBytesMax - total;
-      if (fits) holding.add(bytes);
-      else shed(reply, tally);
-      return fits;
+      // Capped, so that any body within its own limit is served by an idle gateway.
+      if (holding.tryAdd(Math.min(bytes, limits.heldBytesEachMax - holding.bytes))) return true;
+      // At once, or bodies that arrive together would all be shed for each other's sake.
+      holding.release();
+      shed(reply, tally);
+      return false;
     };
     if (!admits(limits.heldBytesEach)) return undefined;
     const { 'content-length': length = 0, 'transfer-encoding': chunked } = request.headers;
-    if (!chunked && Number(length) <= limits.heldBytesEach) return done();
+    if (!chunked && Number(length) <= smallBodyBytes) return done();
+    const estimate = new MemoryEstimate(copiesOfStrings);
     // After a refusal the rest is read and dropped, and the body never ends, so nothing runs.
     const counted = new Transform({
       transform: (chunk: Buffer, _encoding, next) =>
-        next(null, !reply.sent && admits(chunk.length) ? chunk : undefined),
+        next(null, !reply.sent && admits(estimate.of(chunk)) ? chunk : undefined),
       flush: (end) => reply.sent || end(),
     });
     return done(null, payload.pipe(counted));
@@ -68,21 +67,23 @@ export function boundHeldBytes(fastify: FastifyInstance, tally: Tally): void {
 }
 
 /** One request's bytes, which count until its last user is done. */
-class Holding {
-  private bytes = 0;
+class SharedHolding {
   private users = 0;
+  private released = 0;
 
-  constructor(private readonly count: (bytes: number) => void) {}
+  constructor(private readonly holding: Holding) {}
 
   add(bytes: number): void {
-    if (this.users === 0) return;
-    this.bytes += bytes;
-    this.count(bytes);
+    if (this.users > 0) this.holding.add(bytes);
   }
 
   use(): () => void {
-    if (this.users++ === 0) this.count(this.bytes);
-    return () => (--this.users === 0 ? this.count(-this.bytes) : undefined);
+    if (this.users++ === 0) this.holding.add(this.released);
+    return () => {
+      if (--this.users > 0) return;
+      this.released = this.holding.bytes;
+      this.holding.release();
+    };
   }
 }
 

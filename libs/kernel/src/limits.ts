@@ -38,10 +38,18 @@ export const limits = {
   acceptTurnsMax: 32,
   /** One principal can have half. That is a third of a second of small calls. */
   waitingRequestsMax: 2048,
-  /** Bodies and replies that the gateway holds at once. Past this, requests are shed. */
+  /** Bodies and replies that a process holds at once. Past this, requests are shed and replies wait. */
   heldBytesMax: 256 * MiB,
   /** What a request is taken to hold besides a large body or reply. */
   heldBytesEach: 32 * KiB,
+  /** The most that one request counts for. Under half, which is all that one principal can have. */
+  heldBytesEachMax: 112 * MiB,
+  /** Of each kind of request that has no principal: refusals, probes and pages. About a twentieth of a core. */
+  strangersPerSecond: 500,
+  failedLookupsPerSecond: 100,
+  /** Pipelined on one connection. Past this, it is closed. */
+  pacedRequestsEachMax: 16,
+  knownCredentialsMax: 50_000,
   /** As many as OpenAI lets a request offer. */
   toolCallsMax: 128,
   endUserCharsMax: 256,

@@ -1,5 +1,6 @@
 export * from './database.js';
 export * from './every.js';
+export * from './held-bytes.js';
 export * from './job-queue.js';
 export * from './keyring.js';
 export * from './listen.js';

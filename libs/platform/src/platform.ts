@@ -1,5 +1,6 @@
 import { newId, OperatorError, writeJson } from '#kernel';
 import { createPrisma, type PrismaClient } from './database.js';
+import { HeldBytes } from './held-bytes.js';
 import { Keyring } from './keyring.js';
 import type { Log } from './log.js';
 import { migrate } from './migrate.js';
@@ -22,6 +23,7 @@ export interface Observer {
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
+  readonly heldBytes = new HeldBytes();
   /** Set where metrics are served. */
   observer?: Observer;
   /** Set by `--demo`, before the first snapshot is loaded. */

@@ -27,7 +27,8 @@ export class HttpUpstream {
     if (!request.ok) return request;
     const { target: path, body, headers: own } = request.value;
 
-    return ok(async ({ invocationId, traceparent, signal }) => {
+    return ok(async (attempt) => {
+      const { invocationId, traceparent, signal } = attempt;
       const presented = await this.#credentials.present(dispatcher, signal, { onBehalf, invocationId });
       if (!presented.ok) return presented.error;
       const fixed = presented.value.headers;
@@ -43,7 +44,7 @@ export class HttpUpstream {
         'idempotency-key': invocationId,
       };
       const options = { origin: this.#url.origin, path, method: binding.method, headers, body };
-      return exchangeOf(await sendRequest(dispatcher, options, signal), presented.value);
+      return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt);
     });
   }
 }

@@ -3,11 +3,11 @@ import type { Transform } from 'node:stream';
 import { MIMEType, TextDecoder } from 'node:util';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import { hideEchoes } from '#arguments';
-import { err, limits, ok, readJson, type Json, type Result } from '#kernel';
+import { err, limits, MemoryEstimate, ok, readJson, type Json, type Result } from '#kernel';
 import type { Body, Exchange } from '../exchange.js';
 import type { Presented } from '../outbound/credentials.js';
 import { readRetryAfter } from '../outbound/headers.js';
-import type { Breakage, RawReply } from './send-request.js';
+import type { Breakage, RawReply, Reading } from './send-request.js';
 
 type Bytes = Pick<RawReply, 'bytes' | 'partial'>;
 
@@ -16,11 +16,12 @@ const textual = /^text\/|[/+-](json|xml|yaml|javascript|csv|ndjson|jsonl|graphql
 export async function exchangeOf(
   reply: Result<RawReply, Breakage>,
   { secrets, renew }: Presented,
+  reading: Reading,
 ): Promise<Exchange> {
   if (!reply.ok) return { kind: 'broken', ...reply.error };
   const { status, headers } = reply.value;
   if (status === 401) renew?.();
-  const read = await readReply(reply.value);
+  const read = await readReply(reply.value, reading);
   if (!read.ok) return { kind: 'broken', sent: true, lasting: true, cause: read.error };
   return {
     kind: 'reply',
@@ -48,7 +49,7 @@ export function hideInBytes(bytes: Buffer, secrets: readonly string[]): void {
 }
 
 /** Turns a reply's bytes into a JSON value, text, null or binary content. */
-async function readReply(reply: RawReply): Promise<Result<Body, string>> {
+async function readReply(reply: RawReply, reading: Reading): Promise<Result<Body, string>> {
   const header = (name: string): string => [reply.headers[name] ?? ''].flat().join(',');
   let body: Bytes | undefined = reply;
   const codings =
@@ -56,10 +57,11 @@ async function readReply(reply: RawReply): Promise<Result<Body, string>> {
       .toLowerCase()
       .match(/gzip|deflate|br|zstd|compress/g) ?? [];
   for (const coding of codings.reverse()) {
-    if (body.bytes.length > 0) body = await decompress(body, coding);
+    if (body.bytes.length > 0) body = await decompress(body, coding, reading);
     if (!body) return err(`its ${coding} body could not be decompressed`);
   }
-  const { bytes, partial } = body;
+  const { bytes } = body;
+  let { partial } = body;
   if (bytes.length === 0) return ok({ kind: 'value', value: null });
 
   const { essence, decoder } = contentType([reply.headers['content-type']].flat().at(-1));
@@ -68,6 +70,12 @@ async function readReply(reply: RawReply): Promise<Result<Body, string>> {
     : isUtf8(bytes) && !bytes.includes(0);
   if (!isText || !decoder)
     return ok({ kind: 'binary', mimeType: essence ?? 'application/octet-stream', bytes, partial });
+  if (bytes.length > limits.heldBytesEach) {
+    const parsed = new MemoryEstimate(1).of(bytes);
+    // Millions of tiny objects. Its start is shown as text, as for a reply that is too long.
+    partial ||= parsed > limits.heldBytesMax;
+    reading.holding?.add(partial ? bytes.length : parsed);
+  }
   const text = decoder.decode(bytes);
   return ok({ kind: 'value', value: partial ? text : valueOfText(text, essence), partial });
 }
@@ -100,13 +108,15 @@ function decompressor({ bytes, partial }: Bytes, coding: string): Transform | un
   return coding === 'gzip' || coding === 'deflate' ? createUnzip(options) : undefined;
 }
 
-async function decompress(body: Bytes, coding: string): Promise<Bytes | undefined> {
+async function decompress(body: Bytes, coding: string, { signal, holding }: Reading): Promise<Bytes | undefined> {
   const stream = decompressor(body, coding);
   if (!stream) return undefined;
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of stream.end(body.bytes) as AsyncIterable<Buffer>) {
+      await holding?.addOrWait(chunk.length, signal);
+      signal.throwIfAborted();
       chunks.push(chunk);
       size += chunk.length;
       if (size > limits.replyBytesMax)

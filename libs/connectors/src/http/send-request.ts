@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { err, extend, limits, ok, type Result } from '#kernel';
+import type { Holding } from '#platform';
 import { describeBreakage } from '../outbound/breakage.js';
 
 export interface RawReply {
@@ -16,11 +17,17 @@ export interface Breakage {
   readonly cause: string;
 }
 
+export interface Reading {
+  readonly signal: AbortSignal;
+  /** Counts the reply as it arrives. */
+  readonly holding?: Holding;
+}
+
 /** One request, with no redirect and no retry. Uses the low-level API, which alone tells whether it left. */
 export function sendRequest(
   dispatcher: Dispatcher,
   options: Dispatcher.DispatchOptions,
-  signal: AbortSignal,
+  { signal, holding }: Reading,
   /** May give a function that takes the body as it arrives, which is then not kept. */
   onHeaders?: (headers: RawReply['headers']) => ((chunk: Buffer) => void) | undefined,
 ): Promise<Result<RawReply, Breakage>> {
@@ -38,7 +45,7 @@ export function sendRequest(
     const broken = (cause: string, lasting = false): void =>
       settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
-      settle(ok(extend(head, { bytes: Buffer.concat(chunks).subarray(0, limits.replyBytesMax), partial })));
+      settle(ok(extend(head, { bytes: Buffer.concat(chunks.splice(0)).subarray(0, limits.replyBytesMax), partial })));
     function onAbort(): void {
       broken('it was stopped');
       request?.abort(new Error('stopped'));
@@ -59,9 +66,14 @@ export function sendRequest(
       onResponseData(controller, chunk) {
         take(chunk);
         size += chunk.length;
-        if (size <= limits.replyBytesMax) return;
-        whole(true);
-        controller.abort(new Error('too long'));
+        if (size > limits.replyBytesMax) {
+          whole(true);
+          return controller.abort(new Error('too long'));
+        }
+        const room = holding?.addOrWait(chunk.length, signal);
+        if (!room) return;
+        controller.pause();
+        void room.then(() => signal.aborted || controller.resume());
       },
       onResponseEnd: () => whole(false),
       onResponseError(_controller, error) {

@@ -1,9 +1,13 @@
-import { isObject, jsonBytes, setMember, type Json, type JsonObject } from '#kernel';
+import { isObject, jsonBytes, readStored, setMember, writeJson, type Json, type JsonObject } from '#kernel';
 
 /** Returns `value` itself if its JSON fits in `bytesMax`, and otherwise a shorter value of the same shape. */
 export function cutToFit(value: Json, bytesMax: number): Json {
-  return fit(value, jsonBytes(value), bytesMax) ?? null;
+  const cut = fit(value, jsonBytes(value), bytesMax) ?? null;
+  return cut === value ? value : detached(cut);
 }
+
+/** A parsed string is a view of the text that it came from, and keeps all of that in memory. */
+export const detached = (part: Json): Json => readStored(writeJson(part));
 
 export const cutMark = '…[cut]';
 

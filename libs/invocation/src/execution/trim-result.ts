@@ -10,7 +10,7 @@ import {
   type Json,
   type JsonObject,
 } from '#kernel';
-import { cutToFit } from './cut-to-fit.js';
+import { cutToFit, detached } from './cut-to-fit.js';
 
 type Trimmed = Pick<Outcome, 'result' | 'content' | 'truncated'>;
 
@@ -43,7 +43,7 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
         pick.map((path) => path.split('.')),
       )
     : body.value;
-  if (jsonBytes(value) <= bytesMax && !body.partial) return { result: value };
+  if (jsonBytes(value) <= bytesMax && !body.partial) return { result: pick ? detached(value) : value };
   return { result: cutToFit(value, bytesMax - noticeBytes), truncated: true };
 }
 
