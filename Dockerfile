@@ -16,6 +16,8 @@ COPY --from=build /app/dist dist
 COPY --from=build /app/prisma prisma
 COPY --from=build /app/examples examples
 RUN ln -s /app/bin/toolgate.js /usr/local/bin/toolgate
+# As this user, stdio MCP servers are refused: Docker forbids the namespaces that would confine them. With --user root,
+# each runs as a user of its own. See docs/mcp-servers.md.
 USER node
 EXPOSE 8080 8081
 ENTRYPOINT ["toolgate"]

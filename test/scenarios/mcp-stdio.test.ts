@@ -1,21 +1,22 @@
-import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { clientKinds, mcpClient } from '../support/mcp.js';
 import { root, scratchFolder, toolgate } from '../support/process.js';
+import { pidOf, testServer } from '../support/stdio.js';
 import { serverEnv, startToolgate, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 
 const file = join(scratchFolder(), 'servers.json');
-const node = (script: string, more = {}) => ({
-  command: process.execPath,
-  args: [join(root, script)],
-  ...more,
-});
 const mcpServers = {
-  everything: node('node_modules/@modelcontextprotocol/server-everything/dist/index.js'),
-  stubborn: node('test/support/stdio-server.mjs', {
+  // Not confined, since the checkout may be closed to other users.
+  everything: {
+    command: process.execPath,
+    args: [join(root, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js')],
+    sandbox: false,
+  },
+  stubborn: testServer([], {
     env: { COLOUR: 'red', API_TOKEN: 'its-own-token-1', STORE: 'postgres://u:its-own-password@db/a' },
+    sandbox: false,
   }),
   missing: { command: '/no/such/program' },
 };
@@ -24,8 +25,6 @@ writeFileSync(file, JSON.stringify({ mcpServers }));
 const world = useToolgate(() => ({ TOOLGATE_STDIO_FILE: file }));
 const importOf = async (name: string) =>
   (await world.owner.post(`/api/upstreams/${name}/import`, { prefix: '' })).body;
-const isAlive = (pid: number) =>
-  /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
 
 beforeAll(async () => {
   await world.owner.apply({
@@ -67,11 +66,11 @@ test.each(clientKinds)("the %s client lists and calls the reference server's too
   expect(steps.slice(0, 2)).toEqual([1, 2]);
 });
 
-test("a child is shared, and gets none of the gateway's settings", async () => {
+test("a caller's calls share a child, which gets none of the gateway's settings", async () => {
   const [first, second] = await Promise.all(
     [1, 2].map(async () => (await world.caller.invoke('about')).body.result),
   );
-  expect(first.pid).toBe(second.pid);
+  expect(first.self).toBe(second.self);
   expect(first.env).toEqual({
     PATH: process.env.PATH,
     HOME: process.env.HOME,
@@ -82,13 +81,13 @@ test("a child is shared, and gets none of the gateway's settings", async () => {
 });
 
 test('a crash leaves a write unknown, and restarts come ever more slowly', async () => {
-  const before = (await world.caller.invoke('about')).body.result.pid;
+  const before = (await world.caller.invoke('about')).body.result.self;
   expect((await world.caller.invoke('crash')).body).toMatchObject({
     status: 'unknown',
     error: { message: expect.stringContaining('ended with 3') },
   });
   await until(
-    async () => ![undefined, before].includes((await world.caller.invoke('about')).body.result?.pid),
+    async () => ![undefined, before].includes((await world.caller.invoke('about')).body.result?.self),
   );
   await until(async () => /started again in/.test((await world.caller.invoke('crash')).body.error.message));
   expect((await world.caller.invoke('echo', { message: 'still here' })).status).toBe(200);
@@ -96,10 +95,10 @@ test('a crash leaves a write unknown, and restarts come ever more slowly', async
 
 test.each(['SIGTERM', 'SIGKILL'] as const)('a child dies with its gateway, on %s', async (signal) => {
   const other = await startToolgate(world.database, { TOOLGATE_STDIO_FILE: file });
-  const { pid } = (await world.caller.on(other).invoke('about')).body.result;
-  expect(isAlive(pid)).toBe(true);
+  const { self } = (await world.caller.on(other).invoke('about')).body.result;
+  expect(pidOf(self)).toBeDefined();
   await other.command.stop(signal);
-  await until(() => !isAlive(pid));
+  await until(() => !pidOf(self));
 });
 
 test("only the operator's file starts a program", async () => {

@@ -36,6 +36,7 @@ describe.each(['2026-07-28', '2025-11-25', '2025-06-18'])('in revision %s', (rev
   test('a call is one request, and numbers keep their digits both ways', async () => {
     const { server, name } = await connected({ revision });
     server.answers('{"content":[],"structuredContent":{"id":1844674407370955161}}');
+    if (revision !== '2026-07-28') await world.caller.invoke(`${name}_work`);
     const before = server.http.requests.length;
     const replies = await Promise.all(
       [1, 2, 3].map(() => world.caller.invoke(`${name}_work`, '{"id":1844674407370955163}')),
@@ -63,6 +64,8 @@ describe('calls', () => {
     'a lost session, told by %i, is made again, and a write runs once',
     async (status) => {
       const { server, call } = await connected();
+      await call();
+      server.calls = [];
       server.sessions.clear();
       server.forgottenStatus = status;
       expect(await Promise.all([call(), call()])).toMatchObject([{ result: 'done' }, { result: 'done' }]);

@@ -34,6 +34,8 @@ export class ScriptedServer {
   tools: unknown[] = [{ name: 'work', description: 'Works.', inputSchema: { type: 'object' } }];
   sessions = new Set<string>();
   forgottenStatus = 404;
+  /** False for a server of an old revision that gives no session. */
+  givesSessions = true;
   /** The calls that it ran. */
   calls: any[] = [];
   list = (_cursor?: string): object => ({ tools: this.tools });
@@ -55,7 +57,7 @@ export class ScriptedServer {
       );
   }
 
-  private route(revision: string, { body, headers }): Handler {
+  private route(revision: string, { body, headers, method: verb }): Handler {
     const { id, method, params } = JSON.parse(body || '{}');
     const reply = (result: object, more = {}) => json({ jsonrpc: '2.0', id, result }, 200, more);
     const refuse = (status: number) =>
@@ -72,16 +74,17 @@ export class ScriptedServer {
         });
     } else if (method === 'initialize') {
       const session = `s-${this.http.requests.length}`;
-      this.sessions.add(session);
+      if (this.givesSessions) this.sessions.add(session);
       return reply(
         { protocolVersion: revision, capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' } },
-        { 'mcp-session-id': session },
+        this.givesSessions ? { 'mcp-session-id': session } : {},
       );
-    } else if (!this.sessions.has(headers['mcp-session-id']))
+    } else if (this.givesSessions && !this.sessions.has(headers['mcp-session-id']))
       return refuse(headers['mcp-session-id'] ? this.forgottenStatus : 400);
     if (headers['mcp-protocol-version'] !== revision) return refuse(400);
+    if (verb === 'DELETE' && this.sessions.delete(headers['mcp-session-id'])) return json({});
     if (method === 'tools/list') return reply(this.list(params?.cursor));
-    if (method === 'tools/call') this.calls.push({ ...params, id });
+    if (method === 'tools/call') this.calls.push({ ...params, id, session: headers['mcp-session-id'] });
     else if (body) return (response) => response.writeHead(202).end();
     return this.onCall(this.calls.at(-1).id);
   }

@@ -19,7 +19,7 @@ export type Body =
     };
 
 /** What came of one attempt. The connector reports; the pipeline decides what it means. */
-export type Exchange =
+export type Exchange = (
   | {
       readonly kind: 'reply';
       readonly status?: number;
@@ -29,7 +29,18 @@ export type Exchange =
       readonly staleToken?: boolean;
     }
   /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
-  | { readonly kind: 'broken'; readonly sent: boolean; readonly lasting?: boolean; readonly cause: string };
+  | {
+      readonly kind: 'broken';
+      readonly sent: boolean;
+      readonly lasting?: boolean;
+      readonly cause: string;
+      /** The gateway's own limit that this caller met. It says nothing of the upstream's health. */
+      readonly limit?: 'children' | 'restarts';
+    }
+) & {
+  /** The caller's earlier MCP session had ended, so this went to a new one. */
+  readonly sessionLost?: boolean;
+};
 
 export interface Attempt {
   /** The same for every attempt of a call, so an upstream can tell a repeat. */
@@ -55,7 +66,11 @@ export interface OnBehalf {
 }
 
 /** A request that is ready to go. Making one sends nothing. */
-export type Send = (attempt: Attempt) => Promise<Exchange>;
+export interface Send {
+  (attempt: Attempt): Promise<Exchange>;
+  /** Keeps room for the request, where that can run out. Gives what frees it, or undefined if there is none. */
+  reserve?: () => (() => void) | undefined;
+}
 
 /** An upstream's own words, from where error bodies usually keep them. */
 export function complaintIn(body: Json | undefined): string | undefined {

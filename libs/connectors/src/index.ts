@@ -21,7 +21,9 @@ export { isFormType, isJsonType, isMultipartType, isTextType } from './http/buil
 export { valueOfText } from './http/read-reply.js';
 export * from './mcp/mcp-upstream.js';
 export * from './mcp/mirrored-headers.js';
-export type { StdioServer } from './mcp/stdio-channel.js';
+export { confine } from './mcp/sandbox/confine.js';
+export type { Guarded, StdioServer } from './mcp/sandbox/launch.js';
+export { McpSessions } from './mcp/sessions.js';
 export * from './mcp/stdio-servers.js';
 export * from './outbound/identity.js';
 export { guardedFetch } from './outbound/guarded-fetch.js';

@@ -56,6 +56,10 @@ export const upstreamSettingsSchema = z.object({
   oauth: z.object(oauthSchema.shape).optional(),
   identity: z.boolean().optional().describe('Send a signed token that says who is calling.'),
   trustAnnotations: z.boolean().optional().describe("Take an MCP tool's effect from its own hints."),
+  sessions: z
+    .enum(['per-caller', 'shared'])
+    .optional()
+    .describe('Whether each caller has its own session with an MCP server. The default is per-caller.'),
   checkSeconds: z
     .int()
     .min(0)
@@ -73,6 +77,7 @@ const kindsOfField: Readonly<Record<string, readonly UpstreamKind[]>> = {
   oauth: ['http', 'mcp'],
   identity: ['http', 'mcp'],
   trustAnnotations: ['mcp'],
+  sessions: ['mcp'],
   checkSeconds: ['mcp'],
 };
 

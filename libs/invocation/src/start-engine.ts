@@ -1,5 +1,5 @@
 import { Recorder } from '#audit';
-import { addressPolicy, guardedAgent, Webhook, type StdioServers } from '#connectors';
+import { addressPolicy, guardedAgent, Webhook, type Outbound } from '#connectors';
 import { limits } from '#kernel';
 import {
   connectRedis,
@@ -52,7 +52,7 @@ export async function startEngine(
   platform: Platform,
   follower: Follower,
   settings: Settings,
-  stdio: StdioServers,
+  mcp: Omit<Outbound, 'dispatcher'>,
 ): Promise<Engine> {
   const { tally, databaseUrl } = platform;
   const queue = await openJobQueue(platform, settings.redisUrl);
@@ -67,7 +67,7 @@ export async function startEngine(
 
   const tracer = settings.traces.url ? await startTracer(settings.traces.service) : noTracer;
 
-  const outbound = { dispatcher, stdio };
+  const outbound = { dispatcher, ...mcp };
   const inFlight = new InFlight();
   const recorder = new Recorder(platform);
   const rateLimits = new RateLimits(platform);

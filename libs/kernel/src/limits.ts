@@ -111,6 +111,16 @@ export const limits = {
   stdioStartMsMax: 60 * second,
   stdioServersMax: 32,
   stdioBackoffMsMax: 30 * second,
+  /** Of one stdio server, in one process. Past this, a caller who has none is refused. */
+  stdioChildrenMax: 16,
+  /** With one HTTP server, from one process. Past this, the least recently used is closed. */
+  mcpSessionsMax: 1000,
+  mcpSessionIdleMs: 10 * minute,
+  mcpSessionSweepEveryMs: 1 * second,
+  /** For a server to answer that a session is over. */
+  mcpSessionEndMsMax: 2 * second,
+  /** For remembering who had a session, to tell them that it has ended. About 40,000 callers. */
+  mcpCallersBytesMax: 8 * MiB,
   /** Long enough for the clocks of two machines to differ. */
   identitySeconds: 60,
 

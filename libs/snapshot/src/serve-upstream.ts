@@ -21,13 +21,14 @@ export function serveUpstream(
     api = 'chat',
     oauth,
     identity,
+    sessions,
     checkSeconds = kind === 'mcp' ? limits.driftCheckSecondsDefault : 0,
     maxConcurrent = limits.upstreamConcurrencyDefault,
   } = entryOfUpstream(row);
   const access = { url, oauth, ...secrets, identity: identity ? new Identity(keyring) : undefined };
   const clients = {
     http: () => new HttpUpstream(access),
-    mcp: () => new McpUpstream(access),
+    mcp: () => new McpUpstream(access, { name, revision: row.revision, shared: sessions === 'shared' }),
     model: () => new ModelUpstream(url, secrets.headers, api),
   };
   return { name, client: clients[kind](), identity, checkSeconds, maxConcurrent, revision: row.revision };

@@ -1,9 +1,17 @@
 import { once } from 'node:events';
 import { Provider } from '#access';
-import { addressPolicy, describeBreakage, guardedAgent, guardedConnector } from '#connectors';
+import {
+  addressPolicy,
+  confine,
+  describeBreakage,
+  guardedAgent,
+  guardedConnector,
+  type StdioServer,
+} from '#connectors';
 import { stdioNameOf } from '#contracts';
 import { limits, messageOf } from '#kernel';
 import { connectRedis, Tally, createLog, type Settings } from '#platform';
+import { guardedPaths } from '../server/guarded-paths.js';
 import { readStdioFile } from '../server/stdio-file.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
@@ -31,7 +39,7 @@ export async function checkServices(
   async function upstream(url: string): Promise<Verdict> {
     const name = stdioNameOf(url);
     if (!name) return reach(url);
-    if (!Object.hasOwn(await readStdioFile(stdioFile), name))
+    if (!(await readStdioFile(stdioFile)).has(name))
       throw new Error(`TOOLGATE_STDIO_FILE has no server ${name}.`);
     return fine('It is in TOOLGATE_STDIO_FILE, and was not started.');
   }
@@ -51,14 +59,32 @@ export async function checkServices(
     traces.url && check('Traces', () => reach(traces.url ?? '')),
     stdioFile &&
       check('Stdio servers', async () =>
-        fine(`${stdioFile} names ${Object.keys(await readStdioFile(stdioFile)).length}.`),
+        fine(`${stdioFile} names ${(await readStdioFile(stdioFile)).size}.`),
       ),
     // The demo's shop runs inside a server, and only while that does.
     ...upstreams
       .filter(({ name }) => name !== 'demo-shop')
       .map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
   ];
-  return Promise.all(checks.filter((found) => found instanceof Promise));
+  const findings = await Promise.all(checks.filter((found) => found instanceof Promise));
+  return [...findings, ...(await checkSandboxes(settings))];
+}
+
+/** It runs a shell in each server's sandbox, and not the server. */
+async function checkSandboxes(settings: Settings): Promise<Finding[]> {
+  // A bad file has its own finding.
+  const servers = await readStdioFile(settings.stdioFile).catch(() => new Map<string, StdioServer>());
+  return Promise.all(
+    [...servers].map(([name, server]) =>
+      check(`Stdio server ${name}`, async () => {
+        const launcher = await confine(name, server, guardedPaths(settings));
+        if (!launcher.ok) throw new Error(`It would not start, because ${launcher.error}.`);
+        return server.sandbox
+          ? fine(`It runs ${launcher.value.how}.`)
+          : warning(`It has "sandbox": false, so it can read the gateway's secrets.`);
+      }),
+    ),
+  );
 }
 
 async function checkRedis(url: string, tally: Tally): Promise<Verdict> {

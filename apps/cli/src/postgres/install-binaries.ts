@@ -21,7 +21,7 @@ const defaultMajor = parseInt(npmVersion);
 const marker = 'installed';
 
 /** Root's is outside its home, where the server's account can read it. */
-const cacheFolder = (): string =>
+export const cacheFolder = (): string =>
   join(
     process.getuid?.() === 0 ? '/var/cache' : process.env.XDG_CACHE_HOME || join(homedir(), '.cache'),
     'toolgate',

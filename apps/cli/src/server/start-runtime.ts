@@ -1,13 +1,15 @@
 import { Provider, Tokens } from '#access';
 import { Agents } from '#agent';
 import { Keeper, keepPartitions, Search, sweepOverdue } from '#audit';
-import { StdioServers } from '#connectors';
+import { McpSessions, StdioServers } from '#connectors';
 import { Readiness, type Runtime } from '#edge';
 import { startEngine } from '#invocation';
-import type { Platform, Settings } from '#platform';
+import { limits } from '#kernel';
+import { every, type Platform, type Settings } from '#platform';
 import { judgeRollouts } from '#releases';
 import { Router } from '#routing';
 import { Follower } from '#snapshot';
+import { guardedPaths } from './guarded-paths.js';
 import type { Lifetime } from './lifetime.js';
 import { readStdioFile } from './stdio-file.js';
 
@@ -23,10 +25,23 @@ export async function startRuntime(
   const follower = await Follower.start(platform);
   lifetime.add(() => follower.close());
   lifetime.add(judgeRollouts(platform, () => follower.current.hasRollouts));
-  const stdio = new StdioServers(await readStdioFile(settings.stdioFile), platform.log);
+  const servers = await readStdioFile(settings.stdioFile);
+  const stdio = new StdioServers(servers, guardedPaths(settings), platform.log);
   lifetime.add(() => stdio.close());
-  const engine = await startEngine(platform, follower, settings, stdio);
+  const sessions = new McpSessions(
+    ({ name, revision }) => follower.current.upstreams.get(name)?.revision === revision,
+  );
+  const engine = await startEngine(platform, follower, settings, { stdio, sessions });
   lifetime.add(engine.close);
+  // Before the engine closes the connections on which servers are told.
+  lifetime.add(() => sessions.close());
+  lifetime.add(
+    every(
+      limits.mcpSessionSweepEveryMs,
+      () => Promise.resolve(sessions.sweep()),
+      (error) => platform.tally.note('sweep_failed', { err: error }),
+    ),
+  );
   lifetime.add(engine.cut);
   const router = new Router(follower);
   const agents = new Agents({ platform, follower, engine, router });

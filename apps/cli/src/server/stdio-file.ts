@@ -21,6 +21,7 @@ const stdioFile = z.object({
         args: z.array(text).default([]),
         env: z.record(z.string().regex(/^\w+$/, "is not a variable's name"), text).default({}),
         cwd: text.optional(),
+        sandbox: z.boolean().default(true),
       }),
     )
     .refine(
@@ -30,13 +31,13 @@ const stdioFile = z.object({
 });
 
 /** The only programs that Toolgate ever starts for an upstream. */
-export async function readStdioFile(file: string | undefined): Promise<Record<string, StdioServer>> {
-  if (file === undefined) return {};
+export async function readStdioFile(file: string | undefined): Promise<Map<string, StdioServer>> {
+  if (file === undefined) return new Map();
   const read = await readDocument(await readInput(file, limits.manifestBytesMax), undefined, {
     name: 'file',
   });
   const parsed = read.ok ? parseRequest(stdioFile, read.value) : read;
-  if (parsed.ok) return parsed.value.mcpServers;
+  if (parsed.ok) return new Map(Object.entries(parsed.value.mcpServers));
   throw new OperatorError(
     `TOOLGATE_STDIO_FILE: ${parsed.error.message.replace('The request is not valid. ', '')}`,
   );

@@ -24,7 +24,7 @@ export const asText = (text: string, isError?: true): object => ({
 export const asRefusal = (error: Failure): object => asText(writeJson({ status: 'refused', error }), true);
 
 export function asMcpResult(invocation: Invocation): object {
-  const { id, status, result, content, degraded, truncated } = invocation;
+  const { id, status, result, content, truncated } = invocation;
   const _meta = { 'toolgate/invocationId': id };
   if (isOpen(status)) {
     const notice =
@@ -39,7 +39,7 @@ export function asMcpResult(invocation: Invocation): object {
   }
   if (result === undefined)
     return { ...asText(writeJson({ status, id, notice: 'Its result is no longer kept.' })), _meta };
-  const notices = degraded ? [{ type: 'text', text: invocation.notice }] : [];
+  const notices = invocation.notice ? [{ type: 'text', text: invocation.notice }] : [];
   return {
     content: content ? [...notices, ...content] : [{ type: 'text', text: textForModel(invocation) }],
     // A client may show the model only this, which has no room for a warning.

@@ -30,9 +30,16 @@ export abstract class Channel implements Transport {
   failure?: Exchange;
   closed = false;
 
+  /** The server may remember one request in the next: it gave a session, or is a process of ours. */
+  abstract readonly keepsState: boolean;
+
   abstract start(): Promise<void>;
   abstract close(): Promise<void>;
   protected abstract deliver(message: JsonObject, errand: Errand | undefined): Promise<void>;
+
+  isUsable(): boolean {
+    return !this.closed;
+  }
 
   send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
     const own =

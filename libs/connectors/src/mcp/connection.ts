@@ -10,6 +10,10 @@ export { StdioChannel } from './stdio-channel.js';
 
 /** The official client on one channel, past its handshake. Calls share it, so each is one request. */
 export class Connection {
+  private static count = 0;
+  /** Higher for a later one. */
+  readonly number = ++Connection.count;
+
   private constructor(
     private readonly client: Client,
     readonly channel: Channel,

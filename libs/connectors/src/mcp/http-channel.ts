@@ -32,10 +32,26 @@ export class HttpChannel extends Channel {
     return Promise.resolve();
   }
 
-  /** Requests in flight go on. Each has its own deadline. */
-  close(): Promise<void> {
+  get keepsState(): boolean {
+    return this.session !== undefined;
+  }
+
+  /** Asks the server to end the session, which it may refuse. Requests in flight go on, each to its own deadline. */
+  async close(): Promise<void> {
+    if (this.closed) return;
     this.closed = true;
-    return Promise.resolve();
+    if (!this.keepsState) return;
+    const signal = AbortSignal.timeout(limits.mcpSessionEndMsMax);
+    const presented = await this.credentials.present(this.dispatcher, signal);
+    if (!presented.ok) return;
+    const headers = { ...presented.value.headers, ...this.headersFor({}), 'content-type': undefined };
+    const { origin, pathname: path } = this.url;
+    await sendRequest(
+      this.dispatcher,
+      { origin, path, method: 'DELETE', headers },
+      signal,
+      () => () => undefined,
+    );
   }
 
   setProtocolVersion(version: string): void {

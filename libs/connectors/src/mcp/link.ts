@@ -11,6 +11,12 @@ export interface Answered {
   readonly secrets: readonly string[];
 }
 
+export interface Asked extends Pick<Errand, 'signal' | 'call' | 'headers'> {
+  readonly onProgress?: (progress: Progress) => void;
+  /** Told which connection took the request. */
+  readonly onSent?: (connection: Connection) => void;
+}
+
 const stopped = { kind: 'broken', sent: false, cause: 'it was stopped' } as const;
 
 /** Keeps one connection to a server, and makes a new one when that is lost. */
@@ -20,16 +26,22 @@ export class Link {
 
   constructor(private readonly open: () => Promise<Opened>) {}
 
+  /** It has a session or a child process, or is about to. */
+  get holdsSession(): boolean {
+    const channel = this.connection?.channel;
+    return this.opening !== undefined || (channel?.keepsState === true && !channel.closed);
+  }
+
   async request(
     method: string,
     params: JsonObject,
-    asked: Pick<Errand, 'signal' | 'call' | 'headers'>,
-    onProgress?: (progress: Progress) => void,
+    { signal, call, headers, onProgress, onSent }: Asked,
   ): Promise<Result<Answered, Exchange>> {
     for (let first = true; ; first = false) {
-      const opened = (await unlessAborted(this.connect(), asked.signal)) ?? err(stopped);
+      const opened = (await unlessAborted(this.connect(), signal)) ?? err(stopped);
       if (!opened.ok) return opened;
-      const errand: Errand = { ...asked, sent: false };
+      const { channel } = opened.value;
+      const errand: Errand = { signal, call, headers, sent: false };
       const report = ({ progress, total, message }: Progress): void =>
         onProgress?.({
           progress,
@@ -38,19 +50,25 @@ export class Link {
         });
       await opened.value.request(method, params, errand, onProgress && report);
       const { answer, secrets = [], sent, failure, forgotten } = errand;
+      if (forgotten) channel.closed = true;
+      else if (sent) onSent?.(opened.value);
       if (answer) return ok({ answer, secrets });
-      if (forgotten && this.connection === opened.value) this.connection = undefined;
       // The server turned it away unread, so sending it again is safe even for a write.
       if (forgotten && first) continue;
-      const { failure: ending } = opened.value.channel;
-      return err(
-        failure ?? { ...(ending?.kind === 'broken' && !asked.signal.aborted ? ending : stopped), sent },
-      );
+      const { failure: ending } = channel;
+      return err(failure ?? { ...(ending?.kind === 'broken' && !signal.aborted ? ending : stopped), sent });
     }
   }
 
+  /** Ends its session. A connection without one is left open, since other callers use it too. */
+  async close(): Promise<void> {
+    // A handshake can take a minute, which nobody should wait for.
+    if (this.opening) void this.opening.then(() => this.close());
+    else if (this.holdsSession) await this.connection?.channel.close();
+  }
+
   private connect(): Promise<Opened> {
-    if (this.connection && !this.connection.channel.closed) return Promise.resolve(ok(this.connection));
+    if (this.connection?.channel.isUsable()) return Promise.resolve(ok(this.connection));
     return (this.opening ??= this.open()
       .then((opened) => {
         this.connection = opened.ok ? opened.value : undefined;

@@ -16,26 +16,47 @@ import {
   type JsonObject,
   type Result,
 } from '#kernel';
-import type { OnBehalf, Send } from '../exchange.js';
+import type { Exchange, OnBehalf, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
-import { Link } from './link.js';
+import type { Connection } from './connection.js';
+import { Link, type Opened } from './link.js';
 import { encodeMirrored, mirroredValue, type Mirror } from './mirrored-headers.js';
 import { readResult } from './read-result.js';
+import type { HeldSession, McpSessions, SessionOwner } from './sessions.js';
 import type { StdioServers } from './stdio-servers.js';
 
 /** A process's ways out. */
 export interface Outbound {
   readonly dispatcher: Dispatcher;
   readonly stdio: StdioServers;
+  readonly sessions: McpSessions;
 }
+
+const noRoom: Exchange = {
+  kind: 'broken',
+  sent: false,
+  lasting: true,
+  limit: 'children',
+  cause: `it runs a process for each caller, and all ${limits.stdioChildrenMax} are taken`,
+};
 
 /** An MCP server, over HTTP or from the operator's file. */
 export class McpUpstream {
   readonly #access: UpstreamAccess;
-  #link?: Link;
+  readonly #credentials: Credentials;
+  readonly #owner: SessionOwner;
+  /** Set where the server gave no session. All callers use it, so that none needs a handshake. */
+  #sessionless?: Connection;
 
-  constructor(access: UpstreamAccess) {
+  constructor(access: UpstreamAccess, owner: Omit<SessionOwner, 'stdioName'>) {
     this.#access = access;
+    this.#credentials = new Credentials(access);
+    this.#owner = { ...owner, stdioName: stdioNameOf(access.url) };
+  }
+
+  /** True unless it is known that no caller has a session of its own. */
+  get mayAnswerByCaller(): boolean {
+    return !this.#owner.shared && !this.#sessionless?.channel.isUsable();
   }
 
   prepare(
@@ -45,7 +66,10 @@ export class McpUpstream {
     args: JsonObject,
     onBehalf: OnBehalf,
   ): Send {
-    return async ({ invocationId, traceparent, signal, onProgress }) => {
+    const caller = JSON.stringify([onBehalf.principal, onBehalf.endUser]);
+    const send: Send = async ({ invocationId, traceparent, signal, onProgress }) => {
+      const session = this.hold(outbound, caller);
+      if (!session) return noRoom;
       const headers: Record<string, string> = {
         'idempotency-key': invocationId,
         ...(traceparent && { traceparent }),
@@ -54,15 +78,19 @@ export class McpUpstream {
         const value = mirroredValue(mirror, args);
         if (value !== undefined) headers[mirror.header] = encodeMirrored(value);
       }
-      const asked = { signal, headers, call: { onBehalf, invocationId } };
-      const answered = await this.link(outbound).request(
-        'tools/call',
-        { name: tool, arguments: args },
-        asked,
-        onProgress,
-      );
-      return answered.ok ? readResult(answered.value) : answered.error;
+      let sessionLost = false;
+      const onSent = (connection: Connection): void => {
+        sessionLost = outbound.sessions.noteUse(this.#owner, caller, connection);
+      };
+      const asked = { signal, headers, call: { onBehalf, invocationId }, onProgress, onSent };
+      const answered = await session.link
+        .request('tools/call', { name: tool, arguments: args }, asked)
+        .finally(session.release);
+      const exchange = answered.ok ? readResult(answered.value) : answered.error;
+      return sessionLost ? { ...exchange, sessionLost } : exchange;
     };
+    send.reserve = () => this.hold(outbound, caller)?.release;
+    return send;
   }
 
   /** The tools as the server wrote them, unchecked. The failure is why there is no list. */
@@ -70,20 +98,24 @@ export class McpUpstream {
     const control = new AbortController();
     const forget = whenAborted(stop, () => control.abort());
     const timer = setTimeout(() => control.abort(), limits.mcpListMsMax);
-    const listed = await this.listPages(outbound, control.signal);
+    // Otherwise it has a session of its own: callers can neither change what it lists, nor leave it no room.
+    const shared = this.#owner.shared ? this.hold(outbound, '') : undefined;
+    const link = shared?.link ?? this.newLink(outbound);
+    const listed = await this.listPages(link, control.signal);
     clearTimeout(timer);
     forget();
+    await (shared ? shared.release() : link.close());
     return !listed.ok && control.signal.aborted
       ? err(`it took more than ${limits.mcpListMsMax / 1000} s`)
       : listed;
   }
 
-  private async listPages(outbound: Outbound, signal: AbortSignal): Promise<Result<Json[], string>> {
+  private async listPages(link: Link, signal: AbortSignal): Promise<Result<Json[], string>> {
     const pages: Json[][] = [];
     const cursors = new Set<string>();
     let [bytes, tools, params] = [0, 0, {}];
     for (;;) {
-      const answered = await this.link(outbound).request('tools/list', params, { signal });
+      const answered = await link.request('tools/list', params, { signal });
       if (!answered.ok)
         return err(
           answered.error.kind === 'broken' ? answered.error.cause : `it answered ${answered.error.status}`,
@@ -108,15 +140,24 @@ export class McpUpstream {
     }
   }
 
-  private link({ dispatcher, stdio }: Outbound): Link {
-    const name = stdioNameOf(this.#access.url);
-    if (name) return stdio.linkTo(name);
-    if (this.#link) return this.#link;
-    const [url, credentials] = [new URL(this.#access.url), new Credentials(this.#access)];
-    return (this.#link = new Link(async () => {
-      // The SDK takes a while to load, and many installations never need it.
-      const { Connection, HttpChannel } = await import('./connection.js');
-      return Connection.open(() => new HttpChannel(url, credentials, dispatcher), limits.handshakeMsMax);
-    }));
+  private hold(outbound: Outbound, caller: string): HeldSession | undefined {
+    return outbound.sessions.hold(this.#owner, caller, () => this.newLink(outbound));
+  }
+
+  private newLink({ dispatcher, stdio }: Outbound): Link {
+    const { stdioName } = this.#owner;
+    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(dispatcher));
+  }
+
+  private async connect(dispatcher: Dispatcher): Promise<Opened> {
+    if (this.#sessionless?.channel.isUsable()) return ok(this.#sessionless);
+    // The SDK takes a while to load, and many installations never need it.
+    const { Connection, HttpChannel } = await import('./connection.js');
+    const opened = await Connection.open(
+      () => new HttpChannel(new URL(this.#access.url), this.#credentials, dispatcher),
+      limits.handshakeMsMax,
+    );
+    if (opened.ok && !opened.value.channel.keepsState) this.#sessionless = opened.value;
+    return opened;
   }
 }

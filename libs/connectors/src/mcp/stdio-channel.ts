@@ -1,24 +1,18 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
-import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { codeOf, limits, writeJson, type JsonObject } from '#kernel';
 import { credentialsOf } from '../outbound/headers.js';
 import { Channel, type Errand } from './channel.js';
-
-export interface StdioServer {
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
-  readonly cwd?: string;
-}
+import type { Launcher, StdioServer } from './sandbox/launch.js';
 
 // Its input is a pipe from this process, which closes however this process ends.
-const watchdog = 'read _; kill -TERM -$0 && sleep 1 && kill -KILL -$0';
+const watchdog = 'read _; kill -TERM -$0 && sleep 1 && kill -KILL -$0; [ -z "$1" ] || rm -rf "$1"';
 
 /** A child process that speaks MCP, a message a line. */
 export class StdioChannel extends Channel {
   /** By these two the client knows stdio, where a server may ignore what it does not understand. */
   readonly pid = null;
   readonly stderr = null;
+  readonly keepsState = true;
   /** The end of what it wrote to standard error. */
   lastWords = '';
   /** What of its environment must not come back out. */
@@ -27,18 +21,22 @@ export class StdioChannel extends Channel {
   private guard?: ChildProcessWithoutNullStreams;
   private ended: Promise<void> = Promise.resolve();
 
-  constructor(private readonly server: StdioServer) {
+  constructor(
+    server: StdioServer,
+    private readonly launcher: Launcher,
+    private readonly onEnded: () => void,
+  ) {
     super();
     this.secrets = credentialsOf(server.env);
   }
 
   start(): Promise<void> {
-    const { command, args, env, cwd } = this.server;
+    const { command, args, env, cwd, uid, gid, scratch = '' } = this.launcher.newLaunch();
     // A group of its own, so that what it starts ends with it.
-    const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
+    const child = spawn(command, args, { cwd, env, uid, gid, detached: true });
     this.child = child;
     if (child.pid)
-      this.guard = spawn('/bin/sh', ['-c', watchdog, String(child.pid)], {
+      this.guard = spawn('/bin/sh', ['-c', watchdog, String(child.pid), scratch], {
         env: { PATH: '/usr/bin:/bin' },
         detached: true,
       });
@@ -63,10 +61,15 @@ export class StdioChannel extends Channel {
     child.on('error', (error) => this.stop(`it could not be started (${codeOf(error)})`));
     child.on('exit', (code, signal) => this.stop(`its process ended with ${signal ?? code}`));
     // After the responses that were read last have been handed on.
-    this.ended = new Promise<void>((resolve) => child.on('close', () => setImmediate(resolve))).then(() =>
-      this.onclose?.(),
-    );
+    this.ended = new Promise<void>((resolve) => child.on('close', () => setImmediate(resolve))).then(() => {
+      this.onclose?.();
+      this.onEnded();
+    });
     return Promise.resolve();
+  }
+
+  override isUsable(): boolean {
+    return !this.closed && this.launcher.stillHolds();
   }
 
   close(): Promise<void> {

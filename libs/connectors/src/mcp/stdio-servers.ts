@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hideEchoes } from '#arguments';
-import { err, limits } from '#kernel';
+import { err, limits, messageOf } from '#kernel';
 import type { Log } from '#platform';
 import { Link, type Opened } from './link.js';
-import type { StdioChannel, StdioServer } from './stdio-channel.js';
+import { confine } from './sandbox/confine.js';
+import type { Guarded, StdioServer } from './sandbox/launch.js';
+import type { StdioChannel } from './stdio-channel.js';
 
 interface Child {
   channel?: StdioChannel;
@@ -12,55 +14,64 @@ interface Child {
   starts: number;
 }
 
-const unavailable = (cause: string): Opened => err({ kind: 'broken', sent: false, lasting: true, cause });
+const unavailable = (cause: string, limit?: 'restarts'): Opened =>
+  err({ kind: 'broken', sent: false, lasting: true, cause, limit });
 
-/** The servers in the operator's file. Each has at most one process, started when it is first needed. */
+/** Starts the servers in the operator's file. */
 export class StdioServers {
-  private readonly links = new Map<string, Link>();
-  private readonly children: Child[] = [];
+  private readonly running = new Set<StdioChannel>();
   private closed = false;
 
   constructor(
-    servers: Readonly<Record<string, StdioServer>>,
+    private readonly servers: ReadonlyMap<string, StdioServer>,
+    private readonly guarded: Guarded,
     private readonly log: Log,
-  ) {
-    for (const [name, server] of Object.entries(servers)) {
-      const child = { startedAt: -Infinity, starts: 0 };
-      this.children.push(child);
-      this.links.set(name, new Link(() => this.start(name, server, child)));
-    }
-  }
+  ) {}
 
-  linkTo(name: string): Link {
-    return (
-      this.links.get(name) ??
-      new Link(() => Promise.resolve(unavailable(`${name} is not in this process's TOOLGATE_STDIO_FILE`)))
-    );
+  /** It has at most one process, of its own, started when it is first needed. */
+  newLink(name: string): Link {
+    const child = { startedAt: -Infinity, starts: 0 };
+    return new Link(() => this.start(name, child));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.all(this.children.map(({ channel }) => channel?.close() ?? Promise.resolve()));
+    await Promise.all([...this.running].map((channel) => channel.close()));
   }
 
-  private async start(name: string, server: StdioServer, child: Child): Promise<Opened> {
+  private async start(name: string, child: Child): Promise<Opened> {
+    const server = this.servers.get(name);
+    if (!server) return unavailable(`${name} is not in this process's TOOLGATE_STDIO_FILE`);
     const since = performance.now() - child.startedAt;
     if (since > 2 * limits.stdioBackoffMsMax) child.starts = 0;
     const pauseMs = Math.min(limits.backoffMsFirst * 2 ** child.starts, limits.stdioBackoffMsMax) - since;
     if (pauseMs > 1000)
-      return unavailable(`its process keeps ending, and is started again in ${Math.ceil(pauseMs / 1000)} s`);
+      return unavailable(
+        `its process keeps ending, and is started again in ${Math.ceil(pauseMs / 1000)} s`,
+        'restarts',
+      );
     await Promise.all([sleep(Math.max(0, pauseMs)), child.channel?.close()]);
-    const { Connection, StdioChannel } = await import('./connection.js');
+    const [{ Connection, StdioChannel }, launcher] = await Promise.all([
+      import('./connection.js'),
+      confine(name, server, this.guarded).catch((error: unknown) =>
+        err(`it cannot be confined: ${messageOf(error)}`),
+      ),
+    ]);
     if (this.closed) return unavailable('the gateway is stopping');
+    if (!launcher.ok) {
+      this.log.warn({ server: name, cause: launcher.error }, 'stdio_start_failed');
+      return unavailable(launcher.error);
+    }
 
     Object.assign(child, { startedAt: performance.now(), starts: child.starts + 1 });
-    const opened = await Connection.open(
-      () => (child.channel = new StdioChannel(server)),
-      limits.stdioStartMsMax,
-    );
+    const opened = await Connection.open(() => {
+      const channel = new StdioChannel(server, launcher.value, () => this.running.delete(channel));
+      this.running.add(channel);
+      return (child.channel = channel);
+    }, limits.stdioStartMsMax);
     // Before any call, so its words cannot hold a payload.
     const stderr = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
-    if (opened.ok) this.log.info({ server: name }, 'stdio_started');
+    if (opened.ok) this.log.info({ server: name, runs: launcher.value.how }, 'stdio_started');
     else this.log.warn({ server: name, cause: opened.error.cause, stderr }, 'stdio_start_failed');
     return opened;
   }

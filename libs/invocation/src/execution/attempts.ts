@@ -33,9 +33,9 @@ export async function makeAttempts(
   send: Send,
   definition: Definition,
   { signal, deadline, onProgress }: Pick<Attempt, 'signal' | 'onProgress'> & { readonly deadline: number },
-): Promise<{ exchange: Exchange; attempts: AttemptEntry[] }> {
+): Promise<{ exchange: Exchange; attempts: AttemptEntry[]; sessionLost: boolean }> {
   const attempts: AttemptEntry[] = [];
-  let everSent = false;
+  let [everSent, sessionLost] = [false, false];
   for (;;) {
     const startedAt = new Date();
     const exchange = await send({ invocationId: id, signal, onProgress });
@@ -46,14 +46,19 @@ export async function makeAttempts(
         : { startedAt, durationMs, cause: exchange.cause },
     );
     everSent ||= exchange.kind === 'reply' || exchange.sent;
+    sessionLost ||= exchange.sessionLost === true;
 
     const pauseMs = pauseBeforeRetry(exchange, attempts.length, definition);
     // The upstream's own answer tells the model more than a timeout would.
     if (pauseMs === undefined || performance.now() + pauseMs >= deadline) {
-      return { exchange: exchange.kind === 'reply' ? exchange : { ...exchange, sent: everSent }, attempts };
+      return {
+        exchange: exchange.kind === 'reply' ? exchange : { ...exchange, sent: everSent },
+        attempts,
+        sessionLost,
+      };
     }
     if (!(await sleep(pauseMs, true, { signal }).catch(() => false))) {
-      return { exchange: { kind: 'broken', sent: everSent, cause: 'it was stopped' }, attempts };
+      return { exchange: { kind: 'broken', sent: everSent, cause: 'it was stopped' }, attempts, sessionLost };
     }
   }
 }

@@ -55,6 +55,9 @@ interface Run extends Job {
 
 const refused = (error: Failure): Outcome => ({ status: 'refused', error });
 
+const sessionLostNotice =
+  "Your earlier session with this tool's server has ended, and this call went to a new one. Whatever earlier calls set up there, such as a sign-in or an open page, is gone.";
+
 const stopOf = ({ signal }: Run): Stopped | undefined =>
   signal.aborted ? (signal.reason as Stopped) : undefined;
 
@@ -115,7 +118,8 @@ export class Executor {
     for (let miss = this.misses.get(key); miss; miss = this.misses.get(key)) {
       const shared = await unlessAborted(miss, run.signal);
       if (!shared) return judge(run, { kind: 'broken', sent: true, cause: 'it was stopped' });
-      const { outcome, outage, stopped } = shared;
+      const { outage, stopped } = shared;
+      const outcome = withoutNotice(shared.outcome);
       // Another caller's cancellation is not ours.
       if (stopped && stopped !== 'timeout') continue;
       return { outcome: outcome.status === 'succeeded' ? { ...outcome, cached: true } : outcome, outage };
@@ -135,7 +139,7 @@ export class Executor {
     const seconds = Math.max(cache?.seconds ?? 0, fallback?.maxAgeSeconds ?? 0);
     const execution = await this.callUpstream(run);
     if (seconds > 0 && execution.outcome.status === 'succeeded')
-      await this.cache.keep(key, execution.outcome, seconds);
+      await this.cache.keep(key, withoutNotice(execution.outcome), seconds);
     const status = execution.attempts?.at(-1)?.upstreamStatus ?? 0;
     // What the upstream has since refused must not come back as a fallback.
     if (execution.outcome.error?.code === 'upstream_error' && status < 500 && status !== 429)
@@ -153,7 +157,7 @@ export class Executor {
     const notice = `The tool is not answering, so this is ${what}. Tell the user that it may be out of date.`;
     const outcome = kept?.outcome ?? { status: 'succeeded', result: value };
     return {
-      outcome: { ...outcome, degraded: true, notice },
+      outcome: { ...outcome, degraded: true, notice: [notice, failed.outcome.notice].join(' ').trim() },
       attempts: failed.attempts,
       degradedBy: failed.outcome.error?.code,
     };
@@ -181,17 +185,29 @@ export class Executor {
     const free = this.slots.take(run.holdsSlot ? undefined : upstream);
     try {
       if (!free) return { outcome: refused(busy("The tool's upstream has as many requests as it may")) };
-      const { exchange, attempts } = await makeAttempts(run.receipt, send, version.definition, run);
+      const { exchange, attempts, sessionLost } = await makeAttempts(
+        run.receipt,
+        send,
+        version.definition,
+        run,
+      );
+      const limit = exchange.kind === 'broken' ? exchange.limit : undefined;
+      if (exchange.kind === 'broken' && limit === 'children' && !exchange.sent)
+        return { outcome: refused(busy(`The tool's server has no room for you: ${exchange.cause}`)) };
       const execution = judge(run, exchange);
-      if (execution.outage) health = 'failing';
+      if (execution.outage && !limit) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';
-      return extend(execution, { attempts });
+      const outcome = sessionLost ? { ...execution.outcome, notice: sessionLostNotice } : execution.outcome;
+      return extend(execution, { outcome, attempts });
     } finally {
       free?.();
       report.value(health, performance.now());
     }
   }
 }
+
+/** A notice is for the one call that got it. */
+const withoutNotice = ({ notice: _, ...outcome }: Outcome): Outcome => outcome;
 
 export const busy = (why: string): Failure => overloaded(`${why}. Nothing ran. Try again shortly.`);
 

@@ -62,6 +62,7 @@ export class Worker {
     const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
       slots.take(pool, request.tool),
     );
+    if (admission.admitted && admission.send.reserve) taken.push(admission.send.reserve());
     try {
       if (taken.includes(undefined)) return;
       const { value: call, receiptFor } = await store.change((step) =>

@@ -1,0 +1,66 @@
+import { basename, dirname, join } from 'node:path';
+import { err, ok, type Result } from '#kernel';
+import { findProgram } from './find-needs.js';
+import type { Launch } from './launch.js';
+import { realPathOf, statOf } from './paths.js';
+import { planMounts, type Access } from './plan-mounts.js';
+import { environmentOf, type Sandbox, type Setting } from './sandbox.js';
+
+const [home, cacheInside] = ['/run/toolgate/home', '/run/toolgate/cache'];
+
+const findTool = (name: string): string | undefined => findProgram(name, process.env.PATH);
+
+/** A view of the files and a list of processes for each child alone. Root also becomes another user. */
+export function bubblewrap({ server, needs, guarded, uid, cache }: Setting): Result<Sandbox, string> {
+  const [bwrap, setpriv] = [findTool('bwrap'), findTool('setpriv')];
+  if (!bwrap) return err('bubblewrap (bwrap) is not installed');
+  if (uid && !setpriv) return err('setpriv is not installed');
+  const becomeUser =
+    uid && setpriv
+      ? [setpriv, `--reuid=${uid}`, `--regid=${uid}`, '--clear-groups', '--inh-caps=-all', '--']
+      : [];
+
+  const view = planMounts({ ...needs, read: [...needs.read, ...becomeUser.slice(0, 1)] }, guarded);
+  const privateFolder = (path: string): string[] => [...(uid ? ['--perms', '1777'] : []), '--tmpfs', path];
+  // The folders that bubblewrap makes by itself are closed to other users.
+  const parentOf = (path: string): string[] => ['--dir', dirname(path)];
+  const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
+  const mount: Record<Access, (path: string) => string[]> = {
+    read: (path) => ['--ro-bind', path, path],
+    write: (path) => ['--bind', path, path],
+    hide: (path) => (isFolder(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path]),
+    private: privateFolder,
+  };
+  // A write there must fail, rather than seem to work and be lost.
+  const emptyFolders = [
+    ...(view.shows('/') ? [] : ['/']),
+    ...view.mounts.flatMap(([path, access]) => (access === 'hide' && isFolder(path) ? path : [])),
+  ];
+  const cwd = (needs.cwd && realPathOf(needs.cwd)) ?? home;
+  const options = [
+    ...['--unshare-pid', '--unshare-ipc'],
+    ...view.mounts.flatMap(([path, access]) => [...parentOf(path), ...mount[access](path)]),
+    ...view.links.flatMap(([path, target]) => [...parentOf(path), '--symlink', target, path]),
+    ...['--proc', '/proc', '--dev', '/dev', ...privateFolder('/dev/shm'), ...privateFolder(home)],
+    ...(cache ? ['--bind', cache, cacheInside] : []),
+    ...['--dir', cwd, '--chdir', cwd],
+    ...emptyFolders.flatMap((path) => ['--remount-ro', path]),
+  ];
+  const env = environmentOf(server, { home, cache: cache && cacheInside });
+  return ok({
+    how: uid ? `in bubblewrap, as user ${uid}` : 'in bubblewrap',
+    toDeny: [],
+    // No mount hides a file that was made or replaced after the child started.
+    toWatch: () =>
+      guarded.secrets().filter((path) => {
+        const real = realPathOf(path) ?? join(realPathOf(dirname(path)) ?? '/', basename(path));
+        return view.shows(dirname(real));
+      }),
+    launch: (command, args): Launch => ({
+      command: bwrap,
+      args: [...options, '--', ...becomeUser, command, ...args],
+      env,
+      cwd: '/',
+    }),
+  });
+}

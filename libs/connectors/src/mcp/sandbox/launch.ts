@@ -1,0 +1,38 @@
+/** An entry in the operator's file. */
+export interface StdioServer {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly cwd?: string;
+  readonly sandbox: boolean;
+}
+
+/** What the gateway keeps from its children, as absolute paths. */
+export interface Guarded {
+  /** Hidden, but for a place inside it that an entry names. */
+  readonly dataDir: string;
+  /** Holds each server's package cache, among other things. */
+  cacheDir(): string;
+  /** Files and folders that no child may read, whatever its entry names. Some may not exist. */
+  secrets(): string[];
+}
+
+/** How to start one process. */
+export interface Launch {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly cwd?: string;
+  readonly uid?: number;
+  readonly gid?: number;
+  /** A folder to remove when the process has ended. */
+  readonly scratch?: string;
+}
+
+export interface Launcher {
+  /** For the operator, as in "in bubblewrap". */
+  readonly how: string;
+  newLaunch(): Launch;
+  /** False once a secret has changed in a way that could let a running child read it. */
+  stillHolds(): boolean;
+}

@@ -1,0 +1,264 @@
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { createDatabase } from '../support/database.js';
+import { Command, scratchFolder } from '../support/process.js';
+import {
+  gatewayIn,
+  hasBubblewrap,
+  isRoot,
+  openFolder,
+  ordinaryUser,
+  pathWithoutNamespaces,
+  pidOf,
+  stdioFile,
+  testServer,
+} from '../support/stdio.js';
+import { launch, ownerKey, serverEnv, type Client } from '../support/toolgate.js';
+import { until } from '../support/until.js';
+import { Upstream } from '../support/upstream.js';
+
+const describeIf = (condition: boolean) => (condition ? describe : describe.skip);
+const refused = { refused: expect.stringMatching(/^E(ACCES|NOENT|ROFS|BUSY|PERM)$/) };
+
+/** A gateway's working folder, with its data, its settings and some documents. */
+function installation(ordinary: boolean) {
+  const top = openFolder(scratchFolder(), '.', 0o777);
+  const work = openFolder(top, 'work', 0o777);
+  const [docs, home] = [openFolder(top, 'docs', 0o777), openFolder(top, 'home', 0o777)];
+  const [data, file, dotEnv] = ['var/data', 'servers.json', '.env'].map((name) => join(work, name));
+  openFolder(work, 'var', 0o777);
+  writeFileSync(join(docs, 'note.txt'), 'for everyone');
+  writeFileSync(dotEnv, `TOOLGATE_OWNER_KEY=${ownerKey}`);
+  writeFileSync(join(home, '.pgpass'), 'a-password', { mode: 0o600 });
+  if (ordinary && isRoot) chownSync(join(home, '.pgpass'), ordinaryUser.uid, ordinaryUser.gid);
+  const env = {
+    HOME: home,
+    XDG_CACHE_HOME: undefined,
+    TOOLGATE_DATA_DIR: data,
+    TOOLGATE_STDIO_FILE: file,
+    TOOLGATE_OWNER_KEY: ownerKey,
+    TOOLGATE_PORT: '0',
+    TOOLGATE_ADMIN_PORT: '0',
+  };
+  return { top, work, docs, home, data, file, dotEnv, env, program: gatewayIn(work, ordinary) };
+}
+
+async function doctor(env: Record<string, string | undefined>, program: [string, string]) {
+  const { stdout } = await new Command(['doctor', '--json'], env, '', program).exited;
+  return Object.fromEntries(
+    JSON.parse(stdout).findings.map(({ subject, level, message }) => [subject, `${level}: ${message}`]),
+  );
+}
+
+async function importAll(owner: Client, names: string[]) {
+  await owner.apply({ upstreams: names.map((name) => ({ name, kind: 'mcp', url: `stdio:${name}` })) });
+  return Promise.all(names.map(async (name) => (await owner.post(`/api/upstreams/${name}/import`)).body));
+}
+
+const ways = [
+  { way: 'root with bubblewrap', runs: isRoot && hasBubblewrap, ordinary: false, wrapped: true },
+  { way: 'root without bubblewrap', runs: isRoot, ordinary: false, wrapped: false },
+  { way: 'an ordinary user with bubblewrap', runs: hasBubblewrap, ordinary: true, wrapped: true },
+];
+
+for (const { way, runs, ordinary, wrapped } of ways)
+  describeIf(runs)(`under ${way}`, () => {
+    let place: ReturnType<typeof installation>;
+    let server: Awaited<ReturnType<typeof launch>>;
+    let env: Record<string, string | undefined>;
+    let [alice, bob] = [] as Client[];
+    const ask = async (tool: string, args = {}, caller = alice) => {
+      const { body } = await caller.invoke(tool, args);
+      return body.result ?? body;
+    };
+
+    beforeAll(async () => {
+      place = installation(ordinary);
+      const { top, docs, file, dotEnv, data } = place;
+      symlinkSync(docs, join(top, 'link'));
+      symlinkSync(data, join(docs, 'way-in'));
+      stdioFile(
+        {
+          narrow: testServer([`--root=${join(top, 'link')}`], { env: { NOTE: 'only-for-narrow' } }),
+          // It is given the folder that holds everything else.
+          wide: testServer([top]),
+          relative: testServer(['../docs/new.db']),
+        },
+        file,
+      );
+      if (!wrapped) for (const secret of [file, dotEnv]) chmodSync(secret, 0o600);
+      env = { ...place.env, ...(!wrapped && { PATH: pathWithoutNamespaces() }) };
+      // Another user may not reach the Postgres programs that this one found.
+      if (ordinary && isRoot) {
+        Object.assign(env, serverEnv(await createDatabase()));
+        openFolder(data, 'postgres/data');
+        for (const name of ['secret-key', 'postgres-password', 'postgres/data/PG_VERSION'])
+          writeFileSync(join(data, name), 'a secret');
+      } else if (ordinary)
+        env.XDG_CACHE_HOME = process.env.XDG_CACHE_HOME ?? join(process.env.HOME!, '.cache');
+      server = await launch(env, [], place.program);
+      for (const report of await importAll(server.owner, ['narrow', 'wide', 'relative']))
+        expect(report.error).toBeUndefined();
+      alice = await server.owner.withRules('alice', [{ decision: 'allow', tools: ['*'] }]);
+      bob = await server.owner.principal('bob', ['alice']);
+    });
+
+    test('a child has the folders that its entry names, a home and the network', async () => {
+      const link = join(place.top, 'link');
+      expect(await ask('narrow_read', { path: join(link, 'note.txt') })).toEqual({ text: 'for everyone' });
+      await ask('narrow_write', { path: join(link, 'made.txt') });
+      await ask('relative_write', { path: '../docs/new.db' });
+      for (const name of ['made.txt', 'new.db'])
+        expect(readFileSync(join(place.docs, name), 'utf8')).toBe('written');
+
+      const { env: own } = await ask('narrow_about');
+      for (const folder of [own.HOME, own.TMPDIR ?? '/tmp'])
+        expect(await ask('narrow_write', { path: join(folder, 'mine') })).toEqual({});
+      expect(await ask('narrow_list', { path: join(own.npm_config_cache, '..') })).toHaveProperty('names');
+      expect(JSON.stringify(own)).not.toContain('TOOLGATE');
+      const site = await Upstream.start();
+      expect(await ask('narrow_fetch', { url: site.url }).finally(() => site.close())).toEqual({
+        status: 200,
+      });
+    });
+
+    test.each(['narrow', 'wide'])("the %s child reads none of the gateway's secrets", async (name) => {
+      const { data, file, dotEnv, docs, home } = place;
+      const pidFile = join(data, 'postgres/data/postmaster.pid');
+      const pids = [
+        server.command.child.pid,
+        ...(existsSync(pidFile) ? [parseInt(readFileSync(pidFile, 'utf8'))] : []),
+      ];
+      const paths = [
+        ...['secret-key', 'postgres-password', 'postgres/data/PG_VERSION'].map((own) => join(data, own)),
+        join(docs, 'way-in/secret-key'),
+        join(home, '.pgpass'),
+        file,
+        dotEnv,
+        ...pids.flatMap((pid) => [`/proc/${pid}/environ`, `/proc/${pid}/root${data}/secret-key`]),
+      ];
+      for (const path of paths) {
+        if (!path.includes('/root/')) expect([path, existsSync(path)]).toEqual([path, true]);
+        expect([path, await ask(`${name}_read`, { path })]).toEqual([path, refused]);
+      }
+      expect(await ask(`${name}_write`, { path: file })).toEqual(refused);
+    });
+
+    test("a child reads nothing of another caller's, or of another server's", async () => {
+      const { self, env: own } = await ask('narrow_about');
+      const [environ, kept] = [`/proc/${pidOf(self)}/environ`, join(own.HOME, 'kept')];
+      expect(await ask('narrow_write', { path: kept })).toEqual({});
+      expect(existsSync(environ)).toBe(true);
+      for (const path of [environ, kept]) {
+        expect(await ask('narrow_read', { path }, bob)).toEqual(refused);
+        expect(await ask('wide_read', { path })).toEqual(refused);
+      }
+      const cached = join(own.npm_config_cache, '../package');
+      expect(await ask('narrow_write', { path: cached })).toEqual({});
+      expect(await ask('wide_read', { path: cached })).toEqual(refused);
+    });
+
+    test('a child has no privileges, and under root a user that no account has', async () => {
+      const { text } = await ask('narrow_read', { path: '/proc/self/status' });
+      expect(text).toMatch(/^CapPrm:\s+0+$/m);
+      if (ordinary) return;
+      expect(text).toMatch(/^Groups:\s*$/m);
+      const uids = [(await ask('narrow_about')).uid, (await ask('wide_about')).uid];
+      expect(uids[0]).not.toBe(uids[1]);
+      for (const uid of uids) expect(readFileSync('/etc/passwd', 'utf8')).not.toContain(`:x:${uid}:`);
+    });
+
+    if (wrapped) {
+      test('a child sees no folder that its entry does not name', async () => {
+        writeFileSync(join(place.work, 'notes'), 'of the operator');
+        expect(await ask('wide_read', { path: join(place.work, 'notes') })).toEqual({
+          text: 'of the operator',
+        });
+        expect(await ask('narrow_read', { path: join(place.work, 'notes') })).toEqual(refused);
+      });
+
+      test('a child cannot move a secret to where the next child would see it', async () => {
+        for (const path of [place.work, join(place.work, 'var'), place.data, place.dotEnv])
+          expect(await ask('wide_move', { path, to: `${path}-moved` })).toEqual(refused);
+      });
+    }
+
+    test('a secret that is made or replaced while a child runs stays hidden', async () => {
+      const [draft, later] = [join(place.work, 'draft'), join(place.work, '.env.local')];
+      for (const path of [place.dotEnv, later]) {
+        await until(async () => (await ask('wide_about')).self);
+        writeFileSync(draft, 'a-new-secret');
+        renameSync(draft, path);
+        const answer = await until(async () => {
+          const got = await ask('wide_read', { path });
+          return !/started again in/.test(got.error?.message) && got;
+        });
+        expect(answer).toMatchObject(
+          wrapped
+            ? refused
+            : { error: { message: expect.stringContaining(`${path}. Close that with chmod`) } },
+        );
+        chmodSync(path, 0o600);
+      }
+    });
+
+    test('doctor says how each server runs', async () => {
+      expect((await doctor(env, place.program))['Stdio server narrow']).toMatch(
+        new RegExp(`^ok: It runs ${wrapped ? 'in bubblewrap' : ''}${ordinary ? '\\.' : '.*as user \\d+'}`),
+      );
+    });
+
+    test('a child and its home end with a gateway that is killed', async () => {
+      const { self, env: own } = await ask('narrow_about');
+      expect(pidOf(self)).toBeDefined();
+      await server.command.stop('SIGKILL');
+      await until(() => !pidOf(self) && !existsSync(own.HOME));
+      // The next start takes over the private Postgres that was left running, and stops it.
+      if (!env.DATABASE_URL) await (await launch(env, [], place.program)).command.stop();
+    });
+  });
+
+describeIf(!isRoot || hasBubblewrap)('where nothing can confine a child', () => {
+  test('it is refused with the ways out, unless its entry opts out', async () => {
+    const place = installation(true);
+    stdioFile({ plain: testServer(), trusted: testServer([], { sandbox: false }) }, place.file);
+    const env = { ...place.env, ...serverEnv(await createDatabase()), PATH: pathWithoutNamespaces() };
+    const { owner, command } = await launch(env, [], place.program);
+    const [plain, trusted] = await importAll(owner, ['plain', 'trusted']);
+    const reason = /cannot be confined: bwrap: No permissions.*Install bubblewrap.*as root.*"sandbox": false/;
+    expect(plain.error.message).toMatch(reason);
+    expect(trusted.tools).not.toHaveLength(0);
+    expect(command.logs.filter(({ msg }) => msg === 'stdio_started')).toMatchObject([{ server: 'trusted' }]);
+    expect(await doctor(env, place.program)).toMatchObject({
+      'Stdio server plain': expect.stringMatching(new RegExp(`^fail: .*${reason.source}`)),
+      'Stdio server trusted': expect.stringMatching(/^warn: /),
+    });
+  });
+});
+
+describeIf(isRoot)('under root, a server in a folder that others cannot enter', () => {
+  async function verdict(more: object) {
+    const place = installation(false);
+    const script = join(openFolder(scratchFolder(), 'tool'), 'server.mjs');
+    writeFileSync(script, '');
+    chmodSync(stdioFile({ closed: testServer([script]) }, place.file), 0o600);
+    chmodSync(place.dotEnv, 0o600);
+    return [script, (await doctor({ ...place.env, ...more }, place.program))['Stdio server closed']];
+  }
+
+  test('is refused without bubblewrap, naming the path', async () => {
+    const [script, said] = await verdict({ PATH: pathWithoutNamespaces() });
+    expect(said).toContain(`cannot read ${script}. Move that to a folder that other users can enter`);
+  });
+
+  if (hasBubblewrap)
+    test('is within reach with it', async () => expect((await verdict({}))[1]).toMatch(/^ok/));
+});
