@@ -4,10 +4,11 @@ import {
   existsSync,
   readFileSync,
   renameSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { createDatabase } from '../support/database.js';
 import { Command, scratchFolder } from '../support/process.js';
 import {
@@ -82,12 +83,12 @@ for (const { way, runs, ordinary, wrapped } of ways)
 
     beforeAll(async () => {
       place = installation(ordinary);
-      const { top, docs, file, dotEnv, data } = place;
-      symlinkSync(docs, join(top, 'link'));
+      const { top, docs, file, dotEnv, data, home } = place;
+      symlinkSync(docs, join(home, 'link'));
       symlinkSync(data, join(docs, 'way-in'));
       stdioFile(
         {
-          narrow: testServer([`--root=${join(top, 'link')}`], { env: { NOTE: 'only-for-narrow' } }),
+          narrow: testServer([`--root=${join(home, 'link')}`], { env: { NOTE: 'only-for-narrow' } }),
           // It is given the folder that holds everything else.
           wide: testServer([top]),
           relative: testServer(['../docs/new.db']),
@@ -106,13 +107,13 @@ for (const { way, runs, ordinary, wrapped } of ways)
         env.XDG_CACHE_HOME = process.env.XDG_CACHE_HOME ?? join(process.env.HOME!, '.cache');
       server = await launch(env, [], place.program);
       for (const report of await importAll(server.owner, ['narrow', 'wide', 'relative']))
-        expect(report.error).toBeUndefined();
+        if (report.error) throw new Error(report.error.message);
       alice = await server.owner.withRules('alice', [{ decision: 'allow', tools: ['*'] }]);
       bob = await server.owner.principal('bob', ['alice']);
     });
 
     test('a child has the folders that its entry names, a home and the network', async () => {
-      const link = join(place.top, 'link');
+      const link = join(place.home, 'link');
       expect(await ask('narrow_read', { path: join(link, 'note.txt') })).toEqual({ text: 'for everyone' });
       await ask('narrow_write', { path: join(link, 'made.txt') });
       await ask('relative_write', { path: '../docs/new.db' });
@@ -185,6 +186,16 @@ for (const { way, runs, ordinary, wrapped } of ways)
         expect(await ask('narrow_read', { path: join(place.work, 'notes') })).toEqual(refused);
       });
 
+      test('a link in a folder that a child can write gives the next child nothing', async () => {
+        const [named, target] = [join(place.docs, 'new.db'), openFolder(place.top, 'private')];
+        writeFileSync(join(target, 'diary'), 'of the operator');
+        rmSync(named, { force: true });
+        expect(await ask('relative_link', { path: named, to: target })).toEqual({});
+        expect((await ask('relative_read', { path: join(target, 'diary') }, bob)).error.message).toContain(
+          `cannot read ${named}`,
+        );
+      });
+
       test('a child cannot move a secret to where the next child would see it', async () => {
         for (const path of [place.work, join(place.work, 'var'), place.data, place.dotEnv])
           expect(await ask('wide_move', { path, to: `${path}-moved` })).toEqual(refused);
@@ -249,16 +260,17 @@ describeIf(isRoot)('under root, a server in a folder that others cannot enter', 
     const place = installation(false);
     const script = join(openFolder(scratchFolder(), 'tool'), 'server.mjs');
     writeFileSync(script, '');
-    chmodSync(stdioFile({ closed: testServer([script]) }, place.file), 0o600);
+    chmodSync(stdioFile({ closed: testServer([script, dirname(script)]) }, place.file), 0o600);
     chmodSync(place.dotEnv, 0o600);
     return [script, (await doctor({ ...place.env, ...more }, place.program))['Stdio server closed']];
   }
 
   test('is refused without bubblewrap, naming the path', async () => {
     const [script, said] = await verdict({ PATH: pathWithoutNamespaces() });
-    expect(said).toContain(`cannot read ${script}. Move that to a folder that other users can enter`);
+    expect(said).toContain(`cannot read ${script}. Open that and the folders above it to other users`);
   });
 
   if (hasBubblewrap)
-    test('is within reach with it', async () => expect((await verdict({}))[1]).toMatch(/^ok/));
+    test('is within reach with it, and doctor names what it cannot write', async () =>
+      expect((await verdict({}))[1]).toMatch(/^ok: .*cannot write .*tool\.$/));
 });

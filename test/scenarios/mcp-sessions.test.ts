@@ -107,7 +107,7 @@ describe.each([
     await site.open(asker, 'asked-for');
     const { id, status } = await site.look(asker);
     expect(status).toBe('awaiting_approval');
-    await world.owner.post(`/api/approvals/${id}/approve`);
+    expect((await world.owner.post(`/api/invocations/${id}/approve`)).status).toBe(200);
     expect(pageIn(await asker.ended(id))).toBe('asked-for');
   });
 

@@ -1,6 +1,6 @@
 // An MCP server of the old kind that exits on a request from the new revision, and otherwise will not end.
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
 process.on('SIGTERM', () => undefined);
@@ -20,6 +20,7 @@ const tools = {
   list: ({ path }) => ({ names: readdirSync(path) }),
   write: ({ path, text = 'written' }) => writeFileSync(path, text),
   move: ({ path, to }) => renameSync(path, to),
+  link: ({ path, to }) => symlinkSync(to, path),
   fetch: async ({ url }) => ({ status: (await fetch(url)).status }),
 };
 

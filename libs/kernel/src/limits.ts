@@ -117,7 +117,7 @@ export const limits = {
   mcpSessionsMax: 1000,
   mcpSessionIdleMs: 10 * minute,
   mcpSessionSweepEveryMs: 1 * second,
-  /** For a server to answer that a session is over. */
+  /** For a server to answer that a session is over, or for its process to end. */
   mcpSessionEndMsMax: 2 * second,
   /** For remembering who had a session, to tell them that it has ended. About 40,000 callers. */
   mcpCallersBytesMax: 8 * MiB,

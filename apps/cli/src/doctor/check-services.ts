@@ -79,8 +79,9 @@ async function checkSandboxes(settings: Settings): Promise<Finding[]> {
       check(`Stdio server ${name}`, async () => {
         const launcher = await confine(name, server, guardedPaths(settings));
         if (!launcher.ok) throw new Error(`It would not start, because ${launcher.error}.`);
+        const { how, readOnly } = launcher.value;
         return server.sandbox
-          ? fine(`It runs ${launcher.value.how}.`)
+          ? fine(`It runs ${how}${readOnly.length > 0 ? `, and cannot write ${readOnly.join(' or ')}` : ''}.`)
           : warning(`It has "sandbox": false, so it can read the gateway's secrets.`);
       }),
     ),

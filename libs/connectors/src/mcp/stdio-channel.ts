@@ -89,5 +89,9 @@ export class StdioChannel extends Channel {
     this.failure ??= { kind: 'broken', sent: false, cause };
     this.child?.stdin.end();
     this.guard?.stdin.end();
+    // A process that left its group may keep the pipes open for ever.
+    setTimeout(() => {
+      for (const stream of [this.child?.stdout, this.child?.stderr]) stream?.destroy();
+    }, limits.mcpSessionEndMsMax).unref();
   }
 }

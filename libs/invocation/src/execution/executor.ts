@@ -207,7 +207,8 @@ export class Executor {
 }
 
 /** A notice is for the one call that got it. */
-const withoutNotice = ({ notice: _, ...outcome }: Outcome): Outcome => outcome;
+const withoutNotice = (outcome: Outcome): Outcome =>
+  outcome.notice ? { ...outcome, notice: undefined } : outcome;
 
 export const busy = (why: string): Failure => overloaded(`${why}. Nothing ran. Try again shortly.`);
 

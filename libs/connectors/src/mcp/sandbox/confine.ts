@@ -22,8 +22,14 @@ export async function confine(
   const needs = findNeeds(server, env.PATH ?? '/usr/bin:/bin', guarded.dataDir);
   if (!needs) return err('it could not be started (ENOENT)');
   if (!server.sandbox)
-    return ok({ how: 'without a sandbox', newLaunch: () => ({ ...server, env }), stillHolds: () => true });
-  if (process.platform !== 'linux') return err(`it cannot be confined, which needs Linux. Or ${optOut}`);
+    return ok({
+      how: 'without a sandbox',
+      readOnly: [],
+      newLaunch: () => ({ ...server, env }),
+      stillHolds: () => true,
+    });
+  if (process.platform !== 'linux')
+    return err(`it can be confined only on Linux. To start it all the same, ${optOut}`);
 
   const uid = process.getuid?.() === 0 ? userOf(name) : undefined;
   const cache = await makeCache(guarded.cacheDir(), name, uid).catch(() => undefined);
@@ -54,9 +60,11 @@ async function makeCache(cacheDir: string, name: string, uid: number | undefined
   return folder;
 }
 
-/** Prints y or n for each path. A folder's files can be read by whoever can enter it. */
-const canRead =
-  'for p; do if [ -d "$p" ]; then [ -x "$p" ]; else [ -r "$p" ]; fi && printf y || printf n; done';
+/** Prints a letter for each path: w to write, r to read, or n. Whoever can enter a folder can read files in it. */
+const accessScript = `for p; do
+  if [ -d "$p" ]; then [ -x "$p" ]; else [ -r "$p" ]; fi || { printf n; continue; }
+  [ -w "$p" ] && printf w || printf r
+done`;
 
 /** Asks a shell in the sandbox what it can read. Fails where the sandbox does not work here at all. */
 async function tryOut(
@@ -74,7 +82,7 @@ async function tryOut(
   let answers: string;
   try {
     const { command, args, scratch, ...options } = sandbox.launch('/bin/sh', [
-      ...['-c', canRead, 'sh'],
+      ...['-c', accessScript, 'sh'],
       ...wanted,
       ...toDeny,
     ]);
@@ -91,16 +99,17 @@ async function tryOut(
     return ok(
       err(`it would run ${how}, who can read ${open}. Close that with chmod o-rwx, or install bubblewrap`),
     );
-  const closed = wanted.find((_, index) => answers[index] !== 'y');
+  const closed = wanted.find((_, index) => !/[rw]/.test(answers.charAt(index)));
   if (closed)
     return ok(
       err(
-        `it runs ${how}, and cannot read ${closed}. Move that to a folder that other users can enter, apart from the gateway's secrets, or ${optOut}`,
+        `it runs ${how}, and cannot read ${closed}. Open that and the folders above it to other users, or name its target if it is a link, or ${optOut}`,
       ),
     );
   return ok(
     ok({
       how,
+      readOnly: wanted.filter((path, index) => needs.write.includes(path) && answers[index] === 'r'),
       newLaunch: () => sandbox.launch(needs.program, server.args),
       stillHolds: () => stamp() === before,
     }),

@@ -1,7 +1,7 @@
 import { homedir, tmpdir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { StdioServer } from './launch.js';
-import { ancestorsOf, realPathOf, statOf } from './paths.js';
+import { ancestorsOf, isWithin, linksIn, realPathOf, statOf } from './paths.js';
 
 /** What a server needs of the machine's files, going by its entry. */
 export interface Needs {
@@ -18,7 +18,7 @@ export interface Needs {
 /** Where the programs in a `bin` or `shims` folder keep the rest of themselves. */
 const besideBin = ['lib', 'lib64', 'libexec', 'versions', 'ssl', 'pyvenv.cfg'];
 const projectFiles = ['package.json', 'pyproject.toml'];
-const scriptName = /\.([cm]?[jt]s|py|rb|php|sh|jar|dll)$/;
+const scriptName = /\.([cm]?[jt]s|py|rb|php|sh|jar|dll)$|\/node_modules\/\.bin\//;
 
 const exists = (path: string): boolean => statOf(path) !== undefined;
 
@@ -57,10 +57,11 @@ export function findNeeds(
   const words = args.map((arg) => arg.replace(/^--?[\w-]+=/, '')).filter(Boolean);
   const paths = [
     ...words.filter((word) => looksLikePath(word) || exists(resolve(base, word))),
-    ...Object.values(env).filter(looksLikePath),
+    ...Object.entries(env).flatMap(([name, value]) => (name !== 'PATH' && looksLikePath(value) ? value : [])),
   ];
   const places = paths.map((path) => resolve(base, path));
   const scripts = places.filter((place) => scriptName.test(place) && statOf(place)?.isFile());
+  const data = places.filter((place) => !scripts.includes(place));
   // As in `npx some-server`, where that is installed in the working folder.
   const local = words
     .flatMap((word) => [join(base, 'node_modules', word), join(base, 'node_modules/.bin', word)])
@@ -68,24 +69,36 @@ export function findNeeds(
   // A script in a virtual environment is run by the python beside it.
   const programs = [program, join(dirname(program), 'python'), ...scripts, ...local].filter(exists);
 
+  const write = [
+    ...(cwd ? [base] : []),
+    // A file comes with its folder, where a database keeps its journal, and where a new file is made.
+    ...data.map((place) => (statOf(place)?.isDirectory() ? place : folderOf(place))),
+  ];
+  // A child can make a link in a folder that it has, or had while a named path was a file. Following that link would
+  // give its target to the next child.
+  const writable = [...write, ...data.map(dirname).filter((folder) => !isCrowded(folder))].flatMap(
+    (path) => realPathOf(path) ?? [],
+  );
+  const isTrusted = (path: string): boolean =>
+    !linksIn(path).some(
+      ({ folder, owner }) => mayBeChild(owner) && writable.some((given) => isWithin(folder, given)),
+    );
+
   return {
     program,
     cwd: cwd || local.length > 0 || !paths.every(isAbsolute) ? base : undefined,
     named: [program, ...(cwd ? [base] : []), ...places.filter(exists)],
     read: [
       ...searchPath.split(':').filter(isAbsolute).flatMap(withLibraries),
-      ...programs.flatMap((file) => [file, ...codeOf(realPathOf(file) ?? file)]),
+      ...programs.filter(isTrusted).flatMap((file) => [file, ...codeOf(realPathOf(file) ?? file)]),
       ...withLibraries(folderOf(program)),
-    ],
-    write: [
-      ...(cwd ? [base] : []),
-      // A file comes with its folder, where a database keeps its journal, and where a new file is made.
-      ...places
-        .filter((place) => !scripts.includes(place))
-        .map((place) => (statOf(place)?.isDirectory() ? place : folderOf(place))),
-    ],
+    ].filter(isTrusted),
+    write: write.filter(isTrusted),
   };
 }
+
+const mayBeChild = (uid: number): boolean =>
+  process.getuid?.() === 0 ? uid !== 0 : uid === process.getuid?.();
 
 const looksLikePath = (word: string): boolean => /^(\/|\.\.?(\/|$))/.test(word);
 

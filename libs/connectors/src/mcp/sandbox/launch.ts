@@ -32,6 +32,8 @@ export interface Launch {
 export interface Launcher {
   /** For the operator, as in "in bubblewrap". */
   readonly how: string;
+  /** Folders that the entry names, and that the server cannot write. */
+  readonly readOnly: readonly string[];
   newLaunch(): Launch;
   /** False once a secret has changed in a way that could let a running child read it. */
   stillHolds(): boolean;
