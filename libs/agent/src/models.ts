@@ -65,7 +65,7 @@ export class Models {
     request: Ask,
     onDelta: (delta: Delta) => void,
   ): Promise<Result<ModelReply, ModelFault>> {
-    const { follower, engine, agent, signal } = this.run;
+    const { platform, context, follower, engine, agent, signal } = this.run;
     const upstream = follower.current.upstreams.get(name);
     if (!(upstream?.client instanceof ModelUpstream))
       return err({
@@ -76,12 +76,16 @@ export class Models {
     const free = this.slots.take(upstream);
     if (!free) return err({ kind: 'broken', cause: 'it has as many requests as it may' });
     const silenceMsMax = agent.timeoutMs ?? limits.modelTimeoutMsDefault;
+    const holding = platform.heldBytes.open(context.caller.name);
     return upstream.client
       .ask(
         { ...request, model },
-        { dispatcher: engine.pipeline.outbound.dispatcher, signal, silenceMsMax, onDelta },
+        { dispatcher: engine.pipeline.outbound.dispatcher, signal, holding, silenceMsMax, onDelta },
       )
-      .finally(free);
+      .finally(() => {
+        free();
+        holding.release();
+      });
   }
 }
 

@@ -1,5 +1,6 @@
 import type { ContentBlock } from '#contracts';
 import { isObject, type Json } from '#kernel';
+import type { Holding } from '#platform';
 
 export type Body =
   /** `partial`: reading stopped at the limit, and this is the start of the text. */
@@ -48,6 +49,8 @@ export interface Attempt {
   readonly traceparent?: string;
   /** Aborting it closes the socket. */
   readonly signal: AbortSignal;
+  /** Counts the reply, until the attempt has been judged. */
+  readonly holding: Holding;
   readonly onProgress?: (progress: Progress) => void;
 }
 

@@ -75,7 +75,12 @@ const isPublicFile = (url: string): boolean => /^\/(openapi\.json$|(docs|assets)
 const keyEnded = fail('unauthenticated', 'The key was revoked, or has expired.');
 
 /** A hook rather than a Nest guard, since it runs before the body is read. */
-export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, strangers: Strangers, takesSessions: boolean): void {
+export function guardRoutes(
+  fastify: FastifyInstance,
+  runtime: Runtime,
+  strangers: Strangers,
+  takesSessions: boolean,
+): void {
   fastify.decorateRequest('caller');
   fastify.decorateRequest('session');
   fastify.addHook('onRoute', (route) => {
@@ -90,7 +95,10 @@ export function guardRoutes(fastify: FastifyInstance, runtime: Runtime, stranger
       if (access === 'public') return done();
       const admit = (found: Result<Caller>): void => {
         const caller = found.ok ? authorize(runtime, found.value, access) : found;
-        if (!caller.ok) return strangers.refuse(request, () => sendFailure(reply, caller.error, challengeOf(runtime, request)));
+        if (!caller.ok)
+          return strangers.refuse(request, () =>
+            sendFailure(reply, caller.error, challengeOf(runtime, request)),
+          );
         request.caller = caller.value;
         return done();
       };

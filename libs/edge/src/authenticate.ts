@@ -43,19 +43,21 @@ export function authenticate(
   if (bearer === undefined) {
     const cookie = takesSessions ? cookieOf(request, sessionCookie) : undefined;
     if (!cookie) return refuseFor('missing');
-    return strangers.lookUp(request, cookie, () => resumeSession(runtime, cookie)).then((resumed) =>
-      resumed.ok ? checkOrigin(request, resumed.value) : refuseFor(resumed.error),
-    );
+    return strangers
+      .lookUp(request, cookie, () => resumeSession(runtime, cookie))
+      .then((resumed) => (resumed.ok ? checkOrigin(request, resumed.value) : refuseFor(resumed.error)));
   }
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
   const caller = follower.current.authenticate(Buffer.from(bearer, 'latin1'));
   if (caller.ok) return caller;
   if (!tokens || !isJwt(bearer)) return refuseFor(caller.error);
-  return strangers.lookUp(request, bearer, () => tokens.userOf(bearer)).then((user) => {
-    if (!user.ok) return user.error.code === 'unauthenticated' ? refuse('token', user.error) : user;
-    const holder = follower.current.callerOf(withActsFor(user.value, request));
-    return holder.ok ? holder : refuseFor(holder.error);
-  });
+  return strangers
+    .lookUp(request, bearer, () => tokens.userOf(bearer))
+    .then((user) => {
+      if (!user.ok) return user.error.code === 'unauthenticated' ? refuse('token', user.error) : user;
+      const holder = follower.current.callerOf(withActsFor(user.value, request));
+      return holder.ok ? holder : refuseFor(holder.error);
+    });
 }
 
 /** A service can have a token too. Its X-End-User grants nothing, and only keeps that person from approving the call. */

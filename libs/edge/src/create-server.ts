@@ -48,7 +48,9 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     // A model can invent a long tool name, and that call is recorded too.
     routerOptions: { maxParamLength: limits.urlCharsMax },
     frameworkErrors: (_error: unknown, request: FastifyRequest, reply: FastifyReply) =>
-      strangers.refuse(request, () => sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' })),
+      strangers.refuse(request, () =>
+        sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
+      ),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
   fastify.server.maxConnections = limits.connectionsMax;

@@ -40,7 +40,11 @@ export class Strangers {
   }
 
   /** Checking a token takes a signature, and a cookie a query. Only the checks that fail use up the rate. */
-  async lookUp<T extends { ok: boolean }>({ raw }: FastifyRequest, credential: string, check: () => Promise<T>): Promise<T> {
+  async lookUp<T extends { ok: boolean }>(
+    { raw }: FastifyRequest,
+    credential: string,
+    check: () => Promise<T>,
+  ): Promise<T> {
     const hash = hashKey(credential);
     const known = this.accepted.get(hash);
     // One that failed before waits with the refusals, so that a client stuck on it delays nobody's sign-in.

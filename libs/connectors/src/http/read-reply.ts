@@ -108,7 +108,11 @@ function decompressor({ bytes, partial }: Bytes, coding: string): Transform | un
   return coding === 'gzip' || coding === 'deflate' ? createUnzip(options) : undefined;
 }
 
-async function decompress(body: Bytes, coding: string, { signal, holding }: Reading): Promise<Bytes | undefined> {
+async function decompress(
+  body: Bytes,
+  coding: string,
+  { signal, holding }: Reading,
+): Promise<Bytes | undefined> {
   const stream = decompressor(body, coding);
   if (!stream) return undefined;
   const chunks: Buffer[] = [];

@@ -45,7 +45,11 @@ export function sendRequest(
     const broken = (cause: string, lasting = false): void =>
       settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
-      settle(ok(extend(head, { bytes: Buffer.concat(chunks.splice(0)).subarray(0, limits.replyBytesMax), partial })));
+      settle(
+        ok(
+          extend(head, { bytes: Buffer.concat(chunks.splice(0)).subarray(0, limits.replyBytesMax), partial }),
+        ),
+      );
     function onAbort(): void {
       broken('it was stopped');
       request?.abort(new Error('stopped'));

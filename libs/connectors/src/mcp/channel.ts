@@ -1,11 +1,13 @@
 import type { JSONRPCMessage, Transport, TransportSendOptions } from '@modelcontextprotocol/client';
-import { isObject, readJson, type Json, type JsonObject } from '#kernel';
+import { isObject, limits, MemoryEstimate, readJson, type Json, type JsonObject } from '#kernel';
+import type { Holding } from '#platform';
 import type { Exchange, OnBehalf } from '../exchange.js';
 import type { HeaderMap } from '../outbound/headers.js';
 
 /** One request of ours, and what became of it. */
 export interface Errand {
   readonly signal: AbortSignal;
+  readonly holding?: Holding;
   readonly call?: { readonly onBehalf: OnBehalf; readonly invocationId: string };
   readonly headers?: HeaderMap;
   sent: boolean;
@@ -50,8 +52,16 @@ export abstract class Channel implements Transport {
     return this.deliver(message as JsonObject, own?.errand);
   }
 
+  /** A message was dropped, since it would not fit in memory once parsed. */
+  protected onTooLarge(): void {}
+
   /** Returns the ids of the responses in `text`. What is not JSON-RPC is passed over, as a server's stray output. */
   protected receive(text: string): Json[] {
+    const parsed = text.length > limits.heldBytesEach ? new MemoryEstimate(1).of(Buffer.from(text)) : 0;
+    if (parsed > limits.heldBytesMax) {
+      this.onTooLarge();
+      return [];
+    }
     const read = readJson(text, { lastKeyWins: true });
     return (read.ok ? [read.value].flat() : []).filter(isObject).flatMap((message) => {
       const { id, method } = message;
@@ -61,6 +71,7 @@ export abstract class Channel implements Transport {
       }
       const own = [...this.errands.values()].find((waiting) => waiting.id === id);
       if (own) own.errand.answer = message;
+      own?.errand.holding?.add(parsed);
       // The client would refuse a whole list over one bad tool, so it only hears that the request is over.
       const heard = own ? { jsonrpc: '2.0', id, error: { code: 0, message: 'Answered.' } } : message;
       // It handles notifications a moment later, and drops progress that is handled after the response.

@@ -49,7 +49,7 @@ export class HttpChannel extends Channel {
     await sendRequest(
       this.dispatcher,
       { origin, path, method: 'DELETE', headers },
-      signal,
+      { signal },
       () => () => undefined,
     );
   }
@@ -87,6 +87,7 @@ export class HttpChannel extends Channel {
     control: AbortController,
   ): Promise<Exchange | undefined> {
     const headers = { ...errand?.headers, ...presented.headers, ...this.headersFor(message) };
+    const reading = { signal: control.signal, holding: errand?.holding };
     const awaited = message.method !== undefined && message.id !== undefined;
     let [answered, lastEvent, pauseMs] = [false, '', 1000];
     const hear = (text: string): void => {
@@ -113,7 +114,7 @@ export class HttpChannel extends Channel {
       const reply = await sendRequest(
         this.dispatcher,
         { origin: this.url.origin, path: this.url.pathname, ...request },
-        control.signal,
+        reading,
         (head) => {
           if (message.method === 'initialize') this.session ??= head['mcp-session-id']?.toString();
           const streamed = String(head['content-type']).startsWith('text/event-stream');
@@ -126,7 +127,7 @@ export class HttpChannel extends Channel {
       if (answered || (!awaited && reply.ok && status < 300)) return undefined;
 
       if (first && (!reply.ok || status >= 300)) {
-        const failure = await exchangeOf(reply, presented);
+        const failure = await exchangeOf(reply, presented, reading);
         if (errand && reply.ok)
           errand.forgotten = await this.isForgotten(message, reply.value, presented, control.signal);
         return failure;
@@ -169,7 +170,7 @@ export class HttpChannel extends Channel {
     const headers = { ...presented.headers, ...this.headersFor(probe) };
     const { origin, pathname: path } = this.url;
     const request = { origin, path, method: 'POST', headers, body: writeJson(probe) };
-    const reply = await sendRequest(this.dispatcher, request, signal, () => () => undefined);
+    const reply = await sendRequest(this.dispatcher, request, { signal }, () => () => undefined);
     return reply.ok && reply.value.status === status;
   }
 

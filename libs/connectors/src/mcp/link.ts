@@ -11,7 +11,7 @@ export interface Answered {
   readonly secrets: readonly string[];
 }
 
-export interface Asked extends Pick<Errand, 'signal' | 'call' | 'headers'> {
+export interface Asked extends Pick<Errand, 'signal' | 'holding' | 'call' | 'headers'> {
   readonly onProgress?: (progress: Progress) => void;
   /** Told which connection took the request. */
   readonly onSent?: (connection: Connection) => void;
@@ -35,13 +35,13 @@ export class Link {
   async request(
     method: string,
     params: JsonObject,
-    { signal, call, headers, onProgress, onSent }: Asked,
+    { signal, holding, call, headers, onProgress, onSent }: Asked,
   ): Promise<Result<Answered, Exchange>> {
     for (let first = true; ; first = false) {
       const opened = (await unlessAborted(this.connect(), signal)) ?? err(stopped);
       if (!opened.ok) return opened;
       const { channel } = opened.value;
-      const errand: Errand = { signal, call, headers, sent: false };
+      const errand: Errand = { signal, holding, call, headers, sent: false };
       const report = ({ progress, total, message }: Progress): void =>
         onProgress?.({
           progress,

@@ -67,7 +67,7 @@ export class McpUpstream {
     onBehalf: OnBehalf,
   ): Send {
     const caller = JSON.stringify([onBehalf.principal, onBehalf.endUser]);
-    const send: Send = async ({ invocationId, traceparent, signal, onProgress }) => {
+    const send: Send = async ({ invocationId, traceparent, signal, holding, onProgress }) => {
       const session = this.hold(outbound, caller);
       if (!session) return noRoom;
       const headers: Record<string, string> = {
@@ -82,7 +82,7 @@ export class McpUpstream {
       const onSent = (connection: Connection): void => {
         sessionLost = outbound.sessions.noteUse(this.#owner, caller, connection);
       };
-      const asked = { signal, headers, call: { onBehalf, invocationId }, onProgress, onSent };
+      const asked = { signal, holding, headers, call: { onBehalf, invocationId }, onProgress, onSent };
       const answered = await session.link
         .request('tools/call', { name: tool, arguments: args }, asked)
         .finally(session.release);

@@ -53,10 +53,13 @@ export class StdioChannel extends Channel {
         this.receive(line);
         line = next;
       }
-      if (line.length > limits.replyBytesMax) {
-        this.stop('its reply is larger than the gateway reads');
-        child.stdout.destroy();
-      }
+      if (line.length > limits.replyBytesMax) return this.onTooLarge();
+      // Whose reply it is shows only at its end, so it counts for the oldest request.
+      const [{ errand } = {}] = this.errands.values();
+      const room = errand?.holding?.addOrWait(text.length, errand.signal);
+      if (!room) return;
+      child.stdout.pause();
+      void room.then(() => child.stdout.resume());
     });
     child.on('error', (error) => this.stop(`it could not be started (${codeOf(error)})`));
     child.on('exit', (code, signal) => this.stop(`its process ended with ${signal ?? code}`));
@@ -82,6 +85,11 @@ export class StdioChannel extends Channel {
     if (errand) Object.assign(errand, { sent: true, secrets: this.secrets });
     this.child?.stdin.write(`${writeJson(message)}\n`);
     return Promise.resolve();
+  }
+
+  protected override onTooLarge(): void {
+    this.stop('its reply is larger than the gateway reads');
+    this.child?.stdout.destroy();
   }
 
   private stop(cause: string): void {

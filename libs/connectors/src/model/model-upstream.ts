@@ -12,6 +12,7 @@ import {
   type Json,
   type Result,
 } from '#kernel';
+import type { Holding } from '#platform';
 import { complaintIn } from '../exchange.js';
 import { describeBreakage } from '../outbound/breakage.js';
 import { guardedFetch } from '../outbound/guarded-fetch.js';
@@ -26,10 +27,15 @@ import { responsesDialect } from './responses-dialect.js';
 export interface ModelAttempt {
   readonly dispatcher: Dispatcher;
   readonly signal: AbortSignal;
+  /** Counts the reply as it arrives. */
+  readonly holding: Holding;
   readonly silenceMsMax: number;
   /** Only for a stream. */
   readonly onDelta: (delta: Delta) => void;
 }
+
+/** Of each event in a stream, about this much is the frame around a token, and is not kept. */
+const eventFrameBytes = 200;
 
 const broken = (cause: string, lasting = false): Result<never, ModelFault> =>
   err({ kind: 'broken', cause, lasting });
@@ -66,7 +72,7 @@ export class ModelUpstream {
     const silence = setTimeout(() => control.abort(), attempt.silenceMsMax);
     const forget = whenAborted(attempt.signal, () => control.abort());
     try {
-      const response = await this.post(attempt.dispatcher, writeJson(body), control.signal);
+      const response = await this.post(attempt, Buffer.from(writeJson(body)), control.signal);
       if (!response.ok) return response;
       // A server may answer a request for a stream with a whole reply.
       const streamed = body.stream === true && !response.value.headers.get('content-type')?.includes('/json');
@@ -74,6 +80,7 @@ export class ModelUpstream {
       let done = false;
       for await (const event of readEvents(response.value, streamed)) {
         silence.refresh();
+        attempt.holding.add(-eventFrameBytes);
         if (event === undefined) return broken('its reply is not JSON', !streamed);
         if ((done = event === 'done')) break;
         const failure = event.type === 'error' ? event : (event.error ?? objectIn(event.response).error);
@@ -102,8 +109,8 @@ export class ModelUpstream {
   }
 
   private async post(
-    dispatcher: Dispatcher,
-    body: string,
+    { dispatcher, holding }: ModelAttempt,
+    body: Buffer,
     signal: AbortSignal,
   ): Promise<Result<Response, ModelFault>> {
     const { OpenAI } = await import('openai');
@@ -115,20 +122,22 @@ export class ModelUpstream {
       timeout: limits.runMsMax,
       logLevel: 'off',
       // Only the upstream's own headers: the SDK would add keys and headers from this process's environment.
-      fetch: async (url, init) => {
-        const request = { method: 'POST', headers: this.#headers, body: init?.body as string, signal };
-        const response = await guardedFetch(dispatcher, url as string, request, limits.modelReplyBytesMax);
+      fetch: async (url) => {
+        const request = { method: 'POST', headers: this.#headers, body, signal };
+        const response = await guardedFetch(
+          dispatcher,
+          url as string,
+          request,
+          limits.modelReplyBytesMax,
+          (chunk) => holding.addOrWait(chunk.length, signal),
+        );
         // The SDK keeps an error's body only where it has OpenAI's own shape.
         if (!response.ok) refusal = await this.refusalIn(response.clone());
         return response;
       },
     });
     try {
-      return ok(
-        await client
-          .post(this.#dialect.path, { body, headers: { 'content-type': 'application/json' } })
-          .asResponse(),
-      );
+      return ok(await client.post(this.#dialect.path).asResponse());
     } catch (error) {
       if (refusal) return err(refusal);
       throw error;

@@ -4,7 +4,7 @@ import type { HeaderMap } from './headers.js';
 interface Outbound {
   readonly method?: string;
   readonly headers: HeaderMap;
-  readonly body?: string;
+  readonly body?: string | Buffer;
   readonly signal?: AbortSignal | null;
 }
 
@@ -14,6 +14,8 @@ export async function guardedFetch(
   url: string | URL,
   request: Outbound,
   bytesMax: number,
+  /** Reading goes on when this has settled. */
+  onChunk?: (chunk: Uint8Array) => Promise<void> | undefined,
 ): Promise<Response> {
   const { body, status, headers } = await fetch(url, { ...request, dispatcher, redirect: 'manual' });
   let bytes = 0;
@@ -21,6 +23,7 @@ export async function guardedFetch(
     transform(chunk, controller) {
       if ((bytes += chunk.length) <= bytesMax) controller.enqueue(chunk);
       else controller.error(Object.assign(new Error('The reply is too large.'), { code: 'REPLY_TOO_LARGE' }));
+      return onChunk?.(chunk);
     },
   });
   return new Response(body?.pipeThrough(bounded), { status, headers: [...headers] });

@@ -56,7 +56,7 @@ export class TokenSource {
     const reply = await sendRequest(
       dispatcher,
       { origin, path, method: 'POST', headers, body },
-      AbortSignal.timeout(limits.handshakeMsMax),
+      { signal: AbortSignal.timeout(limits.handshakeMsMax) },
     );
     if (!reply.ok) return none(reply.error.cause, reply.error.lasting);
     const { status, bytes } = reply.value;

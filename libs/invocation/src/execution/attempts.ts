@@ -32,13 +32,19 @@ export async function makeAttempts(
   { id }: Receipt,
   send: Send,
   definition: Definition,
-  { signal, deadline, onProgress }: Pick<Attempt, 'signal' | 'onProgress'> & { readonly deadline: number },
+  {
+    signal,
+    holding,
+    deadline,
+    onProgress,
+  }: Pick<Attempt, 'signal' | 'holding' | 'onProgress'> & { readonly deadline: number },
 ): Promise<{ exchange: Exchange; attempts: AttemptEntry[]; sessionLost: boolean }> {
   const attempts: AttemptEntry[] = [];
   let [everSent, sessionLost] = [false, false];
   for (;;) {
     const startedAt = new Date();
-    const exchange = await send({ invocationId: id, signal, onProgress });
+    holding.release();
+    const exchange = await send({ invocationId: id, signal, holding, onProgress });
     const durationMs = Date.now() - startedAt.getTime();
     attempts.push(
       exchange.kind === 'reply'

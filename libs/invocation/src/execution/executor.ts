@@ -2,7 +2,7 @@ import type { AttemptEntry, Receipt } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Outcome, StepReport } from '#contracts';
 import { extend, fail, overloaded, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
-import type { Trace, Tracer } from '#platform';
+import type { HeldBytes, Holding, Trace, Tracer } from '#platform';
 import type { ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
 import { attemptSpan } from '../spans.js';
@@ -51,6 +51,7 @@ export interface Job {
 interface Run extends Job {
   readonly signal: AbortSignal;
   readonly deadline: number;
+  readonly holding: Holding;
 }
 
 const refused = (error: Failure): Outcome => ({ status: 'refused', error });
@@ -71,6 +72,7 @@ export class Executor {
   constructor(
     private readonly cache: ResultCache,
     private readonly tracer: Tracer,
+    private readonly heldBytes: HeldBytes,
   ) {}
 
   async execute(job: Job): Promise<Execution> {
@@ -85,9 +87,10 @@ export class Executor {
     this.stop(id, 'dropped');
     this.running.set(id, control);
     const forget = whenAborted(job.signal, () => control.abort('cancelled' satisfies Stopped));
+    const holding = this.heldBytes.open(job.admitted.caller.name);
     try {
       if (job.workflow) return await job.workflow.run(control.signal);
-      const run = extend(job, { signal: control.signal, deadline: performance.now() + timeoutMs });
+      const run = extend(job, { signal: control.signal, holding, deadline: performance.now() + timeoutMs });
       if (!cache && !fallback) return await this.callUpstream(run);
       const key = this.cache.keyOf(job.admitted, job.endUser);
       const execution = await (cache
@@ -95,6 +98,7 @@ export class Executor {
         : this.callAndKeep(run, key));
       return (execution.outage && (await this.fallBack(run, key, execution))) || execution;
     } finally {
+      holding.release();
       clearTimeout(timer);
       forget();
       if (this.running.get(id) === control) this.running.delete(id);
