@@ -3,6 +3,8 @@ import { err, limits, messageOf, ok, type Result } from '#kernel';
 
 /** A user's regular expression, matched in linear time. */
 export interface Pattern {
+  /** The instructions that it compiled to. */
+  readonly size: number;
   /** The most steps that testing `text` can take. */
   cost(text: string): number;
   /** Whether it matches anywhere in `text`. Undefined where finding out could take too long. */
@@ -41,6 +43,7 @@ export function compilePattern(source: string, { anyCase = false } = {}): Result
     if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
     const cost = (text: string): number => size * text.length;
     return ok({
+      size,
       cost,
       test: (text) => (cost(text) > limits.patternStepsMax ? undefined : expression.test(text)),
     });
@@ -49,5 +52,28 @@ export function compilePattern(source: string, { anyCase = false } = {}): Result
       `is not a usable pattern (${messageOf(error)}). Patterns run in linear time, so they have no lookaround, ` +
         'no backreferences and no count above 1000',
     );
+  }
+}
+
+/** Instructions that the patterns of one schema compile to, which its first calls wait for. */
+const schemaPatternsSizeMax = 500_000;
+
+/** The patterns of one schema, each compiled once. */
+export class Patterns {
+  private readonly known = new Map<string, Result<Pattern, string>>();
+
+  constructor(private room = schemaPatternsSizeMax) {}
+
+  compile(source: string): Result<Pattern, string> {
+    const known = this.known.get(source);
+    if (known) return known;
+    if (this.room <= 0)
+      return err(
+        'is one pattern too many for this schema to compile quickly. Write maxLength in place of large counts',
+      );
+    const pattern = compilePattern(source);
+    if (pattern.ok) this.room -= pattern.value.size;
+    this.known.set(source, pattern);
+    return pattern;
   }
 }

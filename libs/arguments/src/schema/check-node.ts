@@ -1,5 +1,5 @@
 import { compareNumbers, isNumber, isObject, writeJson, type Json, type JsonObject } from '#kernel';
-import { compilePattern } from '../pattern.js';
+import type { Patterns } from '../pattern.js';
 import { bounds, counts, flags, holdsList, holdsMap, listAt, mapAt, refs, texts } from './keywords.js';
 import type { Note } from './rewrite-node.js';
 import { hasType, schemaTypes } from './types.js';
@@ -8,13 +8,13 @@ const isNames = (value: Json): boolean =>
   Array.isArray(value) && value.every((name) => typeof name === 'string');
 
 /** Reports each keyword of `node` whose value no draft accepts. */
-export function checkKeywords(node: JsonObject, refuse: Note): void {
+export function checkKeywords(node: JsonObject, patterns: Patterns, refuse: Note): void {
   for (const [key, value] of Object.entries(node)) {
-    const fault = faultIn(key, value, node);
+    const fault = faultIn(key, value, node, patterns);
     if (fault) refuse([key], fault);
   }
   for (const source of Object.keys(mapAt(node, 'patternProperties'))) {
-    const pattern = compilePattern(source);
+    const pattern = patterns.compile(source);
     if (!pattern.ok) refuse(['patternProperties', source], pattern.error);
   }
   if (Object.hasOwn(mapAt(node, 'properties'), '__proto__')) {
@@ -22,7 +22,7 @@ export function checkKeywords(node: JsonObject, refuse: Note): void {
   }
 }
 
-function faultIn(key: string, value: Json, node: JsonObject): string | false {
+function faultIn(key: string, value: Json, node: JsonObject, patterns: Patterns): string | false {
   if (counts.has(key))
     return (
       !(Number.isInteger(Number(isNumber(value) ? value : NaN)) && Number(value) >= 0) &&
@@ -47,7 +47,10 @@ function faultIn(key: string, value: Json, node: JsonObject): string | false {
       return !known && `${writeJson(value)} is not a type. Use ${schemaTypes.join(', ')}`;
     }
     case 'enum':
-      return !(Array.isArray(value) && value.length > 0) && 'must list at least one value';
+      return (
+        !(Array.isArray(value) && value.length > 0) &&
+        'must list at least one value. To allow none, write false in place of the schema'
+      );
     case 'required':
       return !isNames(value) && 'must be a list of property names';
     case 'dependentRequired':
@@ -60,7 +63,7 @@ function faultIn(key: string, value: Json, node: JsonObject): string | false {
     case 'multipleOf':
       return !(isNumber(value) && compareNumbers(value, 0) > 0) && 'must be a number above 0';
     case 'pattern': {
-      const pattern = compilePattern(typeof value === 'string' ? value : '');
+      const pattern = patterns.compile(typeof value === 'string' ? value : '');
       return !pattern.ok && pattern.error;
     }
     default:

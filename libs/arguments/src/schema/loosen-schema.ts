@@ -1,4 +1,5 @@
 import { isNumber, isObject, type JsonObject, type Path } from '#kernel';
+import { Patterns } from '../pattern.js';
 import { checkKeywords, checkSatisfiable } from './check-node.js';
 import { listAt, mapAt, subschemasOf } from './keywords.js';
 import { rewriteNode } from './rewrite-node.js';
@@ -8,6 +9,7 @@ import { rewriteNode } from './rewrite-node.js';
  * It then accepts more than its author meant, and the upstream has the last word.
  */
 export function loosenSchema(root: JsonObject, note: (path: Path, message: string) => void): void {
+  const patterns = new Patterns();
   const waiting: [JsonObject, Path][] = [[root, []]];
   for (const [node, at] of waiting) {
     rewriteNode(node, () => undefined);
@@ -25,11 +27,13 @@ export function loosenSchema(root: JsonObject, note: (path: Path, message: strin
       if (!/^(description|title)$/.test(String(keyword)))
         note([...at, keyword], `is left for the upstream to check: ${message}`);
       delete node[keyword];
+      if (keyword !== 'patternProperties') return;
       // Without them, no key would be left that it allows.
-      if (keyword === 'patternProperties') delete node.additionalProperties;
+      delete node.additionalProperties;
+      delete node.unevaluatedProperties;
     };
     if (!isObject(node.properties)) delete node.properties;
-    checkKeywords(node, drop);
+    checkKeywords(node, patterns, drop);
     checkSatisfiable(node, drop);
     for (const [[keyword = '', step], child] of subschemasOf(node)) {
       if (isObject(child))

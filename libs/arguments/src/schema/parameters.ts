@@ -1,8 +1,10 @@
 import { isObject, type Json, type JsonObject } from '#kernel';
+import { Patterns } from '../pattern.js';
+import { BoundedShapes } from './bounded-shapes.js';
+import { findRunaway } from './find-runaway.js';
 import { mapAt, subschemasOf } from './keywords.js';
 import { lowerSchema, type Lowered } from './lower-schema.js';
 import type { Shape } from './shape.js';
-import { Shapes } from './shapes.js';
 import { simplifySchema } from './simplify-schema.js';
 import { Validator } from './validator.js';
 
@@ -10,16 +12,28 @@ import { Validator } from './validator.js';
 export class Parameters {
   readonly shape: Shape;
   readonly validator: Validator;
+  /** Why no call can be checked, for a stored schema that an apply would now refuse. */
+  readonly fault?: string;
   private readonly lowered: Lowered;
-  private readonly shapes: Shapes;
+  private readonly shapes: BoundedShapes;
   private simple?: JsonObject;
   private secrets?: readonly string[];
 
   constructor(schema: JsonObject) {
-    this.lowered = lowerSchema(schema);
-    this.shapes = new Shapes(this.lowered);
+    const lowered = lowerSchema(schema);
+    this.fault = lowered.dynamic && findRunaway(lowered);
+    // It must still be listed, compared and masked, which a loop would not let end.
+    this.lowered = this.fault ? lowerSchema(schema, { followDynamic: false }) : lowered;
+    // A stored version is served whatever its patterns come to.
+    const patterns = new Patterns(Infinity);
+    this.shapes = new BoundedShapes(this.lowered, patterns);
     this.shape = this.shapes.root;
-    this.validator = new Validator(this.lowered);
+    this.validator = new Validator(this.fault ? { ...lowered, root: false } : lowered, patterns);
+  }
+
+  /** Runs `work`, which walks a call's arguments through `shape`. Undefined where that would take too long. */
+  bounded<T>(work: () => T): T | undefined {
+    return this.shapes.bounded(work);
   }
 
   /** The schema in a form that every model server accepts. */

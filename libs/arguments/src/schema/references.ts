@@ -1,4 +1,4 @@
-import { isObject, member, stepsOfPointer, type Json, type JsonObject, type Path } from '#kernel';
+import { isObject, member, stepsOfPointer, textIn, type Json, type JsonObject, type Path } from '#kernel';
 import { subschemasOf } from './keywords.js';
 
 export interface Target {
@@ -6,44 +6,77 @@ export interface Target {
   readonly path: Path;
 }
 
+/** What a subschema inherits from the nearest one that has an `$id`. */
+export interface Resource {
+  readonly base: string;
+  /** The `$schema` that it is written in. */
+  readonly dialect: string;
+  /** By name. A `$recursiveAnchor` has the empty name. */
+  readonly dynamicAnchors: Map<string, JsonObject>;
+}
+
 const rootBase = 'https://schema.invalid/root';
 
 /** Resolves references inside one schema. Nothing is ever fetched. */
 export class References {
-  private readonly bases = new Map<JsonObject, string>();
+  private readonly resources = new Map<JsonObject, Resource>();
   private readonly targets = new Map<string, Target>();
+  private readonly anchorCounts = new Map<string, number>();
+  private readonly outermost: Resource;
 
-  constructor(private readonly root: JsonObject) {}
+  constructor(root: JsonObject) {
+    this.targets.set(rootBase, { schema: root, path: [] });
+    const outside = { base: rootBase, dialect: '', dynamicAnchors: new Map() };
+    this.index(root, outside, []);
+    this.outermost = this.resources.get(root) ?? outside;
+  }
+
+  resourceOf(node: JsonObject): Resource {
+    return this.resources.get(node) ?? this.outermost;
+  }
+
+  /** Whether several resources have this dynamic anchor, so that its meaning depends on the way to it. */
+  isContested(name: string): boolean {
+    return (this.anchorCounts.get(name) ?? 0) > 1;
+  }
 
   resolve(from: JsonObject, reference: string): Target | undefined {
-    // Most schemas have no reference, and need no index.
-    if (this.targets.size === 0) {
-      this.targets.set(rootBase, { schema: this.root, path: [] });
-      this.index(this.root, rootBase, []);
-    }
-
-    const [resource, fragment] = split(
-      reference,
-      this.bases.get(from) ?? this.bases.get(this.root) ?? rootBase,
-    );
+    const [resource, fragment] = split(reference, this.resourceOf(from).base);
     if (fragment && !fragment.startsWith('/')) return this.targets.get(`${resource}#${fragment}`);
     let target = this.targets.get(resource);
     for (const token of stepsOfPointer(fragment)) target = target && step(target, token);
     return target;
   }
 
-  private index(node: Json, outerBase: string, path: Path): void {
+  /** The name of the dynamic anchor that a reference starts at. Undefined where it is a plain reference. */
+  dynamicName(from: JsonObject, keyword: string, target: Json): string | undefined {
+    if (keyword === '$ref' || !isObject(target)) return undefined;
+    const [, fragment] = split(textIn(from[keyword]), this.resourceOf(from).base);
+    if ((keyword === '$recursiveRef') !== (fragment === '')) return undefined;
+    return this.resourceOf(target).dynamicAnchors.get(fragment) === target ? fragment : undefined;
+  }
+
+  private index(node: Json, outer: Resource, path: Path): void {
     if (!isObject(node)) return;
     const target = { schema: node, path };
     const id = node.$id ?? node.id;
-    const [resource, fragment] = typeof id === 'string' ? split(id, outerBase) : [outerBase, ''];
-    const base = resource || outerBase;
-    this.bases.set(node, base);
+    const [address, fragment] = typeof id === 'string' ? split(id, outer.base) : [outer.base, ''];
+    const base = address || outer.base;
+    const starts = base !== outer.base || path.length === 0;
+    const resource: Resource = starts
+      ? { base, dialect: textIn(node.$schema) || outer.dialect, dynamicAnchors: new Map() }
+      : outer;
+    this.resources.set(node, resource);
     if (!this.targets.has(base)) this.targets.set(base, target);
     for (const anchor of [fragment, node.$anchor, node.$dynamicAnchor]) {
       if (typeof anchor === 'string' && anchor) this.targets.set(`${base}#${anchor}`, target);
     }
-    for (const [steps, child] of subschemasOf(node)) this.index(child, base, [...path, ...steps]);
+    for (const name of [node.$dynamicAnchor || undefined, starts && node.$recursiveAnchor === true && '']) {
+      if (typeof name !== 'string') continue;
+      resource.dynamicAnchors.set(name, node);
+      this.anchorCounts.set(name, (this.anchorCounts.get(name) ?? 0) + 1);
+    }
+    for (const [steps, child] of subschemasOf(node)) this.index(child, resource, [...path, ...steps]);
   }
 }
 

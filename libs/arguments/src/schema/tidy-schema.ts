@@ -9,6 +9,7 @@ import {
   type JsonObject,
   type Path,
 } from '#kernel';
+import { Patterns } from '../pattern.js';
 import { checkKeywords, checkSatisfiable } from './check-node.js';
 import { findRunaway } from './find-runaway.js';
 import { isKeyword, listAt, refs, subschemasOf } from './keywords.js';
@@ -22,7 +23,7 @@ const knownDialect =
 
 /**
  * Takes `parameters` as a person wrote it, and returns valid JSON Schema in the same draft.
- * Unless `findings` gained a problem, the result compiles, and tidying it again changes nothing.
+ * Unless `findings` gained a problem, calls can be checked against the result, and tidying it again changes nothing.
  */
 export function tidySchema(written: JsonObject, at: Path, findings: Findings): JsonObject {
   if (jsonBytes(written) > limits.schemaBytesMax) {
@@ -45,6 +46,7 @@ export function tidySchema(written: JsonObject, at: Path, findings: Findings): J
 
 function visitAll(root: JsonObject, at: Path, findings: Findings): void {
   const references = new References(root);
+  const patterns = new Patterns();
   const seen = new Set<JsonObject>();
   // `vital` marks what every call must pass through.
   const waiting: { node: Json; path: Path; vital: boolean }[] = [{ node: root, path: at, vital: true }];
@@ -63,7 +65,7 @@ function visitAll(root: JsonObject, at: Path, findings: Findings): void {
     const refuse = (steps: Path, message: string): void => findings.refuse([...path, ...steps], message);
 
     rewriteNode(node, warn);
-    checkKeywords(node, refuse);
+    checkKeywords(node, patterns, refuse);
     checkSatisfiable(node, vital ? refuse : warn);
     for (const [key, reference] of Object.entries(node)) {
       if (!isKeyword(key) && !key.startsWith('x-'))
@@ -71,7 +73,11 @@ function visitAll(root: JsonObject, at: Path, findings: Findings): void {
       if (!refs.has(key) || typeof reference !== 'string') continue;
       const target = references.resolve(node, reference);
       if (target) waiting.push({ node: target.schema, path: [...at, ...target.path], vital: false });
-      else refuse([key], 'points to nothing inside this schema. Outside references are never fetched');
+      else
+        refuse(
+          [key],
+          'points to nothing inside this schema. Outside references are never fetched: copy the schema into $defs, and refer to it there',
+        );
     }
     const required = new Set(listAt(node, 'required'));
     for (const [steps, child] of subschemasOf(node)) {
