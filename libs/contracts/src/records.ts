@@ -24,6 +24,7 @@ export const reasonSchema = z.enum([
   'denied_by_rule',
   'no_allow_matched',
   'key_ended',
+  'check_failed',
 ]);
 export type Reason = z.output<typeof reasonSchema>;
 

@@ -38,12 +38,7 @@ export function maskArguments(
     return { masker: masker.withResultPaths(paths), payload: { arguments: shown, repairs: args.repairs } };
   }
   const read = readArguments(request.arguments);
-  if (!read.ok) {
-    // Text that cannot be parsed cannot be masked. The digest is keyed, so a short secret cannot be guessed from it.
-    const digest = keyring.mac('digest', request.arguments).toString('hex');
-    const unparsedArguments = { bytes: byteLength(request.arguments), digest, complaint: read.error.message };
-    return { masker: new Masker(), payload: { unparsedArguments, repairs: [] } };
-  }
+  if (!read.ok) return withoutArguments(keyring, request, read.error.message);
   // Refused before its schema came into it: the model may have meant another tool than it named.
   const known = version ?? snapshot.tools.get(request.tool)?.stable;
   const masker = new Masker(known ? namesOf(known) : snapshot.secretNames);
@@ -54,6 +49,13 @@ export function maskArguments(
       repairs: read.value.repairs,
     },
   };
+}
+
+/** For arguments that cannot be masked. The digest is keyed, so a short secret cannot be guessed from it. */
+export function withoutArguments(keyring: Keyring, request: CallRequest, complaint: string): Masked {
+  const digest = keyring.mac('digest', request.arguments).toString('hex');
+  const unparsedArguments = { bytes: byteLength(request.arguments), digest, complaint };
+  return { masker: new Masker(), payload: { unparsedArguments, repairs: [] } };
 }
 
 /** The outcome as the record shows it. */

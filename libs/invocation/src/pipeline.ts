@@ -4,7 +4,7 @@ import { isOpen, type Invocation, type Outcome } from '#contracts';
 import { extend, fail, limits, newId, ok, overloaded, whenAborted, type Failure } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Follower } from '#snapshot';
-import type { Admitted, Refused } from './admission/admit.js';
+import { logCause, type Admitted, type Refused } from './admission/admit.js';
 import { decide, type Decided } from './admission/decide.js';
 import type { RateLimits } from './admission/rate-limits.js';
 import type { CallContext, CallRequest } from './call.js';
@@ -90,7 +90,9 @@ export class Pipeline {
   /** How a call would be decided now, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decided {
     const { follower, outbound, store } = this.parts;
-    return decide(follower.current, outbound, store.platform.keyring, context, request);
+    const call = decide(follower.current, outbound, store.platform.keyring, context, request);
+    logCause(store.platform, call.admission, request.tool);
+    return call;
   }
 
   private async run(context: CallContext, request: CallRequest): Promise<Invocation> {

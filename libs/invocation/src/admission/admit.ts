@@ -17,10 +17,11 @@ import {
 } from '#connectors';
 import { upstreamOf, type DecidingRule } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
+import type { Platform } from '#platform';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
 import { planOf, type Plan } from '../workflows/plan-steps.js';
-import { findTool, type Cohort, type Refusal, type Wanted } from './find-tool.js';
+import { findTool, type Cohort, type Found, type Refusal, type Wanted } from './find-tool.js';
 
 export interface Admitted {
   readonly admitted: true;
@@ -42,6 +43,8 @@ export interface Refused extends Refusal {
   readonly version?: ServedVersion;
   readonly cohort?: Cohort;
   readonly args?: Checked;
+  /** What was thrown, for the log. */
+  readonly cause?: unknown;
 }
 
 export type Admission = Admitted | Refused;
@@ -55,16 +58,57 @@ export const keyEnded: Refused = {
   },
 };
 
-/** Decides a call. It reads only the snapshot, and sends nothing. */
-export function admit(
+const tooManyNames = invalidArguments([
+  { path: '', message: 'they have too many names that the schema does not list, so send fewer' },
+]);
+
+/** A call that could not be checked is refused, like one that a rule cannot be evaluated for. */
+export const checkFailed = (
+  { version, cohort }: Pick<Refused, 'version' | 'cohort'>,
+  cause: unknown,
+  why = "Toolgate's log has the cause",
+): Refused => ({
+  admitted: false,
+  reason: 'check_failed',
+  failure: {
+    code: 'denied',
+    message: `Nothing ran: this call could not be checked. ${why}. Tell the user; an admin has to look into it.`,
+  },
+  version,
+  cohort,
+  cause,
+});
+
+export function logCause({ tally }: Platform, admission: Admission, tool: string): void {
+  if (!admission.admitted && admission.cause !== undefined)
+    tally.note('check_failed', { err: admission.cause, tool });
+}
+
+type Request = Wanted & Pick<CallRequest, 'arguments' | 'plan'>;
+
+/** Decides a call. It reads only the snapshot, sends nothing, and never throws. */
+export function admit(snapshot: Snapshot, outbound: Outbound, caller: Caller, request: Request): Admission {
+  let found: Found | undefined;
+  try {
+    const result = findTool(snapshot, caller, request);
+    if (!result.ok) return { admitted: false, ...result.error };
+    found = result.value;
+    return admitTo(found, snapshot, outbound, caller, request);
+  } catch (error) {
+    return checkFailed(found ?? {}, error);
+  }
+}
+
+function admitTo(
+  { tool, version, cohort }: Found,
   snapshot: Snapshot,
   outbound: Outbound,
   caller: Caller,
-  request: Wanted & Pick<CallRequest, 'arguments' | 'plan'>,
+  request: Request,
 ): Admission {
-  const found = findTool(snapshot, caller, request);
-  if (!found.ok) return { admitted: false, ...found.error };
-  const { tool, version, cohort } = found.value;
+  const { parameters } = version;
+  if (parameters.fault)
+    return checkFailed({ version, cohort }, undefined, `The tool's schema ${parameters.fault}`);
   const invalid = (failure: Failure, args?: Checked): Refused => ({
     admitted: false,
     reason: 'invalid_arguments',
@@ -76,7 +120,8 @@ export function admit(
 
   const read = readArguments(request.arguments);
   if (!read.ok) return invalid(read.error);
-  const args = checkArguments(read.value, version.parameters);
+  const args = parameters.bounded(() => checkArguments(read.value, parameters));
+  if (!args) return invalid(tooManyNames);
   if (args.failure) return invalid(args.failure, args);
 
   const ability = snapshot.abilityOf(caller);

@@ -5,10 +5,10 @@ import { newId } from '#kernel';
 import type { Keyring } from '#platform';
 import type { Snapshot } from '#snapshot';
 import type { CallContext, CallRequest } from '../call.js';
-import { maskArguments } from '../mask-call.js';
+import { maskArguments, withoutArguments, type Masked } from '../mask-call.js';
 import { samenessOf, type Sameness } from '../open-calls/idempotency.js';
 import { planOf } from '../workflows/plan-steps.js';
-import { admit, keyEnded, type Admission } from './admit.js';
+import { admit, checkFailed, keyEnded, type Admission } from './admit.js';
 
 /** A call that has been decided, and not yet recorded. */
 export interface Decided {
@@ -37,10 +37,10 @@ export function decide(
   const { plan, parent } = request;
   const planned = plan?.version !== undefined;
   const wanted = planned ? { version: plan.version, accepted: true } : { plan: undefined };
-  const admission = !current.ok
+  const decided = !current.ok
     ? keyEnded
     : admit(snapshot, outbound, caller, { endUser, invocationId: id, ...request, ...wanted });
-  const { payload, masker } = maskArguments(snapshot, keyring, request, admission);
+  const [admission, { payload, masker }] = maskOrRefuse(snapshot, keyring, request, decided);
   const { version, cohort = version && plan?.cohort, reason, rule } = admission;
   const entry = {
     id,
@@ -54,7 +54,9 @@ export function decide(
     version: version?.version,
     effect: admission.admitted
       ? admission.plan.effect
-      : version && planOf(snapshot, caller, { endUser }, version).effect,
+      : version && reason !== 'check_failed'
+        ? planOf(snapshot, caller, { endUser }, version).effect
+        : undefined,
     parentId: parent?.id,
     step: parent?.step,
     pin: request.version,
@@ -66,4 +68,27 @@ export function decide(
   };
   const sameness = samenessOf(keyring, entry, request, admission.args?.value);
   return { context, request, admission, masker, entry, sameness };
+}
+
+/** Where the checks or the masking failed, it is not known which arguments are secret, so none is stored. */
+function maskOrRefuse(
+  snapshot: Snapshot,
+  keyring: Keyring,
+  request: CallRequest,
+  decided: Admission,
+): [Admission, Masked] {
+  const unmasked = (cause?: unknown): [Admission, Masked] => [
+    // An earlier refusal stands, so that a caller does not learn of a tool that it may not use.
+    decided.admitted ? checkFailed(decided, cause) : { cause, ...decided },
+    withoutArguments(keyring, request, 'The arguments could not be masked.'),
+  ];
+  if (decided.reason === 'check_failed') return unmasked();
+  try {
+    const mask = (): Masked => maskArguments(snapshot, keyring, request, decided);
+    const version = decided.version ?? snapshot.tools.get(request.tool)?.stable;
+    const masked = version ? version.parameters.bounded(mask) : mask();
+    return masked ? [decided, masked] : unmasked(new Error('The arguments have too many names to mask.'));
+  } catch (error) {
+    return unmasked(error);
+  }
 }

@@ -3,7 +3,7 @@ import type { Outbound } from '#connectors';
 import { limits } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
-import { admit, keyEnded, type Admission, type Admitted } from '../admission/admit.js';
+import { admit, keyEnded, logCause, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
 import type { Job } from '../execution/executor.js';
 import type { Slots } from '../execution/slots.js';
@@ -58,6 +58,7 @@ export class Worker {
       { keyId: keyId ?? undefined, sso: kept.sso },
       request,
     );
+    logCause(store.platform, admission, tool);
 
     const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
       slots.take(pool, request.tool),

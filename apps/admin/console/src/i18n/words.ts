@@ -124,6 +124,7 @@ export const reasons: Readonly<Record<Reason, Phrase>> = {
   denied_by_rule: 'Denied by a rule',
   no_allow_matched: 'No allow rule matches these arguments',
   key_ended: 'The key was revoked or expired',
+  check_failed: 'The call could not be checked',
 };
 
 const causes: Readonly<Partial<Record<ErrorCode, Phrase>>> = {
