@@ -134,6 +134,13 @@ test.each([
     [['c']],
   ],
   ['Unicode properties', one({ type: 'string', pattern: '^\\p{Script=Han}\\p{Letter}$' }), ['北a'], ['a北']],
+  [
+    'a dot, which is no line break',
+    one({ pattern: '^.[.]\\.$' }),
+    ['北..'],
+    ['\r..', '\u2028..', 'aa.', 'a.a'],
+  ],
+  ['a dot under the flag s', one({ pattern: '(?s)^.$' }), ['\r', '\n'], ['ab']],
   ['cents', one({ type: 'number', multipleOf: 0.01 }), [19.99, 0.07], [0.001]],
   ['a time of day', one({ type: 'string', format: 'time' }), ['14:00', '14:00:00Z'], ['2pm']],
   ['Unicode patterns', one({ type: 'string', pattern: '^[\\u4e00-\\u9fa5]+\\-\\d$' }), ['北京-1'], ['ab-1']],

@@ -31,12 +31,23 @@ const shortenProperties = (source: string): string =>
       start ? `${start}${Object.hasOwn(categories, name) ? categories[name] : name}}` : whole,
   );
 
-export function compilePattern(source: string, { anyCase = false } = {}): Result<Pattern, string> {
+/** In JSON Schema a dot matches no kind of line break, and in RE2 every kind but \n. Its flag `s` asks for all. */
+const narrowDots = (source: string): string =>
+  /\(\?[a-zA-Z]*s/.test(source)
+    ? source
+    : source.replace(/\\Q.*?\\E|\\.|\[(?:\[:\w+:\]|\\.|[^\]\\])*\]?|\./gs, (token) =>
+        token === '.' ? '[^\\n\\r\\u2028\\u2029]' : token,
+      );
+
+export function compilePattern(
+  source: string,
+  { anyCase = false, inSchema = false } = {},
+): Result<Pattern, string> {
   if (source.length > limits.patternCharsMax)
     return err(`is longer than ${limits.patternCharsMax} characters`);
   try {
     const expression = RE2JS.compile(
-      RE2JS.translateRegExp(shortenProperties(source)),
+      RE2JS.translateRegExp(shortenProperties(inSchema ? narrowDots(source) : source)),
       anyCase ? RE2JS.CASE_INSENSITIVE : 0,
     );
     const size = expression.programSize();
@@ -71,7 +82,7 @@ export class Patterns {
       return err(
         'is one pattern too many for this schema to compile quickly. Write maxLength in place of large counts',
       );
-    const pattern = compilePattern(source);
+    const pattern = compilePattern(source, { inSchema: true });
     if (pattern.ok) this.room -= pattern.value.size;
     this.known.set(source, pattern);
     return pattern;

@@ -1,7 +1,7 @@
 import { limits, type Json } from '#kernel';
 
 /** Subschemas being applied inside each other, which the stack must hold. Real ones take a few for each level of a value. */
-const evaluationDepthMax = 12 * limits.argumentsDepthMax;
+const evaluationDepthMax = 8 * limits.argumentsDepthMax;
 /** Each value that is worth repairing may fail in several branches of a union. */
 const errorsMax = 10 * limits.repairsMax;
 

@@ -117,10 +117,14 @@ const tests: Record<string, (operand: Json, compiler: Compiler) => Test> = {
       return fits(value);
     };
   },
-  uniqueItems: (wanted) => (value, evaluation) =>
-    !wanted ||
-    !Array.isArray(value) ||
-    new Set(value.map((item) => canonical(item, evaluation))).size === value.length,
+  uniqueItems:
+    (wanted) =>
+    (value, { meter }) => {
+      if (!wanted || !Array.isArray(value)) return true;
+      const texts = value.map(canonicalJson);
+      meter.spend(texts.reduce((length, text) => length + text.length, 0));
+      return new Set(texts).size === value.length;
+    },
 };
 
 /** Visits the entries of `map` that a value has a member for. A wide schema costs no more than the value's own size. */
