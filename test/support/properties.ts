@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 
 /** Seeded, so that a failure comes back. Set SEED to explore. */
-export const holds = <T>(property: fc.IRawProperty<T>, numRuns = 500) =>
+export const holds = <T>(property: fc.IProperty<T>, numRuns = 500) =>
   fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns });
 
 /** Text that is apt to confuse a parser or a repair. */

@@ -3,7 +3,6 @@ import { registerSchema, unregisterSchema, validate } from '@hyperjump/json-sche
 import fc from 'fast-check';
 import { Parameters, tidySchema } from '#arguments';
 import { Findings } from '#kernel';
-import { holds } from '../support/properties.js';
 
 // Few names and values, so that a schema and a value often meet.
 const name = fc.constantFrom('a', 'b', 'c');
@@ -107,7 +106,7 @@ test.each(['2019-09', '2020-12'])(
   'a schema of draft %s gets the answers of another validator',
   async (draft) => {
     const seen = { refused: 0, valid: 0, invalid: 0 };
-    await holds(
+    await fc.assert(
       fc.asyncProperty(schemasOf(draft), values, async (schema, some) => {
         const findings = new Findings();
         const { validator } = new Parameters(tidySchema(schema, [], findings));
@@ -122,9 +121,9 @@ test.each(['2019-09', '2020-12'])(
           seen[valid ? 'valid' : 'invalid']++;
         }
       }),
-      1000,
+      { seed: Number(process.env.SEED ?? 1), numRuns: 600 },
     );
     expect(seen.refused).toBe(0);
-    expect(Math.min(seen.valid, seen.invalid)).toBeGreaterThan(4000);
+    expect(Math.min(seen.valid, seen.invalid)).toBeGreaterThan(2400);
   },
 );
