@@ -105,12 +105,12 @@ function schemasOf(draft: string) {
 test.each(['2019-09', '2020-12'])(
   'a schema of draft %s gets the answers of another validator',
   async (draft) => {
-    const seen = { refused: 0, valid: 0, invalid: 0 };
+    const seen = { valid: 0, invalid: 0 };
     await fc.assert(
       fc.asyncProperty(schemasOf(draft), values, async (schema, some) => {
         const findings = new Findings();
         const { validator } = new Parameters(tidySchema(schema, [], findings));
-        if (findings.problems.length > 0) return void seen.refused++;
+        expect(findings.problems).toEqual([]);
         unregisterSchema(schema.$id);
         registerSchema(schema);
         const oracle = await validate(schema.$id);
@@ -123,7 +123,6 @@ test.each(['2019-09', '2020-12'])(
       }),
       { seed: Number(process.env.SEED ?? 1), numRuns: 600 },
     );
-    expect(seen.refused).toBe(0);
     expect(Math.min(seen.valid, seen.invalid)).toBeGreaterThan(2400);
   },
 );

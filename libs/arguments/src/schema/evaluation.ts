@@ -10,8 +10,8 @@ export interface ErrorObject {
   /** A JSON Pointer to the value. */
   readonly instancePath: string;
   /** What the keyword asks for. */
-  readonly schema: Json;
-  readonly params: Readonly<Record<string, Json>>;
+  readonly schema: unknown;
+  readonly params: Readonly<Record<string, string | number | undefined>>;
   readonly propertyName?: string;
 }
 

@@ -149,7 +149,7 @@ const hasAll = (
     names,
     (name) =>
       Object.hasOwn(value, textIn(name)) ||
-      evaluation.fail('required', name, { missingProperty: name, property: property ?? null }),
+      evaluation.fail('required', name, { missingProperty: textIn(name), property }),
   );
 
 /** The keywords that hold no subschema. */
