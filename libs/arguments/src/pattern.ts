@@ -3,6 +3,8 @@ import { err, limits, messageOf, ok, type Result } from '#kernel';
 
 /** A user's regular expression, matched in linear time. */
 export interface Pattern {
+  /** The instructions that it compiled to. */
+  readonly size: number;
   /** The most steps that testing `text` can take. */
   cost(text: string): number;
   /** Whether it matches anywhere in `text`. Undefined where finding out could take too long. */
@@ -29,18 +31,30 @@ const shortenProperties = (source: string): string =>
       start ? `${start}${Object.hasOwn(categories, name) ? categories[name] : name}}` : whole,
   );
 
-export function compilePattern(source: string, { anyCase = false } = {}): Result<Pattern, string> {
+/** In JSON Schema a dot matches no kind of line break, and in RE2 every kind but \n. Its flag `s` asks for all. */
+const narrowDots = (source: string): string =>
+  /\(\?[a-zA-Z]*s/.test(source)
+    ? source
+    : source.replace(/\\Q.*?\\E|\\.|\[(?:\[:\w+:\]|\\.|[^\]\\])*\]?|\./gs, (token) =>
+        token === '.' ? '[^\\n\\r\\u2028\\u2029]' : token,
+      );
+
+export function compilePattern(
+  source: string,
+  { anyCase = false, inSchema = false } = {},
+): Result<Pattern, string> {
   if (source.length > limits.patternCharsMax)
     return err(`is longer than ${limits.patternCharsMax} characters`);
   try {
     const expression = RE2JS.compile(
-      RE2JS.translateRegExp(shortenProperties(source)),
+      RE2JS.translateRegExp(shortenProperties(inSchema ? narrowDots(source) : source)),
       anyCase ? RE2JS.CASE_INSENSITIVE : 0,
     );
     const size = expression.programSize();
     if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
     const cost = (text: string): number => size * text.length;
     return ok({
+      size,
       cost,
       test: (text) => (cost(text) > limits.patternStepsMax ? undefined : expression.test(text)),
     });
@@ -49,5 +63,28 @@ export function compilePattern(source: string, { anyCase = false } = {}): Result
       `is not a usable pattern (${messageOf(error)}). Patterns run in linear time, so they have no lookaround, ` +
         'no backreferences and no count above 1000',
     );
+  }
+}
+
+/** Instructions that the patterns of one schema compile to, which its first calls wait for. */
+const schemaPatternsSizeMax = 500_000;
+
+/** The patterns of one schema, each compiled once. */
+export class Patterns {
+  private readonly known = new Map<string, Result<Pattern, string>>();
+
+  constructor(private room = schemaPatternsSizeMax) {}
+
+  compile(source: string): Result<Pattern, string> {
+    const known = this.known.get(source);
+    if (known) return known;
+    if (this.room <= 0)
+      return err(
+        'is one pattern too many for this schema to compile quickly. Write maxLength in place of large counts',
+      );
+    const pattern = compilePattern(source, { inSchema: true });
+    if (pattern.ok) this.room -= pattern.value.size;
+    this.known.set(source, pattern);
+    return pattern;
   }
 }

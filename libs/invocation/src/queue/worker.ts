@@ -3,7 +3,7 @@ import type { Outbound } from '#connectors';
 import { limits } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
-import { admit, type Admission, type Admitted } from '../admission/admit.js';
+import { admit, logCause, type Admission, type Admitted } from '../admission/admit.js';
 import { refuseCredential } from '../admission/refuse-credential.js';
 import type { CallRequest } from '../call.js';
 import type { Job } from '../execution/executor.js';
@@ -59,6 +59,7 @@ export class Worker {
       { keyId: keyId ?? undefined, sso: kept.sso },
       request,
     );
+    logCause(store.platform, admission, tool);
 
     const taken = [thisWorker, admission.admitted ? admission.upstream : undefined].map((pool) =>
       slots.take(pool, request.tool),
