@@ -165,6 +165,71 @@ test.each([
   expect(refused).toEqual([]);
 });
 
+/** Imports each schema as the body of an operation of its own. */
+async function toolsTaking(name: string, document, schemas: object[]): Promise<string[]> {
+  const post = (schema: object) =>
+    document.swagger
+      ? { parameters: [{ in: 'body', name: 'body', schema }] }
+      : { requestBody: { content: { 'application/json': { schema } } } };
+  const paths = Object.fromEntries(schemas.map((schema, index) => [`/${index}`, { post: post(schema) }]));
+  await world.owner.apply({ upstreams: [{ name, url: world.upstream.url }] });
+  const { body } = await world.owner.post(`/api/upstreams/${name}/import`, {
+    document: { ...document, paths },
+  });
+  expect(body.skipped).toEqual([]);
+  return body.tools.map((tool) => tool.name);
+}
+
+const documentIn = (file: string) => {
+  const text = readFileSync(join(process.env.CORPUS_DIR!, 'openapi', file), 'utf8');
+  return file.endsWith('.json') ? JSON.parse(text) : parse(text);
+};
+const objectsIn = (value): any[] =>
+  value && typeof value === 'object' ? [value, ...Object.values(value).flatMap(objectsIn)] : [];
+
+test.each(['discord.json', 'ollama.yaml'])('%s: every branch of every oneOf can be sent', async (file) => {
+  const document = documentIn(file);
+  const { sample } = reader(document);
+  const all = objectsIn(document).filter(
+    ({ oneOf }) => oneOf?.filter?.((one) => one.type !== 'null').length > 1,
+  );
+  const unions = [...new Map(all.map((union) => [JSON.stringify(union), union])).values()];
+  const tools = await toolsTaking(`unions_${file.split('.')[0]}`, document, unions);
+  const refused = [];
+  for (const [index, { oneOf, ...own }] of unions.entries()) {
+    for (const branch of oneOf) {
+      const { body } = await world.caller.invoke(tools[index], { body: sample({ ...own, allOf: [branch] }) });
+      if (body.status !== 'succeeded') refused.push(`${JSON.stringify(branch)}: ${body.error.message}`);
+    }
+  }
+  process.stderr.write(
+    `${file}: ${unions.length} unions, ${unions.flatMap(({ oneOf }) => oneOf).length} branches\n`,
+  );
+  expect([unions.length > 0, refused]).toEqual([true, []]);
+});
+
+test('harbor.yaml: every readOnly property is refused', async () => {
+  const document = documentIn('harbor.yaml');
+  const found = objectsIn(document.definitions).flatMap((schema) =>
+    Object.entries<any>(schema.properties ?? {}).flatMap(([name, { readOnly }]) =>
+      readOnly ? { schema, name } : [],
+    ),
+  );
+  const tools = await toolsTaking(
+    'read_only',
+    document,
+    found.map(({ schema }) => schema),
+  );
+  const { sample } = reader(document);
+  for (const [index, { schema, name }] of found.entries()) {
+    const { body } = await world.caller.invoke(tools[index], {
+      body: { [name]: sample(schema.properties[name]) },
+    });
+    expect(body.error.message).toContain(`body.${name}: cannot be set`);
+  }
+  expect([found.length > 0, world.upstream.requests]).toEqual([true, []]);
+});
+
 test('the imported catalogue round-trips', async () => {
   expect(
     (await world.owner.apply((await world.owner.get('/api/manifest')).text, '?prune=true')).changes,

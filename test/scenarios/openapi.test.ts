@@ -232,7 +232,7 @@ describe('requests', () => {
     expect((await sent(tool, { 'X-Trace': 'mine' })).headers['x-trace']).toBe('fixed');
   });
 
-  test('readOnly is left out, slips are mended, and numbers keep their digits', async () => {
+  test('readOnly is not required, slips are mended, and numbers keep their digits', async () => {
     const tool = await toolOf(`
 openapi: 3.0
 paths:
@@ -258,7 +258,7 @@ components:
     expect(await refusalOf(tool, '{"body":{"code":null,"big":9223372036854775808}}')).toMatch(
       /^[^;]*body.big[^;]*$/,
     );
-    expect(JSON.stringify((await definitionOf(tool)).parameters)).not.toContain('"id"');
+    expect(await refusalOf(tool, { body: { id: 1, code: null } })).toMatch(/body.id: cannot be set/);
   });
 });
 

@@ -38,6 +38,7 @@ const allowed = {
     'GET /api/tools/{name}': readers,
     'DELETE /api/tools/{name}': writers,
     'DELETE /api/tools/{name}/versions/{version}': writers,
+    'DELETE /api/tools/{name}/versions/{version}/lost-edits': writers,
     'POST /api/tools/{name}/release': writers,
     'POST /api/tools/{name}/disable': writers,
     'POST /api/tools/{name}/enable': writers,

@@ -21,6 +21,7 @@ import {
 import { Authenticated, Name, orThrow, Route } from '#edge';
 import { Platform, readConsistently } from '#platform';
 import {
+  dropLostEdits,
   findLiveTool,
   getTool,
   getUpstream,
@@ -120,6 +121,16 @@ export class RegistryController {
     @Param('version', { schema: queryVersion }) version: number,
   ): Promise<ChangeReport> {
     return this.editor.report(caller, (edit) => retireVersion(edit, name, version));
+  }
+
+  @Delete('tools/:name/versions/:version/lost-edits')
+  @Route({ ...change, summary: 'Give up the edits that an import could not carry over to a version' })
+  dropLostEdits(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Param('version', { schema: queryVersion }) version: number,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => dropLostEdits(edit, name, version));
   }
 
   @Get('upstreams')

@@ -49,6 +49,13 @@ export function addReleaseCommands(program: Command): void {
       (await versions()).release(tool, version, options),
     );
 
+  remote(program, 'drop-edits <tool>', 'admin')
+    .description('give up the edits that an import could not carry over, so that a version can be released')
+    .argument('<version>', '', number)
+    .action(async (tool: string, version: number, options: RemoteOptions) =>
+      (await versions()).dropEdits(tool, version, options),
+    );
+
   remote(program, 'rollback <tool>', 'admin')
     .description('abort its rollout, or else go back to the version before the stable one')
     .action(async (tool: string, options: RemoteOptions) => (await versions()).rollback(tool, options));

@@ -13,7 +13,7 @@ import { changeSchema, decidingRuleSchema, reasonSchema, repairSchema } from './
 import { decisionSchema } from './insight.js';
 import { armSchema, rolloutViewSchema } from './rollout.js';
 import { instant } from './times.js';
-import { definitionSchema, toolSettingsSchema } from './tool.js';
+import { definitionSchema, effectSchema, toolSettingsSchema } from './tool.js';
 
 export const noFields = z.strictObject({});
 
@@ -60,6 +60,13 @@ const versionViewSchema = definitionSchema.extend({
   nextStates: z.array(versionStateSchema).readonly(),
   createdAt: z.iso.datetime(),
   createdBy: z.string(),
+  importedEffect: effectSchema
+    .optional()
+    .describe("Set where the effect follows an MCP server's hints, and not an admin."),
+  lostEdits: z
+    .array(problemSchema)
+    .optional()
+    .describe('Edits that an import could not carry over. They block the release.'),
 });
 
 export const toolViewSchema = toolSettingsSchema.extend({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { changeReportSchema } from './admin-api.js';
-import { groupSchema, jsonObject, listOf, queryFlag, shortText } from './parts.js';
+import { groupSchema, jsonObject, listOf, problemSchema, queryFlag, shortText } from './parts.js';
 
 const some = listOf(shortText, limits.longListItemsMax).optional();
 
@@ -27,7 +27,12 @@ export type ImportQuery = z.output<typeof importQuery>;
 
 export const importReportSchema = changeReportSchema.extend({
   tools: z.array(
-    z.object({ name: z.string(), source: z.string(), state: z.enum(['new', 'changed', 'unchanged']) }),
+    z.object({
+      name: z.string(),
+      source: z.string(),
+      state: z.enum(['new', 'changed', 'unchanged']),
+      lostEdits: z.array(problemSchema).optional().describe('Edits that this import could not carry over.'),
+    }),
   ),
   skipped: z.array(z.object({ source: z.string(), reason: z.string() })),
   vanished: z

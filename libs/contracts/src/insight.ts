@@ -11,6 +11,10 @@ export type DiffQuery = z.output<typeof diffQuery>;
 
 const differenceSchema = problemSchema.extend({
   breaking: z.boolean(),
+  loosens: z
+    .enum(['limit', 'mask'])
+    .optional()
+    .describe('Set where more is now let through, or more is stored in clear.'),
   before: jsonValue.optional(),
   after: jsonValue.optional(),
 });
@@ -20,6 +24,7 @@ export const diffSchema = z.object({
   from: z.int(),
   to: z.int(),
   breaking: z.boolean(),
+  loosened: z.boolean().describe('Some change loosens a limit or loses a mask.'),
   changes: z.array(differenceSchema),
 });
 export type Diff = z.output<typeof diffSchema>;

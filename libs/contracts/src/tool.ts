@@ -103,6 +103,12 @@ export const toolEntrySchema = z
     name: nameSchema,
     ...toolSettingsSchema.shape,
     ...definitionSchema.partial().shape,
+    importedEffect: z
+      .enum([...effectSchema.options, 'none'])
+      .optional()
+      .describe(
+        "The effect that an import gave an MCP tool. An effect that equals it is the server's claim, and any other is yours.",
+      ),
     release: release.optional(),
   })
   .refine(

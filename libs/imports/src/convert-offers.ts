@@ -16,6 +16,8 @@ import {
 } from '#kernel';
 import { defineTool } from '#registry';
 import { Unimportable, type Offer, type Offered } from './offer.js';
+import { settleUnions } from './openapi/settle-unions.js';
+import { readIntOrString } from './schema/read-int-or-string.js';
 
 export interface Converted {
   readonly offered: Map<string, Offered>;
@@ -55,8 +57,12 @@ export async function convertOffers(offers: readonly Offer[]): Promise<Result<Co
       if (converted.offered.has(source)) throw new Unimportable('it is listed twice');
       const offered = offer.convert((message) => notes.add(message));
       if ((bytes += jsonBytes(offered)) > limits.importBytesMax) return fail('too_large', tooMuch);
-      if (jsonBytes(offered.parameters) <= limits.schemaBytesMax)
+      if (jsonBytes(offered.parameters) <= limits.schemaBytesMax) {
+        readIntOrString(offered.parameters);
         loosenSchema(offered.parameters, (path, message) => notes.add(`${formatPath(path)} ${message}`));
+        // Last, since loosening can make branches overlap.
+        if (offered.http) settleUnions(offered.parameters);
+      }
       converted.offered.set(source, checked(offered));
       converted.warnings.push(...[...notes].slice(0, 10).map((message) => ({ path: source, message })));
     } catch (error) {

@@ -2,15 +2,16 @@ import { commitChange } from '#audit';
 import { applyManifest, readDocument, type Applier } from '#configuration';
 import { McpUpstream, type Outbound } from '#connectors';
 import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
-import { fail, limits, ok, type Json, type Result } from '#kernel';
+import { fail, limits, ok, type Json, type Problem, type Result } from '#kernel';
 import { readConsistently, type Platform } from '#platform';
 import { exportTools, getUpstream } from '#registry';
 import type { Follower } from '#snapshot';
 import { offersOfServer } from './mcp-offers.js';
-import { recall, remember } from './memory.js';
+import { recall, recallParameters, remember } from './memory.js';
 import type { Offer } from './offer.js';
 import { OpenApiDocument } from './openapi/document.js';
 import { offersOfDocument } from './openapi/offers.js';
+import { warnOfBasePath } from './openapi/servers.js';
 import { planImport } from './plan-import.js';
 
 export interface Importer {
@@ -19,6 +20,12 @@ export interface Importer {
   readonly outbound: Outbound;
   readonly applier: Applier;
   readonly signal: AbortSignal;
+}
+
+interface Source {
+  readonly offers: readonly Offer[];
+  /** Warnings about the source as a whole. */
+  readonly notes: readonly Problem[];
 }
 
 /** Makes tools from a document, or from a server's list. Without a request, it checks a server against its last import. */
@@ -30,20 +37,20 @@ export async function importTools(
   const { prisma } = importer.platform;
   const upstream = await getUpstream(prisma, name);
   if (!upstream.ok) return upstream;
-  const offers = await offersOf(importer, upstream.value, request);
-  let report = offers.ok ? await follow(importer, name, offers.value, request) : offers;
-  for (let tries = 1; offers.ok && !report.ok && report.error.code === 'conflict' && tries < 5; tries++)
-    report = await follow(importer, name, offers.value, request);
+  const source = await readSource(importer, upstream.value, request);
+  let report = source.ok ? await follow(importer, name, source.value, request) : source;
+  for (let tries = 1; source.ok && !report.ok && report.error.code === 'conflict' && tries < 5; tries++)
+    report = await follow(importer, name, source.value, request);
   if (!report.ok && !request && upstream.value.kind === 'mcp' && !importer.signal.aborted)
     await remember(prisma, name, { error: report.error.message });
   return report;
 }
 
-async function offersOf(
+async function readSource(
   { follower, outbound, signal }: Importer,
   upstream: UpstreamView,
   request?: ImportRequest,
-): Promise<Result<Offer[]>> {
+): Promise<Result<Source>> {
   const { name, kind } = upstream;
   const document = request?.document;
   if (kind === 'model' || (kind === 'http' && !request))
@@ -63,7 +70,11 @@ async function offersOf(
           })
         : ok(document);
     const openApi = read.ok ? OpenApiDocument.from(read.value) : read;
-    return openApi.ok ? ok(offersOfDocument(openApi.value, upstream)) : openApi;
+    if (!openApi.ok) return openApi;
+    return ok({
+      offers: offersOfDocument(openApi.value, upstream),
+      notes: warnOfBasePath(openApi.value, upstream.url),
+    });
   }
   if (document !== undefined)
     return fail('invalid_request', `${name} is an MCP server, which lists its own tools. Send no document.`);
@@ -73,7 +84,7 @@ async function offersOf(
     return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
   const listed = await client.listTools(outbound, signal);
   return listed.ok
-    ? ok(offersOfServer(listed.value, upstream))
+    ? ok({ offers: offersOfServer(listed.value, upstream), notes: [] })
     : fail('upstream_error', `The tools of ${name} could not be listed: ${listed.error}.`);
 }
 
@@ -81,7 +92,7 @@ async function offersOf(
 async function follow(
   { platform, applier }: Importer,
   upstream: string,
-  offers: readonly Offer[],
+  { offers, notes }: Source,
   request?: ImportRequest,
 ): Promise<Result<ImportReport>> {
   const { revision, flagged, ...state } = await readConsistently(platform.prisma, async (db) => {
@@ -95,7 +106,13 @@ async function follow(
       tools: await exportTools(db, { upstream }),
     };
   });
-  const planned = await planImport({ ...state, upstream, offers, request });
+  const planned = await planImport({
+    ...state,
+    upstream,
+    offers,
+    request,
+    parametersOf: (known) => recallParameters(platform.prisma, known),
+  });
   if (!planned.ok) return planned;
   const { entries, memory, warnings, outdated, ...found } = planned.value;
   if (request?.include && found.tools.length + found.skipped.length === 0)
@@ -133,6 +150,6 @@ async function follow(
   return ok({
     ...found,
     ...applied.value,
-    warnings: [...warnings, ...named].slice(0, limits.warningsShownMax),
+    warnings: [...notes, ...warnings, ...named].slice(0, limits.warningsShownMax),
   });
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { ImportRequest, ToolEntry } from '#contracts';
-import { canonicalJson, readStored, storable, writeJson } from '#kernel';
+import type { Definition, ImportRequest, ToolEntry } from '#contracts';
+import { canonicalJson, readStored, storable, writeJson, type JsonObject } from '#kernel';
 import type { Db } from '#platform';
 import type { Offered } from './offer.js';
 
@@ -11,6 +11,8 @@ export interface Remembered {
   readonly source: string;
   /** Of each of `offeredFields` as the source last had it. They tell its changes from an admin's. */
   readonly digests: readonly string[];
+  /** The source's schema, where the tool has another. Otherwise a version holds it, and its digest finds it. */
+  readonly parameters?: JsonObject;
 }
 
 /** What a source said at its last import or check, and how it was imported. */
@@ -20,10 +22,23 @@ export interface Memory extends Pick<ImportRequest, 'prefix' | 'group' | 'includ
   readonly sources: readonly string[];
 }
 
+const digestOf = (value: unknown): string =>
+  createHash('sha256').update(canonicalJson(value)).digest('base64url').slice(0, 16);
+
 export const digestsOf = (offered: Offered): string[] =>
-  offeredFields.map((field) =>
-    createHash('sha256').update(canonicalJson(offered[field])).digest('base64url').slice(0, 16),
-  );
+  offeredFields.map((field) => digestOf(offered[field]));
+
+/** The schema that the source last had for a tool, if that can be found. */
+export async function recallParameters(
+  db: Db,
+  { tool, digests, parameters }: Remembered,
+): Promise<JsonObject | undefined> {
+  if (parameters) return parameters;
+  const versions = await db.toolVersion.findMany({ where: { toolName: tool }, select: { definition: true } });
+  return versions
+    .map(({ definition }) => readStored<Definition>(definition).parameters)
+    .find((schema) => digestOf(schema) === digests[offeredFields.indexOf('parameters')]);
+}
 
 /** Where a tool came from, for one that arrived by a manifest. */
 export const sourceOf = ({ http, mcp }: ToolEntry): string | undefined =>

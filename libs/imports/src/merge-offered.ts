@@ -1,32 +1,57 @@
 import type { ToolEntry } from '#contracts';
-import { cloneObject, isObject, member, type Json } from '#kernel';
-import { offeredFields } from './memory.js';
+import { Findings, objectIn, type JsonObject } from '#kernel';
+import { defineTool, type ImportedEntry } from '#registry';
+import { digestsOf, offeredFields } from './memory.js';
 import type { Offered } from './offer.js';
+import { carryEdits } from './schema/carry-edits.js';
 
-/** Takes only the fields that the source has changed, so that an admin's own wording and policies stay. */
-export function mergeOffered(
-  old: ToolEntry,
-  offered: Offered,
-  digests: readonly string[],
-  before: readonly string[] | undefined,
-): ToolEntry {
-  const changed = offeredFields.filter((field, index) =>
-    before ? before[index] !== digests[index] : field !== 'effect',
-  );
-  const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
-  if (changed.includes('parameters')) {
-    entry.parameters = cloneObject(offered.parameters);
-    keepMasks(old.parameters, entry.parameters);
-  }
-  if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
-  if (entry.effect === 'write') entry.retries = undefined;
-  return entry;
+/** What the source said of a tool the last time, as far as that is known. */
+export interface Earlier {
+  readonly digests?: readonly string[];
+  readonly parameters: () => Promise<JsonObject | undefined>;
 }
 
-/** Only an admin takes a mask off. */
-function keepMasks(old: Json | undefined, fresh: Json | undefined): void {
-  if (Array.isArray(old) && Array.isArray(fresh)) old.forEach((item, index) => keepMasks(item, fresh[index]));
-  if (!isObject(old) || !isObject(fresh)) return;
-  if (old.writeOnly === true) fresh.writeOnly = true;
-  for (const [key, item] of Object.entries(old)) keepMasks(item, member(fresh, key));
+/** Takes only the fields that the source has changed, so that an admin's own wording and policies stay. */
+export async function mergeOffered(
+  old: ToolEntry,
+  offered: Offered,
+  earlier: Earlier,
+): Promise<ImportedEntry> {
+  const digests = digestsOf(offered);
+  const changed = offeredFields.filter((field, index) => {
+    if (field === 'effect' && (!earlier.digests || (old.mcp && !old.importedEffect))) return false;
+    return earlier.digests?.[index] !== digests[index];
+  });
+  const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
+  if (old.importedEffect) entry.importedEffect = entry.effect;
+  if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
+  if (entry.effect === 'write') entry.retries = undefined;
+  if (!changed.includes('parameters'))
+    return { ...withParameters(entry, old, old.parameters ?? {}), lostEdits: [] };
+
+  const { schema, lost } = carryEdits(
+    { base: await earlier.parameters(), edited: old.parameters ?? {}, offered: offered.parameters },
+    (parameters) => isSound(withParameters(entry, old, parameters)),
+  );
+  return { ...withParameters(entry, old, schema), lostEdits: lost };
+}
+
+/** An argument that an admin added keeps its place in the request. */
+function withParameters(entry: ToolEntry, old: ToolEntry, parameters: JsonObject): ToolEntry {
+  if (!entry.http?.params) return { ...entry, parameters };
+  const own = Object.entries(old.http?.params ?? {}).filter(
+    ([name]) =>
+      Object.hasOwn(objectIn(parameters.properties), name) && !Object.hasOwn(entry.http?.params ?? {}, name),
+  );
+  return {
+    ...entry,
+    parameters,
+    http: { ...entry.http, params: { ...entry.http.params, ...Object.fromEntries(own) } },
+  };
+}
+
+function isSound(entry: ToolEntry): boolean {
+  const findings = new Findings();
+  defineTool(entry, [], findings);
+  return findings.problems.length === 0;
 }

@@ -1,5 +1,6 @@
 import type { ImportReport, ImportRequest, ToolEntry } from '#contracts';
-import { canonicalJson, ok, type Problem, type Result } from '#kernel';
+import { canonicalJson, ok, paced, type JsonObject, type Problem, type Result } from '#kernel';
+import type { ImportedEntry } from '#registry';
 import { convertOffers, includedBy } from './convert-offers.js';
 import { digestsOf, sourceOf, type Memory, type Remembered } from './memory.js';
 import { mergeOffered } from './merge-offered.js';
@@ -14,25 +15,28 @@ export interface Situation {
   /** The names of all live tools. */
   readonly taken: ReadonlySet<string>;
   readonly memory?: Memory;
+  /** The schema that the source last had for a tool. */
+  readonly parametersOf: (known: Remembered) => Promise<JsonObject | undefined>;
   /** What an admin asked for. Without it this is a check, which follows the last import and releases nothing. */
   readonly request?: ImportRequest;
 }
 
 export interface Plan extends Pick<ImportReport, 'tools' | 'skipped' | 'vanished'> {
-  readonly entries: ToolEntry[];
+  readonly entries: ImportedEntry[];
   readonly warnings: Problem[];
   /** Of each tool whose source has become something that cannot be imported. */
   readonly outdated: string[];
   readonly memory: Memory;
 }
 
-/** What to apply, for the tools to follow their source. It reads and writes nothing. */
+/** What to apply, for the tools to follow their source. It writes nothing. */
 export async function planImport({
   upstream,
   offers,
   tools,
   taken,
   memory,
+  parametersOf,
   request,
 }: Situation): Promise<Result<Plan>> {
   const { prefix = `${upstream}_`, group, include } = request ?? memory ?? {};
@@ -68,21 +72,44 @@ export async function planImport({
   const converted = await convertOffers(offers.filter(({ source }) => wantedSources.has(source)));
   if (!converted.ok) return converted;
 
-  const plan = { entries: [] as ToolEntry[], tools: [] as Plan['tools'] };
-  for (const [name, source] of wanted) {
+  const plan = { entries: [] as ImportedEntry[], tools: [] as Plan['tools'] };
+  for await (const [name, source] of paced(wanted)) {
     const offered = converted.value.offered.get(source);
     if (!offered) continue;
     const old = byName.get(name);
-    const now: Remembered = { tool: name, source, digests: digestsOf(offered) };
-    const before = remembered.get(name)?.digests ?? (request ? undefined : now.digests);
-    const entry = old
-      ? mergeOffered(old, offered, now.digests, before)
-      : { name, group: group ?? upstream, keywords: [], examples: [], enabled: true, ...offered };
+    const digests = digestsOf(offered);
+    const last = remembered.get(name);
+    const { lostEdits, ...entry }: ImportedEntry = old
+      ? await mergeOffered(old, offered, {
+          digests: last?.digests ?? (request ? undefined : digests),
+          parameters: async () => last && parametersOf(last),
+        })
+      : {
+          name,
+          group: group ?? upstream,
+          keywords: [],
+          examples: [],
+          enabled: true,
+          ...offered,
+          importedEffect: offered.mcp && offered.effect,
+        };
     if (old && request?.group) entry.group = request.group;
-    const state = old ? (canonicalJson(entry) === canonicalJson(old) ? 'unchanged' : 'changed') : 'new';
-    if (state !== 'unchanged') plan.entries.push({ ...entry, release: old || !request ? 'hold' : 'now' });
-    plan.tools.push({ name, source, state });
-    remembered.set(name, now);
+    const lost = lostEdits?.length ? lostEdits : undefined;
+    const state = old
+      ? canonicalJson(entry) === canonicalJson(old) && !lost
+        ? 'unchanged'
+        : 'changed'
+      : 'new';
+    if (state !== 'unchanged')
+      plan.entries.push({ ...entry, lostEdits, release: old || !request ? 'hold' : 'now' });
+    plan.tools.push({ name, source, state, lostEdits: lost });
+    const isEdited = canonicalJson(entry.parameters) !== canonicalJson(offered.parameters);
+    remembered.set(name, {
+      tool: name,
+      source,
+      digests,
+      parameters: isEdited ? offered.parameters : undefined,
+    });
   }
 
   const { skipped, warnings } = converted.value;

@@ -40,7 +40,7 @@ export function adviseOnTool(
       seen.add(child);
     };
     visit(shape.child(0), [...path, 'items']);
-    for (const property of shape.declared) {
+    for (const property of shape.offered) {
       const child = shape.child(property);
       const childPath = [...path, 'properties', property];
       const text = child.annotation('description');

@@ -1,5 +1,5 @@
 import type { Definition, ToolSettings, VersionState } from '#contracts';
-import { readStored } from '#kernel';
+import { readStored, type Problem } from '#kernel';
 import type { Db } from '#platform';
 
 export interface VersionHead {
@@ -11,6 +11,10 @@ export interface VersionHead {
   readonly upstream: string | null;
   /** The tools of a workflow's steps. */
   readonly steps: readonly string[];
+  /** Its effect follows an MCP server's hints, and not an admin. */
+  readonly importedEffect: boolean | null;
+  /** Edits that an import could not carry over. They block the release. */
+  readonly lostEdits?: Problem[];
 }
 
 export interface ToolHead {
@@ -36,6 +40,9 @@ export const currentVersions = (tool: ToolHead): VersionHead[] =>
     ...new Set([stableOf(tool), tool.versions.find(({ state }) => state === 'candidate'), newestOf(tool)]),
   ].filter((version) => version !== undefined);
 
+export const lostEditsOf = ({ lostEdits }: { lostEdits: string | null }): Problem[] | undefined =>
+  lostEdits === null ? undefined : readStored<Problem[]>(lostEdits);
+
 export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
   const rows = await db.tool.findMany({ where: { name } });
   const tools = new Map(
@@ -59,11 +66,15 @@ export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
       summary: true,
       upstream: true,
       steps: true,
+      importedEffect: true,
+      lostEdits: true,
     },
     orderBy: { version: 'asc' },
   });
   for (const row of versions)
-    tools.get(row.toolName)?.versions.push({ ...row, state: row.state as VersionState });
+    tools
+      .get(row.toolName)
+      ?.versions.push({ ...row, state: row.state as VersionState, lostEdits: lostEditsOf(row) });
   return tools;
 }
 

@@ -1,10 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { Edit } from '#audit';
 import { upstreamOf, type Definition, type ToolSettings } from '#contracts';
-import { canonicalJson, fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
+import { fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
 import {
   loadCatalogue,
-  loadDefinitions,
   newestOf,
   setStates,
   stableOf,
@@ -13,20 +11,12 @@ import {
   type VersionKey,
 } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
-
-interface Draft {
-  readonly tool: DefinedTool;
-  readonly digest: string;
-  readonly old?: ToolHead;
-}
+import { draftVersions, type Draft } from './draft-versions.js';
+import { explainLostEdits } from './lost-edits.js';
 
 const summaryChars = 500;
 
 const summaryOf = ({ description }: Definition): string => storable(description.slice(0, summaryChars));
-
-// Key order does not count: editors and other languages' libraries change it freely.
-const digestOf = (definition: Definition): string =>
-  createHash('sha256').update(canonicalJson(definition)).digest('hex');
 
 /** Creates and updates tools. A changed definition becomes a new version. */
 export async function putTools(
@@ -36,27 +26,25 @@ export async function putTools(
   findings: Findings,
 ): Promise<void> {
   const touched = new Map<string, ToolSettings>();
-  const drafts: Draft[] = [];
+  const drafts = await draftVersions(edit.db, catalogue, tools, findings);
 
   for await (const tool of paced(tools)) {
     const { name, settings } = tool;
     const old = catalogue.get(name);
     const newest = old && newestOf(old);
-    const digest = digestOf(tool.definition);
+    const draft = drafts.get(name);
+    const lostEdits = (draft ?? newest)?.lostEdits;
+    const isToServe = (tool.release ?? 'hold') !== 'hold';
     if (!old || old.retired)
       edit.changes.push({ kind: 'tool', name, action: 'created', before: null, after: settings });
     else if (writeJson(old.settings) !== writeJson(settings)) {
       edit.changes.push({ kind: 'tool', name, action: 'updated', before: old.settings, after: settings });
       touched.set(name, settings);
     }
-    if (newest?.digest !== digest) {
-      drafts.push({ tool, digest, old });
-      touched.set(name, settings);
-    } else if (
-      (tool.release ?? 'hold') !== 'hold' &&
-      newest.state !== 'stable' &&
-      newest.state !== 'candidate'
-    ) {
+    if (newest && lostEdits && isToServe)
+      findings.refuse([...tool.at, 'release'], explainLostEdits(name, newest.version, lostEdits));
+    if (draft) touched.set(name, settings);
+    else if (newest && isToServe && newest.state !== 'stable' && newest.state !== 'candidate') {
       findings.warn(
         [...tool.at, 'release'],
         `applies only to a version that this apply creates. Version ${newest.version} of ${name} is ${newest.state}, and stays so until you release it`,
@@ -64,24 +52,17 @@ export async function putTools(
     }
   }
   await writeSettings(edit, touched);
-  await addVersions(edit, drafts);
+  await addVersions(edit, [...drafts.values()]);
 }
 
 async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> {
-  const keyOf = (name: string, head?: { version: number }): VersionKey[] =>
-    head ? [{ tool: name, version: head.version }] : [];
-  const earlier = await loadDefinitions(
-    edit.db,
-    drafts.flatMap(({ tool, old }) => keyOf(tool.name, old && newestOf(old))),
-  );
-  const before = new Map(earlier.map((row) => [row.tool, row.definition]));
   const superseded: VersionKey[] = [];
   const rows: object[] = [];
 
-  for await (const { tool, digest, old } of paced(drafts)) {
+  for await (const { tool, digest, old, before, importedEffect, lostEdits } of paced(drafts)) {
     const { name, definition } = tool;
     const version = (old?.versions.at(-1)?.version ?? 0) + 1;
-    const released = (tool.release ?? (before.has(name) ? 'hold' : 'now')) === 'now';
+    const released = (tool.release ?? (before ? 'hold' : 'now')) === 'now';
     const stable = old && stableOf(old);
     rows.push({
       tool: name,
@@ -92,6 +73,8 @@ async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> 
       summary: summaryOf(definition),
       upstream: upstreamOf(definition),
       steps: definition.workflow?.steps.map((step) => step.tool),
+      imported_effect: importedEffect,
+      lost_edits: lostEdits && writeJson(lostEdits),
       created_at: new Date(),
       created_by: edit.actor.name,
     });
@@ -100,11 +83,11 @@ async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> 
       name,
       action: 'version_created',
       version,
-      before: before.get(name) ?? null,
+      before: before ?? null,
       after: definition,
     });
     if (!released) continue;
-    superseded.push(...keyOf(name, stable));
+    if (stable) superseded.push({ tool: name, version: stable.version });
     edit.changes.push({
       kind: 'tool',
       name,

@@ -73,11 +73,6 @@ export async function putUpstreams(
       old && oldSecrets && { entry: entryOfUpstream(old), ...oldSecrets },
       warn,
     );
-    if (old && entryOfUpstream(old).trustAnnotations && !entry.trustAnnotations)
-      warn(
-        ['trustAnnotations'],
-        'its tools keep the effects that they claimed, until you import it again and release the held versions',
-      );
     const headersChanged = !isDeepStrictEqual(secrets.headers, oldSecrets?.headers);
     const secretChanged = secrets.clientSecret !== oldSecrets?.clientSecret;
     if (
@@ -101,6 +96,12 @@ export async function putUpstreams(
       revision: edit.revision,
     };
     await edit.db.upstream.upsert({ where: { name }, create: row, update: row });
+    // Replicas then load these tools again, with the effects that now count.
+    if (!old || entryOfUpstream(old).trustAnnotations !== entry.trustAnnotations)
+      await edit.db.tool.updateMany({
+        where: { versions: { some: { upstream: name, importedEffect: true } } },
+        data: { revision: edit.revision },
+      });
     edit.changes.push({
       kind: 'upstream',
       name,

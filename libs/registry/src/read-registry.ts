@@ -1,6 +1,7 @@
 import {
   toPage,
   type Definition,
+  type Effect,
   type Page,
   type PageQuery,
   type ToolEntry,
@@ -12,15 +13,27 @@ import {
 } from '#contracts';
 import { fail, ok, readStored, type Result } from '#kernel';
 import { liveByName, type Db, type Prisma } from '#platform';
-import { loadCatalogue, loadDefinitions, newestOf } from './catalogue.js';
+import { loadCatalogue, loadDefinitions, lostEditsOf, newestOf } from './catalogue.js';
+import { asWrite, loadDistrust, type IsDistrusted } from './imported-effects.js';
 import { viewOfUpstream } from './put-upstreams.js';
 import { nextStates } from './version-states.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
 
+/** A definition as it is served, which is what every view and export shows. */
+function asServed(
+  stored: Definition,
+  version: Parameters<IsDistrusted>[0],
+  isDistrusted: IsDistrusted,
+): Definition & { importedEffect?: Effect } {
+  const definition = isDistrusted(version) ? asWrite(stored) : stored;
+  return { ...definition, importedEffect: version.importedEffect ? definition.effect : undefined };
+}
+
 function viewOfTool(
   row: Prisma.ToolGetPayload<{ include: typeof withVersions }>,
   vanished: ReadonlySet<string>,
+  isDistrusted: IsDistrusted,
 ): ToolView {
   return {
     name: row.name,
@@ -28,13 +41,14 @@ function viewOfTool(
     retired: row.retired,
     vanished: vanished.has(row.name) || undefined,
     stable: row.versions.find(({ state }) => state === 'stable')?.version ?? null,
-    versions: row.versions.map(({ version, state, createdAt, createdBy, definition }) => ({
+    versions: row.versions.map(({ version, state, createdAt, createdBy, definition, ...more }) => ({
       version,
       state: state as VersionState,
       nextStates: nextStates[state as VersionState],
       createdAt: createdAt.toISOString(),
       createdBy,
-      ...readStored<Definition>(definition),
+      lostEdits: lostEditsOf(more),
+      ...asServed(readStored<Definition>(definition), more, isDistrusted),
     })),
     rollout: null,
   };
@@ -77,9 +91,9 @@ export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<To
     orderBy: { name: 'asc' },
     include: withVersions,
   });
-  const vanished = await loadVanished(db);
+  const [vanished, isDistrusted] = [await loadVanished(db), await loadDistrust(db)];
   return toPage(
-    rows.map((row) => viewOfTool(row, vanished)),
+    rows.map((row) => viewOfTool(row, vanished, isDistrusted)),
     limit,
     (tool) => tool.name,
   );
@@ -88,7 +102,9 @@ export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<To
 /** Finds a retired tool too, since records name its versions. */
 export async function getTool(db: Db, name: string): Promise<Result<ToolView>> {
   const row = await db.tool.findUnique({ where: { name }, include: withVersions });
-  return row ? ok(viewOfTool(row, await loadVanished(db))) : fail('not_found', `There is no tool ${name}.`);
+  return row
+    ? ok(viewOfTool(row, await loadVanished(db), await loadDistrust(db)))
+    : fail('not_found', `There is no tool ${name}.`);
 }
 
 export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<UpstreamView>> {
@@ -120,15 +136,20 @@ export async function exportTools(
       : [];
   });
   const definitions = new Map((await loadDefinitions(db, newest)).map((row) => [row.tool, row.definition]));
+  const isDistrusted = await loadDistrust(db);
+  const servedOf = (head: (typeof newest)[number]): Definition | undefined => {
+    const stored = definitions.get(head.tool);
+    return stored && asServed(stored, head, isDistrusted);
+  };
   return (
     newest
       .sort((a, b) => (a.tool < b.tool ? -1 : 1))
       // What was never released here must not go live where the manifest is applied next.
-      .map(({ tool, settings, state }) => ({
-        name: tool,
-        ...settings,
-        ...definitions.get(tool),
-        release: state === 'stable' ? undefined : 'hold',
+      .map((head) => ({
+        name: head.tool,
+        ...head.settings,
+        ...servedOf(head),
+        release: head.state === 'stable' ? undefined : 'hold',
       }))
   );
 }

@@ -2,6 +2,7 @@ import type { Edit } from '#audit';
 import type { VersionState } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
 import { loadCatalogue, setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
+import { explainLostEdits } from './lost-edits.js';
 import { findLiveTool } from './put-tools.js';
 import { nextStates } from './version-states.js';
 import { faultsInWorkflows, refuseFaults } from './workflows/check-graph.js';
@@ -59,11 +60,30 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
   return ok(undefined);
 }
 
+/** Gives up the edits that an import could not carry over, so that a held version can be released. */
+export async function dropLostEdits(edit: Edit, name: string, version: number): Promise<Result<void>> {
+  const found = await findMovable(edit, name, version, 'stable');
+  if (!found.ok) return found;
+  const { lostEdits } = found.value.target;
+  if (!lostEdits) return ok(undefined);
+  await edit.db.toolVersion.updateMany({ where: { toolName: name, version }, data: { lostEdits: null } });
+  edit.changes.push({
+    kind: 'tool',
+    name,
+    action: 'updated',
+    version,
+    before: { lostEdits },
+    after: { lostEdits: [] },
+  });
+  return ok(undefined);
+}
+
 export async function checkServable(
   { db }: Edit,
   name: string,
-  { version, upstream, steps }: VersionHead,
+  { version, upstream, steps, lostEdits }: VersionHead,
 ): Promise<Result<void>> {
+  if (lostEdits) return fail('conflict', explainLostEdits(name, version, lostEdits), { lostEdits });
   if (steps.length > 0) {
     const catalogue = await loadCatalogue(db);
     return refuseFaults(

@@ -1,5 +1,5 @@
 import { diffShapes, Parameters } from '#arguments';
-import type { Definition, Diff, DiffQuery, Difference, ToolView } from '#contracts';
+import type { Definition, Diff, DiffQuery, Difference, ResultPolicy, ToolView } from '#contracts';
 import { canonicalJson, fail, ok, type Result } from '#kernel';
 
 export function diffVersions({ name, stable, versions }: ToolView, query: DiffQuery): Result<Diff> {
@@ -12,7 +12,13 @@ export function diffVersions({ name, stable, versions }: ToolView, query: DiffQu
       `${name} has no version ${before ? to : from}. Its versions are 1 to ${versions.length}.`,
     );
   const changes = diffDefinitions(before, after);
-  return ok({ from, to, breaking: changes.some(({ breaking }) => breaking), changes });
+  return ok({
+    from,
+    to,
+    breaking: changes.some(({ breaking }) => breaking),
+    loosened: changes.some(({ loosens }) => loosens),
+    changes,
+  });
 }
 
 const fields = [
@@ -36,14 +42,17 @@ function diffDefinitions(before: Definition, after: Definition): Difference[] {
     canonicalJson(before[field]) !== canonicalJson(after[field]);
   const changes = fields.filter(differs).map((field): Difference => {
     const harm = harmOf(field, before, after);
+    const isWider = field === 'result' && picksMore(before.result, after.result);
     return {
       path: field,
-      message: harm ?? 'changed',
+      message: harm ?? (isWider ? 'gives callers more fields' : 'changed'),
       breaking: harm !== undefined,
+      loosens: isWider ? 'limit' : undefined,
       before: before[field],
       after: after[field],
     };
   });
+  changes.push(...lostMasks(before.result, after.result));
   if (!differs('parameters')) return changes;
   const inParameters = diffShapes(
     new Parameters(before.parameters).shape,
@@ -58,6 +67,22 @@ function diffDefinitions(before: Definition, after: Definition): Difference[] {
   ];
 }
 
+const covers = (paths: readonly string[], path: string): boolean =>
+  paths.some((other) => `${path}.`.startsWith(`${other}.`));
+
+const lostMasks = ({ mask = [] }: ResultPolicy = {}, after: ResultPolicy = {}): Difference[] =>
+  mask
+    .filter((path) => !covers(after.mask ?? [], path))
+    .map((path) => ({
+      path: 'result.mask',
+      message: `no longer masks ${path}`,
+      breaking: false,
+      loosens: 'mask',
+    }));
+
+const picksMore = ({ pick }: ResultPolicy = {}, after: ResultPolicy = {}): boolean =>
+  pick !== undefined && !after.pick?.every((path) => covers(pick, path));
+
 function harmOf(field: keyof Definition, before: Definition, after: Definition): string | undefined {
   if (field === 'execution' && after.execution === 'queued')
     return 'now answers 202 before there is a result';
@@ -69,8 +94,7 @@ function harmOf(field: keyof Definition, before: Definition, after: Definition):
   )
     return 'builds its result differently';
   const kept = after.result?.pick;
-  const stays = (path: string): boolean => kept?.some((other) => `${path}.`.startsWith(`${other}.`)) ?? true;
-  if (field === 'result' && kept && !before.result?.pick?.every(stays))
+  if (field === 'result' && kept && !before.result?.pick?.every((path) => covers(kept, path)))
     return 'leaves out fields that callers got';
   return undefined;
 }

@@ -2,7 +2,7 @@ import { mappingFromRow, principalFromRow, roleFromRow } from '#access';
 import type { ToolSettings, VersionState } from '#contracts';
 import { paced, readStored } from '#kernel';
 import type { Db, Platform } from '#platform';
-import { agentFromRow, groupFromRow } from '#registry';
+import { agentFromRow, groupFromRow, loadDistrust } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
 import { serveUpstream } from './serve-upstream.js';
 import { ServedVersion, type ServedTool } from './served.js';
@@ -40,23 +40,29 @@ interface ToolRow {
   version: number | null;
   state: VersionState;
   definition: string;
+  upstream: string | null;
+  importedEffect: boolean | null;
 }
 
 async function loadTools(db: Db, previous: Snapshot | undefined): Promise<Patch<ServedTool>> {
   const rows = await db.$queryRaw<ToolRow[]>`
-    SELECT name, settings, version, state, definition
+    SELECT name, settings, version, state, definition, upstream, imported_effect AS "importedEffect"
     FROM tools LEFT JOIN tool_versions ON tool = name AND state <> 'retired'
     WHERE revision > ${previous?.revision ?? 0}`;
-  const live = rows.length > 0 ? await db.rollout.findMany({ where: { state: liveStates } }) : [];
+  if (rows.length === 0) return [];
+  const isDistrusted = await loadDistrust(db);
+  const live = await db.rollout.findMany({ where: { state: liveStates } });
   const rollouts = new Map(live.map((row) => [row.tool, liveRolloutOf(row)]));
   const tools = new Map<string, ServedTool | undefined>();
-  for await (const { name, settings, version, state, definition } of paced(rows)) {
+  for await (const { name, settings, version, state, definition, ...origin } of paced(rows)) {
     if (version === null) {
       tools.set(name, undefined);
       continue;
     }
+    const distrusted = isDistrusted(origin);
+    const known = previous?.tools.get(name)?.versions.get(version)?.served;
     const served =
-      previous?.tools.get(name)?.versions.get(version)?.served ?? new ServedVersion(version, definition);
+      known?.distrusted === distrusted ? known : new ServedVersion(version, definition, distrusted);
     const tool = tools.get(name) ?? {
       name,
       ...readStored<ToolSettings>(settings),

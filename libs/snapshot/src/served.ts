@@ -1,8 +1,9 @@
 import type { Credential } from '#access';
-import { Parameters } from '#arguments';
+import { Parameters, withoutReadOnly } from '#arguments';
 import { mirrorsOf, type HttpUpstream, type McpUpstream, type Mirror, type ModelUpstream } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
-import { readStored } from '#kernel';
+import { readStored, type JsonObject } from '#kernel';
+import { asWrite } from '#registry';
 import type { LiveRollout } from '#releases';
 
 /** Parsed and compiled on first use, and shared by every later snapshot. */
@@ -10,18 +11,31 @@ export class ServedVersion {
   #definition?: Definition;
   #mirrors?: readonly Mirror[];
   #parameters?: Parameters;
+  #offeredSchema?: JsonObject;
 
   constructor(
     readonly version: number,
     private readonly text: string,
+    /** Its effect is only a claim of a server that is not trusted, so it is served as a write. */
+    readonly distrusted: boolean,
   ) {}
 
   get definition(): Definition {
-    return (this.#definition ??= readStored<Definition>(this.text));
+    if (this.#definition) return this.#definition;
+    const stored = readStored<Definition>(this.text);
+    return (this.#definition = this.distrusted ? asWrite(stored) : stored);
   }
 
   get parameters(): Parameters {
     return (this.#parameters ??= new Parameters(this.definition.parameters));
+  }
+
+  /** The schema that callers are shown. */
+  get offeredSchema(): JsonObject {
+    const { parameters } = this.definition;
+    return (this.#offeredSchema ??= this.text.includes('"readOnly":true')
+      ? withoutReadOnly(parameters)
+      : parameters);
   }
 
   get mirrors(): readonly Mirror[] {

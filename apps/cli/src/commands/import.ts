@@ -79,11 +79,13 @@ function show({ tools, skipped, vanished, warnings }: ImportReport, dryRun = fal
   // Advice on descriptions can run to thousands of lines, and is in --json.
   for (const warning of warnings.slice(0, 10)) remark(`warning: ${describeProblem(warning)}`);
   if (warnings.length > 10) remark(`and ${warnings.length - 10} more warnings, which --json shows`);
-  for (const { name, source, state } of tools) {
+  for (const { name, source, state, lostEdits = [] } of tools) {
     if (state !== 'unchanged')
       say(
         state === 'new' ? `+ ${name}  ${source}` : `~ ${name}  ${source}: changed; see toolgate diff ${name}`,
       );
+    for (const { path, message } of lostEdits)
+      say(`! ${name} cannot be released: your edit of ${path} (${message}) could not be carried over`);
   }
   for (const { source, reason } of skipped) say(`! ${source}: skipped, since ${reason}`);
   for (const name of vanished) say(`? ${name}: its source is gone`);

@@ -19,6 +19,13 @@ export async function release(tool: string, version: number, options: RemoteOpti
   );
 }
 
+export async function dropEdits(tool: string, version: number, options: RemoteOptions): Promise<void> {
+  const path = `${toolPath(tool)}/versions/${version}/lost-edits`;
+  print(await ask<ChangeReport>('admin', options, { method: 'DELETE', path }), options, () =>
+    say(`No lost edit blocks version ${version} of ${tool}.`),
+  );
+}
+
 export async function rollback(tool: string, options: RemoteOptions): Promise<void> {
   const {
     error,
@@ -35,6 +42,8 @@ export async function rollback(tool: string, options: RemoteOptions): Promise<vo
   return release(tool, earlier.version, options);
 }
 
+const loosenings = { limit: 'LOOSENED', mask: 'MASK LOST' };
+
 export async function diff(tool: string, query: DiffQuery, options: RemoteOptions): Promise<void> {
   const search = Object.entries(query)
     .flatMap(([name, version]) => (version === undefined ? [] : `${name}=${version}`))
@@ -42,12 +51,15 @@ export async function diff(tool: string, query: DiffQuery, options: RemoteOption
   print(
     await ask<Diff>('admin', options, { method: 'GET', path: `${toolPath(tool)}/diff?${search}` }),
     options,
-    ({ from, to, breaking, changes }) => {
+    ({ from, to, breaking, loosened, changes }) => {
       say(
-        `${tool} v${from} → v${to}: ${changes.length === 0 ? 'no difference' : breaking ? 'breaks callers' : 'nothing that breaks callers'}`,
+        `${tool} v${from} → v${to}: ${changes.length === 0 ? 'no difference' : breaking ? 'breaks callers' : 'nothing that breaks callers'}${loosened ? ', and it protects less' : ''}`,
       );
       for (const change of changes) {
-        say(`${change.breaking ? '! BREAKING' : '~'} ${change.path}: ${change.message}`);
+        const flags = [change.breaking && 'BREAKING', change.loosens && loosenings[change.loosens]].filter(
+          Boolean,
+        );
+        say(`${flags.length > 0 ? `! ${flags.join(', ')}` : '~'} ${change.path}: ${change.message}`);
         if (change.before !== undefined) say(`    - ${shorten(writeJson(change.before), 1000)}`);
         if (change.after !== undefined) say(`    + ${shorten(writeJson(change.after), 1000)}`);
       }

@@ -15,7 +15,7 @@ import {
 import type { Parameters } from '../schema/parameters.js';
 import type { Shape } from '../schema/shape.js';
 import type { ErrorObject } from '../schema/validator.js';
-import { explainErrors, unknownArgument } from './explain-errors.js';
+import { cannotBeSet, explainErrors, unknownArgument } from './explain-errors.js';
 import { locate, type Located } from './locate.js';
 import type { Read } from './read-arguments.js';
 import { isFiller, recode } from './repair-value.js';
@@ -120,7 +120,8 @@ function strayKeys(args: JsonObject, root: Shape): Problem[] {
         : []) {
       path.push(step);
       const declared = typeof step === 'string' ? shape.miscased(step) : undefined;
-      if (declared !== undefined)
+      if (declared !== undefined && shape.forbids(declared)) problems.push(problemAt(path, cannotBeSet));
+      else if (declared !== undefined)
         problems.push(problemAt(path, `differs from ${declared} only in case; use ${declared}, once`));
       else if (value === args && !shape.admits(String(step))) problems.push(unknownArgument(path, shape));
       else if (typeof item === 'object') visit(item, shape.child(step));

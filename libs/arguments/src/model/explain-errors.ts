@@ -1,8 +1,10 @@
 import {
   isObject,
   limits,
+  objectIn,
   problemAt,
   shorten,
+  textIn,
   writeJson,
   type Json,
   type JsonObject,
@@ -10,6 +12,7 @@ import {
   type Problem,
 } from '#kernel';
 import { formatExamples } from '../schema/formats.js';
+import { takesNothing } from '../schema/read-only.js';
 import type { Shape } from '../schema/shape.js';
 import { describeTypeOf, describeTypes } from '../schema/types.js';
 import type { ErrorObject } from '../schema/validator.js';
@@ -29,12 +32,15 @@ export function explainErrors(errors: readonly ErrorObject[], args: JsonObject, 
   return specific.length > 0 ? specific : [...problems.values()];
 }
 
+const notAllowed = 'is not allowed by the schema';
 const fitsNoForm = 'fits none of the forms that the schema allows';
 
-export const unknownArgument = (path: Path, shape: Shape): Problem =>
+export const cannotBeSet = 'cannot be set; leave it out';
+
+export const unknownArgument = (path: Path, { offered }: Shape): Problem =>
   problemAt(
     path,
-    `is not a known argument; leave it out${shape.declared.size > 0 ? ` (known: ${shorten([...shape.declared].join(', '), 400)})` : ''}`,
+    `is not a known argument; leave it out${offered.length > 0 ? ` (known: ${shorten(offered.join(', '), 400)})` : ''}`,
   );
 
 function explain(error: ErrorObject, path: Path, value: Json, shape: Shape): Problem | undefined {
@@ -89,10 +95,13 @@ function requirement(error: ErrorObject, shape: Shape): string | undefined {
     case 'type':
     case 'if':
       return fitsNoForm;
+    case 'not':
+      if (takesNothing({ not: operand })) return cannotBeSet;
+      return [notAllowed, textIn(objectIn(operand).description)].filter(Boolean).join('. ');
     case 'propertyNames':
       return undefined;
     default:
-      return (requirements[error.keyword] ?? 'is not allowed by the schema').replace('#', text);
+      return (requirements[error.keyword] ?? notAllowed).replace('#', text);
   }
 }
 

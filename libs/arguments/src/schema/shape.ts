@@ -1,5 +1,6 @@
 import { canonicalJson, foldCase, member, type Json, type JsonObject, type Path } from '#kernel';
 import { isSecret, listAt, mapAt } from './keywords.js';
+import { takesNothing } from './read-only.js';
 import type { Shapes } from './shapes.js';
 import { hasType, type SchemaType } from './types.js';
 
@@ -21,14 +22,18 @@ export class Shape {
   constructor(
     private readonly shapes: Shapes,
     private readonly nodes: readonly JsonObject[],
-    certain: readonly JsonObject[],
+    /** For each schema that this place may have, the nodes that then apply. */
+    private readonly certain: readonly (readonly JsonObject[])[],
     /** The only values that pass, by their canonical text, where there is such a list. */
     readonly onlyValues: () => ReadonlySet<string> | undefined,
     readonly types: Types,
+    /** Whether a keyword applies whichever branch is taken. */
+    readonly alwaysHas: (keyword: string) => boolean,
   ) {
     const requiredBy = (some: readonly JsonObject[]): string[] =>
       some.flatMap((node) => listAt(node, 'required')).filter((name) => typeof name === 'string');
-    this.required = new Set(requiredBy(certain));
+    const [first = [], ...others] = certain.map(requiredBy);
+    this.required = new Set(first.filter((name) => others.every((names) => names.includes(name))));
     this.listed = new Set(nodes.flatMap((node) => Object.keys(mapAt(node, 'properties'))));
     this.declared = new Set([...this.listed, ...requiredBy(nodes)]);
     this.byFoldedName = new Map([...this.declared].map((name) => [foldCase(name), name]));
@@ -63,8 +68,20 @@ export class Shape {
     return this.nodes.flatMap((node) => (node[keyword] === undefined ? [] : [node[keyword]]));
   }
 
+  /** Whether `name` is declared only to be refused, whichever branch is taken. */
   forbids(name: string): boolean {
-    return this.nodes.some((node) => member(mapAt(node, 'properties'), name) === false);
+    const schemasIn = (nodes: readonly JsonObject[]): Json[] =>
+      nodes.flatMap((node) => member(mapAt(node, 'properties'), name) ?? []);
+    return (
+      this.listed.has(name) &&
+      (this.certain.every((nodes) => schemasIn(nodes).some(takesNothing)) ||
+        schemasIn(this.nodes).every(takesNothing))
+    );
+  }
+
+  /** The declared names that a caller may use. */
+  get offered(): string[] {
+    return [...this.declared].filter((name) => !this.forbids(name));
   }
 
   allowsTypeOf(value: Json): boolean {

@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, type Json, type JsonObject } from '#kernel';
+import { canonicalJson, isObject, objectIn, type Json, type JsonObject } from '#kernel';
 import { compilePattern } from '../pattern.js';
 import { describingSubschemas, isSecret, listAt, mapAt, subschemasOf } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
@@ -32,10 +32,9 @@ export class Shapes {
 
     const nodes = this.expand(entries, describingSubschemas);
     // Several entries may be the branches of a parent's union.
-    const certain = this.expand(entries.length === 1 ? entries : [], (node) => [
-      ...listAt(node, 'allOf'),
-      ...this.soleObjectBranches(node),
-    ]);
+    const certain = entries.map((entry) =>
+      this.expand([entry], (node) => [...listAt(node, 'allOf'), ...this.soleObjectBranches(node)]),
+    );
     const stated = entries.map((entry) => this.typesOf(entry)).filter((types) => types !== undefined);
     const shape = new Shape(
       this,
@@ -43,6 +42,7 @@ export class Shapes {
       certain,
       () => (entries.length > 0 ? union(entries.map((entry) => this.valuesOf(entry))) : undefined),
       stated.length > 0 ? union(stated) : undefined,
+      (keyword) => entries.length > 0 && entries.every((entry) => this.alwaysHas(entry, keyword)),
     );
     this.made.set(key, shape);
     return shape;
@@ -69,6 +69,19 @@ export class Shapes {
       ),
     ].filter((values) => values !== undefined);
     return first && new Set([...first].filter((value) => others.every((values) => values.has(value))));
+  }
+
+  private alwaysHas(node: Json | undefined, keyword: string): boolean {
+    if (!isObject(node)) return false;
+    const has = (part: Json | undefined): boolean => this.alwaysHas(part, keyword);
+    return (
+      node[keyword] !== undefined ||
+      [targetOf(node, this.lowered), ...listAt(node, 'allOf')].some(has) ||
+      ['anyOf', 'oneOf'].some(
+        (key) =>
+          node[key] && listAt(node, key).every((branch) => objectIn(branch).type === 'null' || has(branch)),
+      )
+    );
   }
 
   /** As in "this object, or null": an object can only take that branch. */

@@ -121,7 +121,7 @@ function describeObject(
     node.additionalProperties = true;
   else if (others.length > 0) node.additionalProperties = false;
   if (!below) return;
-  const names = [...shape.declared].filter((name) => !shape.forbids(name));
+  const names = shape.offered;
   for (const name of names) setMember(properties, name, below(shape.child(name), name));
   if (shape.valuesOf('required').length > 0)
     node.required = [...shape.required].filter((name) => names.includes(name));

@@ -20,8 +20,8 @@ export function buildBody({ type, fields = {} }: BodyBinding, value: Json): Buil
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
   if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');
   const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};
-  if (isMultipartType(type)) return multipart(value, fieldOf);
-  const names = new Set(Object.keys(value).map(foldCase));
+  const names = new Set([...Object.keys(value), ...Object.keys(fields)].map(foldCase));
+  if (isMultipartType(type)) return multipart(value, fieldOf, names);
   const pairs = Object.entries(value).flatMap(([name, item]) =>
     ownPairs(name, spellAsPairs(name, item, fieldOf(name), percentEncode), names),
   );
@@ -49,7 +49,11 @@ function fileIn(value: Json): { bytes: Buffer; type?: string; name?: string } {
   return { bytes: Buffer.from(text.slice(head.length), 'base64'), type, name };
 }
 
-function multipart(form: JsonObject, fieldOf: (name: string) => BodyField): BuiltBody {
+function multipart(
+  form: JsonObject,
+  fieldOf: (name: string) => BodyField,
+  names: ReadonlySet<string>,
+): BuiltBody {
   const boundary = `toolgate-${randomUUID()}`;
   const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
   const chunks: Buffer[] = [];
@@ -63,7 +67,11 @@ function multipart(form: JsonObject, fieldOf: (name: string) => BodyField): Buil
   for (const [name, value] of Object.entries(form)) {
     const field = fieldOf(name);
     if (field.style) {
-      for (const [key, text] of spellAsPairs(name, value, field, (raw) => raw))
+      for (const [key, text] of ownPairs(
+        name,
+        spellAsPairs(name, value, field, (raw) => raw),
+        names,
+      ))
         addPart(key, Buffer.from(text));
       continue;
     }

@@ -83,6 +83,13 @@ export class OpenApiDocument {
     return [...parts];
   }
 
+  /** Every schema that may describe the same value: its parts, and those of its alternatives at any depth. */
+  familyOf(schema: JsonObject): JsonObject[] {
+    const family = new Set(this.partsOf(schema));
+    for (const part of family) for (const branch of this.branchesOf(part)) family.add(branch);
+    return [...family];
+  }
+
   /** The parts of each of its alternatives. */
   branchesOf({ oneOf = [], anyOf = [] }: JsonObject): JsonObject[] {
     return [oneOf, anyOf].flat().flatMap((branch) => this.partsOf(branch));

@@ -1,4 +1,4 @@
-import { holdsList, holdsSchema } from '#arguments';
+import { holdsList, holdsSchema, readOnlyProperty } from '#arguments';
 import {
   isObject,
   jsonBytes,
@@ -11,12 +11,14 @@ import {
   type Json,
   type JsonObject,
 } from '#kernel';
+import { intOrStringMark } from '../schema/read-int-or-string.js';
 import type { OpenApiDocument } from './document.js';
+import { contradicts, readOnlyNames } from './read-only.js';
 
 const copied = new Set(
   `type format enum const required dependentRequired minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
    maxLength pattern minItems maxItems uniqueItems minContains maxContains minProperties maxProperties nullable writeOnly
-   deprecated default contentEncoding contentMediaType`.split(/\s+/),
+   deprecated default contentEncoding contentMediaType discriminator ${intOrStringMark}`.split(/\s+/),
 );
 const maps = ['properties', 'patternProperties', 'dependentSchemas'];
 /** Even 3.0, where the rest beside a $ref counts for nothing, is read with these. */
@@ -28,7 +30,7 @@ interface Job {
   readonly from: JsonObject;
   readonly into: JsonObject;
   readonly depth: number;
-  /** Of the allOf that it is a part of. */
+  /** Set where it is only a part or a branch of a value's schema: the names that the rest makes read-only. */
   readonly readOnly?: ReadonlySet<string>;
 }
 
@@ -58,7 +60,7 @@ export function extractSchema(
     const taken = [...defs.values()].some(({ name }) => name === base) || base === '__proto__';
     const def = defs.get(target) ?? {
       name: taken || !base ? `${base}_${defs.size}` : base,
-      into: later(target, 0) as JsonObject,
+      into: later(target, 0, new Set()) as JsonObject,
     };
     defs.set(target, def);
     return `#/$defs/${def.name}`;
@@ -66,16 +68,31 @@ export function extractSchema(
 
   for (const { from, into, depth, readOnly: inherited } of jobs) {
     const full = jobs.length > limits.importedSchemaNodesMax || bytes > limits.importedSchemaBytesMax;
+    // readOnly speaks of an object's properties, and the root's are parameters.
+    const readOnly = new Set([
+      ...(inherited ?? []),
+      ...(from === schema ? [] : readOnlyNames(document, from)),
+    ]);
     let node = from;
     for (let hops = 0; typeof node.$ref === 'string'; hops++) {
       const { $ref, ...all } = node;
       const beside = Object.fromEntries(
-        Object.entries(all).filter(([key]) => document.version === '3.1' || annotations.includes(key)),
+        Object.entries(all).filter(
+          ([key, value]) =>
+            document.version === '3.1' ||
+            annotations.includes(key) ||
+            (key === 'format' && value === 'password'),
+        ),
       );
       const target = document.target($ref);
       if (target === undefined)
         warn(`${shorten($ref, 100)} points to nothing, so any value is accepted there`);
-      const shared = isObject(target) && (uses.get(target) ?? 2) > 1 && partsIn(target).length > 0;
+      if (target === false) into.not = {};
+      const shared =
+        isObject(target) &&
+        (uses.get(target) ?? 2) > 1 &&
+        partsIn(target).length > 0 &&
+        !contradicts(document, target, readOnly);
       const clashes = Object.keys(beside).some(
         (key) => !annotations.includes(key) && key in objectIn(target),
       );
@@ -85,30 +102,36 @@ export function extractSchema(
       } else node = hops > 20 ? beside : { ...objectIn(target), ...beside };
     }
 
-    const readOnly = new Set([...(inherited ?? []), ...readOnlyNames(document, node)]);
     bytes += copyKeywords(node, into, readOnly, full);
     cut ||= full && partsIn(node).length > 0;
+    const handedDown = (key: string): Job['readOnly'] =>
+      /^(allOf|anyOf|oneOf|then|else|dependentSchemas)$/.test(key)
+        ? readOnly
+        : /^(if|not)$/.test(key)
+          ? new Set()
+          : undefined;
     for (const [key, value] of full ? [] : Object.entries(node)) {
       if (Array.isArray(value) && (holdsList.has(key) || key === 'items')) {
-        // Branches often overlap, and are told apart by a discriminator that JSON Schema does not read.
-        into[key === 'oneOf' && !node.anyOf ? 'anyOf' : key] = value.map((part) =>
-          later(key === 'allOf' ? asParent(document, part, value) : part, depth + 1, readOnly),
+        into[key] = value.map((part) =>
+          later(key === 'allOf' ? asParent(document, part, value) : part, depth + 1, handedDown(key)),
         );
-      } else if (
-        key === 'additionalProperties' &&
-        value === false &&
-        (node.allOf || combined.has(node.properties))
-      ) {
-        // Generators close each class of a family, and so each would refuse the others' fields.
-        continue;
-      } else if (holdsSchema.has(key)) into[key] = later(value, depth + 1);
+      } else if (key === 'additionalProperties' && isClosedPart(node, combined)) continue;
+      else if (holdsSchema.has(key)) into[key] = later(value, depth + 1, handedDown(key));
       else if (maps.includes(key)) {
-        const kept = Object.entries(objectIn(value)).filter(
-          ([name]) => key !== 'properties' || !readOnly.has(name),
+        into[key] = mapMembers(objectIn(value), (part, name) =>
+          key === 'properties' && readOnly.has(name)
+            ? readOnlyProperty()
+            : later(part, depth + 1, handedDown(key)),
         );
-        into[key] = mapMembers(Object.fromEntries(kept), (part) => later(part, depth + 1));
       }
     }
+    if (inherited) continue;
+    const names = full
+      ? undefined
+      : namesOfClosedFamily(document, from, combined)?.filter((name) => !readOnly.has(name));
+    if (names?.length) into.propertyNames ??= { enum: names };
+    if (full && readOnly.size > 0)
+      into.properties = Object.fromEntries([...readOnly].map((name) => [name, readOnlyProperty()]));
   }
 
   if (cut) warn('its schema is very large, so its deepest parts are left for the upstream to check');
@@ -148,17 +171,23 @@ function copyKeywords(
   return jsonBytes(into) + 20;
 }
 
-/** The server sets these, so a request leaves them out. */
-function readOnlyNames(document: OpenApiDocument, node: JsonObject): string[] {
-  return document
-    .partsOf(node)
-    .flatMap(({ properties }) => Object.entries(objectIn(properties)))
-    .filter(
-      ([, property]) =>
-        document.partsOf(property).find(({ readOnly }) => readOnly !== undefined)?.readOnly === true,
-    )
-    .map(([name]) => name);
+/**
+ * Generators close each class of a family, and so each would refuse the others' fields. The family is closed as a whole
+ * instead: these are all the names that it takes. Undefined where it is open, or is closed as it stands.
+ */
+function namesOfClosedFamily(
+  document: OpenApiDocument,
+  node: JsonObject,
+  combined: Survey['combined'],
+): string[] | undefined {
+  if (!document.partsOf(node).some((part) => isClosedPart(part, combined))) return undefined;
+  const family = document.familyOf(node);
+  if (family.some((part) => part.patternProperties ?? part.additionalProperties)) return undefined;
+  return [...new Set(family.flatMap(({ properties }) => Object.keys(objectIn(properties))))];
 }
+
+const isClosedPart = (node: JsonObject, combined: Survey['combined']): boolean =>
+  node.additionalProperties === false && (node.allOf !== undefined || combined.has(node.properties));
 
 const partsIn = (node: JsonObject): Json[] =>
   Object.entries(node).flatMap(([key, value]) => {

@@ -1,8 +1,9 @@
 import type { UpstreamView } from '#contracts';
-import { canonicalJson, isObject, objectIn, textIn, type Json } from '#kernel';
+import { isObject, objectIn, objectsIn, textIn, type Json } from '#kernel';
 import { Unimportable, type Offer } from '../offer.js';
 import { convertOperation } from './convert-operation.js';
 import type { OpenApiDocument } from './document.js';
+import { checkServers } from './servers.js';
 
 const methods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE']);
 
@@ -47,9 +48,8 @@ function offersOfPath(
         convert(warn) {
           if (!isObject(own) || own.$ref !== undefined)
             throw new Unimportable('it is not written out as an operation');
-          const servers = own.servers ?? item.servers;
-          if (servers && canonicalJson(servers) !== canonicalJson(document.root.servers ?? null))
-            warn("it names servers of its own, and is sent to the upstream's URL like the rest");
+          const servers = [own.servers, item.servers].find((list) => objectsIn(list).length > 0);
+          checkServers(document, servers, upstream.url);
           return convertOperation(document, upstream, { method, path, own, shared: item.parameters }, warn);
         },
       },

@@ -19,7 +19,7 @@ import { upstreamOf, type DecidingRule } from '#contracts';
 import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
-import { planOf, type Plan } from '../workflows/plan-steps.js';
+import { planOf, updatePlan, type Plan } from '../workflows/plan-steps.js';
 import { findTool, type Cohort, type Refusal, type Wanted } from './find-tool.js';
 
 export interface Admitted {
@@ -92,7 +92,9 @@ export function admit(
   };
   const send = prepare(upstream, outbound, version, args.value, onBehalf);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
-  const plan = request.plan ?? planOf(snapshot, caller, request, version);
+  const plan = request.plan
+    ? updatePlan(snapshot, request.plan, version)
+    : planOf(snapshot, caller, request, version);
   return {
     admitted: true,
     ...verdict,

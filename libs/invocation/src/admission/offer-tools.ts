@@ -5,13 +5,16 @@ import type { ServedTool, ServedVersion, Snapshot } from '#snapshot';
 import type { CallContext } from '../call.js';
 import { findTool } from './find-tool.js';
 
-export function offeredAs({ name, group }: ServedTool, { version, definition }: ServedVersion): OfferedTool {
+export function offeredAs(
+  { name, group }: ServedTool,
+  { version, definition, offeredSchema }: ServedVersion,
+): OfferedTool {
   return {
     name,
     version,
     group: group ?? null,
     description: definition.description,
-    parameters: definition.parameters,
+    parameters: offeredSchema,
   };
 }
 

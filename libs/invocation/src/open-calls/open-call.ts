@@ -3,6 +3,7 @@ import type { SecretPath } from '#arguments';
 import type { Effect, Invocation, Outcome, Status } from '#contracts';
 import { extend, readStored, timeOfId } from '#kernel';
 import type { Keyring } from '#platform';
+import type { Snapshot } from '#snapshot';
 import type { CallContext, CallRequest } from '../call.js';
 
 /** A call's working state, less its exact arguments. */
@@ -42,6 +43,12 @@ export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'tria
   readonly sso?: SsoUser;
   readonly origin: Pick<CallContext, 'protocol' | 'traceId' | 'traceparent' | 'runId'>;
 }
+
+/** A call that was accepted on a server's claim is a write once that server is no longer trusted. */
+export const withPresentEffect = (snapshot: Snapshot, call: OpenCall): OpenCall =>
+  snapshot.tools.get(call.tool)?.versions.get(call.version)?.served.distrusted
+    ? { ...call, effect: 'write' }
+    : call;
 
 export const waitsForPerson = ({ status, paused }: OpenCall): boolean =>
   status === 'awaiting_approval' || (status === 'queued' && paused);

@@ -75,7 +75,11 @@ export class Step {
 
   async claim(call: OpenCall, timeoutMs: number): Promise<OpenCall> {
     if (call.suspensions !== null) await this.setClock(call, call.leftMs ?? timeoutMs, false);
-    return this.move(call, 'running', limits.leaseMs, { runs: call.runs + 1, awaits: null });
+    return this.move(call, 'running', limits.leaseMs, {
+      runs: call.runs + 1,
+      awaits: null,
+      effect: call.effect,
+    });
   }
 
   /** Sets a workflow aside, holding no worker, until one of these steps moves on. Without any, the next worker takes it. */

@@ -1,6 +1,6 @@
 import { limits } from '#kernel';
 import type { Follower } from '#snapshot';
-import { isReady, isUnneeded, openCallColumns, type OpenCall } from './open-call.js';
+import { isReady, isUnneeded, openCallColumns, withPresentEffect, type OpenCall } from './open-call.js';
 import { settleOverdue } from './settle-overdue.js';
 import { jobFor } from './step.js';
 import type { Store } from './store.js';
@@ -71,7 +71,7 @@ export class Sweep {
       for (const found of rows) {
         // Ending a workflow, earlier in this batch, may have ended its step.
         const call = found.parentId ? await step.lock(found.id) : found;
-        if (call?.overdue) await settleOverdue(step, call);
+        if (call?.overdue) await settleOverdue(step, withPresentEffect(this.follower.current, call));
       }
       return rows.length;
     });

@@ -1,14 +1,15 @@
 import type { Credential } from '#access';
 import type { Outbound } from '#connectors';
-import { limits } from '#kernel';
+import { fail, limits } from '#kernel';
 import type { Trace, Tracer } from '#platform';
 import type { Snapshot } from '#snapshot';
 import { admit, keyEnded, type Admission, type Admitted } from '../admission/admit.js';
 import type { CallRequest } from '../call.js';
 import type { Job } from '../execution/executor.js';
+import { doNotRepeat } from '../execution/judge-exchange.js';
 import type { Slots } from '../execution/slots.js';
 import { maskArguments } from '../mask-call.js';
-import type { OpenCall } from '../open-calls/open-call.js';
+import { withPresentEffect, type OpenCall } from '../open-calls/open-call.js';
 import type { Runner } from '../open-calls/runner.js';
 import { settleOverdue } from '../open-calls/settle-overdue.js';
 import type { Step } from '../open-calls/step.js';
@@ -23,6 +24,8 @@ interface Parts extends WorkflowParts {
   readonly sweep: Sweep;
   readonly tracer: Tracer;
 }
+
+const notRepeated = fail('interrupted', `The call was interrupted. ${doNotRepeat}`).error;
 
 const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
 
@@ -65,7 +68,7 @@ export class Worker {
     try {
       if (taken.includes(undefined)) return;
       const { value: call, receiptFor } = await store.change((step) =>
-        this.start(step, id, admission, snapshot.revision),
+        this.start(step, id, admission, snapshot),
       );
       if (!call) return;
       if (call.status === 'running' && admission.admitted) {
@@ -120,11 +123,17 @@ export class Worker {
     step: Step,
     id: string,
     admission: Admission,
-    revision: number,
+    snapshot: Snapshot,
   ): Promise<OpenCall | undefined> {
-    const call = await step.lock(id);
-    if (call?.status !== 'queued' || this.stopping) return undefined;
+    const found = await step.lock(id);
+    if (found?.status !== 'queued' || this.stopping) return undefined;
+    const { revision } = snapshot;
+    const call = withPresentEffect(snapshot, found);
+    const effect = call.effect === found.effect ? undefined : call.effect;
     if (call.overdue) return settleOverdue(step, call);
+    // It went back into the queue as safe to repeat, and no longer is.
+    if (effect && call.runs > 0)
+      return step.end(call, { outcome: { status: 'unknown', error: notRepeated } });
     const { reason, rule } = admission;
     if (!admission.admitted) {
       step.evidence.event(call, 'refused_at_start', { revision, reason, rule });
@@ -136,7 +145,7 @@ export class Worker {
     }
     if (reason === 'needs_approval' && !call.approved) return step.park(call, admission.rule);
     if (!(await hasTurn(step, call, admission))) return undefined;
-    step.evidence.event(call, 'started', { revision, rule, run: call.runs + 1 });
+    step.evidence.event(call, 'started', { revision, rule, run: call.runs + 1, effect });
     return step.claim(call, admission.version.definition.timeoutMs);
   }
 }

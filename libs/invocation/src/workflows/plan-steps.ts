@@ -2,7 +2,7 @@ import type { Effect } from '#contracts';
 import type { Caller, ServedVersion, Snapshot } from '#snapshot';
 import { findTool, type Cohort, type Wanted } from '../admission/find-tool.js';
 
-/** What a call will run. It is settled when the call is admitted, so that a workflow's effect cannot grow while it runs. */
+/** What a call will run. It is settled when the call is admitted, so that a release cannot change a workflow while it runs. */
 export interface Plan {
   readonly effect: Effect;
   readonly version?: number;
@@ -28,9 +28,18 @@ export function planOf(
       ? { ...planOf(snapshot, caller, wanted, chosen), cohort: found.ok ? found.value.cohort : undefined }
       : { effect: 'write' };
   });
-  const effect =
-    definition.effect ??
-    strongestFirst.find((strength) => steps?.some((step) => step.effect === strength)) ??
-    'write';
-  return { effect, version, steps };
+  return { effect: definition.effect ?? strongestOf(steps), version, steps };
+}
+
+const strongestOf = (steps: readonly Plan[] = []): Effect =>
+  strongestFirst.find((strength) => steps.some((step) => step.effect === strength)) ?? 'write';
+
+/** A plan that was made earlier, in which each effect that is no longer trusted has become a write. */
+export function updatePlan(snapshot: Snapshot, plan: Plan, served: ServedVersion | undefined): Plan {
+  if (!plan.steps) return served?.distrusted ? { ...plan, effect: 'write' } : plan;
+  const steps = plan.steps.map((step, index) => {
+    const tool = snapshot.tools.get(served?.definition.workflow?.steps[index]?.tool ?? '');
+    return updatePlan(snapshot, step, tool?.versions.get(step.version ?? 0)?.served);
+  });
+  return { ...plan, effect: strongestOf(steps), steps };
 }

@@ -50,7 +50,7 @@ export async function loadStepCalls(
         };
     // Such a call was never sent, and is made again. And a run that had lost the workflow may have had a step refused.
     if (invocation.error?.code !== 'audit_unavailable' && !calls.get(step)?.state)
-      calls.set(step, { invocation, effect, state });
+      calls.set(step, { invocation, effect: state?.effect ?? effect, state });
   }
   return calls;
 }

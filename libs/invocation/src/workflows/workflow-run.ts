@@ -25,6 +25,7 @@ import {
 import { pastDeadline } from '../open-calls/settle-overdue.js';
 import type { Store } from '../open-calls/store.js';
 import { reportOf } from './conclude.js';
+import type { Plan } from './plan-steps.js';
 import { loadStepCalls, type StepCall } from './step-calls.js';
 import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
 
@@ -94,14 +95,17 @@ class WorkflowRun {
   }
 
   private async advance(signal: AbortSignal): Promise<void> {
-    const { call, admitted } = this.claimed;
+    const { call, admitted, kept } = this.claimed;
     const { pool, platform } = this.parts.store;
     const { steps } = this.workflow;
     const made = call.runs > 1 ? await loadStepCalls(pool, platform.keyring, call.id) : undefined;
-    const prerequisites = prerequisitesOf(steps, admitted.plan.steps?.map(({ effect }) => effect) ?? []);
+    const orderOf = (plan?: Plan): string[][] =>
+      prerequisitesOf(steps, plan?.steps?.map(({ effect }) => effect) ?? []);
+    // Earlier runs went by the plan as it was then, in which more steps may have been reads.
+    const [earlierOrder, prerequisites] = [orderOf(kept.plan), orderOf(admitted.plan)];
     for (const { id, tool } of steps) {
       // Its condition may hold by now, but its place in the order has passed.
-      const passed = steps.some((later, index) => made?.has(later.id) && prerequisites[index]?.includes(id));
+      const passed = steps.some((later, index) => made?.has(later.id) && earlierOrder[index]?.includes(id));
       if (passed) this.reports.set(id, { id, tool, status: 'skipped' });
     }
     for (const step of steps) {

@@ -47,7 +47,7 @@ async function openTool(name: string): Promise<Opened> {
     tool.versions.findLast(({ state }) => ['held', 'candidate', 'stable'].includes(state)) ??
     tool.versions.at(-1);
   const ofView = ['retired', 'vanished', 'stable', 'versions', 'rollout'];
-  const ofVersion = ['version', 'state', 'nextStates', 'createdAt', 'createdBy'];
+  const ofVersion = ['version', 'state', 'nextStates', 'createdAt', 'createdBy', 'lostEdits'];
   return {
     entry: without({ ...tool, ...base }, [...ofView, ...ofVersion]),
     note: base && t('Starts from v{version} ({state}).', { version: base.version, state: word(base.state) }),

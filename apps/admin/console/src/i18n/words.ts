@@ -40,6 +40,8 @@ const states: Readonly<Record<string, readonly [Phrase, Tone]>> = {
   revoked: ['Revoked', 'plain'],
   expired: ['Expired', 'plain'],
   breaking: ['Breaking', 'bad'],
+  loosened: ['Loosened', 'warn'],
+  unmasked: ['Mask lost', 'bad'],
   down: ['Down', 'bad'],
   trial: ['Trial', 'plain'],
   cached: ['Cached', 'plain'],

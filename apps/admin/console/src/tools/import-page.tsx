@@ -178,6 +178,14 @@ function Review({
       {tools.length > shown && <ShowMore onClick={() => setShown(shown + shownMax)} />}
       <Warnings
         problems={[
+          ...tools.flatMap(({ name, lostEdits = [] }) =>
+            lostEdits.map(({ path: at, message }) => ({
+              path: name,
+              message: t('cannot keep this edit, which blocks its release: {edit}', {
+                edit: `${at} (${message})`,
+              }),
+            })),
+          ),
           ...skipped.map(({ source, reason }) => ({
             path: source,
             message: t('is skipped: {reason}', { reason }),

@@ -105,7 +105,16 @@ function Definition({ tool }: { tool: ToolView }): ReactNode {
         <Facts
           facts={[
             [t('Runs'), runs && <code>{runs}</code>],
-            [t('Effect'), effect && word(effect)],
+            [
+              t('Effect'),
+              effect &&
+                [
+                  word(effect),
+                  version.importedEffect && t("follows the server's hints while they are trusted"),
+                ]
+                  .filter(Boolean)
+                  .join(' · '),
+            ],
             [
               t('Execution'),
               `${execution === 'queued' ? t('In the queue') : word(execution)} · ${duration(timeoutMs)}`,

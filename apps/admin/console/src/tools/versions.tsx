@@ -11,9 +11,10 @@ import { named, Select } from '../ui/form.js';
 import { Badge, Section, useUrlQuery } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
-import type { Version } from './marks.js';
+import { newestOf, type Version } from './marks.js';
 
 export function Versions({ tool }: { tool: ToolView }): ReactNode {
+  const newest = newestOf(tool);
   return (
     <>
       <Table<Version>
@@ -38,6 +39,7 @@ export function Versions({ tool }: { tool: ToolView }): ReactNode {
           },
         ]}
       />
+      {newest && <LostEdits tool={tool} version={newest} />}
       {tool.versions.length > 1 ? (
         <Compare tool={tool} />
       ) : (
@@ -47,10 +49,50 @@ export function Versions({ tool }: { tool: ToolView }): ReactNode {
   );
 }
 
+function LostEdits({
+  tool,
+  version: { version, state, lostEdits },
+}: {
+  tool: ToolView;
+  version: Version;
+}): ReactNode {
+  if (!lostEdits || state !== 'held') return null;
+  const path = toolPath(tool.name);
+  return (
+    <div className="notice warn">
+      <strong>
+        {t('v{version} cannot be released: an import could not carry over these edits.', { version })}
+      </strong>
+      <ul>
+        {lostEdits.map((edit) => (
+          <li key={edit.path + edit.message}>
+            <code>{edit.path}</code> {edit.message}
+          </li>
+        ))}
+      </ul>
+      <div className="row">
+        <Button needs="change" href={`/edit${path}`}>
+          {t('Make them again')}
+        </Button>
+        <Action
+          needs="change"
+          kind="danger"
+          name={t('Give them up')}
+          question={t('Let v{version} of {name} be released without these edits?', {
+            name: tool.name,
+            version,
+          })}
+          request={{ method: 'DELETE', path: `/api${path}/versions/${version}/lost-edits` }}
+        />
+      </div>
+    </div>
+  );
+}
+
 /** The buttons come from the server's own table of what a version can become. */
 function Moves({
   tool,
-  version: { version, state, nextStates },
+  version: { version, state, nextStates, lostEdits },
 }: {
   tool: ToolView;
   version: Version;
@@ -58,6 +100,7 @@ function Moves({
   const path = toolPath(tool.name);
   const values = { name: tool.name, version };
   const isOlder = version < (tool.stable ?? 0);
+  const locked = lostEdits && t('Some edits were not carried over');
   if (state === 'candidate') return <Button href={`${path}/rollout`}>{t('See the rollout')}</Button>;
   return (
     <div className="row end">
@@ -66,7 +109,7 @@ function Moves({
           <Button needs="change" href={withQuery('/playground/call', { tool: tool.name, trial: version })}>
             {t('Trial')}
           </Button>
-          <Button needs="change" href={withQuery(`${path}/rollout`, { version })}>
+          <Button needs="change" locked={locked} href={withQuery(`${path}/rollout`, { version })}>
             {t('Roll out')}
           </Button>
         </>
@@ -74,6 +117,7 @@ function Moves({
       {nextStates.includes('stable') && (
         <Action
           needs="change"
+          locked={locked}
           name={isOlder ? t('Roll back to this') : t('Release')}
           question={t('Serve v{version} of {name} to everyone?', values)}
           request={{ path: `/api${path}/release`, body: { version } }}
@@ -102,6 +146,8 @@ function definitionOf(tool: ToolView, wanted: number): object | undefined {
       nextStates: undefined,
       createdAt: undefined,
       createdBy: undefined,
+      importedEffect: undefined,
+      lostEdits: undefined,
     }
   );
 }
@@ -138,10 +184,12 @@ function Compare({ tool }: { tool: ToolView }): ReactNode {
           ) : (
             <>
               {changes
-                .filter(({ breaking }) => breaking)
-                .map(({ path, message }) => (
+                .filter(({ breaking, loosens }) => breaking || loosens)
+                .map(({ path, message, breaking, loosens }) => (
                   <p key={path + message}>
-                    <Badge state="breaking" /> <code>{path}</code> {message}
+                    {breaking && <Badge state="breaking" />}{' '}
+                    {loosens && <Badge state={loosens === 'mask' ? 'unmasked' : 'loosened'} />}{' '}
+                    <code>{path}</code> {message}
                   </p>
                 ))}
               <Diff before={definitionOf(tool, from)} after={definitionOf(tool, to)} />

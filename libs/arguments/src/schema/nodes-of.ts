@@ -1,0 +1,10 @@
+import { isObject, type JsonObject } from '#kernel';
+import { subschemasOf } from './keywords.js';
+
+/** A schema and all the subschemas that are written inside it. */
+export function nodesOf(root: JsonObject): JsonObject[] {
+  const nodes = [root];
+  for (const node of nodes)
+    for (const [, child] of subschemasOf(node)) if (isObject(child)) nodes.push(child);
+  return nodes;
+}

@@ -1,0 +1,44 @@
+import { objectIn, textIn, type Json, type JsonObject } from '#kernel';
+import { isNullBranch } from '../schema/outline.js';
+import type { OpenApiDocument } from './document.js';
+
+const alternativesOf = ({ oneOf = [], anyOf = [] }: JsonObject): Json[] =>
+  [oneOf, anyOf].flat().filter((branch) => !isNullBranch(branch));
+
+/** The properties that the server sets, and that a request must not have. */
+export function readOnlyNames(document: OpenApiDocument, node: JsonObject): string[] {
+  const namesIn = (schema: Json): string[] =>
+    document
+      .partsOf(schema)
+      .flatMap(({ properties }) => Object.entries(objectIn(properties)))
+      .flatMap(([name, property]) => (isReadOnly(document, property) ? name : []));
+  const inEveryBranch = document.partsOf(node).flatMap((part) => {
+    const [first = [], ...others] = alternativesOf(part).map(namesIn);
+    return first.filter((name) => others.every((names) => names.includes(name)));
+  });
+  return [...namesIn(node), ...inEveryBranch];
+}
+
+export function isReadOnly(document: OpenApiDocument, property: Json): boolean {
+  const stated = (schema: Json): Json | undefined =>
+    document.partsOf(schema).find(({ readOnly }) => readOnly !== undefined)?.readOnly;
+  const branches = document.partsOf(property).flatMap(alternativesOf);
+  return (
+    (stated(property) ?? (branches.length > 0 && branches.every((one) => stated(one) === true))) === true
+  );
+}
+
+/** Whether a schema asks for, or offers, one of these names, although it does not know them to be read-only. */
+export function contradicts(
+  document: OpenApiDocument,
+  schema: JsonObject,
+  readOnly: ReadonlySet<string>,
+): boolean {
+  if (readOnly.size === 0) return false;
+  const known = readOnlyNames(document, schema);
+  return document
+    .familyOf(schema)
+    .flatMap(({ properties, required = [] }) => [...Object.keys(objectIn(properties)), ...[required].flat()])
+    .map(textIn)
+    .some((name) => readOnly.has(name) && !known.includes(name));
+}

@@ -1,0 +1,64 @@
+import { objectIn, objectsIn, shorten, textIn, type Json, type Problem } from '#kernel';
+import { Unimportable } from '../offer.js';
+import type { OpenApiDocument } from './document.js';
+
+const urlsMax = 100;
+
+const trimmed = (url: string): string => url.replace(/(?<!\/)\/+$/, '');
+
+/** The URLs that a `servers` list stands for. The first has the default of each variable. */
+const urlsOf = (servers: Json | undefined): string[] =>
+  objectsIn(servers)
+    .slice(0, urlsMax)
+    .flatMap(({ url, variables }) =>
+      Object.entries(objectIn(variables)).reduce(
+        (urls, [name, variable]) => {
+          const { default: usual = [], enum: others = [] } = objectIn(variable);
+          const values = [usual, others].flat().filter((value) => typeof value !== 'object');
+          return urls
+            .flatMap((one) =>
+              values.slice(0, urlsMax).map((value) => one.replace(`{${name}}`, () => String(value))),
+            )
+            .slice(0, urlsMax);
+        },
+        [textIn(url)],
+      ),
+    )
+    .map(trimmed);
+
+function urlsOfDocument({ root, version }: OpenApiDocument): string[] {
+  const urls = version === '2.0' ? [trimmed(textIn(root.basePath))] : urlsOf(root.servers);
+  return urls.length > 0 ? urls : [''];
+}
+
+/** An operation that lives on another server must not be sent to this upstream, with this upstream's credentials. */
+export function checkServers(
+  document: OpenApiDocument,
+  servers: Json | undefined,
+  upstreamUrl: string,
+): void {
+  const own = urlsOf(servers);
+  const [first] = own;
+  if (first === undefined || own.includes(trimmed(upstreamUrl))) return;
+  if (urlsOfDocument(document).every((url) => own.includes(url))) return;
+  throw new Unimportable(
+    `it is served at ${shorten(first || '/', 200)}, and not at the document's server. Import it into an upstream with that URL`,
+  );
+}
+
+/** Paths are appended to the upstream's URL, which must therefore end in the document's base path. */
+export function warnOfBasePath(document: OpenApiDocument, upstreamUrl: string): Problem[] {
+  const { origin, pathname } = new URL(upstreamUrl);
+  const paths = urlsOfDocument(document).map((url) =>
+    // A host may hold a variable, and so cannot always be parsed.
+    trimmed(URL.parse(url.replace(/^[^/]*\/\/[^/]*/, ''), origin)?.pathname ?? ''),
+  );
+  if (paths.some((path) => trimmed(pathname).endsWith(path))) return [];
+  const path = shorten(paths[0] ?? '', 200);
+  return [
+    {
+      path: document.version === '2.0' ? 'basePath' : 'servers',
+      message: `the document's paths begin with ${path}, which the upstream's URL lacks. Unless a proxy adds it, change that URL to ${origin}${path}`,
+    },
+  ];
+}

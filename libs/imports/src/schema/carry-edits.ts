@@ -1,0 +1,100 @@
+import { lowerBounds, nodesOf, takesNothing, upperBounds } from '#arguments';
+import {
+  canonicalJson,
+  cloneObject,
+  limits,
+  objectIn,
+  problemAt,
+  type JsonObject,
+  type Path,
+  type Problem,
+} from '#kernel';
+import { describeAllEdits, findEdits, type Described, type Edits } from './find-edits.js';
+import { Outlines, type Outline } from './outline.js';
+import { PlacePatcher } from './patch-place.js';
+import { writePatched } from './write-patched.js';
+
+export interface Schemas {
+  /** What the source had before. Undefined where that is not known. */
+  readonly base?: JsonObject;
+  /** What the tool has now. */
+  readonly edited: JsonObject;
+  /** What the source has now. */
+  readonly offered: JsonObject;
+}
+
+export interface Carried {
+  readonly schema: JsonObject;
+  /** Each edit that the schema lacks, at its argument's path. */
+  readonly lost: Problem[];
+}
+
+/** Two recursive schemas can pair up in very many ways. */
+const placesMax = 4 * limits.schemaNodesMax;
+
+/**
+ * A three-way merge by the arguments' paths: the source's new schema with an admin's edits.
+ * `isSound` says whether a tool can have the merged schema. If it cannot, all edits are lost.
+ */
+export function carryEdits(
+  { edited, offered, base = withoutLimits(edited) }: Schemas,
+  isSound: (schema: JsonObject) => boolean,
+): Carried {
+  const untouched = (lost: readonly Described[]): Carried => ({ schema: offered, lost: asProblems(lost) });
+  if (canonicalJson(edited) === canonicalJson(offered)) return untouched([]);
+  const edits = findEdits(new Outlines(base).root, new Outlines(edited).root, placesMax);
+  const allEdits = (): Described[] => {
+    const described = edits && !hasDynamicReference(edited) ? describeAllEdits(edits, []) : undefined;
+    return (
+      described ?? (canonicalJson(base) === canonicalJson(edited) ? [] : [[[], 'every edit of the schema']])
+    );
+  };
+  const outlines = new Outlines(offered);
+  const places = edits && ![edited, offered].some(hasDynamicReference) && patchAll(edits, outlines.root);
+  if (!places) return untouched(allEdits());
+
+  const lost = places.flatMap((place) => place.lost);
+  if (!places[0] || !places.some(({ changed }) => changed)) return untouched(lost);
+  const schema = writePatched(outlines, places[0].patches);
+  return isSound(schema) ? { schema, lost: asProblems(lost) } : untouched(allEdits());
+}
+
+/** The root's comes first. Undefined where there are too many. */
+function patchAll(rootEdits: Edits, root: Outline): PlacePatcher[] | undefined {
+  const known = new Map<Edits, Map<Outline, PlacePatcher>>();
+  const places = new Set<PlacePatcher>();
+  function patchesAt(edits: Edits, offered: Outline, path: Path): PlacePatcher['patches'] {
+    const partners = known.get(edits) ?? new Map<Outline, PlacePatcher>();
+    const place = partners.get(offered) ?? new PlacePatcher(edits, offered, path);
+    known.set(edits, partners.set(offered, place));
+    places.add(place);
+    return place.patches;
+  }
+  patchesAt(rootEdits, root, []);
+  for (const place of places) {
+    if (places.size > placesMax) return undefined;
+    place.run(patchesAt);
+  }
+  return [...places];
+}
+
+/** What such a reference means depends on where it stands, so a schema with one cannot be rearranged. */
+const hasDynamicReference = (schema: JsonObject): boolean =>
+  nodesOf(schema).some((node) => node.$dynamicRef ?? node.$recursiveRef);
+
+/** Stands in for an unknown base, so that every mask and limit of the tool counts as an admin's. */
+function withoutLimits(schema: JsonObject): JsonObject {
+  const copy = cloneObject(schema);
+  for (const node of nodesOf(copy)) {
+    for (const keyword of [...lowerBounds, ...upperBounds, 'writeOnly', 'pattern', 'enum', 'multipleOf'])
+      delete node[keyword];
+    if (node.format === 'password') delete node.format;
+    const properties = objectIn(node.properties);
+    for (const [name, property] of Object.entries(properties))
+      if (takesNothing(property)) delete properties[name];
+  }
+  return copy;
+}
+
+const asProblems = (lost: readonly Described[]): Problem[] =>
+  lost.map(([path, edit]) => problemAt(['parameters', ...path], edit));

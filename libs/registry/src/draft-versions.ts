@@ -1,0 +1,85 @@
+import { createHash } from 'node:crypto';
+import type { Definition } from '#contracts';
+import { canonicalJson, paced, type Findings, type Problem } from '#kernel';
+import type { Db } from '#platform';
+import { loadDefinitions, newestOf, type Catalogue, type ToolHead, type VersionHead } from './catalogue.js';
+import type { DefinedTool } from './define-tool.js';
+import { asWrite, loadDistrust } from './imported-effects.js';
+
+/** A version that an apply is about to add. */
+export interface Draft extends Pick<VersionHead, 'digest' | 'importedEffect' | 'lostEdits'> {
+  readonly tool: DefinedTool;
+  readonly old?: ToolHead;
+  /** The definition of the newest version so far. */
+  readonly before?: Definition;
+}
+
+type Newest = VersionHead & { readonly definition: Definition };
+
+// Key order does not count: editors and other languages' libraries change it freely.
+const digestOf = (definition: Definition): string =>
+  createHash('sha256').update(canonicalJson(definition)).digest('hex');
+
+/** By name, a draft for each tool that differs from its newest version. */
+export async function draftVersions(
+  db: Db,
+  catalogue: Catalogue,
+  tools: readonly DefinedTool[],
+  findings: Findings,
+): Promise<Map<string, Draft>> {
+  const open: { tool: DefinedTool; digest: string; old?: ToolHead; head?: VersionHead }[] = [];
+  for await (const tool of paced(tools)) {
+    const old = catalogue.get(tool.name);
+    const [head, digest] = [old && newestOf(old), digestOf(tool.definition)];
+    if (head?.digest !== digest || head.importedEffect || tool.importedEffect || tool.lostEdits?.length)
+      open.push({ tool, digest, old, head });
+  }
+  const keys = open.flatMap(({ tool, head }) => (head ? { tool: tool.name, version: head.version } : []));
+  const definitions = new Map((await loadDefinitions(db, keys)).map((row) => [row.tool, row.definition]));
+  const isDistrusted = await loadDistrust(db);
+
+  const drafts = new Map<string, Draft>();
+  for await (const { tool, digest, old, head } of paced(open)) {
+    const { definition } = tool;
+    const before = definitions.get(tool.name);
+    const newest = head && before && { ...head, definition: before };
+    const importedEffect = hasImportedEffect(tool, newest);
+    const distrusted = isDistrusted({ importedEffect, upstream: definition.mcp?.upstream ?? null });
+    if (distrusted && definition.effect !== 'write')
+      findings.warn(
+        [...tool.at, 'effect'],
+        `is only the server's claim, which is not trusted, so ${tool.name} runs as a write. To make it your own, say importedEffect: none`,
+      );
+    // An export shows a distrusted version as a write, and applying an export changes nothing.
+    const isSame =
+      newest?.digest === digest || (distrusted && before && digestOf(asWrite(before)) === digest);
+    if (isSame && importedEffect === (head?.importedEffect ?? false) && !tool.lostEdits?.length) continue;
+    drafts.set(tool.name, {
+      tool,
+      digest,
+      old,
+      before,
+      importedEffect,
+      lostEdits: lostEditsOf(tool, newest),
+    });
+  }
+  return drafts;
+}
+
+/** An edit of something else does not make a claimed effect the admin's own. */
+function hasImportedEffect({ definition, importedEffect }: DefinedTool, newest: Newest | undefined): boolean {
+  if (!definition.mcp) return false;
+  const inherited = newest?.importedEffect ? newest.definition.effect : undefined;
+  return definition.effect === (importedEffect ?? inherited);
+}
+
+/** Edits stay lost through later imports, and until an admin changes the parameters. */
+function lostEditsOf(
+  { definition, lostEdits }: DefinedTool,
+  newest: Newest | undefined,
+): Problem[] | undefined {
+  const staysLost =
+    lostEdits ?? canonicalJson(definition.parameters) === canonicalJson(newest?.definition.parameters);
+  const all = [...((staysLost && newest?.lostEdits) || []), ...(lostEdits ?? [])];
+  return all.length > 0 ? all : undefined;
+}

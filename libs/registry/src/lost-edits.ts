@@ -1,0 +1,13 @@
+import { limits, type Problem } from '#kernel';
+
+/** Why a version cannot be released, and what to do about it. */
+export function explainLostEdits(tool: string, version: number, lostEdits: readonly Problem[]): string {
+  const shown = lostEdits
+    .slice(0, limits.problemsShownMax)
+    .map(({ path, message }) => `${path} (${message})`);
+  if (lostEdits.length > shown.length) shown.push(`and ${lostEdits.length - shown.length} more`);
+  return (
+    `Version ${version} of ${tool} cannot be released, since an import could not carry over these edits: ${shown.join('; ')}. ` +
+    `Apply the tool with the edits made in its new parameters, or give them up with: toolgate drop-edits ${tool} ${version}`
+  );
+}
