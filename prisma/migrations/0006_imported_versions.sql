@@ -14,29 +14,30 @@ WITH remembered AS (
   FROM imports, json_array_elements(pg_temp.as_json(memory) -> 'tools') AS known, unnest(ARRAY['read', 'idempotent', 'write']) AS effect
   WHERE known -> 'digests' ->> 2 = translate(left(encode(sha256(convert_to('"' || effect || '"', 'UTF8')), 'base64'), 16), '+/', '-_')
 ), versions AS (
-  SELECT tool, version, upstream, remembered.effect AS remembered, parsed ->> 'effect' AS effect,
-         lag(parsed ->> 'effect') OVER (PARTITION BY tool ORDER BY version) AS earlier
-  FROM tool_versions JOIN remembered USING (tool, upstream), pg_temp.as_json(definition) AS parsed
-  WHERE parsed -> 'mcp' IS NOT NULL
-), origins AS (
-  -- Each version that set an effect. The versions after it only kept that effect.
-  SELECT v.tool, v.version,
+  SELECT v.tool, v.version, v.upstream, parsed ->> 'effect' AS effect, made.revision, made.before IS NULL AS is_first,
+    lag(parsed ->> 'effect') OVER (PARTITION BY v.tool ORDER BY v.version) AS earlier,
     -- The source gave this effect, or gave another one later.
-    EXISTS (SELECT FROM versions AS later WHERE later.tool = v.tool AND later.version >= v.version AND later.effect = v.remembered)
+    bool_or(parsed ->> 'effect' = remembered.effect) OVER (PARTITION BY v.tool ORDER BY v.version DESC) AS fits_source
+  FROM tool_versions AS v JOIN remembered USING (tool, upstream) CROSS JOIN pg_temp.as_json(definition) AS parsed
+  LEFT JOIN change_events AS made ON (made.kind, made.name, made.action, made.version) = ('tool', v.tool, 'version_created', v.version)
+  WHERE parsed -> 'mcp' IS NOT NULL
+), judged AS (
+  SELECT tool, version,
+    -- The version that set this effect. Those after it only kept it.
+    max(version) FILTER (WHERE is_first OR earlier IS DISTINCT FROM effect) OVER (PARTITION BY tool ORDER BY version) AS origin,
+    fits_source
     -- An import holds every version of a tool but its first.
-    AND (made.before IS NULL OR NOT EXISTS (
-      SELECT FROM change_events WHERE (kind, name, action, revision) = ('tool', v.tool, 'released', made.revision)))
+    AND (is_first OR NOT EXISTS (
+      SELECT FROM change_events WHERE (kind, name, action, revision) = ('tool', v.tool, 'released', v.revision)))
     -- Without trust, an import makes only writes.
-    AND (v.effect = 'write' OR coalesce((
+    AND (effect = 'write' OR coalesce((
       SELECT strpos(after, '"trustAnnotations":true') > 0 FROM change_events
-      WHERE (kind, name) = ('upstream', v.upstream) AND revision <= made.revision ORDER BY revision DESC LIMIT 1), true)
+      WHERE (kind, name) = ('upstream', v.upstream) AND revision <= v.revision ORDER BY revision DESC LIMIT 1), true)
     ) AS imported
   FROM versions AS v
-  LEFT JOIN change_events AS made ON (made.kind, made.name, made.action, made.version) = ('tool', v.tool, 'version_created', v.version)
-  WHERE v.earlier IS DISTINCT FROM v.effect OR made.before IS NULL
 )
-UPDATE tool_versions AS t SET imported_effect = true FROM versions AS v
-WHERE (t.tool, t.version) = (v.tool, v.version)
-  AND (SELECT imported FROM origins WHERE tool = v.tool AND version <= v.version ORDER BY version DESC LIMIT 1);
+UPDATE tool_versions AS t SET imported_effect = true
+FROM judged AS v JOIN judged AS origin ON (origin.tool, origin.version) = (v.tool, v.origin)
+WHERE (t.tool, t.version) = (v.tool, v.version) AND origin.imported;
 
 DROP FUNCTION pg_temp.as_json;
