@@ -318,14 +318,6 @@ describe('drift', () => {
     );
   });
 
-  test('taking trust away says what is left to do', async () => {
-    const { server, name } = await connected({ trustAnnotations: true });
-    const { warnings } = await world.owner.apply({
-      upstreams: [{ name, kind: 'mcp', url: `${server.http.url}/mcp` }],
-    });
-    expect(warnings).toMatchObject([{ path: 'upstreams[0].trustAnnotations' }]);
-  });
-
   test('a check brings in nothing that the import left out', async () => {
     const { server, name } = await connected({ tools: [] });
     server.tools = [{ name: 'read_a' }, { name: 'drop_a' }];

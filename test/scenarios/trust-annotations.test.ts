@@ -70,6 +70,13 @@ test('taking trust away ends retries, the cache and the fallback at once, for pi
   expect([await effectsOf(name), await runsOfOneCall(1)]).toEqual([['read', 'read'], 3]);
 });
 
+test('a call that is in flight is not tried again', async () => {
+  const { server, name, trust } = await trusted();
+  server.onCall = () => (response, seen) => trust(false).then(() => json({}, 503)(response, seen));
+  await world.caller.invoke(name);
+  expect(server.calls).toHaveLength(1);
+});
+
 test('a manifest that repeats the claim does not make it the word of an admin', async () => {
   const { name, trust, runsOfOneCall } = await trusted();
   const tool = { ...(await exported(name)), importedEffect: undefined, release: 'now' };

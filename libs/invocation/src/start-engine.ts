@@ -71,7 +71,7 @@ export async function startEngine(
   const inFlight = new InFlight();
   const recorder = new Recorder(platform);
   const rateLimits = new RateLimits(platform);
-  const executor = new Executor(new ResultCache(platform, redis), tracer, platform.heldBytes);
+  const executor = new Executor(new ResultCache(platform, redis), tracer, platform.heldBytes, follower);
   const store = new Store(platform, queue);
   const runner = new Runner(store, executor, inFlight);
   const watcher = new Watcher(store);

@@ -31,7 +31,7 @@ export function backoffMs(made: number, retryAfterMs = 0): number {
 export async function makeAttempts(
   { id }: Receipt,
   send: Send,
-  definition: Definition,
+  definitionNow: () => Definition,
   {
     signal,
     holding,
@@ -54,17 +54,17 @@ export async function makeAttempts(
     everSent ||= exchange.kind === 'reply' || exchange.sent;
     sessionLost ||= exchange.sessionLost === true;
 
-    const pauseMs = pauseBeforeRetry(exchange, attempts.length, definition);
+    const pauseMs = pauseBeforeRetry(exchange, attempts.length, definitionNow());
+    const last = {
+      exchange: exchange.kind === 'reply' ? exchange : { ...exchange, sent: everSent },
+      attempts,
+      sessionLost,
+    };
     // The upstream's own answer tells the model more than a timeout would.
-    if (pauseMs === undefined || performance.now() + pauseMs >= deadline) {
-      return {
-        exchange: exchange.kind === 'reply' ? exchange : { ...exchange, sent: everSent },
-        attempts,
-        sessionLost,
-      };
-    }
+    if (pauseMs === undefined || performance.now() + pauseMs >= deadline) return last;
     if (!(await sleep(pauseMs, true, { signal }).catch(() => false))) {
       return { exchange: { kind: 'broken', sent: everSent, cause: 'it was stopped' }, attempts, sessionLost };
     }
+    if (everSent && definitionNow().effect === 'write') return last;
   }
 }

@@ -1,9 +1,9 @@
 import type { AttemptEntry, Receipt } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
-import type { Outcome, StepReport } from '#contracts';
+import type { Definition, Outcome, StepReport } from '#contracts';
 import { extend, fail, overloaded, unlessAborted, whenAborted, type ErrorCode, type Failure } from '#kernel';
 import type { HeldBytes, Holding, Trace, Tracer } from '#platform';
-import type { ServedVersion } from '#snapshot';
+import type { Follower, ServedVersion } from '#snapshot';
 import type { Admitted } from '../admission/admit.js';
 import { attemptSpan } from '../spans.js';
 import { makeAttempts } from './attempts.js';
@@ -52,6 +52,8 @@ interface Run extends Job {
   readonly signal: AbortSignal;
   readonly deadline: number;
   readonly holding: Holding;
+  /** Its server can lose its trust while the call runs. */
+  readonly definitionNow: () => Definition;
 }
 
 const refused = (error: Failure): Outcome => ({ status: 'refused', error });
@@ -73,6 +75,7 @@ export class Executor {
     private readonly cache: ResultCache,
     private readonly tracer: Tracer,
     private readonly heldBytes: HeldBytes,
+    private readonly follower: Follower,
   ) {}
 
   async execute(job: Job): Promise<Execution> {
@@ -90,7 +93,12 @@ export class Executor {
     const holding = this.heldBytes.open(job.admitted.caller.name);
     try {
       if (job.workflow) return await job.workflow.run(control.signal);
-      const run = extend(job, { signal: control.signal, holding, deadline: performance.now() + timeoutMs });
+      const run = extend(job, {
+        signal: control.signal,
+        holding,
+        deadline: performance.now() + timeoutMs,
+        definitionNow: () => this.definitionNow(job.admitted),
+      });
       if (!cache && !fallback) return await this.callUpstream(run);
       const key = this.cache.keyOf(job.admitted, job.endUser);
       const execution = await (cache
@@ -116,6 +124,11 @@ export class Executor {
 
   dropAll(): void {
     for (const id of this.running.keys()) this.stop(id, 'dropped');
+  }
+
+  private definitionNow({ tool, version }: Admitted): Definition {
+    const served = this.follower.current.tools.get(tool.name)?.versions.get(version.version)?.served;
+    return (served?.distrusted ? served : version).definition;
   }
 
   private async throughCache(run: Run, key: string, seconds: number): Promise<Execution> {
@@ -152,7 +165,7 @@ export class Executor {
   }
 
   private async fallBack(run: Run, key: string, failed: Execution): Promise<Execution | undefined> {
-    const { maxAgeSeconds, value } = run.admitted.version.definition.fallback ?? {};
+    const { maxAgeSeconds, value } = run.definitionNow().fallback ?? {};
     const kept = maxAgeSeconds === undefined ? undefined : await this.cache.find(key, maxAgeSeconds);
     if (!kept && value === undefined) return undefined;
     const what = kept
@@ -192,7 +205,7 @@ export class Executor {
       const { exchange, attempts, sessionLost } = await makeAttempts(
         run.receipt,
         send,
-        version.definition,
+        run.definitionNow,
         run,
       );
       const limit = exchange.kind === 'broken' ? exchange.limit : undefined;
@@ -222,7 +235,7 @@ function judge(run: Run, exchange: Exchange): Execution {
   const outage =
     exchange.kind === 'reply' ? (exchange.status ?? 200) >= 500 : !stopped || stopped === 'timeout';
   return {
-    outcome: judgeExchange(run.receipt.id, exchange, stopped, run.admitted.version.definition),
+    outcome: judgeExchange(run.receipt.id, exchange, stopped, run.definitionNow()),
     stopped,
     outage,
   };
