@@ -1,6 +1,6 @@
 import type { Shape } from '#arguments';
 import type { Definition } from '#contracts';
-import { foldCase, writeJson, type Findings, type Json, type Path } from '#kernel';
+import { foldCase, limits, writeJson, type Findings, type Json, type Path } from '#kernel';
 
 /** What, when and what it returns take about this many words. */
 const descriptionWordsMin = 10;
@@ -36,7 +36,9 @@ export function adviseOnTool(
   const waiting: [Shape, Path][] = [[root, [...at, 'parameters']]];
   for (const [shape, path] of waiting) {
     const visit = (child: Shape, childPath: Path): void => {
-      if (!child.blank && !seen.has(child)) waiting.push([child, childPath]);
+      // Recursive unions can combine in very many ways.
+      if (!child.blank && !seen.has(child) && waiting.length < limits.schemaNodesMax)
+        waiting.push([child, childPath]);
       seen.add(child);
     };
     visit(shape.child(0), [...path, 'items']);

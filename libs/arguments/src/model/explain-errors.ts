@@ -70,12 +70,18 @@ function expectation(shape: Shape): string {
   return shape.types ? describeTypes(shape.types) : '';
 }
 
-const listChoices = (choices: readonly Json[]): string =>
-  shorten([...new Set(choices.map(writeJson))].join(', '), 600);
+/** Thousands of errors can quote one long list. */
+const listed = new WeakMap<readonly Json[], string>();
+
+function listChoices(choices: readonly Json[]): string {
+  const text = listed.get(choices) ?? shorten([...new Set(choices.map(writeJson))].join(', '), 600);
+  listed.set(choices, text);
+  return text;
+}
 
 function requirement(error: ErrorObject, shape: Shape): string | undefined {
   const operand = error.schema as Json;
-  const text = isObject(operand) ? '' : writeJson(operand);
+  const text = isObject(operand) || Array.isArray(operand) ? '' : writeJson(operand);
   switch (error.keyword) {
     case 'enum':
     case 'const':

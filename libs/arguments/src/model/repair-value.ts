@@ -1,4 +1,4 @@
-import { foldCase, isNumber, numberFrom, type Json } from '#kernel';
+import { isNumber, numberFrom, type Json } from '#kernel';
 import type { Shape } from '../schema/shape.js';
 import { readEmbedded } from './read-arguments.js';
 
@@ -34,7 +34,7 @@ function toString(value: Json, shape: Shape, respelled: ReadonlySet<number>): Re
   if (isNumber(value) && !(typeof value === 'number' && respelled.has(value))) {
     return { kind: 'string_from_number', value: String(value) };
   }
-  const [choice, ...others] = typeof value === 'boolean' ? choicesLike(String(value), shape) : [];
+  const [choice, ...others] = typeof value === 'boolean' ? shape.choicesLike(String(value)) : [];
   return choice === undefined || others.length > 0
     ? undefined
     : { kind: 'string_from_boolean', value: choice };
@@ -47,9 +47,6 @@ export function isFiller(value: Json, shape: Shape): boolean {
   return (
     typeof value === 'string' &&
     /^(|null|None|undefined|N\/A|n\/a)$/.test(value.trim()) &&
-    choicesLike(value, shape).length === 0
+    shape.choicesLike(value).length === 0
   );
 }
-
-const choicesLike = (text: string, shape: Shape): Json[] =>
-  shape.choices.filter((choice) => typeof choice === 'string' && foldCase(choice) === foldCase(text.trim()));

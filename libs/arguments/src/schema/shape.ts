@@ -14,7 +14,12 @@ export class Shape {
   /** Whichever branch is taken. */
   readonly required: ReadonlySet<string>;
   readonly secret: boolean;
-  private readonly listed: ReadonlySet<string>;
+  /** The nodes that have each name under `properties`. */
+  private readonly listed = new Map<string, JsonObject[]>();
+  /** The nodes that can describe a name which they do not list. */
+  private readonly open: readonly JsonObject[];
+  private allChoices?: readonly Json[];
+  private foldedChoices?: Map<string, string[]>;
   private readonly byFoldedName: ReadonlyMap<string, string>;
   private readonly children = new Map<string | number, Shape>();
   readonly tupleLength: number;
@@ -34,8 +39,12 @@ export class Shape {
       some.flatMap((node) => listAt(node, 'required')).filter((name) => typeof name === 'string');
     const [first = [], ...others] = certain.map(requiredBy);
     this.required = new Set(first.filter((name) => others.every((names) => names.includes(name))));
-    this.listed = new Set(nodes.flatMap((node) => Object.keys(mapAt(node, 'properties'))));
-    this.declared = new Set([...this.listed, ...requiredBy(nodes)]);
+    for (const node of nodes)
+      for (const name of Object.keys(mapAt(node, 'properties'))) addTo(this.listed, name, node);
+    this.open = nodes.filter(
+      (node) => node.patternProperties || node.additionalProperties || node.unevaluatedProperties,
+    );
+    this.declared = new Set([...this.listed.keys(), ...requiredBy(nodes)]);
     this.byFoldedName = new Map([...this.declared].map((name) => [foldCase(name), name]));
     this.secret = nodes.some(isSecret);
     this.tupleLength = Math.max(0, ...nodes.map((node) => listAt(node, 'prefixItems').length));
@@ -56,11 +65,22 @@ export class Shape {
     return this.nodes.find((node) => node[keyword] !== undefined)?.[keyword];
   }
 
-  get choices(): Json[] {
+  get choices(): readonly Json[] {
+    if (this.allChoices) return this.allChoices;
     const only = this.onlyValues();
-    return this.nodes
+    return (this.allChoices = this.nodes
       .flatMap((node) => (node.const === undefined ? listAt(node, 'enum') : [node.const]))
-      .filter((value) => only?.has(canonicalJson(value)) ?? true);
+      .filter((value) => only?.has(canonicalJson(value)) ?? true));
+  }
+
+  /** The choices that are `text` in some letter case. */
+  choicesLike(text: string): readonly string[] {
+    if (!this.foldedChoices) {
+      this.foldedChoices = new Map();
+      for (const choice of this.choices)
+        if (typeof choice === 'string') addTo(this.foldedChoices, foldCase(choice), choice);
+    }
+    return this.foldedChoices.get(foldCase(text.trim())) ?? [];
   }
 
   /** Every value that a keyword has here, over all branches. */
@@ -75,7 +95,7 @@ export class Shape {
     return (
       this.listed.has(name) &&
       (this.certain.every((nodes) => schemasIn(nodes).some(takesNothing)) ||
-        schemasIn(this.nodes).every(takesNothing))
+        schemasIn(this.listed.get(name) ?? []).every(takesNothing))
     );
   }
 
@@ -91,7 +111,7 @@ export class Shape {
   /** Whether `name` is declared, or the schema lists no properties, or it explicitly allows more. */
   admits(name: string): boolean {
     if (this.declared.has(name) || this.listed.size === 0) return true;
-    return this.nodes.some((node) => this.undeclaredSchemas(node, name).some(Boolean));
+    return this.open.some((node) => this.undeclaredSchemas(node, name).some(Boolean));
   }
 
   /** The declared name that `name` differs from only in case. */
@@ -102,8 +122,11 @@ export class Shape {
   child(step: string | number): Shape {
     if (this.blank) return this;
     const key = typeof step === 'number' ? Math.min(step, this.tupleLength) : step;
-    const child =
-      this.children.get(key) ?? this.shapes.of(this.nodes.flatMap((node) => this.schemasAt(node, key)));
+    const known = this.children.get(key);
+    if (known) return known;
+    const nodes =
+      typeof key === 'number' ? this.nodes : [...new Set([...(this.listed.get(key) ?? []), ...this.open])];
+    const child = this.shapes.of(nodes.flatMap((node) => this.schemasAt(node, key)));
     // Callers choose the undeclared names, so keeping those would grow without bound.
     if (typeof key === 'number' || this.declared.has(key)) this.children.set(key, child);
     return child;
@@ -132,4 +155,10 @@ export class Shape {
     if (matched.length > 0) return matched;
     return [node.additionalProperties ?? (this.listed.has(name) ? undefined : node.unevaluatedProperties)];
   }
+}
+
+function addTo<T>(lists: Map<string, T[]>, key: string, item: T): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
 }

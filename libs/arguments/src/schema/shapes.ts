@@ -11,6 +11,8 @@ export class Shapes {
   private secretSomewhere?: boolean;
   private readonly ids = new Map<JsonObject, number>();
   private readonly made = new Map<string, Shape>();
+  private readonly types = new Map<JsonObject, Types>();
+  private readonly values = new Map<JsonObject, ReadonlySet<string> | undefined>();
   private readonly patterns = new Map<string, ReturnType<typeof compilePattern>>();
 
   constructor(private readonly lowered: Lowered) {
@@ -59,6 +61,11 @@ export class Shapes {
   /** The values that `node` is limited to, by their canonical text. Undefined where it takes others too. */
   private valuesOf(node: Json | undefined): ReadonlySet<string> | undefined {
     if (!isObject(node)) return undefined;
+    if (!this.values.has(node)) this.values.set(node, this.findValues(node));
+    return this.values.get(node);
+  }
+
+  private findValues(node: JsonObject): ReadonlySet<string> | undefined {
     const own =
       node.const === undefined ? (node.type === 'null' ? [null] : listAt(node, 'enum')) : [node.const];
     const [first, ...others] = [
@@ -106,6 +113,11 @@ export class Shapes {
 
   private typesOf(node: Json | undefined): Types {
     if (!isObject(node)) return node === false ? new Set() : undefined;
+    if (!this.types.has(node)) this.types.set(node, this.findTypes(node));
+    return this.types.get(node);
+  }
+
+  private findTypes(node: JsonObject): Types {
     const named = [node.type ?? []].flat();
     const values = node.const === undefined ? listAt(node, 'enum') : [node.const];
     const where = (fits: (type: SchemaType) => boolean): Types => new Set(schemaTypes.filter(fits));

@@ -124,5 +124,5 @@ function describeObject(
   const names = shape.offered;
   for (const name of names) setMember(properties, name, below(shape.child(name), name));
   if (shape.valuesOf('required').length > 0)
-    node.required = [...shape.required].filter((name) => names.includes(name));
+    node.required = [...shape.required].filter((name) => !shape.forbids(name));
 }

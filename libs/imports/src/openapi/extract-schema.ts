@@ -94,7 +94,7 @@ export function extractSchema(
         partsIn(target).length > 0 &&
         !contradicts(document, target, readOnly);
       const clashes = Object.keys(beside).some(
-        (key) => !annotations.includes(key) && key in objectIn(target),
+        (key) => !annotations.includes(key) && (key in objectIn(target) || isClosed(objectIn(target))),
       );
       if (isObject(target) && !full && (shared || clashes || depth > inlineDepthMax || hops > 20)) {
         into.$ref = refer($ref, target);
@@ -102,6 +102,8 @@ export function extractSchema(
       } else node = hops > 20 ? beside : { ...objectIn(target), ...beside };
     }
 
+    for (const key of ['$dynamicRef', '$recursiveRef', 'dependencies'])
+      if (key in node) warn(`${key} is left for the upstream to check`);
     bytes += copyKeywords(node, into, readOnly, full);
     cut ||= full && partsIn(node).length > 0;
     const handedDown = (key: string): Job['readOnly'] =>
@@ -139,6 +141,9 @@ export function extractSchema(
   for (const { name, into } of defs.values()) setMember(named, name, into);
   return defs.size > 0 ? { ...root, $defs: named } : root;
 }
+
+/** Merged with what stands beside its `$ref`, it would take names or items that it forbids. */
+const isClosed = (node: JsonObject): boolean => 'unevaluatedProperties' in node || 'unevaluatedItems' in node;
 
 /** A parent that lists its children would lead back to the child whose `allOf` names it. */
 function asParent(document: OpenApiDocument, part: Json, allOf: Json): Json {
