@@ -103,6 +103,15 @@ describe('doctor', () => {
     );
   });
 
+  test("skips the demo's shop, until someone else has set it", async () => {
+    const database = await createDatabase();
+    const { owner } = await startToolgate(database, {}, ['--demo']);
+    const finding = async () => (await doctor(serverEnv(database)))['Upstream demo-shop'];
+    expect(await finding()).toBeUndefined();
+    await owner.apply({ upstreams: [{ name: 'demo-shop', url: await closedUrl(), headers: {} }] });
+    expect(await finding()).toMatch(/^fail/);
+  });
+
   describeOnRedis('with Redis and a provider', () => {
     const redis = useRedis();
     test('reaches both, and warns of eviction', async () => {

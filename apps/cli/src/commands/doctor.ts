@@ -45,7 +45,10 @@ async function examine(lifetime: Lifetime): Promise<Finding[]> {
       findings.push(...(await checkDatabase(client, settings)));
       if (await hasTable(client, 'upstreams'))
         ({ rows: upstreams } = await client.query(
-          'SELECT name, url FROM upstreams WHERE NOT retired ORDER BY name',
+          // The demo's own shop runs inside a server, and only while that does.
+          `SELECT name, url FROM upstreams WHERE NOT retired AND (name <> 'demo-shop' OR EXISTS (
+             SELECT FROM change_events WHERE name = 'demo-shop' AND kind = 'upstream' AND actor <> 'system:demo'))
+           ORDER BY name`,
         ));
     } else
       findings.push({

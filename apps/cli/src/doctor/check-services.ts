@@ -61,10 +61,7 @@ export async function checkServices(
       check('Stdio servers', async () =>
         fine(`${stdioFile} names ${(await readStdioFile(stdioFile)).size}.`),
       ),
-    // The demo's shop runs inside a server, and only while that does.
-    ...upstreams
-      .filter(({ name }) => name !== 'demo-shop')
-      .map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
+    ...upstreams.map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
   ];
   const findings = await Promise.all(checks.filter((found) => found instanceof Promise));
   return [...findings, ...(await checkSandboxes(settings))];
