@@ -34,7 +34,8 @@ export class BenchServer {
     this.child = child;
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       for (const line of text.split('\n'))
-        if (/"level":"(warn|error)"(?!.*"overloaded")|^toolgate:/.test(line)) console.error(line);
+        if (/"level":"(warn|error)"(?!.*"(overloaded|sign_in_failed)")|^toolgate:/.test(line))
+          console.error(line);
     });
     const { gateway, admin } = JSON.parse(String((await once(child.stdout, 'data'))[0])) as Record<
       'gateway' | 'admin',

@@ -20,15 +20,17 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
   const ended = facts.records.filter(({ finishedAt }) => finishedAt);
   const sentTo = (path: string) => world.services.requests.filter(({ url }) => url === path);
 
-  async function expectIntact({ owner }: Server, database: string) {
+  const intact = { ok: true, problems: [], sealedMore: true };
+
+  async function verify({ owner }: Server, database: string) {
     await allSealed(database);
     const { body } = await owner.post('/api/audit/verify', { seals: [facts.lastSeal] });
-    expect(body).toMatchObject({ ok: true, problems: [] });
-    expect(body.lastSeal.number).toBeGreaterThan(facts.lastSeal.number);
+    return { ok: body.ok, problems: body.problems, sealedMore: body.lastSeal.number > facts.lastSeal.number };
   }
 
   describe('in its data folder', () => {
     let [server, bot, database] = [] as unknown as [Server, Client, string];
+    let unsealed: string[];
 
     beforeAll(async () => {
       const folder = scratchFolder();
@@ -45,7 +47,7 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
          UPDATE sessions SET expires_at = expires_at + ${since};
          UPDATE rate_windows SET ends_at = ends_at + ${since}`,
       );
-      expect(await sql(database, 'SELECT FROM unsealed WHERE $1 = ANY(ids)', [ids.unsealed])).not.toEqual([]);
+      unsealed = (await sql(database, 'SELECT unnest(ids) AS id FROM unsealed')).map(({ id }) => id);
       server = await launch({ TOOLGATE_DATA_DIR: folder, TOOLGATE_PORT: '0', TOOLGATE_ADMIN_PORT: '0' });
       bot = new Client(server, facts.keys.bot);
     }, 180_000);
@@ -91,6 +93,7 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
       const found = async (query: string) =>
         (await server.owner.all(encodeURI(`/api/invocations?${query}`))).map(({ id }) => id);
       expect(await found('arg.order=订单-1&arg.n=12345678901234567890')).toEqual([ids.found]);
+      expect(unsealed).toContain(ids.unsealed);
       expect(await found('arg.order=订单-3')).toEqual([ids.unsealed]);
       expect(await found('status=awaiting_approval')).toContain(ids.held);
       const { body } = await server.owner.get(`/api/statistics?${facts.period}&interval=hour&tool=refund`);
@@ -144,7 +147,9 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
       expect((await server.owner.post(`${rollout}/promote`)).body.state).toBe('promoted');
     });
 
-    test('verifies, from before the rotation of its key until now', () => expectIntact(server, database));
+    test('verifies, from before the rotation of its key until now', async () => {
+      expect(await verify(server, database)).toEqual(intact);
+    });
   });
 
   test('restores from its backup', async () => {
@@ -156,6 +161,6 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
     expect(await owner.record(ids.keyed)).toMatchObject(ended.find(({ id }) => id === ids.keyed));
     for (const id of waiting) expect((await owner.record(id)).status).toBe('unknown');
     expect((await new Client(server, facts.keys.bot).invoke('contact')).status).toBe(200);
-    await expectIntact(server, database);
+    expect(await verify(server, database)).toEqual(intact);
   }, 180_000);
 });

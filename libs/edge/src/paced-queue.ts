@@ -31,7 +31,7 @@ export class PacedQueue {
     if ((earlier ?? 0) >= limits.pacedRequestsEachMax || this.waiting >= limits.connectionsMax)
       return void socket.destroy();
     this.waitingOn.set(socket, (earlier ?? 0) + 1);
-    const name = `${socket.remoteAddress} ${earlier === undefined}`;
+    const name = `${socket.remoteAddress} ${earlier === undefined ? 'new' : 'used'}`;
     const line = this.lines.get(name) ?? [];
     this.lines.set(name, line);
     line.push({ socket, start });
@@ -51,7 +51,8 @@ export class PacedQueue {
     this.filledAt = now;
     for (const [name, line] of this.lines) {
       if (this.credit < 1) break;
-      const next = line.shift();
+      // Among new connections the newest goes first, so that a flood's backlog delays nobody who comes after it.
+      const next = name.endsWith('new') ? line.pop() : line.shift();
       this.lines.delete(name);
       if (line.length > 0) this.lines.set(name, line);
       this.waiting--;

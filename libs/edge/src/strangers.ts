@@ -7,6 +7,9 @@ import { PacedQueue } from './paced-queue.js';
 /** Sending or reading so many bytes costs about as much as a request. */
 const bytesPerRequest = 16 * 1024;
 
+/** In requests. A page may take a file or a query. The deposit keeps many large ones from starting before one has ended. */
+const [pageCost, pageDeposit] = [3, 20];
+
 /** Paces every request that is not known to come from a principal. Each kind has its own queue, so a flood of one delays no other. */
 export class Strangers {
   private readonly refusals = new PacedQueue(limits.strangersPerSecond);
@@ -33,8 +36,10 @@ export class Strangers {
     return this.pages.add(raw, () => {
       const { socket } = raw;
       const before = socket.bytesWritten;
-      // A page takes more work than a refusal, and a session's link or a logout takes a query.
-      reply.raw.once('close', () => this.pages.charge(3 + (socket.bytesWritten - before) / bytesPerRequest));
+      this.pages.charge(pageDeposit);
+      reply.raw.once('close', () =>
+        this.pages.charge(pageCost + (socket.bytesWritten - before) / bytesPerRequest - pageDeposit),
+      );
       start();
     });
   }

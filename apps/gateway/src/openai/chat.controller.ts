@@ -49,6 +49,8 @@ export class ChatController {
     @Res() reply: FastifyReply,
     @Body({ schema: chatRequest }) request: ChatRequest,
   ): Promise<void> {
+    // Its bytes would stay in memory for the whole run.
+    http.body = undefined;
     const asked = orThrow(contextOf(http, 'chat'));
     const idempotencyKey = orThrow(idempotencyKeyOf(http));
     const endUser = (!asked.caller.sso && request.user) || asked.endUser;

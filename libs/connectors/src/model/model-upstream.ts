@@ -123,7 +123,10 @@ export class ModelUpstream {
       logLevel: 'off',
       // Only the upstream's own headers: the SDK would add keys and headers from this process's environment.
       fetch: async (url) => {
-        const request = { method: 'POST', headers: this.#headers, body, signal };
+        // As a stream, of which fetch makes no copies. A conversation can have 32 MiB.
+        const stream = new ReadableStream<Uint8Array>({ start: (out) => (out.enqueue(body), out.close()) });
+        const headers = { ...this.#headers, 'content-length': String(body.length) };
+        const request = { method: 'POST', headers, body: stream, signal };
         const response = await guardedFetch(
           dispatcher,
           url as string,

@@ -4,7 +4,7 @@ import type { HeaderMap } from './headers.js';
 interface Outbound {
   readonly method?: string;
   readonly headers: HeaderMap;
-  readonly body?: string | Buffer;
+  readonly body?: string | ReadableStream<Uint8Array>;
   readonly signal?: AbortSignal | null;
 }
 
@@ -17,7 +17,12 @@ export async function guardedFetch(
   /** Reading goes on when this has settled. */
   onChunk?: (chunk: Uint8Array) => Promise<void> | undefined,
 ): Promise<Response> {
-  const { body, status, headers } = await fetch(url, { ...request, dispatcher, redirect: 'manual' });
+  const { body, status, headers } = await fetch(url, {
+    ...request,
+    dispatcher,
+    redirect: 'manual',
+    duplex: 'half',
+  });
   let bytes = 0;
   const bounded = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {
