@@ -93,6 +93,17 @@ export function UpstreamFields(): ReactNode {
       {shows('checkSeconds', 'mcp') && (
         <NumberField at="checkSeconds" label={t('Check its tools every (seconds)')} placeholder="300" />
       )}
+      {shows('sessions', 'mcp') && (
+        <SelectField
+          at="sessions"
+          label={t('MCP sessions')}
+          choices={[
+            ['', t('Default: one for each caller')],
+            ['per-caller', t('One for each caller')],
+            ['shared', t('One that all callers share')],
+          ]}
+        />
+      )}
       {shows('trustAnnotations', 'mcp') && (
         <CheckField at="trustAnnotations" label={t('Trust its hints about effects')} />
       )}
