@@ -257,6 +257,18 @@ describe('masking', () => {
     expect((await world.caller.invoke(tool)).body.error.message).toMatch(/bad \[masked\]\.$/);
   });
 
+  test("an upstream's credential is known by its name's words or its shape too", async () => {
+    const headers = {
+      'X-Db-Pwd': 'open-sesame',
+      'X-Github': `ghp_${'a1'.repeat(18)}`,
+      'X-Tenant': 'north-depot',
+    };
+    await world.owner.apply({ upstreams: [{ name: 'keyed', url: world.upstream.url, headers }] });
+    const tool = await world.tool({ http: { upstream: 'keyed', method: 'POST', path: '/' } });
+    world.upstream.handler = json(Object.values(headers));
+    expect((await world.caller.invoke(tool)).body.result).toEqual(['[masked]', '[masked]', 'north-depot']);
+  });
+
   test('a large result is stored cut, with the size and digest of the whole', async () => {
     const tool = await world.tool({ result: { maxBytes: 4 << 20 } });
     const wholeOf = (bytes: Buffer) => ({

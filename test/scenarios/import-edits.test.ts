@@ -135,6 +135,7 @@ describe('an edit that cannot be carried over', () => {
     for (const attempt of [
       ...[3, 4, 5].map((version) => () => release(name, version)),
       () => world.owner.post(`/api/tools/${name}/rollout`, { version: 5 }),
+      () => world.owner.post(`/api/playground/tools/${name}/trial`),
       () => applied({ release: 'now' }),
       () => applied({ release: 'now', description: 'Other.' }),
       () => applied({ release: { steps: [100] }, description: 'Other.' }),

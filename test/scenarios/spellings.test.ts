@@ -62,3 +62,35 @@ test("a deny and an ask hold in any spelling, and a workflow's when only as writ
     { status: 'succeeded' },
   ]);
 });
+
+test('an allow whose pattern leaves an end open gets a warning', async () => {
+  const tool = await world.tool({ parameters });
+  const patterns = ['^a|b$', '^a\\$', '^(a|b)$', '^a$|^[|]$'];
+  const rules = patterns.map((matches) => ({
+    decision: 'allow',
+    tools: [tool],
+    when: { repo: { matches } },
+  }));
+  const { warnings } = await world.owner.apply({ roles: [{ name: 'patterns', rules }] });
+  expect(warnings.map(({ path }) => path)).toEqual(
+    [0, 1].map((n) => `roles[0].rules[${n}].when.repo.matches`),
+  );
+});
+
+test("an object in a form cannot spell out another field, past that field's limit", async () => {
+  const tool = await world.tool({
+    parameters: objectOf({
+      body: objectOf({ amount: { type: 'number', maximum: 100 }, extra: { type: 'object' } }),
+    }),
+    http: {
+      upstream: 'up',
+      method: 'POST',
+      path: '/',
+      params: {},
+      body: { type: 'application/x-www-form-urlencoded' },
+    },
+  });
+  for (const extra of [{ amount: 9999 }, { Amount: 9999 }, { note: 'a' }])
+    await world.caller.invoke(tool, { body: { extra } });
+  expect(world.upstream.requests.map(({ body }) => body)).toEqual(['note=a']);
+});

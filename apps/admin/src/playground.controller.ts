@@ -29,6 +29,8 @@ import {
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
 import { offerTools, OwnCalls, ownContext, Pipeline, waitMsOf } from '#invocation';
 import { limits, newId } from '#kernel';
+import { Platform } from '#platform';
+import { checkNoLostEdits } from '#registry';
 import { Router } from '#routing';
 import { Follower, type Caller } from '#snapshot';
 import { changes } from './editor.js';
@@ -40,6 +42,7 @@ const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax 
 @Controller('api/playground')
 export class PlaygroundController {
   constructor(
+    private readonly platform: Platform,
     private readonly follower: Follower,
     private readonly pipeline: Pipeline,
     private readonly ownCalls: OwnCalls,
@@ -86,13 +89,15 @@ export class PlaygroundController {
     access: changes,
     summary: 'The same for a version that need not be released. It is recorded as a trial',
   })
-  trial(
+  async trial(
     @Authenticated() caller: Caller,
     @Name() tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
   ): Promise<Invocation> {
     const version =
       body.version ?? Math.max(0, ...(this.follower.current.tools.get(tool)?.versions.keys() ?? []));
+    if (this.follower.current.tools.get(tool)?.versions.has(version))
+      orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
     return this.pipeline.invoke(ownContext(caller, 'trial'), { tool, ...body, version, trial: true });
   }
 

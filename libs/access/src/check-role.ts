@@ -11,14 +11,21 @@ export function checkRole(role: RoleEntry, at: Path, findings: Findings): void {
   for (const [index, { decision, when }] of role.rules.entries()) {
     for (const { path, source, fault } of when ? patternsOf(when, [...at, 'rules', index, 'when']) : []) {
       if (fault) findings.refuse(path, fault);
-      else if (decision === 'allow' && !/^\^.*\$$/s.test(source)) {
+      else if (decision === 'allow' && !isAnchored(source)) {
         findings.warn(
           path,
-          'matches anywhere in the value. To allow only whole values, start with ^ and end with $',
+          'matches anywhere in the value. To allow only whole values, start with ^ and end with $, as in ^(a|b)$',
         );
       }
     }
   }
+}
+
+/** `^a|b$` is not: each of its alternatives has one end open. */
+function isAnchored(pattern: string): boolean {
+  let outline = pattern.replace(/\\.|\[(?:\\.|[^\]\\])*\]/gs, '.').replace(/^\(\?\w+\)/, '');
+  while (/\([^()]*\)/.test(outline)) outline = outline.replace(/\([^()]*\)/g, '.');
+  return outline.split('|').every((alternative) => /^\^.*\$$/s.test(alternative));
 }
 
 export interface ToolsInForce {

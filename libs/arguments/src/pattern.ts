@@ -66,14 +66,11 @@ export function compilePattern(
   }
 }
 
-/** Instructions that the patterns of one schema compile to, which its first calls wait for. */
-const schemaPatternsSizeMax = 500_000;
-
 /** The patterns of one schema, each compiled once. */
 export class Patterns {
   private readonly known = new Map<string, Result<Pattern, string>>();
 
-  constructor(private room = schemaPatternsSizeMax) {}
+  constructor(private room: number = limits.schemaPatternsSizeMax) {}
 
   compile(source: string): Result<Pattern, string> {
     const known = this.known.get(source);

@@ -82,6 +82,16 @@ export const limits = {
   schemaBytesMax: 512 * KiB,
   /** Subschemas in one definition. Its first call compiles them all, on the event loop. */
   schemaNodesMax: 5000,
+  /** Subschemas being applied inside each other, which the stack must hold. Real ones take a few for each level of a value. */
+  evaluationDepthMax: 512,
+  /** Each value that is worth repairing may fail in several branches of a union. */
+  validationErrorsMax: 200_000,
+  /** Repair, masking and what a model is shown each read a referenced schema again at every place that uses it. */
+  schemaExpandedSizeMax: 500_000,
+  /** A subschema is copied for each meaning that the dynamic anchors can have when it is reached. */
+  schemaCopiesMax: 20_000,
+  /** Instructions that the patterns of one schema compile to, which its first calls wait for. */
+  schemaPatternsSizeMax: 500_000,
   patternCharsMax: 2 * KiB,
   /** Instructions that a pattern compiles to. */
   patternSizeMax: 20_000,

@@ -145,7 +145,9 @@ export function replay(
     .mayCall(tool, asUpstreamSees(version.definition.http, value), caller);
   if (reason !== 'allowed' && reason !== 'needs_approval') return 'deny';
   const { http } = version.definition;
-  return valid === undefined && http && !buildRequest('', http, value).ok ? 'invalid' : decisionOf(reason);
+  return valid === undefined && http && !buildRequest('', http, value, version.parameters.shape).ok
+    ? 'invalid'
+    : decisionOf(reason);
 }
 
 const stillPasses = (before: Shape | undefined, after: Shape): boolean =>

@@ -2,6 +2,7 @@ export * from './catalogue.js';
 export * from './define-tool.js';
 export * from './find-lookalikes.js';
 export * from './imported-effects.js';
+export { checkNoLostEdits } from './lost-edits.js';
 export * from './put-groups.js';
 export * from './put-tools.js';
 export * from './put-upstreams.js';

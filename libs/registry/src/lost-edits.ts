@@ -1,4 +1,15 @@
-import { limits, type Problem } from '#kernel';
+import { fail, limits, ok, type Problem, type Result } from '#kernel';
+import type { Db } from '#platform';
+import { lostEditsOf } from './catalogue.js';
+
+/** For a trial, whose record would lack a mask that was lost. */
+export async function checkNoLostEdits(db: Db, toolName: string, version: number): Promise<Result<void>> {
+  const row = await db.toolVersion.findFirst({ where: { toolName, version }, select: { lostEdits: true } });
+  const lostEdits = row && lostEditsOf(row);
+  return lostEdits
+    ? fail('conflict', explainLostEdits(toolName, version, lostEdits), { lostEdits })
+    : ok(undefined);
+}
 
 /** Why a version cannot be released, and what to do about it. */
 export function explainLostEdits(tool: string, version: number, lostEdits: readonly Problem[]): string {

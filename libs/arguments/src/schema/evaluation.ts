@@ -1,10 +1,5 @@
 import { limits, type Json } from '#kernel';
 
-/** Subschemas being applied inside each other, which the stack must hold. Real ones take a few for each level of a value. */
-const evaluationDepthMax = 8 * limits.argumentsDepthMax;
-/** Each value that is worth repairing may fail in several branches of a union. */
-const errorsMax = 10 * limits.repairsMax;
-
 export interface ErrorObject {
   readonly keyword: string;
   /** A JSON Pointer to the value. */
@@ -71,7 +66,7 @@ export class Evaluation {
   apply(schema: Compiled, value: Json, evaluated?: Evaluated): boolean {
     const checks = (schema.checks ??= this.meter.untimed(schema.compile));
     this.meter.spend(5 + checks.length);
-    if (++this.meter.depth > evaluationDepthMax) throw new TooCostly();
+    if (++this.meter.depth > limits.evaluationDepthMax) throw new TooCostly();
     const own = schema.tracks ? new Set<string | number>() : evaluated;
     let fits = true;
     for (const check of checks) {
@@ -125,7 +120,10 @@ export class Evaluation {
   fail(keyword: string, schema: Json, params: ErrorObject['params'] = {}, propertyName?: string): false {
     if (!this.errors) return false;
     this.meter.spend(this.pointer.length);
-    if (this.errors.push({ keyword, instancePath: this.pointer, schema, params, propertyName }) > errorsMax)
+    if (
+      this.errors.push({ keyword, instancePath: this.pointer, schema, params, propertyName }) >
+      limits.validationErrorsMax
+    )
       throw new TooCostly();
     return false;
   }

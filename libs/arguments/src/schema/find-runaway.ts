@@ -2,9 +2,6 @@ import { isObject, limits, type Json, type JsonObject } from '#kernel';
 import { describingSubschemas, listAt, mapAt, subschemasOf } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
 
-/** Repair, masking and what a model is shown each read a referenced schema again at every place that uses it. */
-const expandedSizeMax = 500_000;
-
 /** Of all that applies to one value. */
 interface Weight {
   readonly subschemas: number;
@@ -62,7 +59,7 @@ export function findRunaway(lowered: Lowered): string | undefined {
     for (const part of partsOf(node, lowered)) if (!nodes.has(part)) nodes.set(part, false);
     for (const [, child] of subschemasOf(node)) if (!nodes.has(child)) nodes.set(child, true);
   }
-  return expandedSize > expandedSizeMax
-    ? `has more than ${expandedSizeMax} subschemas, names and values once each $ref is written out. Split the tool, or shorten what it refers to most`
+  return expandedSize > limits.schemaExpandedSizeMax
+    ? `has more than ${limits.schemaExpandedSizeMax} subschemas, names and values once each $ref is written out. Split the tool, or shorten what it refers to most`
     : undefined;
 }

@@ -11,9 +11,6 @@ export interface Lowered {
   readonly dynamic?: 'resolved' | 'unresolved';
 }
 
-/** A subschema is copied for each meaning that the dynamic anchors can have when it is reached. */
-const copiesMax = 4 * limits.schemaNodesMax;
-
 /** What the dynamic anchors mean on one way through the schema: the outermost of each name wins. */
 class Scope {
   readonly inner = new Map<Resource, Scope>();
@@ -47,7 +44,7 @@ export function lowerSchema(schema: JsonObject, { followDynamic = true } = {}): 
   let copies = 0;
 
   function enter(outer: Scope, resource: Resource): Scope {
-    if (copies > copiesMax) dynamic = 'unresolved';
+    if (copies > limits.schemaCopiesMax) dynamic = 'unresolved';
     if (!followDynamic || dynamic === 'unresolved') return outside;
     const known = outer.inner.get(resource);
     if (known) return known;

@@ -1,6 +1,5 @@
 import { foldCase } from '#kernel';
-import { masked } from '../hide-echoes.js';
-import { hideShapes } from './shapes.js';
+import { holdsSecret } from './shapes.js';
 
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|')})`;
 
@@ -96,7 +95,7 @@ function classify(name: string): Name {
       (doubtfulNames.find(([pattern]) => pattern.test(words))?.[1] ?? false),
     isId:
       /(?:(?:^| )(?:ids?|no|number|sn)|号|號)$/.test(words) && !/card|^cc |account|卡|账|帳|^n/.test(words),
-    holdsSecret: hideShapes(name, () => masked) !== name,
+    holdsSecret: holdsSecret(name),
     inPair: /value$|值$/.test(words) ? 'value' : /(?:name|key|名)$/.test(words) ? 'name' : undefined,
   };
 }

@@ -44,6 +44,8 @@ const shapes = new RegExp(
   'g',
 );
 
+export const holdsSecret = (text: string): boolean => text.search(shapes) >= 0;
+
 /** Hides what is a secret by its own look, wherever it stands. */
 export function hideShapes(text: string, hide: Hide): string {
   return text.replace(shapes, (whole, ...groups: (string | undefined)[]) => {

@@ -14,13 +14,18 @@ export const isMultipartType = (type: string): boolean => /^multipart\/form-data
 export const isTextType = (type: string): boolean =>
   /^text\/|[/+-](xml|yaml|ndjson|jsonl)\s*(;|$)/i.test(type);
 
-export function buildBody({ type, fields = {} }: BodyBinding, value: Json): BuiltBody {
+/** `declared`: the fields that the schema names, given or not. */
+export function buildBody(
+  { type, fields = {} }: BodyBinding,
+  value: Json,
+  declared: Iterable<string>,
+): BuiltBody {
   if (isJsonType(type)) return { type, body: writeJson(value) };
   if (isTextType(type)) return { type, body: asText(value) };
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
   if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');
   const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};
-  const names = new Set([...Object.keys(value), ...Object.keys(fields)].map(foldCase));
+  const names = new Set([...Object.keys(value), ...Object.keys(fields), ...declared].map(foldCase));
   if (isMultipartType(type)) return multipart(value, fieldOf, names);
   const pairs = Object.entries(value).flatMap(([name, item]) =>
     ownPairs(name, spellAsPairs(name, item, fieldOf(name), percentEncode), names),

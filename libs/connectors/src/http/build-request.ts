@@ -1,3 +1,4 @@
+import type { Shape } from '#arguments';
 import type { HttpBinding, Param } from '#contracts';
 import {
   err,
@@ -59,6 +60,7 @@ export function buildRequest(
   basePath: string,
   binding: HttpBinding,
   args: JsonObject,
+  shape: Shape,
 ): Result<HttpRequest, Problem[]> {
   const problems: Problem[] = [];
   function spell<T>(name: string, write: (value: Json) => T): T | undefined {
@@ -117,7 +119,8 @@ export function buildRequest(
 
   let built: BuiltBody | undefined;
   const { body } = binding;
-  if (body && Object.hasOwn(args, 'body')) built = spell('body', (value) => buildBody(body, value));
+  if (body && Object.hasOwn(args, 'body'))
+    built = spell('body', (value) => buildBody(body, value, shape.child('body').declared));
   else if (!binding.params && !usesQuery(binding))
     built = {
       type: 'application/json',

@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import type { Shape } from '#arguments';
 import type { HttpBinding } from '#contracts';
 import { ok, type JsonObject, type Problem, type Result } from '#kernel';
 import type { OnBehalf, Send } from '../exchange.js';
@@ -21,9 +22,10 @@ export class HttpUpstream {
     dispatcher: Dispatcher,
     binding: HttpBinding,
     args: JsonObject,
+    shape: Shape,
     onBehalf: OnBehalf,
   ): Result<Send, Problem[]> {
-    const request = buildRequest(this.#url.pathname, binding, args);
+    const request = buildRequest(this.#url.pathname, binding, args, shape);
     if (!request.ok) return request;
     const { target: path, body, headers: own } = request.value;
 

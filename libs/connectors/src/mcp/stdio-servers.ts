@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hideEchoes } from '#arguments';
+import { hideEchoes, Masker } from '#arguments';
 import { err, limits, messageOf } from '#kernel';
 import type { Log } from '#platform';
 import { Link, type Opened } from './link.js';
@@ -70,7 +70,8 @@ export class StdioServers {
       return (child.channel = channel);
     }, limits.stdioStartMsMax);
     // Before any call, so its words cannot hold a payload.
-    const stderr = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
+    const said = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
+    const stderr = new Masker().maskReply(said);
     if (opened.ok) this.log.info({ server: name, runs: launcher.value.how }, 'stdio_started');
     else this.log.warn({ server: name, cause: opened.error.cause, stderr }, 'stdio_start_failed');
     return opened;

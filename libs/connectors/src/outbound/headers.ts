@@ -1,3 +1,4 @@
+import { holdsSecret, isSecretName } from '#arguments';
 import { packageVersion } from '#platform';
 
 export type HeaderMap = Readonly<Record<string, string>>;
@@ -13,7 +14,10 @@ export const credentialsOf = (headers: HeaderMap): string[] =>
 
 /** The parts of a header that must not come back out. Hiding anything more would damage results. */
 function credentialsIn(name: string, value: string): string[] {
-  const certain = /authorization|token|secret|passw|signature|credential|api.?key/i.test(name);
+  const certain =
+    /authorization|token|secret|passw|signature|credential|api.?key/i.test(name) ||
+    isSecretName(name) ||
+    holdsSecret(value);
   // X-Routing-Key: warehouse is no secret, and neither is a cookie that names a language.
   const likely = (part: string): boolean =>
     /auth|key|session|cookie/i.test(name) && /\d|[a-z][A-Z]|.{20}/.test(part);

@@ -3,7 +3,6 @@ import { styleSchema, type BodyBinding, type BodyField } from '#contracts';
 import { member, objectIn, shorten, textIn, type Json, type JsonObject } from '#kernel';
 import { Unimportable } from '../offer.js';
 import type { OpenApiDocument } from './document.js';
-import { isReadOnly } from './read-only.js';
 
 const fileNote = 'Its text, or for bytes a data: URL in base64, as in data:image/png;name=a.png;base64,…';
 
@@ -73,9 +72,7 @@ export function convertBody(
       json: (!file && isJsonType(type)) || undefined,
       type: type && !type.includes('*') && !isJsonType(type) ? type : undefined,
     };
-    // No other field's object may spell out a listed name as a key of its own.
-    if (Object.values(field).some((value) => value !== undefined) || isReadOnly(document, property))
-      fields[name] = field;
+    if (Object.values(field).some((value) => value !== undefined)) fields[name] = field;
   }
   const files = Object.keys(fields).filter((name) => fields[name]?.file);
   return {

@@ -164,7 +164,7 @@ function prepare(
   const { builtin, http, mcp } = version.definition;
   if (builtin) return prepareBuiltin(builtin, args);
   if (http && upstream?.client instanceof HttpUpstream)
-    return upstream.client.prepare(outbound.dispatcher, http, args, onBehalf);
+    return upstream.client.prepare(outbound.dispatcher, http, args, version.parameters.shape, onBehalf);
   if (mcp && upstream?.client instanceof McpUpstream)
     return ok(upstream.client.prepare(outbound, mcp, version.mirrors, args, onBehalf));
   return ok(() =>
