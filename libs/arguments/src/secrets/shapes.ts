@@ -23,16 +23,15 @@ const gap = raw`(?:\s|\\{1,4}[rn]){1,80}`;
 const marker = raw`[A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----`;
 const keyLine = raw`(?:[A-Za-z\d+/]|\\/){16,4096}={0,2}|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.:/-]{1,80}`;
 
-const userOfUrl = raw`:\\?/\\?/[^\s:/@[]{0,128}:(?!\d*[/?#"',])`;
+const userOfUrl = raw`\\?/\\?/[^\s:/@[]{0,128}:(?!\d*[/?#"',])`;
 
 /** The only group of each is the secret. None takes more than the secret's own characters, so nothing hides behind one. */
-const shapes = new RegExp(
+const inContext = new RegExp(
   [
-    raw`(?:(?<![\w-])|(?<=\\[nrt]|%[\dA-F]{2}))(${tokens.join('|')})`,
     raw`(-----BEGIN ${marker}(?:(?:${gap})?(?:${keyLine})){1,500}(?:(?:${gap}[A-Za-z\d+/=]{1,15}){0,2}(?:${gap})?-----END ${marker})?)`,
     // A URL's password. Digits before a path are a port, and only on the web is an @ common in a path.
-    raw`(?<!https?)${userOfUrl}((?:(?!://)[^\s?"'<>]){1,256})@`,
-    raw`${userOfUrl}([^\s@"'<>]{1,256}(?:@[^\s@/?#"'<>,;]{0,256}){0,8})@`,
+    raw`:(?<!https?:)${userOfUrl}((?:(?!://)[^\s?"'<>]){1,256})@`,
+    raw`:${userOfUrl}([^\s@"'<>]{1,256}(?:@[^\s@/?#"'<>,;]{0,256}){0,8})@`,
     raw`://((?=[a-zA-Z]{0,64}\d)[\w-]{20,256})@`,
     raw`:([^\s:]{1,256})@tcp\(`,
     raw` (?:-u|--user) ?["']?[^\s:"']{1,128}:(?!\d+\b|[$\x60])([^\s"';|&]{1,256})`,
@@ -44,15 +43,19 @@ const shapes = new RegExp(
   'g',
 );
 
-export const holdsSecret = (text: string): boolean => text.search(shapes) >= 0;
+// One expression for both takes twice as long.
+const shapes = [inContext, new RegExp(raw`(?:\b(?<!-)|\\[nrt]|%[\dA-F]{2})(${tokens.join('|')})`, 'g')];
+
+export const holdsSecret = (text: string): boolean => shapes.some((shape) => text.search(shape) >= 0);
 
 /** Hides what is a secret by its own look, wherever it stands. */
 export function hideShapes(text: string, hide: Hide): string {
-  return text.replace(shapes, (whole, ...groups: (string | undefined)[]) => {
+  const hideGroup = (whole: string, ...groups: (string | undefined)[]): string => {
     const secret = groups.find((group) => group !== undefined) ?? whole;
     const at = whole.lastIndexOf(secret);
     return whole.slice(0, at) + hide(secret) + whole.slice(at + secret.length);
-  });
+  };
+  return shapes.reduce((rest, shape) => rest.replace(shape, hideGroup), text);
 }
 
 /** In one piece or in groups, and not as part of a longer number, id or path. */
