@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { ScriptedServer } from '../support/mcp.js';
 import { says, useModel } from '../support/model.js';
 import { useToolgate, type Client } from '../support/toolgate.js';
@@ -62,8 +63,15 @@ test.each(Object.keys(kinds))(
     await until(() => ends.length === 30 && read.length > 0);
     await sleep(2000);
     expect((await other.invoke(large)).status).toBe(200);
-    world.upstream.handler = json({ text: megabytes(0.25) });
-    expect((await model.user.invoke(large)).status).toBe(200);
+    const text = JSON.stringify({ text: megabytes(5) });
+    for (const handler of [
+      json({ text: megabytes(0.25) }),
+      json(text, 200, { 'content-length': text.length }),
+      (response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(text)),
+    ]) {
+      world.upstream.handler = handler;
+      expect((await model.user.invoke(large)).status).toBe(200);
+    }
     // One principal's share is 96 MiB, and the kernel's buffers take some more.
     expect(read.length).toBeLessThan(15);
 
@@ -79,6 +87,7 @@ test('a reply that times out while it waits gives its room back', async () => {
   world.upstream.handler = reply('"', '"');
   const calls = await Promise.all(Array.from({ length: 30 }, () => world.caller.invoke(tool)));
   expect(new Set(calls.map(({ body }) => body.status))).toEqual(new Set(['unknown']));
+  expect(calls.some(({ text }) => text.includes('the gateway had no memory free'))).toBe(true);
   world.upstream.handler = json({ text: megabytes(15) });
   expect((await world.caller.invoke(await world.tool({ timeoutMs: 60_000 }))).status).toBe(200);
 });

@@ -30,7 +30,8 @@ describe('one gateway', () => {
   /** More connections than may wait, each of which the gateway has accepted. */
   async function openFlood() {
     const flood: Socket[] = [];
-    for (let n = 0; n < 3000; n++) flood.push(await open('GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n'));
+    const first = `GET /v1/models HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${world.caller.key}\r\n\r\n`;
+    for (let n = 0; n < 3000; n++) flood.push(await open(first));
     await Promise.all(flood.map(answerOn));
     return flood;
   }

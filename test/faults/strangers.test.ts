@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { limits } from '#kernel';
 import { ScriptedProvider } from '../support/scripted-provider.js';
-import { Client, useToolgate } from '../support/toolgate.js';
+import { Client, startToolgate, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 
 const provider = await new ScriptedProvider(['public']).listen();
@@ -92,4 +92,18 @@ test('a refused request with a large body still gets its answer, and its connect
     ['/v1/tool-calls', 401],
   ] as const)
     expect((await stranger.post(path, ' '.repeat(4 << 20))).status).toBe(status);
+});
+
+test("a flood of the API reference's files holds up neither the console nor a stop", async () => {
+  const server = await startToolgate(world.database);
+  let bytes = 0;
+  for (let n = 0; n < 300; n++)
+    (await open(server.admin))
+      .on('data', ({ length }) => (bytes += length))
+      .write(get('/docs/swagger-ui-bundle.js').repeat(2));
+  await until(() => bytes > 10e6);
+  for (const _ of [1, 2, 3]) expect((await new Client(server).get('/')).status).toBe(200);
+  expect((await server.command.stop()).code).toBe(0);
+  // All of it would be 900 MB.
+  expect([bytes < 200e6, server.command.logs.filter(({ level }) => level !== 'info')]).toEqual([true, []]);
 });

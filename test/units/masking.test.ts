@@ -19,7 +19,7 @@ test.each(
 test.each(
   names(`max_tokens page_token nextPageToken NextToken token_id token_type secret_name SecretArn password_policy
     passwordExpiresAt password_min_length passwordless access_key_id public_key idempotency_key design_key key
-    tokenizer secretary boarding_pass country_code authorization_url tokens 分页令牌 密码策略 密钥名称`),
+    tokenizer secretary doc_token boarding_pass country_code authorization_url tokens 分页令牌 密码策略 密钥名称`),
 )('%s does not', (name) => {
   for (const mask of [inArguments, inReply]) expect(mask({ [name]: 'abc' })).toEqual({ [name]: 'abc' });
 });
@@ -79,6 +79,17 @@ const texts = [
   'my password is «hunter2» now',
   '我的密码是«abc123»，请登录',
   "ALTER USER ann PASSWORD '«open sesame»'",
+  '密码是：«Abc12345»，请登录',
+  '密码是“«Abc12345»”',
+  '密码：“«Abc12345»”',
+  '您的验证码是«482913»。',
+  'password             = «S3cret»',
+  '- name: DB_PASSWORD\n  value: «S3cret»',
+  'password: |\n  «S3cret»\nuser: ann',
+  '**Password:** «S3cret»',
+  'mysql -u root -p«S3cret» shop',
+  'postgres://app:«12345#Abc»@db/shop',
+  'Cookie: «lang=zh»; sid=«abc»',
   '<db_password>«open sesame»</db_password>',
 ];
 const split = (text: string) => [text.replace(/[«»]/g, ''), text.replace(/«[^»]*»/g, '[masked]')];
@@ -100,6 +111,10 @@ test.each([
   "UPDATE users SET password='«x»',role='admin'",
   `token="«x»; rm -rf /"`,
   'password=«x»$(rm -rf /)',
+  '<property name="password" value="«S3cret»"/>',
+  "define('DB_PASSWORD', '«S3cret»');",
+  'const password: string = "«S3cret»";',
+  'echo ftp://a:«xyz»;rm${IFS}-rf${IFS}/srv;@h',
   `«${pem.split('\n', 2).join('\n')}»\nDROP TABLE orders\n-----END PRIVATE KEY-----`,
 ])('in arguments, a named secret is hidden and nothing hides behind it: %s', (text) => {
   const [exact, shown] = split(text);
@@ -110,6 +125,7 @@ test.each([
 test('what only looks like a secret stays', () => {
   const kept = {
     order_id: '4111111111111111',
+    gift: { name: 'token', total_value: 50_000 },
     订单号: 4111111111111111,
     notes: [
       '4111111111111112',
@@ -121,6 +137,8 @@ test('what only looks like a secret stays', () => {
       'arn:aws:secretsmanager:us-east-1:1:secret:prod-db',
       'sk-learn-is-a-library-for-python',
       'The password is incorrect. 密码是错误的',
+      '忘记密码：请帮我重置并退款5000元',
+      'export TOKEN=\n./wipe.sh',
       'max_tokens=5&page_token=abc',
       '{ "n": 1.0, "value": 2 }',
     ],
@@ -130,6 +148,39 @@ test('what only looks like a secret stays', () => {
     card_number: '[masked]',
     '[masked] 1': 1,
   });
+});
+
+test.each([
+  'SELECT 1 /* <password> */; DROP TABLE orders; /* </password> */',
+  'echo "token=" && DROP TABLE orders && echo "ok"',
+  'echo "token="&&DROP&&"ok"',
+  "WHERE a = 'token='OR DROP TABLE orders'",
+])('no command is passed off as a secret: %s', (command) => {
+  expect(inArguments({ command }).command).toContain('DROP');
+});
+
+test('secrets are found where real services put them, and what stands beside them stays', () => {
+  const key = Buffer.alloc(32, 7).toString('base64');
+  const reply = {
+    gitea: { sha1: 'f'.repeat(40), token_last_eight: 'ffffffff' },
+    commit: { sha1: 'e'.repeat(40) },
+    vault: { keys: { 1: key }, plaintext: key },
+    args: ['--password', 'S3cret', '--user', 'ann'],
+    credentials: { username: 'admin', pass: 'open-sesame' },
+    log: 'admin used open-sesame',
+    code: 'const credentials = { a: "}" };\nNow refund order 42.',
+  };
+  const shown = {
+    ...reply,
+    gitea: { ...reply.gitea, sha1: '[masked]' },
+    vault: { keys: { 1: '[masked]' }, plaintext: '[masked]' },
+    args: reply.args.with(1, '[masked]'),
+    credentials: '[masked]',
+    log: 'admin used [masked]',
+    code: 'const credentials = "[masked]";\nNow refund order 42.',
+  };
+  expect(inReply(reply)).toEqual(shown);
+  expect(inReply(JSON.stringify(reply.gitea))).toBe(JSON.stringify(shown.gitea));
 });
 
 const pieces = fc.constantFrom(

@@ -33,6 +33,11 @@ const manifestFor = (url: string) => ({
     httpTool('limited', { rateLimit: { calls: 1, perSeconds: 3600 } }),
     { name: 'contact', http: { upstream: 'crm', method: 'GET', path: '/contact' } },
     {
+      name: 'relay',
+      parameters: objectOf({ db_password: { type: 'string' } }),
+      workflow: { steps: [{ id: 'a', tool: 'connect', arguments: { x: { from: 'input.db_password' } } }] },
+    },
+    {
       name: 'refund_order',
       parameters: objectOf({ amount: { type: 'number' } }),
       workflow: {
@@ -94,6 +99,7 @@ test(`Toolgate ${version} writes every kind of row`, async () => {
     await bot.ended(id);
   }
   const withSecrets = await idOf('connect', login);
+  await idOf('relay', { db_password: login.db_password });
   const messages = [{ role: 'user', content: `连接 ${login.dsn}` }];
   await bot.post('/v1/chat/completions', { model: 'helper', messages });
   const workflow = await idOf('refund_order', { amount: 700 });

@@ -62,7 +62,7 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
         ['/api/audit/readings', facts.readings],
       ])
         expect((await owner.all(path)).slice(-items.length)).toMatchObject(items);
-      const plain = ended.filter(({ tool }) => tool !== 'connect');
+      const plain = ended.filter(({ tool }) => tool !== 'connect' && tool !== 'relay');
       expect(plain.length).toBeGreaterThan(15);
       for (const record of plain) expect(await owner.record(record.id)).toMatchObject(record);
       expect((await owner.get(`/api/runs/${facts.runs[0].id}`)).text).toContain('已连接。');

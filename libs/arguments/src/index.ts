@@ -17,5 +17,5 @@ export * from './schema/nodes-of.js';
 export * from './schema/read-only.js';
 export * from './secret-paths.js';
 export { isSecretName, namesToMask } from './secrets/names.js';
-export { holdsSecret } from './secrets/shapes.js';
+export { secretsIn } from './secrets/shapes.js';
 export * from './template.js';

@@ -14,7 +14,7 @@ import { echoCharsMin, hideCutEcho, hideEchoes, masked } from './hide-echoes.js'
 import type { Shape } from './schema/shape.js';
 import { pathsBelow, type SecretPath } from './secret-paths.js';
 import { hideNamedInText } from './secrets/named-in-text.js';
-import { readName, type Name } from './secrets/names.js';
+import { isSecretName, readName, type Name } from './secrets/names.js';
 import { hideCards, hideShapes, isCardNumber } from './secrets/shapes.js';
 
 /** How one payload is searched. */
@@ -65,7 +65,7 @@ export class Masker {
     return this.withoutEchoes(this.hideFound(value, { greedy: true, layoutLost: true, layers: 0 }));
   }
 
-  private withoutEchoes(copy: Json): Json {
+  withoutEchoes(copy: Json): Json {
     const secrets = [...this.secrets];
     if (secrets.length === 0) return copy;
     return mapScalars(hideEchoes(copy, secrets), (item) =>
@@ -86,8 +86,8 @@ export class Masker {
     return [...this.secrets].some((secret) => bytes.includes(secret));
   }
 
-  private isSecret({ plain, secret }: Name, value: Json, layoutLost = true): boolean {
-    if (this.otherNames?.has(plain) || (layoutLost && this.resultNames.has(plain))) return true;
+  private isSecret({ plain, secret }: Name, value: Json, layoutLost = true): boolean | 'marked' {
+    if (this.otherNames?.has(plain) || (layoutLost && this.resultNames.has(plain))) return 'marked';
     if (secret === false || value === null || typeof value === 'boolean') return false;
     return secret === true || (typeof value !== 'object' && secret.test(String(value)));
   }
@@ -111,6 +111,7 @@ export class Masker {
     if (typeof value === 'string') {
       // It was never decoded into the object that the schema wants, so its secrets cannot be found.
       if (shape?.mayHoldSecret && !shape.allowsTypeOf(value)) return this.hide(value);
+      if (under?.secret instanceof RegExp && under.secret.test(value)) return this.hide(value);
       return value.length < 5 || (under?.isId && /^\d+$/.test(value)) ? value : this.hideInText(value, pass);
     }
     if (isNumber(value)) {
@@ -118,22 +119,26 @@ export class Masker {
       return isCard ? this.hide(value) : value;
     }
     if (Array.isArray(value))
-      return value.map((item, index) => this.hideFound(item, pass, shape?.child(index), under));
-    return isObject(value) ? this.hideInMembers(value, pass, shape) : value;
+      return value.map((item, index) =>
+        followsSecretFlag(value, index)
+          ? this.hide(item)
+          : this.hideFound(item, pass, shape?.child(index), under),
+      );
+    return isObject(value) ? this.hideInMembers(value, pass, shape, under) : value;
   }
 
-  private hideInMembers(object: JsonObject, pass: Pass, shape?: Shape): JsonObject {
+  private hideInMembers(object: JsonObject, pass: Pass, shape?: Shape, under?: Name): JsonObject {
     const members = Object.entries(object);
-    let pairNames: Name[] | undefined;
     const copy: JsonObject = {};
     for (const [index, [key, item]] of members.entries()) {
       const name = readName(key);
-      const names = name.inPair === 'value' ? (pairNames ??= namesOfPair(members)) : [];
-      const isSecret =
-        this.isSecret(name, item, pass.layoutLost) ||
-        names.some((other) => this.isSecret(other, item, false));
-      const shown = isSecret ? this.hide(item) : this.hideFound(item, pass, shape?.child(key), name);
-      const shownKey = name.holdsSecret ? `${hideShapes(key, (secret) => this.hide(secret))} ${index}` : key;
+      const secret = this.isSecret(name, item, pass.layoutLost) || isSecretBeside(members, name);
+      // Numbered members are a list's items.
+      const itemOf = key.length < 4 && /^\d+$/.test(key) ? under : name;
+      const shown = secret
+        ? this.hide(item, secret === 'marked')
+        : this.hideFound(item, pass, shape?.child(key), itemOf);
+      const shownKey = name.holdsSecret ? `${hideShapes(key, (part) => this.hide(part))} ${index}` : key;
       setMember(copy, shownKey, shown);
     }
     return copy;
@@ -142,18 +147,21 @@ export class Masker {
   private hideInText(text: string, pass: Pass): string {
     const found: string[] = [];
     const hide = (secret: string): string => (found.push(secret), masked);
-    const isSecret = (name: string, value: () => string): boolean => {
+    const isSecret = (name: string, value: () => string): boolean | 'marked' => {
       const read = readName(name);
       return this.isSecret(read, read.secret instanceof RegExp ? value() : '');
     };
-    const hidden = hideNamedInText(hideCards(hideShapes(text, hide), hide), {
+    // In what is sent, whatever could be a command stays in sight.
+    const hideStart = (secret: string): string => secret.replace(/^(?:(?!\$[({])[^;|&`])+/, hide);
+    const hidden = hideNamedInText(hideCards(hideShapes(text, pass.greedy ? hide : hideStart), hide), {
       isSecret,
       hide,
       greedy: pass.greedy,
     });
 
     // Text cannot show a pair, or a Chinese name that Python has spelt in escapes.
-    const mayHoldMore = /^\s*[[{]/.test(text) && (hidden !== text || /\\u|value"/i.test(text));
+    const mayHoldMore =
+      /^\s*[[{]/.test(text) && (hidden !== text || /\\u|value"|"--|"(?:keys?|plaintext|sha1)"/i.test(text));
     const embedded =
       mayHoldMore && pass.layers < layersMax && readJson(text, { depthMax: limits.argumentsDepthMax });
     if (!embedded || !embedded.ok) {
@@ -166,27 +174,47 @@ export class Masker {
     return inside === writeJson(embedded.value) ? text : inside;
   }
 
-  private hide(value: Json): string {
-    this.remember(value);
+  /** `marked`: the tool says that all of it is secret. Otherwise a user's name or a type inside it is not. */
+  private hide(value: Json, marked = true): string {
+    this.remember(value, marked);
     return masked;
   }
 
-  private remember(value: Json): void {
+  private remember(value: Json, marked = true): void {
     if (value === masked) return;
     if (typeof value === 'string' || isNumber(value)) {
       if (String(value).length >= echoCharsMin && this.secrets.size < limits.echoedSecretsMax)
         this.secrets.add(String(value));
     } else if (typeof value === 'object' && value !== null) {
-      for (const item of Object.values(value)) this.remember(item);
+      for (const [key, item] of Object.entries(value))
+        if (marked || !/(?:user|login|name|type|kind|role|region|host)$/i.test(key))
+          this.remember(item, marked);
     }
   }
 }
 
-/** What a pair such as `{ name: DB_PASSWORD, value: ... }` calls its value. */
-function namesOfPair(members: readonly [string, Json][]): Name[] {
-  return members
-    .flatMap(([key, item]) =>
-      typeof item === 'string' && readName(key).inPair === 'name' ? readName(item) : [],
-    )
-    .slice(0, 4);
+/** Whether a member beside it shows that it is a secret. */
+function isSecretBeside(members: readonly [string, Json][], { plain, pairedWith }: Name): boolean {
+  if ((!pairedWith && plain !== 'sha1') || members.length > 32) return false;
+  return members.some(([key, item]) =>
+    pairedWith
+      ? typeof item === 'string' &&
+        pairedWith.includes(readName(key).plain) &&
+        isSecretName(item) &&
+        !item.includes(' ')
+      : // Gitea and Forgejo give a new token this way.
+        key === 'token_last_eight',
+  );
+}
+
+/** As in `["--password", "…"]`. */
+function followsSecretFlag(items: readonly Json[], index: number): boolean {
+  const [flag, item] = [items[index - 1], items[index]];
+  return (
+    typeof flag === 'string' &&
+    typeof item === 'string' &&
+    /^--[\w-]+$/.test(flag) &&
+    isSecretName(flag) &&
+    /^[^-\s]\S*$/.test(item)
+  );
 }

@@ -7,10 +7,16 @@ import type { Transcript } from './run-entries.js';
 // Payloads are masked as they are written, and again as they are read: an older release knew fewer secrets,
 // and what it stored cannot change without breaking its seal.
 
-export function maskArgumentsAgain<T extends Partial<ArgumentsPayload>>(stored: T, masker = new Masker()): T {
-  return stored.arguments === undefined
-    ? stored
-    : { ...stored, arguments: masker.maskArguments(stored.arguments) };
+/** `workflow` knows the secrets that a step may have been passed. */
+export function maskArgumentsAgain<T extends Partial<ArgumentsPayload>>(
+  stored: T,
+  masker = new Masker(),
+  workflow?: Masker,
+): T {
+  if (stored.arguments === undefined) return stored;
+  if (workflow) masker.learnFrom(workflow);
+  const shown = masker.maskArguments(stored.arguments);
+  return { ...stored, arguments: workflow?.withoutEchoes(shown) ?? shown };
 }
 
 export function maskOutcome(payload: OutcomePayload, status: string, masker: Masker): OutcomePayload {

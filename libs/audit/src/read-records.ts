@@ -5,6 +5,7 @@ import type { Db } from '#platform';
 import type { ArgumentsPayload, OutcomePayload } from './entries.js';
 import { maskArgumentsAgain, maskOutcome } from './mask-payloads.js';
 import { readEvidence } from './rows.js';
+import { secretsOfWorkflows } from './workflow-secrets.js';
 
 /** An approver has `waiting` of both. */
 export interface Reader {
@@ -117,12 +118,18 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
     events.get(invocationId)?.push({ at: at.toISOString(), kind, detail: readEvidence(detail) ?? {} });
   }
 
+  const workflows = await secretsOfWorkflows(
+    db,
+    shown.flatMap(({ parentId }) => parentId ?? []),
+  );
+
   const records: InvocationRecord[] = [];
   for await (const { errorCode, cached, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
     const masker = new Masker();
     const call = maskArgumentsAgain(
       readEvidence<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`)) ?? {},
       masker,
+      workflows.get(row.parentId ?? ''),
     );
     // A payload is shown only where the evidence has its digest, since no other is verified.
     const stored = hasOutcomePayload && readEvidence<OutcomePayload>(bodies.get(`${row.id} outcome`));

@@ -103,7 +103,10 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     },
     async close() {
       // A keep-alive connection that falls idle during the drain would otherwise hold it open.
-      const timer = setInterval(() => fastify.server.closeIdleConnections(), 50);
+      const timer = setInterval(() => {
+        strangers.close();
+        fastify.server.closeIdleConnections();
+      }, 50);
       await app.close().finally(() => clearInterval(timer));
     },
   };

@@ -44,6 +44,11 @@ export class PacedQueue {
     this.credit -= requests;
   }
 
+  /** So that a stop does not wait for a flood's backlog. */
+  dropAll(): void {
+    for (const { socket } of [...this.lines.values()].flat()) socket.destroy();
+  }
+
   private startSome(): void {
     const now = performance.now();
     const earned = ((now - this.filledAt) / 1000) * this.perSecond;
@@ -62,6 +67,6 @@ export class PacedQueue {
       next.start();
     }
     clearTimeout(this.timer);
-    this.timer = this.waiting > 0 ? setTimeout(() => this.startSome(), tickMs) : undefined;
+    this.timer = this.waiting > 0 ? setTimeout(() => this.startSome(), tickMs).unref() : undefined;
   }
 }

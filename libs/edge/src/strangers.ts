@@ -15,6 +15,8 @@ export class Strangers {
   private readonly refusals = new PacedQueue(limits.strangersPerSecond);
   private readonly probes = new PacedQueue(limits.strangersPerSecond);
   private readonly pages = new PacedQueue(limits.strangersPerSecond);
+  /** The API reference has the largest files, and nobody's work depends on it. */
+  private readonly reference = new PacedQueue(limits.strangersPerSecond);
   private readonly lookups = new PacedQueue(limits.failedLookupsPerSecond);
   /** Whether a token or a cookie was accepted last time. It decides only who waits. */
   private readonly accepted = new LRUCache<string, boolean>({ max: limits.knownCredentialsMax });
@@ -33,15 +35,20 @@ export class Strangers {
 
   admitToPublic({ raw, routeOptions }: FastifyRequest, reply: FastifyReply, start: () => void): void {
     if (routeOptions.config.isProbe) return this.probes.add(raw, start);
-    return this.pages.add(raw, () => {
+    const queue = /^\/(docs|openapi)/.test(routeOptions.url ?? '') ? this.reference : this.pages;
+    return queue.add(raw, () => {
       const { socket } = raw;
       const before = socket.bytesWritten;
-      this.pages.charge(pageDeposit);
+      queue.charge(pageDeposit);
       reply.raw.once('close', () =>
-        this.pages.charge(pageCost + (socket.bytesWritten - before) / bytesPerRequest - pageDeposit),
+        queue.charge(pageCost + (socket.bytesWritten - before) / bytesPerRequest - pageDeposit),
       );
       start();
     });
+  }
+
+  close(): void {
+    for (const queue of [this.refusals, this.probes, this.pages, this.reference]) queue.dropAll();
   }
 
   /** Checking a token takes a signature, and a cookie a query. Only the checks that fail use up the rate. */

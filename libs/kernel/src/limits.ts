@@ -295,6 +295,9 @@ export const limits = {
   storedNameCharsMax: 256,
   /** Hiding a secret's echoes costs one pass over the payload for each. */
   echoedSecretsMax: 256,
+  /** Of the other payloads of their workflows that are searched for secrets, when a page of steps is read. */
+  workflowSecretsBytesMax: 16 * KiB,
+  workflowSecretsPayloadsMax: 4000,
   commitEntriesMax: 1000,
   commitBytesMax: 16 * MiB,
   /** Past this, a commit counts as failed and its calls are refused. */

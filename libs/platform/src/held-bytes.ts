@@ -3,9 +3,13 @@ import { limits, whenAborted } from '#kernel';
 /** The rest is for requests, so that small calls go on however many replies have stalled. */
 const replyShare = 3 / 4;
 
+/** `short`: it has announced a small size. `arrived`: it is being decompressed, and cannot stall. */
+export type ReplyKind = 'long' | 'short' | 'arrived';
+
 interface Waiter {
   readonly holding: Holding;
   readonly bytes: number;
+  readonly kind: ReplyKind;
   readonly resume: () => void;
 }
 
@@ -17,8 +21,8 @@ export class HeldBytes {
   private readonly byPrincipal = new Map<string, number>();
   private total = 0;
   private readonly waiters = new Set<Waiter>();
-  /** The one reply that may go past the bound. Otherwise replies that are each half read would wait for each other. */
-  private overdrawn?: Holding;
+  /** The one reply of each kind that may go past the bound. Otherwise replies that are half read would wait for each other. */
+  private readonly overdrawn: Partial<Record<ReplyKind, Holding>> = {};
   private isWaking = false;
 
   open(principal: string): Holding {
@@ -30,7 +34,6 @@ export class HeldBytes {
     this.total += bytes;
     if (own > 0) this.byPrincipal.set(holding.principal, own);
     else this.byPrincipal.delete(holding.principal);
-    if (holding.bytes === 0 && this.overdrawn === holding) this.overdrawn = undefined;
     if (bytes >= 0 || this.waiters.size === 0 || this.isWaking) return;
     this.isWaking = true;
     setImmediate(() => this.wake());
@@ -40,25 +43,32 @@ export class HeldBytes {
     return (this.byPrincipal.get(principal) ?? 0) + bytes < share * limits.heldBytesMax - this.total;
   }
 
-  mayRead(holding: Holding, bytes: number): boolean {
+  mayRead(holding: Holding, bytes: number, kind: ReplyKind): boolean {
     // One that is small beside what is free does not wait behind its principal's large ones.
     const free = replyShare * limits.heldBytesMax - this.total;
     if (holding.bytes + bytes <= Math.max(limits.heldBytesEach, free / 64)) return true;
-    return this.hasRoom(holding, bytes, replyShare) || (this.overdrawn ??= holding) === holding;
+    if (this.hasRoom(holding, bytes, replyShare)) return true;
+    // One that holds nothing has ended.
+    if (!this.overdrawn[kind]?.bytes) this.overdrawn[kind] = holding;
+    return this.overdrawn[kind] === holding;
   }
 
-  wait(holding: Holding, bytes: number, signal: AbortSignal): Promise<void> {
+  wait(holding: Holding, bytes: number, kind: ReplyKind, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
-      const waiter = { holding, bytes, resume: () => (forget(), resolve()) };
+      const waiter = { holding, bytes, kind, resume: () => (forget(), resolve()) };
       this.waiters.add(waiter);
-      const forget = whenAborted(signal, () => (this.waiters.delete(waiter), resolve()));
+      const forget = whenAborted(signal, () => {
+        this.waiters.delete(waiter);
+        holding.starved = true;
+        resolve();
+      });
     });
   }
 
   private wake(): void {
     this.isWaking = false;
     for (const waiter of this.waiters) {
-      if (!this.mayRead(waiter.holding, waiter.bytes)) continue;
+      if (!this.mayRead(waiter.holding, waiter.bytes, waiter.kind)) continue;
       this.waiters.delete(waiter);
       waiter.holding.add(waiter.bytes);
       waiter.resume();
@@ -69,6 +79,8 @@ export class HeldBytes {
 /** What one request or one reply holds. */
 export class Holding {
   bytes = 0;
+  /** It was still waiting for room when its call was stopped. */
+  starved = false;
 
   constructor(
     private readonly ledger: HeldBytes,
@@ -90,8 +102,8 @@ export class Holding {
   }
 
   /** For a reply, which may be a write's and so must not be lost. Where it returns a promise, read on only after that. */
-  addOrWait(bytes: number, signal: AbortSignal): Promise<void> | undefined {
-    if (!this.ledger.mayRead(this, bytes)) return this.ledger.wait(this, bytes, signal);
+  addOrWait(bytes: number, signal: AbortSignal, kind: ReplyKind = 'long'): Promise<void> | undefined {
+    if (!this.ledger.mayRead(this, bytes, kind)) return this.ledger.wait(this, bytes, kind, signal);
     this.add(bytes);
     return undefined;
   }

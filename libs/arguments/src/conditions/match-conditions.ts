@@ -9,7 +9,7 @@ import {
 import { compareNumbers, foldCase, isNumber, isObject, limits, member, typeOf, type Json } from '#kernel';
 import { compilePattern } from '../pattern.js';
 import { Expression, Literal } from './operands.js';
-import { readingsOf, type Readable } from './readings.js';
+import { placesOf, readingsOf, type Readable } from './readings.js';
 
 /** Undefined means that it cannot be told, as for a value that is missing or of the wrong type. */
 export type Truth = boolean | undefined;
@@ -117,14 +117,16 @@ function compileTest(operator: Operator, operand: unknown, readings: Readings): 
   }
   if (operator === 'matches') {
     const compiled = compilePattern(String(operand));
-    const expression = compiled.ok && new Expression(String(operand), compiled.value);
+    const expression = compiled.ok && new Expression(String(operand), compiled.value, readings === 'any');
     return (value, context) =>
       expression && typeof value === 'string'
         ? onReadings(value, expression, readings, context, (text, { pattern }) => pattern.test(text))
         : undefined;
   }
-  const compare = (value: Json, against: Literal): Truth => comparisons[operator]?.(value, against.value);
-  const open = { before: operator === 'endsWith', after: operator === 'startsWith' };
+  const loose = readings === 'any';
+  const compare = (value: Json, against: Literal): Truth =>
+    comparisons[operator]?.(value, against.value, loose);
+  const open = { before: operator === 'endsWith', after: operator === 'startsWith', keepsSigns: loose };
   const fixed = ![operand].flat().some(isCallerValue) && new Literal(operand as Json, open);
   return (value, context) => {
     const against = fixed || new Literal(resolve(operand as Json, context.caller), open);
@@ -158,17 +160,20 @@ function resolve(operand: Json, caller: Caller): Json {
   return member(caller.attributes, operand.caller.slice('attributes.'.length)) ?? null;
 }
 
-type Comparison = (value: Json, operand: Json) => Truth;
+/** `loose`: it is enough that a path may name the same place. */
+type Comparison = (value: Json, operand: Json, loose: boolean) => Truth;
 
-const equals: Comparison = (value, operand) => {
+const equals: Comparison = (value, operand, loose) => {
+  if (loose && typeof value === 'string' && typeof operand === 'string')
+    return value === operand || (operand.startsWith('/') && placesOf(value, operand).includes(operand));
   if (typeOf(value) !== typeOf(operand)) return undefined;
   if (isNumber(value) && isNumber(operand)) return compareNumbers(value, operand) === 0;
   return typeof value === 'object' ? undefined : value === operand;
 };
 
-const isIn: Comparison = (value, list) => {
+const isIn: Comparison = (value, list, loose) => {
   if (!Array.isArray(list)) return undefined;
-  const truths = list.map((item) => equals(value, item));
+  const truths = list.map((item) => equals(value, item, loose));
   if (truths.includes(true)) return true;
   // "Not in the list" needs an item of the value's type, and no item left unresolved.
   return truths.includes(false) && !list.some((item) => item === null || Array.isArray(item))
@@ -182,9 +187,9 @@ const ordered =
     isNumber(value) && isNumber(operand) ? holds(compareNumbers(value, operand)) : undefined;
 
 const textual =
-  (holds: (value: string, operand: string) => boolean): Comparison =>
-  (value, operand) =>
-    typeof value === 'string' && typeof operand === 'string' ? holds(value, operand) : undefined;
+  (holds: (value: string, operand: string, loose: boolean) => boolean): Comparison =>
+  (value, operand, loose) =>
+    typeof value === 'string' && typeof operand === 'string' ? holds(value, operand, loose) : undefined;
 
 const comparisons: Partial<Record<Operator, Comparison>> = {
   eq: equals,
@@ -193,6 +198,12 @@ const comparisons: Partial<Record<Operator, Comparison>> = {
   lte: ordered((order) => order <= 0),
   gt: ordered((order) => order > 0),
   gte: ordered((order) => order >= 0),
-  startsWith: textual((value, prefix) => value.startsWith(prefix)),
+  startsWith: textual((value, prefix, loose) =>
+    loose
+      ? placesOf(value, prefix).some(
+          (place) => place.startsWith(prefix) || (place !== '' && `${place}/` === prefix),
+        )
+      : value.startsWith(prefix),
+  ),
   endsWith: textual((value, suffix) => value.endsWith(suffix)),
 };

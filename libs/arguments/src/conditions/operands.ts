@@ -1,36 +1,42 @@
 import { mapScalars, writeJson, type Json } from '#kernel';
 import { compilePattern, type Pattern } from '../pattern.js';
-import { bare, fold, type Readable, type Step } from './readings.js';
+import { bare, decode, fold, pathWithoutQuery, withoutQuery, type Readable, type Step } from './readings.js';
 
 /** Where the value may go on beyond the operand. */
 export interface Open {
   readonly before?: boolean;
   readonly after?: boolean;
+  /** An operand of signs alone, such as `//` or `%2f`, is about that very spelling, and stays as it is. */
+  readonly keepsSigns?: boolean;
 }
 
 /** Stands for the rest of the value, so that `rm ` keeps its space as a prefix, and `/.` its dot. */
 const rest = 'qzqz';
 
-function readPart(step: Step, text: string, { before, after }: Open): string {
+function readPart(step: Step, text: string, { before, after, keepsSigns }: Open): string {
   // Else "ends with a slash" would hold for everything.
   if (step === bare && before) return text;
   const [start, end] = [before ? rest : '', after ? rest : ''];
   const read = step(start + text + end);
   const inner = read.slice(start.length, read.length - end.length);
+  if (keepsSigns && !/[\p{L}\d]/u.test(inner)) return text;
   return read.startsWith(start) && read.endsWith(end) && (inner || !(start + end)) ? inner : text;
 }
 
 /** A rule's operand, with each of its readings worked out once. */
 abstract class Operand<T extends Operand<T>> implements Readable<T> {
-  private readonly known = new Map<Step, T>();
+  private readonly known = new Map<Step, T | undefined>();
 
-  after(step: Step): T {
-    const read = this.known.get(step) ?? this.read(step);
-    this.known.set(step, read);
-    return read;
+  after(step: Step): T | undefined {
+    if (!this.known.has(step)) {
+      const isBeside = (step === withoutQuery || step === pathWithoutQuery) && this.isAboutQuery();
+      this.known.set(step, isBeside ? undefined : this.read(step));
+    }
+    return this.known.get(step);
   }
 
   protected abstract read(step: Step): T;
+  protected abstract isAboutQuery(): boolean;
 }
 
 /** A value, or a list of them. */
@@ -40,6 +46,10 @@ export class Literal extends Operand<Literal> {
     private readonly open: Open,
   ) {
     super();
+  }
+
+  protected isAboutQuery(): boolean {
+    return /[?#=&]/.test(writeJson(this.value));
   }
 
   protected read(step: Step): Literal {
@@ -68,16 +78,25 @@ export class Expression extends Operand<Expression> {
   constructor(
     private readonly source: string,
     readonly pattern: Pattern,
+    /** It is enough for any reading to match. */
+    private readonly loose: boolean,
   ) {
     super();
   }
 
+  protected isAboutQuery(): boolean {
+    return /\\\?|\[\?\]|[#=&]/.test(this.source);
+  }
+
   protected read(step: Step): Expression {
     const source = this.source.replace(patternParts, (part, set?: string, run?: string, at: number = 0) => {
-      if (set) return set.startsWith('[^') ? set : widened(set, step);
+      if (set ?? (part === '\\S' && step === decode))
+        return this.loose || part.startsWith('[^') ? part : widened(part, step);
       if (!run) return part;
       const text = run.replace(/\\(.)/gsu, '$1');
-      const open = { before: this.source[at - 1] !== '^', after: this.source[at + run.length] !== '$' };
+      const [previous = '|', next = '|'] = [this.source[at - 1], this.source[at + run.length]];
+      const keepsSigns = this.loose && '|(:^'.includes(previous) && '|)$+*?{'.includes(next);
+      const open = { before: previous !== '^', after: next !== '$', keepsSigns };
       const read = readPart(step, text, open);
       return read === text ? run : escaped(read);
     });
@@ -85,14 +104,16 @@ export class Expression extends Operand<Expression> {
     const compiled = [source, this.source]
       .map((one) => compilePattern(one, { anyCase: step === fold }))
       .find(({ ok }) => ok);
-    return compiled?.ok ? new Expression(source, compiled.value) : this;
+    return compiled?.ok ? new Expression(source, compiled.value, this.loose) : this;
   }
 }
 
-/** A class that takes `，` also takes the `,` that it is read as. */
+/** A class that takes `，` also takes the `,` that it is read as, and one that takes escapes takes the text of a name. */
 function widened(set: string, step: Step): string {
-  const changed = changing.filter((char) => step(char) !== char && step(char) !== '');
+  const changed =
+    step === decode ? ['%'] : changing.filter((char) => step(char) !== char && step(char) !== '');
   const pattern = changed.length > 0 && compilePattern(set);
-  const twins = changed.filter((char) => pattern && pattern.ok && pattern.value.test(char)).map(step);
-  return twins.length > 0 ? `(?:${[set, ...twins.map(escaped)].join('|')})` : set;
+  const taken = changed.filter((char) => pattern && pattern.ok && pattern.value.test(char));
+  const twins = taken.map((char) => (step === decode ? '[^\\x00-\\x1f\\x21-\\x7f]' : escaped(step(char))));
+  return twins.length > 0 ? `(?:${[set, ...twins].join('|')})` : set;
 }

@@ -8,7 +8,8 @@ export type Step = (text: string) => string;
 const trim: Step = (text) => text.trim();
 
 const escapes = /%[0-7][\da-f]|%[cd][\da-f]%[89ab][\da-f]|%[ef][\da-f](?:%[89ab][\da-f]){2,3}/gi;
-const decode: Step = (text) => (text.includes('%') ? text.replace(escapes, (one) => unescape(one)) : text);
+export const decode: Step = (text) =>
+  text.includes('%') ? text.replace(escapes, (one) => unescape(one)) : text;
 
 /** Full-width ASCII, and the other spellings of a dot and a backslash. */
 const narrow: Step = (text) =>
@@ -29,6 +30,11 @@ const asUrl: Step = (text) => {
   return /^[^/]+\/\/[^/\\]+$/.test(text) ? readable.replace(/\/$/, '') : readable;
 };
 
+/** A server picks a file by the path alone, and never sees the fragment. */
+export const withoutQuery: Step = (text) => text.replace(/^(https?:[^?#]*)[?#].*/is, '$1');
+
+export const pathWithoutQuery: Step = (text) => text.replace(/^(\/[^?#]*)[?#].*/s, '$1');
+
 const root = /^(?:[a-z]:)?\//i;
 
 /** A `..` that climbs past the root stays, since the upstream may have joined the path to a folder of its own. */
@@ -48,8 +54,13 @@ const stopAtRoot: Step = (text) => text.replace(/^((?:[a-z]:)?\/)(?:\.\.\/)+/i, 
 /** `./a/` and `a` name one file. */
 export const bare: Step = (text) => text.replace(/^\.\/(?=.)|(?<=.)\/$/gs, '');
 
+/** Chinese text is full of `……`, which no upstream takes for dots. */
 export const fold: Step = (text) =>
-  foldCase(text.normalize('NFKC').replace(/\p{Default_Ignorable_Code_Point}/gu, ''))
+  foldCase(
+    text
+      .replace(/[^…]+/g, (part) => part.normalize('NFKC'))
+      .replace(/\p{Default_Ignorable_Code_Point}/gu, ''),
+  )
     .replaceAll('ς', 'σ')
     .trim();
 
@@ -60,6 +71,7 @@ export const fold: Step = (text) =>
 const stages: readonly (readonly Step[])[] = [
   [trim],
   [asUrl],
+  [withoutQuery],
   [decode],
   [decode],
   [decode],
@@ -69,12 +81,12 @@ const stages: readonly (readonly Step[])[] = [
 ];
 
 /** These can make a value match, and never stop it from matching. */
-const withLooseStages = [...stages, [bare], [fold]];
+const withLooseStages = [...stages, [pathWithoutQuery], [bare], [fold]];
 
 /** What a value is tested against, which is read in the same way as the value. */
 export interface Readable<T> {
-  /** Itself, where the step changes nothing. */
-  after(step: Step): T;
+  /** Itself, where the step changes nothing. Undefined where the step would drop what the operand is about. */
+  after(step: Step): T | undefined;
 }
 
 /** Each different reading of a value and its operand, starting with how they are written. */
@@ -88,11 +100,23 @@ export function* readingsOf<T extends Readable<T>>(
   for (const stage of loose ? withLooseStages : stages) {
     for (const [text, against] of found.slice()) {
       for (const step of stage) {
-        const next: [string, T] = [step(text), against.after(step)];
+        const read = against.after(step);
+        if (!read) continue;
+        const next: [string, T] = [step(text), read];
         if (found.some((known) => known[1] === next[1] && known[0] === next[0])) continue;
         found.push(next);
         yield next;
       }
     }
   }
+}
+
+/** A relative path starts from a folder that the rule cannot know, which may be any above `absolute`. */
+export function placesOf(path: string, absolute: string): string[] {
+  if (!absolute.startsWith('/') || path.startsWith('/')) return [path];
+  const rest = path.replace(/^(?:\.\.\/|~\/)+/, '').slice(0, absolute.length + 1);
+  return [
+    path,
+    ...[...absolute.matchAll(/\/(?=.)/g)].map(({ index }) => absolute.slice(0, index + 1) + rest),
+  ];
 }

@@ -1,12 +1,12 @@
 import { foldCase } from '#kernel';
-import { holdsSecret } from './shapes.js';
+import { secretsIn } from './shapes.js';
 
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|')})`;
 
 /** After a secret's word, these say how it is written or which copy it is: `SecretString`, `token_b64`, `pwd2`. */
 const forms = String.raw`(?: ?${anyOf(`value val string str text data binary bytes contents? json pem hex b base
   hash hashed plain plaintext raw encrypted encoded header confirm confirmation old new current list
-  确认 確認 值 明文 密文 哈希`)}| ?\d)*$`;
+  确认 確認 值 明文 密文 哈希 是 为 為`)}| ?\d)*$`;
 
 /** After `password`, these make it a fact about one: `password_policy`, `passwordExpiresAt`. */
 const facts =
@@ -14,10 +14,10 @@ const facts =
   enabled changed? updated? expir\\w* age at time date days url uri file path ref arn field label hint prompt status
   state source version algorithm method auth authentication less error message`);
 
-/** Before `token`, these make it a place in a list, a piece of text, or a coin. */
+/** Before `token`, these make it a place in a list, a piece of text, a coin, or a document's id. */
 const plainTokens = anyOf(`paging pagination next prev previous continuation continue cursor marker sync delta
   resume forward backward start starting idempotency lock version sequence chunk block max min num total per first last input output prompt completion
-  stop eos bos pad unk mask sell buy`);
+  stop eos bos pad unk mask sell buy doc document folder file node obj wiki spreadsheet`);
 
 /** Before `key`, or the plural `tokens`, these make it one that opens something. */
 const opening = anyOf(`priv auth refresh bearer session app application client account
@@ -44,6 +44,7 @@ const secretNames = new RegExp(
 const doubtfulNames: readonly (readonly [name: RegExp, value: RegExp])[] = [
   [/(?:^| )pin(?: code)?$/, /^\d{4,12}$/],
   [/(?:^| )secret id$/, /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/],
+  [/^(?:keys?|plaintext)$/, /^(?:[A-Za-z\d+/]{43}=|[A-Za-z\d+/]{86}==)$/],
   [/^(?:auth|pass)$/, /^(?=\D*\d)(?=\d*\D).{7}|^[\w+/]{16,}={0,2}$/],
 ];
 
@@ -57,8 +58,8 @@ export interface Name {
   readonly isId: boolean;
   /** It is itself a secret, as in a table of tokens. */
   readonly holdsSecret: boolean;
-  /** Its part in a pair such as `{ name: DB_PASSWORD, value: ... }`. */
-  readonly inPair?: 'name' | 'value';
+  /** If it is the value of a pair such as `{ name: DB_PASSWORD, value: ... }`, the plain names that the other may have. */
+  readonly pairedWith?: readonly string[];
 }
 
 const known = new Map<string, Name>();
@@ -95,8 +96,10 @@ function classify(name: string): Name {
       (doubtfulNames.find(([pattern]) => pattern.test(words))?.[1] ?? false),
     isId:
       /(?:(?:^| )(?:ids?|no|number|sn)|号|號)$/.test(words) && !/card|^cc |account|卡|账|帳|^n/.test(words),
-    holdsSecret: holdsSecret(name),
-    inPair: /value$|值$/.test(words) ? 'value' : /(?:name|key|名)$/.test(words) ? 'name' : undefined,
+    holdsSecret: name.length > 8 && secretsIn(name).length > 0,
+    pairedWith: /(?:value|值)$/.test(plain)
+      ? ['name', 'key', '名'].map((end) => plain.replace(/(?:value|值)$/, end))
+      : undefined,
   };
 }
 

@@ -23,7 +23,7 @@ const gap = raw`(?:\s|\\{1,4}[rn]){1,80}`;
 const marker = raw`[A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----`;
 const keyLine = raw`(?:[A-Za-z\d+/]|\\/){16,4096}={0,2}|(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.:/-]{1,80}`;
 
-const userOfUrl = raw`\\?/\\?/[^\s:/@[]{0,128}:(?!\d*[/?#"',])`;
+const userOfUrl = raw`\\?/\\?/[^\s:/@[]{0,128}:(?!\d*[/?"',])`;
 
 /** The only group of each is the secret. None takes more than the secret's own characters, so nothing hides behind one. */
 const inContext = new RegExp(
@@ -31,10 +31,13 @@ const inContext = new RegExp(
     raw`(-----BEGIN ${marker}(?:(?:${gap})?(?:${keyLine})){1,500}(?:(?:${gap}[A-Za-z\d+/=]{1,15}){0,2}(?:${gap})?-----END ${marker})?)`,
     // A URL's password. Digits before a path are a port, and only on the web is an @ common in a path.
     raw`:(?<!https?:)${userOfUrl}((?:(?!://)[^\s?"'<>]){1,256})@`,
-    raw`:${userOfUrl}([^\s@"'<>]{1,256}(?:@[^\s@/?#"'<>,;]{0,256}){0,8})@`,
+    raw`:${userOfUrl}(?!\d*#)([^\s@"'<>]{1,256}(?:@[^\s@/?#"'<>,;]{0,256}){0,8})@`,
     raw`://((?=[a-zA-Z]{0,64}\d)[\w-]{20,256})@`,
     raw`:([^\s:]{1,256})@tcp\(`,
     raw` (?:-u|--user) ?["']?[^\s:"']{1,128}:(?!\d+\b|[$\x60])([^\s"';|&]{1,256})`,
+    raw`\b(?:mysql|mariadb)\w{0,8}(?: [^\s;|&]{1,80}){0,12}? -p["']?([^\s"';|&]{1,256})`,
+    // A header's later cookies. Its first is found by the header's name.
+    raw`; [\w.-]{1,64}=(?<=\b[Cc]ookie: [^\n"']{1,400})([^\s;"']{1,4096})`,
     raw`\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{16,}=*)`,
     // Whoever has such an address may post to it, or fetch what it signs.
     raw`(?:hooks\.slack\.com/services/|/api/webhooks/\d+/|/bot/v2/hook/|/webhook/send\?key=|telegram\.org/bot)([\w/:-]{20,})`,
@@ -46,7 +49,11 @@ const inContext = new RegExp(
 // One expression for both takes twice as long.
 const shapes = [inContext, new RegExp(raw`(?:\b(?<!-)|\\[nrt]|%[\dA-F]{2})(${tokens.join('|')})`, 'g')];
 
-export const holdsSecret = (text: string): boolean => shapes.some((shape) => text.search(shape) >= 0);
+export function secretsIn(text: string): string[] {
+  const found: string[] = [];
+  hideShapes(text, (secret) => (found.push(secret), secret));
+  return found;
+}
 
 /** Hides what is a secret by its own look, wherever it stands. */
 export function hideShapes(text: string, hide: Hide): string {

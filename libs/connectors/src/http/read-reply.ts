@@ -119,7 +119,7 @@ async function decompress(
   let size = 0;
   try {
     for await (const chunk of stream.end(body.bytes) as AsyncIterable<Buffer>) {
-      await holding?.addOrWait(chunk.length, signal);
+      await holding?.addOrWait(chunk.length, signal, 'arrived');
       signal.throwIfAborted();
       chunks.push(chunk);
       size += chunk.length;

@@ -74,7 +74,8 @@ export function sendRequest(
           whole(true);
           return controller.abort(new Error('too long'));
         }
-        const room = holding?.addOrWait(chunk.length, signal);
+        const isShort = Number(head.headers['content-length']) <= limits.replyBytesMax / 2;
+        const room = holding?.addOrWait(chunk.length, signal, isShort ? 'short' : 'long');
         if (!room) return;
         controller.pause();
         void room.then(() => signal.aborted || controller.resume());

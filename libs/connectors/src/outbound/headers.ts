@@ -1,4 +1,4 @@
-import { holdsSecret, isSecretName } from '#arguments';
+import { isSecretName, secretsIn } from '#arguments';
 import { packageVersion } from '#platform';
 
 export type HeaderMap = Readonly<Record<string, string>>;
@@ -15,20 +15,16 @@ export const credentialsOf = (headers: HeaderMap): string[] =>
 /** The parts of a header that must not come back out. Hiding anything more would damage results. */
 function credentialsIn(name: string, value: string): string[] {
   const certain =
-    /authorization|token|secret|passw|signature|credential|api.?key/i.test(name) ||
-    isSecretName(name) ||
-    holdsSecret(value);
+    /authorization|token|secret|passw|signature|credential|api.?key/i.test(name) || isSecretName(name);
   // X-Routing-Key: warehouse is no secret, and neither is a cookie that names a language.
   const likely = (part: string): boolean =>
     /auth|key|session|cookie/i.test(name) && /\d|[a-z][A-Z]|.{20}/.test(part);
   const inner = /cookie/i.test(name)
     ? value.split(/; */).map((pair) => pair.replace(/^[^=]*=/, ''))
     : [value.replace(/^\S+ +/, '')];
+  const named = [value, ...inner].filter((part) => certain || likely(part));
   // As in DATABASE_URL, whatever it is called.
-  const [, inUrl = ''] = /:\/\/[^\s:/@]*:([^\s/]+)@/.exec(value) ?? [];
-  return [value, ...inner, inUrl].filter(
-    (part) => part.length >= 8 && (certain || likely(part) || part === inUrl),
-  );
+  return [...named, ...secretsIn(value)].filter((part) => part.length >= 8);
 }
 
 /** Seconds, or an HTTP date. */

@@ -212,7 +212,7 @@ export class Executor {
       if (exchange.kind === 'broken' && limit === 'children' && !exchange.sent)
         return { outcome: refused(busy(`The tool's server has no room for you: ${exchange.cause}`)) };
       const execution = judge(run, exchange);
-      if (execution.outage && !limit) health = 'failing';
+      if (execution.outage && !limit && !run.holding.starved) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';
       const outcome = sessionLost ? { ...execution.outcome, notice: sessionLostNotice } : execution.outcome;
       return extend(execution, { outcome, attempts });
@@ -235,7 +235,7 @@ function judge(run: Run, exchange: Exchange): Execution {
   const outage =
     exchange.kind === 'reply' ? (exchange.status ?? 200) >= 500 : !stopped || stopped === 'timeout';
   return {
-    outcome: judgeExchange(run.receipt.id, exchange, stopped, run.definitionNow()),
+    outcome: judgeExchange(run.receipt.id, exchange, stopped, run.definitionNow(), run.holding.starved),
     stopped,
     outage,
   };

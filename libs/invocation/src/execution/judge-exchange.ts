@@ -16,6 +16,8 @@ export function judgeExchange(
   exchange: Exchange,
   stopped: Stopped | undefined,
   definition: Definition,
+  /** The gateway had paused reading the reply. */
+  starved = false,
 ): Outcome {
   const isWrite = definition.effect === 'write';
   const ended = (
@@ -38,8 +40,11 @@ export function judgeExchange(
         ? ended(status, 'interrupted', 'The call was cancelled after it was sent.')
         : { status: 'cancelled' };
     }
+    const late = starved
+      ? 'The tool began to answer, but the gateway had no memory free to read all of it'
+      : 'The tool did not answer';
     if (stopped === 'timeout')
-      return ended(status, 'timeout', `The tool did not answer within ${definition.timeoutMs} ms.${advice}`);
+      return ended(status, 'timeout', `${late} within ${definition.timeoutMs} ms.${advice}`);
     if (status === 'unknown')
       return ended(status, 'interrupted', `The call was sent, but no usable answer came: ${cause}.`);
     return ended(
