@@ -34,7 +34,56 @@ describe('oneOf', () => {
   const tagged = (kind: string, name: string) =>
     objectOf({ kind: { enum: [kind] }, [name]: number }, ['kind']);
 
+  const under = (schema: object) => objectOf({ refund: schema }, ['refund']);
+  const listOf = (items: object) => ({ type: 'array', items });
+  const unfit = { amount: 1, percent: '100%' };
+
   test.each([
+    [
+      'a value that the other branch refuses',
+      { oneOf: [only('amount'), objectOf({ percent: { ...number, maximum: 100 } }, ['percent'])] },
+      [amount, percent],
+      [unfit, { amount: 1, percent: '100' }, { amount: 1, percent: 1000 }],
+    ],
+    [
+      'names further down',
+      { oneOf: [under(only('amount')), under(only('percent'))] },
+      [{ refund: amount }, { refund: percent }],
+      [{ refund: both }, { refund: unfit }],
+    ],
+    [
+      'names in items',
+      { oneOf: [listOf(only('amount')), listOf(only('percent'))] },
+      [[amount], [percent], []],
+      [[both], [amount, unfit]],
+    ],
+    [
+      'names that the parent declares too',
+      {
+        ...objectOf({ amount: number, percent: number, note: text }),
+        oneOf: [objectOf({ amount: number }), objectOf({ percent: number })],
+      },
+      [{ ...amount, note: 'a' }, percent],
+      [both],
+    ],
+    [
+      'a branch that names nothing',
+      { oneOf: [only('amount'), only('percent'), { type: 'object' }] },
+      [amount, percent, { other: 1 }],
+      [both, unfit],
+    ],
+    [
+      'a branch that is a union',
+      { oneOf: [{ oneOf: [only('amount'), only('cents')] }, only('percent')] },
+      [amount, { cents: 1 }, percent],
+      [both, unfit],
+    ],
+    [
+      'names in a recursive schema',
+      { oneOf: ['amount', 'percent'].map((name) => objectOf({ [name]: number, next: ref('Body') })) },
+      [{ ...amount, next: percent }],
+      [{ next: { next: both } }],
+    ],
     ['required names', { oneOf: [only('amount'), only('percent')] }, [amount, percent], [both, {}]],
     [
       'required names alone',
@@ -140,12 +189,37 @@ describe('readOnly', () => {
       'that a shared part requires',
       { allOf: [ref('Named'), user(ref('Flag')), { properties: { other: ref('Named') } }] },
     ],
+    ['in one branch of an anyOf', { anyOf: [ref('User'), objectOf({ team: text })] }],
+    ['in one branch of a oneOf', { required: ['is_admin'], oneOf: [ref('User'), { required: ['name'] }] }],
+    ['in a branch of a branch', { anyOf: [{ anyOf: [ref('User'), text] }, { type: 'object' }] }],
     ['in every branch', { required: ['is_admin'], anyOf: [ref('User'), user(ref('Flag'))] }],
   ])('a property %s is refused at any depth', async (_, schema) => {
     const tool = await taking(objectOf({ one: schema, many: { type: 'array', items: schema } }), schemas);
     const placed = (value: object) => [{ one: value }, { many: [value] }];
     const bad = [{ is_admin: true }, { IS_ADMIN: true }].flatMap((flag) => placed({ name: 'a', ...flag }));
     expect(await passed(tool, [...bad, ...placed({ name: 'a' })])).toEqual(placed({ name: 'a' }));
+  });
+
+  test('another branch does not let it through further down', async () => {
+    const other = objectOf({ team: text }, ['team']);
+    const tool = await taking(
+      { oneOf: [objectOf({ users: { type: 'array', items: ref('User') } }), other] },
+      schemas,
+    );
+    const either = await taking({ anyOf: [ref('User'), other] }, schemas);
+    const flag = { is_admin: true };
+    const good = { team: 'x', boss: { name: 'a' } };
+    expect(await passed(tool, [{ team: 'x', users: [flag] }, { users: [{}] }])).toEqual([{ users: [{}] }]);
+    expect(
+      await passed(either, [{ team: 'x', ...flag }, { team: 'x', boss: { boss: { boss: flag } } }, good]),
+    ).toEqual([good]);
+  });
+
+  test('a branch that declares it as writable takes it', async () => {
+    const body = { name: 'a', is_admin: true };
+    expect(await passed(await taking({ anyOf: [ref('User'), ref('Named')] }, schemas), [body])).toEqual([
+      body,
+    ]);
   });
 
   test('it is offered on no protocol, and its refusal says what to do', async () => {

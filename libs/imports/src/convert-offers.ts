@@ -16,6 +16,7 @@ import {
 } from '#kernel';
 import { defineTool } from '#registry';
 import { Unimportable, type Offer, type Offered } from './offer.js';
+import { guardReadOnly } from './openapi/guard-read-only.js';
 import { settleUnions } from './openapi/settle-unions.js';
 import { readIntOrString } from './schema/read-int-or-string.js';
 
@@ -61,7 +62,10 @@ export async function convertOffers(offers: readonly Offer[]): Promise<Result<Co
         readIntOrString(offered.parameters);
         loosenSchema(offered.parameters, (path, message) => notes.add(`${formatPath(path)} ${message}`));
         // Last, since loosening can make branches overlap.
-        if (offered.http) settleUnions(offered.parameters);
+        if (offered.http) {
+          guardReadOnly(offered.parameters);
+          settleUnions(offered.parameters);
+        }
       }
       converted.offered.set(source, checked(offered));
       converted.warnings.push(...[...notes].slice(0, 10).map((message) => ({ path: source, message })));

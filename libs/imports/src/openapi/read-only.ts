@@ -5,18 +5,22 @@ import type { OpenApiDocument } from './document.js';
 const alternativesOf = ({ oneOf = [], anyOf = [] }: JsonObject): Json[] =>
   [oneOf, anyOf].flat().filter((branch) => !isNullBranch(branch));
 
-/** The properties that the server sets, and that a request must not have. */
+/** The properties that the server sets, and that a request must not have. One that a branch lets callers write is not among them. */
 export function readOnlyNames(document: OpenApiDocument, node: JsonObject): string[] {
-  const namesIn = (schema: Json): string[] =>
-    document
-      .partsOf(schema)
-      .flatMap(({ properties }) => Object.entries(objectIn(properties)))
-      .flatMap(([name, property]) => (isReadOnly(document, property) ? name : []));
-  const inEveryBranch = document.partsOf(node).flatMap((part) => {
-    const [first = [], ...others] = alternativesOf(part).map(namesIn);
-    return first.filter((name) => others.every((names) => names.includes(name)));
+  const propertiesIn = (parts: JsonObject[]): [string, Json][] =>
+    parts.flatMap(({ properties }) => Object.entries(objectIn(properties)));
+  const namesIn = (parts: JsonObject[]): string[] =>
+    propertiesIn(parts).flatMap(([name, property]) => (isReadOnly(document, property) ? name : []));
+  const own = document.partsOf(node);
+  const branches = document
+    .familyOf(node)
+    .flatMap(alternativesOf)
+    .map((branch) => document.partsOf(branch));
+  const writable = branches.flatMap((parts) => {
+    const readOnly = namesIn(parts);
+    return propertiesIn(parts).flatMap(([name]) => (readOnly.includes(name) ? [] : name));
   });
-  return [...namesIn(node), ...inEveryBranch];
+  return [...namesIn(own), ...branches.flatMap(namesIn).filter((name) => !writable.includes(name))];
 }
 
 export function isReadOnly(document: OpenApiDocument, property: Json): boolean {

@@ -16,6 +16,14 @@ export const unionKeywords = ['anyOf', 'oneOf'];
 /** These say where a schema is written, and nothing about a value. */
 export const layoutKeywords = new Set(['$defs', 'definitions', '$id', 'id', '$anchor', '$ref']);
 
+const memberKeyword = /^(properties|patternProperties|additionalProperties|prefixItems|items)$/;
+
+/** A schema that has only `schema`, in the slot that the steps name. */
+export function placedAt([keyword = '', step]: Path, schema: JsonObject): JsonObject {
+  if (typeof step === 'number') return { [keyword]: [...Array.from({ length: step }, () => true), schema] };
+  return { [keyword]: step === undefined ? schema : { [step]: schema } };
+}
+
 export const isNullBranch = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
 
 /** What a schema says of one value, the same whether it is written inline, behind `$ref` or in parts of an `allOf`. */
@@ -70,6 +78,24 @@ export class Outline {
 
   get branches(): Outline[] {
     return this.slots.filter(({ isBranch }) => isBranch).map((slot) => this.below(slot));
+  }
+
+  /** Itself, and its branches at any depth. */
+  get family(): Outline[] {
+    const family = new Set<Outline>([this]);
+    for (const { branches } of family) for (const branch of branches) family.add(branch);
+    return [...family];
+  }
+
+  /** Its properties and items, each with the schemas that the whole family has for it. */
+  get members(): Map<string, Pick<Slot, 'steps' | 'schemas'>> {
+    const members: Outline['members'] = new Map();
+    for (const { steps, schemas } of this.family.flatMap(({ slots }) => slots)) {
+      const key = canonicalJson(steps);
+      if (memberKeyword.test(String(steps[0])))
+        members.set(key, { steps, schemas: [...(members.get(key)?.schemas ?? []), ...schemas] });
+    }
+    return members;
   }
 
   get required(): string[] {
