@@ -150,6 +150,56 @@ describe('an edit that cannot be carried over', () => {
     await expectProtected(name, (value) => ({ body: { payment: value } }));
   });
 
+  const bare = documentOf({ card: { type: 'object' } });
+  const lostIn = async (name: string) => (await exported(name)).lostEdits?.map(({ message }) => message);
+
+  test('comes back with its argument', async () => {
+    const { name, run } = await editedTool();
+    await run(bare);
+    expect(await lostIn(name)).toHaveLength(2);
+    await run(documentOf({ card }));
+    expect((await release(name, 4)).status).toBe(200);
+    await expectProtected(name, (value) => ({ body: { card: value } }));
+    expect((await run(documentOf({ card }))).changes).toEqual([]);
+  });
+
+  test('stays lost until each edit holds again', async () => {
+    const { name, run } = await editedTool();
+    await run(bare);
+    const tool = await exported(name);
+    const lostWith = async (properties: object) => {
+      const parameters = objectOf({ body: { ...objectOf(properties), description: '付款' } });
+      await world.owner.apply({ tools: [{ ...tool, lostEdits: undefined, parameters }] });
+      return lostIn(name);
+    };
+    const [digits, small] = [
+      { ...text, writeOnly: true },
+      { ...number, maximum: 50 },
+    ];
+    const all = ['writeOnly: true', 'maximum: 100'];
+    for (const spare of [card, objectOf({ digits, amount: small })])
+      expect(await lostWith({ card: { type: 'object' }, spare })).toEqual(all);
+    expect(await lostWith({ card, spare: objectOf({ digits, amount: small }) })).toEqual(all);
+    expect(await lostWith({ spare: objectOf({ digits, amount: small }) })).toEqual(all);
+    for (const amount of [{ ...number, maximum: 101 }, { ...text, maximum: 100 }, { anyOf: [small, number] }])
+      expect(await lostWith({ card: objectOf({ digits, amount }) })).toEqual(['maximum: 100']);
+    const limited = objectOf({ digits, amount: small });
+    expect(await lostWith({ card: { anyOf: [limited, { type: 'object' }] } })).toEqual(['maximum: 100']);
+    expect(await lostWith({ card: limited })).toBeUndefined();
+  });
+
+  test('is in an export, and blocks the tool wherever that is applied', async () => {
+    const { name, run } = await editedTool();
+    await run(bare);
+    const tool = await exported(name);
+    expect((await world.owner.apply({ tools: [tool] })).changes).toEqual([]);
+    const copy = { ...tool, name: `copy_of_${name}` };
+    expect((await world.owner.post('/api/apply', { tools: [{ ...copy, release: 'now' }] })).status).toBe(400);
+    await world.owner.apply({ tools: [{ ...copy, release: undefined }] });
+    expect((await world.owner.get(`/api/tools/${copy.name}`)).body.stable).toBeNull();
+    expect((await release(copy.name, 1)).body.error.message).toContain('body.card.digits (writeOnly: true)');
+  });
+
   test('can be given up, on the record', async () => {
     const { name, run } = await editedTool();
     await run(documentOf({ payment: card }));
@@ -185,13 +235,15 @@ describeInBrowser('the console', () => {
   const browser = useBrowser();
 
   test.each([
-    ['en-US', ['Mask lost', 'Loosened', /v4 cannot be released/], 'Give them up'],
-    ['zh-CN', ['不再脱敏', '限制放宽', /v4 无法发布/], '放弃这些修改'],
-  ])('in %s shows both, and can give the edits up', async (locale, texts, giveUp) => {
+    ['en-US', ['Mask lost', 'Loosened', /v4 cannot be released/], 'Give them up', 'Trial'],
+    ['zh-CN', ['不再脱敏', '限制放宽', /v4 无法发布/], '放弃这些修改', '试运行'],
+  ])('in %s shows both, and can give the edits up', async (locale, texts, giveUp, trial) => {
     const name = await loosenedTool();
     const page = await browser.signIn(world.owner, `/tools/${name}/versions`, { locale });
     for (const shown of texts) await sees(page, shown);
     expect(await seriousViolations(page)).toEqual([]);
+    expect(await page.getByRole('button', { name: trial, disabled: true }).count()).toBe(2);
+    expect(await page.getByRole('link', { name: trial }).count()).toBe(0);
     await click(page, giveUp);
     await confirm(page, giveUp);
     await page.getByText(texts[2]).waitFor({ state: 'detached' });

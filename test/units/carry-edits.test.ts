@@ -102,7 +102,8 @@ describe('however the source lays out its schemas', () => {
           layOut(inside({ number: { ...text, writeOnly: true } }), roller(one)),
           layOut(inside({ pan: text }), roller(other)),
         );
-        expect(lost).toEqual([{ path: 'parameters.card.number', message: 'writeOnly: true' }]);
+        const setting = { at: ['card', 'number'], keyword: 'writeOnly', value: true, types: ['string'] };
+        expect(lost).toEqual([{ path: 'parameters.card.number', message: 'writeOnly: true', setting }]);
       }),
       50,
     );
@@ -158,7 +159,7 @@ test.each([
   ['a pattern that both changed', { pattern: 'a' }, { pattern: 'b' }, { pattern: 'c' }, 'pattern: "b"'],
   ['values that are all gone', { enum: [1, 2] }, { enum: [1] }, { enum: [2, 3] }, 'enum: [1]'],
 ])('it reports %s', (_, old, own, fresh, message) => {
-  expect(carry(object({ a: old }), object({ a: own }), object({ a: fresh })).lost).toEqual([
+  expect(carry(object({ a: old }), object({ a: own }), object({ a: fresh })).lost).toMatchObject([
     { path: 'parameters.a', message },
   ]);
 });

@@ -13,7 +13,7 @@ import { changeSchema, decidingRuleSchema, reasonSchema, repairSchema } from './
 import { decisionSchema } from './insight.js';
 import { armSchema, rolloutViewSchema } from './rollout.js';
 import { instant } from './times.js';
-import { definitionSchema, effectSchema, toolSettingsSchema } from './tool.js';
+import { definitionSchema, effectSchema, lostEditSchema, toolSettingsSchema } from './tool.js';
 
 export const noFields = z.strictObject({});
 
@@ -64,7 +64,7 @@ const versionViewSchema = definitionSchema.extend({
     .optional()
     .describe("Set where the effect follows an MCP server's hints, and not an admin."),
   lostEdits: z
-    .array(problemSchema)
+    .array(lostEditSchema)
     .optional()
     .describe('Edits that an import could not carry over. They block the release.'),
 });

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { changeReportSchema } from './admin-api.js';
-import { groupSchema, jsonObject, listOf, problemSchema, queryFlag, shortText } from './parts.js';
+import { groupSchema, jsonObject, listOf, queryFlag, shortText } from './parts.js';
+import { lostEditSchema } from './tool.js';
 
 const some = listOf(shortText, limits.longListItemsMax).optional();
 
@@ -31,7 +32,7 @@ export const importReportSchema = changeReportSchema.extend({
       name: z.string(),
       source: z.string(),
       state: z.enum(['new', 'changed', 'unchanged']),
-      lostEdits: z.array(problemSchema).optional().describe('Edits that this import could not carry over.'),
+      lostEdits: z.array(lostEditSchema).optional().describe('Edits that this import could not carry over.'),
     }),
   ),
   skipped: z.array(z.object({ source: z.string(), reason: z.string() })),

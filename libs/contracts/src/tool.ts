@@ -8,6 +8,7 @@ import {
   listOf,
   nameSchema,
   periodSeconds,
+  problemSchema,
   rateLimitSchema,
   shortText,
 } from './parts.js';
@@ -98,6 +99,19 @@ const release = z
   })
   .meta({ description: 'now, hold or a rollout plan, for a version that this apply creates.' });
 
+export const lostEditSchema = problemSchema.extend({
+  setting: z
+    .object({
+      at: z.array(z.union([z.string(), z.int().min(0)])).max(limits.documentDepthMax),
+      keyword: z.string(),
+      value: jsonValue,
+      types: z.array(z.string()).optional(),
+    })
+    .optional()
+    .describe('For an edit that set a keyword: the path of its argument, and the types that this had.'),
+});
+export type LostEdit = z.output<typeof lostEditSchema>;
+
 export const toolEntrySchema = z
   .strictObject({
     name: nameSchema,
@@ -109,6 +123,10 @@ export const toolEntrySchema = z
       .describe(
         "The effect that an import gave an MCP tool. An effect that equals it is the server's claim, and any other is yours.",
       ),
+    lostEdits: z
+      .array(lostEditSchema)
+      .optional()
+      .describe('Edits that an import could not carry over. They block the release.'),
     release: release.optional(),
   })
   .refine(

@@ -1,9 +1,9 @@
 import type { ToolEntry } from '#contracts';
 import { Findings, objectIn, type JsonObject } from '#kernel';
-import { defineTool, type ImportedEntry } from '#registry';
+import { defineTool } from '#registry';
 import { digestsOf, offeredFields } from './memory.js';
 import type { Offered } from './offer.js';
-import { carryEdits } from './schema/carry-edits.js';
+import { carryEdits, restoreEdits } from './schema/carry-edits.js';
 
 /** What the source said of a tool the last time, as far as that is known. */
 export interface Earlier {
@@ -11,12 +11,11 @@ export interface Earlier {
   readonly parameters: () => Promise<JsonObject | undefined>;
 }
 
-/** Takes only the fields that the source has changed, so that an admin's own wording and policies stay. */
-export async function mergeOffered(
-  old: ToolEntry,
-  offered: Offered,
-  earlier: Earlier,
-): Promise<ImportedEntry> {
+/**
+ * Takes only the fields that the source has changed, so that an admin's own wording and policies stay.
+ * Its `lostEdits` are those that this merge lost.
+ */
+export async function mergeOffered(old: ToolEntry, offered: Offered, earlier: Earlier): Promise<ToolEntry> {
   const digests = digestsOf(offered);
   const changed = offeredFields.filter((field, index) => {
     if (field === 'effect' && (!earlier.digests || (old.mcp && !old.importedEffect))) return false;
@@ -29,11 +28,12 @@ export async function mergeOffered(
   if (!changed.includes('parameters'))
     return { ...withParameters(entry, old, old.parameters ?? {}), lostEdits: [] };
 
+  const fits = (parameters: JsonObject): boolean => isSound(withParameters(entry, old, parameters));
   const { schema, lost } = carryEdits(
     { base: await earlier.parameters(), edited: old.parameters ?? {}, offered: offered.parameters },
-    (parameters) => isSound(withParameters(entry, old, parameters)),
+    fits,
   );
-  return { ...withParameters(entry, old, schema), lostEdits: lost };
+  return { ...withParameters(entry, old, restoreEdits(schema, old.lostEdits ?? [], fits)), lostEdits: lost };
 }
 
 /** An argument that an admin added keeps its place in the request. */

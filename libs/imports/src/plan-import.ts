@@ -1,6 +1,5 @@
 import type { ImportReport, ImportRequest, ToolEntry } from '#contracts';
 import { canonicalJson, ok, paced, type JsonObject, type Problem, type Result } from '#kernel';
-import type { ImportedEntry } from '#registry';
 import { convertOffers, includedBy } from './convert-offers.js';
 import { digestsOf, sourceOf, type Memory, type Remembered } from './memory.js';
 import { mergeOffered } from './merge-offered.js';
@@ -22,7 +21,7 @@ export interface Situation {
 }
 
 export interface Plan extends Pick<ImportReport, 'tools' | 'skipped' | 'vanished'> {
-  readonly entries: ImportedEntry[];
+  readonly entries: ToolEntry[];
   readonly warnings: Problem[];
   /** Of each tool whose source has become something that cannot be imported. */
   readonly outdated: string[];
@@ -72,14 +71,14 @@ export async function planImport({
   const converted = await convertOffers(offers.filter(({ source }) => wantedSources.has(source)));
   if (!converted.ok) return converted;
 
-  const plan = { entries: [] as ImportedEntry[], tools: [] as Plan['tools'] };
+  const plan = { entries: [] as ToolEntry[], tools: [] as Plan['tools'] };
   for await (const [name, source] of paced(wanted)) {
     const offered = converted.value.offered.get(source);
     if (!offered) continue;
     const old = byName.get(name);
     const digests = digestsOf(offered);
     const last = remembered.get(name);
-    const { lostEdits, ...entry }: ImportedEntry = old
+    const { lostEdits, ...entry }: ToolEntry = old
       ? await mergeOffered(old, offered, {
           digests: last?.digests ?? (request ? undefined : digests),
           parameters: async () => last && parametersOf(last),
@@ -96,7 +95,7 @@ export async function planImport({
     if (old && request?.group) entry.group = request.group;
     const lost = lostEdits?.length ? lostEdits : undefined;
     const state = old
-      ? canonicalJson(entry) === canonicalJson(old) && !lost
+      ? canonicalJson({ ...entry, lostEdits: old.lostEdits }) === canonicalJson(old) && !lost
         ? 'unchanged'
         : 'changed'
       : 'new';

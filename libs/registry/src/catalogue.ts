@@ -1,5 +1,5 @@
-import type { Definition, ToolSettings, VersionState } from '#contracts';
-import { readStored, type Problem } from '#kernel';
+import type { Definition, LostEdit, ToolSettings, VersionState } from '#contracts';
+import { readStored } from '#kernel';
 import type { Db } from '#platform';
 
 export interface VersionHead {
@@ -14,7 +14,7 @@ export interface VersionHead {
   /** Its effect follows an MCP server's hints, and not an admin. */
   readonly importedEffect: boolean | null;
   /** Edits that an import could not carry over. They block the release. */
-  readonly lostEdits?: Problem[];
+  readonly lostEdits?: LostEdit[];
 }
 
 export interface ToolHead {
@@ -40,8 +40,8 @@ export const currentVersions = (tool: ToolHead): VersionHead[] =>
     ...new Set([stableOf(tool), tool.versions.find(({ state }) => state === 'candidate'), newestOf(tool)]),
   ].filter((version) => version !== undefined);
 
-export const lostEditsOf = ({ lostEdits }: { lostEdits: string | null }): Problem[] | undefined =>
-  lostEdits === null ? undefined : readStored<Problem[]>(lostEdits);
+export const lostEditsOf = ({ lostEdits }: { lostEdits: string | null }): LostEdit[] | undefined =>
+  lostEdits === null ? undefined : readStored<LostEdit[]>(lostEdits);
 
 export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
   const rows = await db.tool.findMany({ where: { name } });

@@ -1,12 +1,9 @@
 import { Parameters, tidySchema } from '#arguments';
 import { builtins, faultInTemplate, placeholdersOf } from '#connectors';
 import { toolSettingsSchema, type Definition, type ToolEntry, type ToolSettings } from '#contracts';
-import { jsonBytes, limits, type Findings, type Path, type Problem } from '#kernel';
+import { jsonBytes, limits, type Findings, type Path } from '#kernel';
 import { adviseOnTool } from './advise-on-tool.js';
 import { checkSteps } from './workflows/check-steps.js';
-
-/** Only an import sets `lostEdits`, and then also where it lost none. */
-export type ImportedEntry = ToolEntry & { readonly lostEdits?: Problem[] };
 
 /** A manifest's tool, checked and with its defaults filled in. */
 export interface DefinedTool {
@@ -16,10 +13,10 @@ export interface DefinedTool {
   readonly definition: Definition;
   readonly release: ToolEntry['release'];
   readonly importedEffect: ToolEntry['importedEffect'];
-  readonly lostEdits: ImportedEntry['lostEdits'];
+  readonly lostEdits: ToolEntry['lostEdits'];
 }
 
-export function defineTool(entry: ImportedEntry, at: Path, findings: Findings): DefinedTool {
+export function defineTool(entry: ToolEntry, at: Path, findings: Findings): DefinedTool {
   const builtin = entry.builtin && builtins[entry.builtin];
   const problemsBefore = findings.problems.length;
   const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import type { Definition } from '#contracts';
-import { canonicalJson, paced, type Findings, type Problem } from '#kernel';
+import type { Definition, LostEdit } from '#contracts';
+import { canonicalJson, paced, type Findings } from '#kernel';
 import type { Db } from '#platform';
 import { loadDefinitions, newestOf, type Catalogue, type ToolHead, type VersionHead } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
 import { asWrite, loadDistrust } from './imported-effects.js';
+import { stillLost } from './still-lost.js';
 
 /** A version that an apply is about to add. */
 export interface Draft extends Pick<VersionHead, 'digest' | 'importedEffect' | 'lostEdits'> {
@@ -53,15 +54,10 @@ export async function draftVersions(
     // An export shows a distrusted version as a write, and applying an export changes nothing.
     const isSame =
       newest?.digest === digest || (distrusted && before && digestOf(asWrite(before)) === digest);
-    if (isSame && importedEffect === (head?.importedEffect ?? false) && !tool.lostEdits?.length) continue;
-    drafts.set(tool.name, {
-      tool,
-      digest,
-      old,
-      before,
-      importedEffect,
-      lostEdits: lostEditsOf(tool, newest),
-    });
+    const lostEdits = lostEditsOf(tool, newest);
+    const losesMore = (lostEdits?.length ?? 0) > (head?.lostEdits?.length ?? 0);
+    if (isSame && importedEffect === (head?.importedEffect ?? false) && !losesMore) continue;
+    drafts.set(tool.name, { tool, digest, old, before, importedEffect, lostEdits });
   }
   return drafts;
 }
@@ -73,13 +69,12 @@ function hasImportedEffect({ definition, importedEffect }: DefinedTool, newest: 
   return definition.effect === (importedEffect ?? inherited);
 }
 
-/** Edits stay lost through later imports, and until an admin changes the parameters. */
+/** Edits stay lost through later imports and applies, until they are made again. */
 function lostEditsOf(
-  { definition, lostEdits }: DefinedTool,
+  { definition, lostEdits = [] }: DefinedTool,
   newest: Newest | undefined,
-): Problem[] | undefined {
-  const staysLost =
-    lostEdits ?? canonicalJson(definition.parameters) === canonicalJson(newest?.definition.parameters);
-  const all = [...((staysLost && newest?.lostEdits) || []), ...(lostEdits ?? [])];
-  return all.length > 0 ? all : undefined;
+): LostEdit[] | undefined {
+  const all = [...(newest?.lostEdits ?? []), ...lostEdits];
+  const lost = all.length > 0 ? stillLost(all, definition.parameters, newest?.definition.parameters) : [];
+  return lost.length > 0 ? lost : undefined;
 }

@@ -19,6 +19,6 @@ export function explainLostEdits(tool: string, version: number, lostEdits: reado
   if (lostEdits.length > shown.length) shown.push(`and ${lostEdits.length - shown.length} more`);
   return (
     `Version ${version} of ${tool} cannot be released, since an import could not carry over these edits: ${shown.join('; ')}. ` +
-    `Apply the tool with the edits made in its new parameters, or give them up with: toolgate drop-edits ${tool} ${version}`
+    `Apply the tool with the edits made in its new parameters. For those that are then still listed, or to give them up, run: toolgate drop-edits ${tool} ${version}`
   );
 }

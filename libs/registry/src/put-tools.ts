@@ -41,8 +41,8 @@ export async function putTools(
       edit.changes.push({ kind: 'tool', name, action: 'updated', before: old.settings, after: settings });
       touched.set(name, settings);
     }
-    if (newest && lostEdits && isToServe)
-      findings.refuse([...tool.at, 'release'], explainLostEdits(name, newest.version, lostEdits));
+    if (lostEdits && isToServe)
+      findings.refuse([...tool.at, 'release'], explainLostEdits(name, newest?.version ?? 1, lostEdits));
     if (draft) touched.set(name, settings);
     else if (newest && isToServe && newest.state !== 'stable' && newest.state !== 'candidate') {
       findings.warn(
@@ -62,7 +62,7 @@ async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> 
   for await (const { tool, digest, old, before, importedEffect, lostEdits } of paced(drafts)) {
     const { name, definition } = tool;
     const version = (old?.versions.at(-1)?.version ?? 0) + 1;
-    const released = (tool.release ?? (before ? 'hold' : 'now')) === 'now';
+    const released = (tool.release ?? (before || lostEdits ? 'hold' : 'now')) === 'now';
     const stable = old && stableOf(old);
     rows.push({
       tool: name,

@@ -149,6 +149,7 @@ export async function exportTools(
         name: head.tool,
         ...head.settings,
         ...servedOf(head),
+        lostEdits: head.lostEdits,
         release: head.state === 'stable' ? undefined : 'hold',
       }))
   );

@@ -1,16 +1,8 @@
 import { lowerBounds, nodesOf, takesNothing, upperBounds } from '#arguments';
-import {
-  canonicalJson,
-  cloneObject,
-  limits,
-  objectIn,
-  problemAt,
-  type JsonObject,
-  type Path,
-  type Problem,
-} from '#kernel';
+import type { LostEdit } from '#contracts';
+import { canonicalJson, cloneObject, limits, objectIn, problemAt, type JsonObject, type Path } from '#kernel';
 import { describeAllEdits, findEdits, type Described, type Edits } from './find-edits.js';
-import { Outlines, type Outline } from './outline.js';
+import { Outlines, placedAt, type Outline } from './outline.js';
 import { PlacePatcher } from './patch-place.js';
 import { writePatched } from './write-patched.js';
 
@@ -26,7 +18,7 @@ export interface Schemas {
 export interface Carried {
   readonly schema: JsonObject;
   /** Each edit that the schema lacks, at its argument's path. */
-  readonly lost: Problem[];
+  readonly lost: LostEdit[];
 }
 
 /** Two recursive schemas can pair up in very many ways. */
@@ -57,6 +49,32 @@ export function carryEdits(
   if (!places[0] || !places.some(({ changed }) => changed)) return untouched(lost);
   const schema = writePatched(outlines, places[0].patches);
   return isSound(schema) ? { schema, lost: asProblems(lost) } : untouched(allEdits());
+}
+
+/** Makes the edits that an earlier import lost, where their arguments are back. */
+export function restoreEdits(
+  schema: JsonObject,
+  lost: readonly LostEdit[],
+  isSound: (schema: JsonObject) => boolean,
+): JsonObject {
+  return lost.reduce((offered, { setting }) => {
+    if (!setting) return offered;
+    const { at, keyword, value, types } = setting;
+    const around = (argument: JsonObject): JsonObject =>
+      at.reduceRight<JsonObject>(
+        (inner, step) =>
+          placedAt(
+            typeof step === 'number'
+              ? ['items']
+              : step === '*'
+                ? ['additionalProperties']
+                : ['properties', step],
+            inner,
+          ),
+        { ...(types && { type: types }), ...argument },
+      );
+    return carryEdits({ base: around({}), edited: around({ [keyword]: value }), offered }, isSound).schema;
+  }, schema);
 }
 
 /** The root's comes first. Undefined where there are too many. */
@@ -96,5 +114,5 @@ function withoutLimits(schema: JsonObject): JsonObject {
   return copy;
 }
 
-const asProblems = (lost: readonly Described[]): Problem[] =>
-  lost.map(([path, edit]) => problemAt(['parameters', ...path], edit));
+const asProblems = (lost: readonly Described[]): LostEdit[] =>
+  lost.map(([path, edit, setting]) => ({ ...problemAt(['parameters', ...path], edit), setting }));

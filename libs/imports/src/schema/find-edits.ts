@@ -1,3 +1,4 @@
+import type { LostEdit } from '#contracts';
 import { canonicalJson, shorten, writeJson, type Json, type Path } from '#kernel';
 import type { Outline, Slot } from './outline.js';
 import { pairSlots } from './pair-slots.js';
@@ -76,11 +77,13 @@ export function pathBelow(path: Path, { steps: [keyword, step] }: Slot): Path {
   return keyword === 'additionalProperties' || keyword === 'patternProperties' ? [...path, '*'] : path;
 }
 
-export type Described = readonly [path: Path, edit: string];
+export type Described = readonly [path: Path, edit: string, setting?: LostEdit['setting']];
 
-export function describeKeyword({ edited }: Edits, keyword: string): string {
-  const [value] = edited.valuesOf(keyword);
-  return value === undefined ? `no ${keyword}` : `${keyword}: ${shorten(writeJson(value), 100)}`;
+export function describeKeyword({ edited }: Edits, keyword: string, path: Path): Described {
+  const [value, ...others] = edited.valuesOf(keyword);
+  if (value === undefined) return [path, `no ${keyword}`];
+  const setting = others.length === 0 ? { at: [...path], keyword, value, types: edited.types } : undefined;
+  return [path, `${keyword}: ${shorten(writeJson(value), 100)}`, setting];
 }
 
 export function describeSwap({ before, after }: Edits['swaps'][number], path: Path): Described[] {
@@ -100,7 +103,7 @@ export const describeUnion = ({ edited }: Edits): string => (isExclusive(edited)
 
 /** Those at this place, and none below it. */
 export const describeEdits = (edits: Edits, path: Path): Described[] => [
-  ...edits.keywords.map((keyword): Described => [path, describeKeyword(edits, keyword)]),
+  ...edits.keywords.map((keyword) => describeKeyword(edits, keyword, path)),
   ...edits.nowRequired.map((name): Described => [[...path, name], 'required']),
   ...edits.nowOptional.map((name): Described => [[...path, name], 'optional']),
   ...edits.swaps.flatMap((swap) => describeSwap(swap, path)),

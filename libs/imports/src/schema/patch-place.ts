@@ -62,7 +62,7 @@ export class PlacePatcher {
 
   private carryKeyword(keyword: string): void {
     const values = mergeKeyword(keyword, this.edits, this.offered);
-    if (!values) this.lost.push([this.path, describeKeyword(this.edits, keyword)]);
+    if (!values) this.lost.push(describeKeyword(this.edits, keyword, this.path));
     if (!values || sameValues(values, this.offered.valuesOf(keyword))) return;
     const holders = this.offered.parts.filter((part) => part[keyword] !== undefined);
     const [holder = this.home] = holders;

@@ -36,7 +36,9 @@ export function CallTool(): ReactNode {
   const offered = mine.data?.find((tool) => tool.name === name);
   const view = useGet<ToolView>(may('change') && (offered ?? trial) ? `/api${toolPath(name)}` : false).data;
   const held =
-    view?.versions.filter(({ state }) => ['held', 'candidate', 'rolled_back'].includes(state)) ?? [];
+    view?.versions.filter(
+      ({ state, lostEdits }) => ['held', 'candidate', 'rolled_back'].includes(state) && !lostEdits,
+    ) ?? [];
   const tried = held.find(({ version }) => String(version) === trial);
   const chosen = trial ? tried : offered;
   return (

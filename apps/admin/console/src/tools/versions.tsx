@@ -106,7 +106,11 @@ function Moves({
     <div className="row end">
       {nextStates.includes('candidate') && (
         <>
-          <Button needs="change" href={withQuery('/playground/call', { tool: tool.name, trial: version })}>
+          <Button
+            needs="change"
+            locked={locked}
+            href={withQuery('/playground/call', { tool: tool.name, trial: version })}
+          >
             {t('Trial')}
           </Button>
           <Button needs="change" locked={locked} href={withQuery(`${path}/rollout`, { version })}>
