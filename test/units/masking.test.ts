@@ -81,6 +81,9 @@ const texts = [
   "ALTER USER ann PASSWORD '«open sesame»'",
   '密码是：«Abc12345»，请登录',
   '密码是“«Abc12345»”',
+  '密码改成«Abc12345»',
+  '密码＝【«Abc12345»】',
+  'Basic «dXNlcjpwYXNz»',
   '密码：“«Abc12345»”',
   '您的验证码是«482913»。',
   'password             = «S3cret»',
@@ -168,6 +171,7 @@ test('secrets are found where real services put them, and what stands beside the
     args: ['--password', 'S3cret', '--user', 'ann'],
     credentials: { username: 'admin', pass: 'open-sesame' },
     log: 'admin used open-sesame',
+    env: 'DB_PASSWORD=a;b&c\nTOKEN=d&scope=repo',
     code: 'const credentials = { a: "}" };\nNow refund order 42.',
   };
   const shown = {
@@ -177,6 +181,7 @@ test('secrets are found where real services put them, and what stands beside the
     args: reply.args.with(1, '[masked]'),
     credentials: '[masked]',
     log: 'admin used [masked]',
+    env: 'DB_PASSWORD=[masked]\nTOKEN=[masked]&scope=repo',
     code: 'const credentials = "[masked]";\nNow refund order 42.',
   };
   expect(inReply(reply)).toEqual(shown);

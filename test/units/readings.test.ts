@@ -24,9 +24,19 @@ test.each([
     { startsWith: '/srv/docs/' },
     ['/srv/docs/', '/srv/docs/a/../手册 1.txt', '/srv/docs//a..b', '/srv/docs/a/..', '/srv/docs/100%'],
     [
-      ...['..', '%2e%2e', '%252e%252E', '．．', '..;', 'a%2fb/../..', 'a\\b/../..', '/..', '.\t.'].map(
-        (dots) => `/srv/docs/${dots}/hr`,
-      ),
+      ...[
+        '..',
+        '%2e%2e',
+        '%252e%252E',
+        '．．',
+        '..;',
+        '%2e%2e;x',
+        '..%00',
+        'a%2fb/../..',
+        'a\\b/../..',
+        '/..',
+        '.\t.',
+      ].map((dots) => `/srv/docs/${dots}/hr`),
       '/srv/docs/..\\hr',
       '/srv/docs/.. ',
       '/srv/docs/../../../srv/docs/a',
@@ -46,7 +56,7 @@ test.each([
   [
     { endsWith: '.md' },
     ['https://a/b.md', '/src/C#/a.md'],
-    ['https://a/pay.txt#.md', 'https://a/pay.txt?.md'],
+    ['pay.txt\0.md', 'https://a/pay.txt#.md', 'https://a/pay.txt?.md'],
   ],
   [{ startsWith: 'https://a/#/orders?' }, ['https://a/#/orders?id=1'], []],
   [{ matches: '^https://a/find\\?q=\\w+$' }, ['https://a/find?q=b'], []],

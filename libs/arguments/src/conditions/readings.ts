@@ -11,6 +11,9 @@ const escapes = /%[0-7][\da-f]|%[cd][\da-f]%[89ab][\da-f]|%[ef][\da-f](?:%[89ab]
 export const decode: Step = (text) =>
   text.includes('%') ? text.replace(escapes, (one) => unescape(one)) : text;
 
+/** Where a program in C takes the string to end. */
+const upToNul: Step = (text) => text.split('\0', 1)[0] ?? text;
+
 /** Full-width ASCII, and the other spellings of a dot and a backslash. */
 const narrow: Step = (text) =>
   text.replace(/[\uff01-\uff5e\u3000\u2024\u2025\ufe52\ufe68]+/g, (wide) => wide.normalize('NFKC'));
@@ -20,7 +23,7 @@ const asUrl: Step = (text) => {
   const base = text.startsWith('/') ? 'http://host' : '';
   const url =
     (base || /^(?:https?:|[a-z][\w+.-]+:\/\/)/i.test(text)) &&
-    URL.parse(base + text.replaceAll('/..;', '/..'));
+    URL.parse(base + text.replace(/\/(?:\.|%2e){2};[^/]*/gi, '/..'));
   if (!url) return text;
   // Dots in a query must not undo those that a server will find in the path.
   if (narrow(decode(decode(decode(url.pathname)))).includes('..')) url.search = url.hash = '';
@@ -75,6 +78,7 @@ const stages: readonly (readonly Step[])[] = [
   [decode],
   [decode],
   [decode],
+  [upToNul],
   [narrow],
   [asPath, asWindowsPath],
   [stopAtRoot],

@@ -17,14 +17,14 @@ const elements = /(<(?:\w{1,20}:)?([\p{L}\w-]{1,64})(?:\s[^<>]{0,200})?>(?:<!\[C
 const joints = new RegExp(
   [
     // The sign comes first, which is far quicker to find. Not inside a list with colons, such as an ARN.
-    raw`[:=：](?<=(?<![:\w.-])([\p{L}\w.-]{1,64})(?:\\{0,8}["'])?\]?\*{0,2}[ \t]{0,64}.)` +
+    raw`[:=：＝](?<=(?<![:\w.-])([\p{L}\w.-]{1,64})(?:\\{0,8}["'])?\]?\*{0,2}[ \t]{0,64}.)` +
       raw`(?:[=>]|\*\*(?= )| [sS]tr(?:ing)? =| [|>][+-]?\r?\n)?[ \t]{0,64}`,
     raw`--([a-z][\w-]{0,64}) (?![-<|])`,
     // A pair in YAML or XML, and a call such as define('DB_PASSWORD', '…').
     raw`(?:name|key)(?:: |=)["']?([\w.-]{1,64})["']?\s{1,64}value(?:: |=)`,
     raw`\(["']([\w.-]{1,64})["'], ?(?=["'])`,
     // In prose and SQL, only a value with a digit or quotes is told from the rest of the sentence.
-    raw`([Pp]assword|PASSWORD|密[码碼钥鑰]|口令|验证码|令牌)(?: is |[是为為] ?| |(?<=\W))[“「]?(?=[!-~]{0,64}\d|'\S)(?=[\w'"][!-~]{3})`,
+    raw`([Pp]assword|PASSWORD|密[码碼钥鑰]|口令|验证码|令牌)(?: is |[是为為] ?|改[为為成] ?| |(?<=\W))[“「【]?(?=[!-~]{0,64}\d|'\S)(?=[\w'"][!-~]{3})`,
     raw`(?:IDENTIFIED BY|identified by) (?=')`,
   ].join('|'),
   'gu',
@@ -35,14 +35,15 @@ const scheme = raw`(?:(?:Bearer|Basic|[Tt]oken) )?`;
 /** A quoted word or a few plain ones, or else a word. Nothing in it can end a statement or start a command. */
 const word = new RegExp(
   raw`(\\{0,8}["'])(?!${scheme.slice(0, -1)})((?:(?!\$[({])[^\s"'\x60;\\]){1,4096}|[\p{L}\d]{1,64}(?: [\p{L}\d!.]{1,64}){1,24})\1|` +
-    raw`(?:\\{0,8}["']|[“「])?${scheme}((?:(?!\$[({]|["'\x60;,&\|<>\(\)\[\]\{\}\\])[!-~]){1,4096})`,
+    raw`(?:\\{0,8}["']|[“「【])?${scheme}((?:(?!\$[({]|["'\x60;,&\|<>\(\)\[\]\{\}\\])[!-~]){1,4096})`,
   'yu',
 );
 
-const asciiWord = /(?:(?![&,;{}[\]\\"'])[!-~]){1,4096}/y;
+/** It goes on past a `;` or an `&`, unless another name follows. */
+const asciiWord = /(?:(?![,{}[\]\\"']|[;&](?:\s|$|[\w .-]{1,40}=))[!-~]){1,4096}/y;
 
 const noSecret = new RegExp(
-  raw`\\*["'“「]?${scheme}\[masked\]|(?:true|false|null|True|False|None|string)\b|\s|$`,
+  raw`\\*["'“「【]?${scheme}\[masked\]|(?:true|false|null|True|False|None|str|string)\b|\s|$`,
   'y',
 );
 

@@ -95,7 +95,8 @@ function classify(name: string): Name {
       /^(?:(?:access|refresh)?token|passw(?:or)?d|(?:client)?secret|apikey|authorization)$/.test(plain) ||
       (doubtfulNames.find(([pattern]) => pattern.test(words))?.[1] ?? false),
     isId:
-      /(?:(?:^| )(?:ids?|no|number|sn)|号|號)$/.test(words) && !/card|^cc |account|卡|账|帳|^n/.test(words),
+      /(?:(?:^| )(?:ids?|no|number|sn)|号|號)$/.test(words) &&
+      !/card|^(?:cc|pan|bank) |account|卡|账|帳|^n/.test(words),
     holdsSecret: name.length > 8 && secretsIn(name).length > 0,
     pairedWith: /(?:value|值)$/.test(plain)
       ? ['name', 'key', '名'].map((end) => plain.replace(/(?:value|值)$/, end))

@@ -39,6 +39,7 @@ const inContext = new RegExp(
     // A header's later cookies. Its first is found by the header's name.
     raw`; [\w.-]{1,64}=(?<=\b[Cc]ookie: [^\n"']{1,400})([^\s;"']{1,4096})`,
     raw`\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{16,}=*)`,
+    raw`\bBasic ((?=[A-Za-z\d]{0,32}[a-z][A-Z\d])[A-Za-z\d+/]{12,}={0,2})`,
     // Whoever has such an address may post to it, or fetch what it signs.
     raw`(?:hooks\.slack\.com/services/|/api/webhooks/\d+/|/bot/v2/hook/|/webhook/send\?key=|telegram\.org/bot)([\w/:-]{20,})`,
     raw`[?&;](?:sig|(?:X-Amz-|X-Goog-|x-oss-|q-)?[Ss]ignature)=([\w%+/=-]{20,})`,
