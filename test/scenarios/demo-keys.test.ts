@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { createDatabase } from '../support/database.js';
+import { createDatabase, sql } from '../support/database.js';
 import { stopAll, toolgate } from '../support/process.js';
 import { Client, serverEnv, startToolgate, type Server } from '../support/toolgate.js';
 
@@ -46,6 +46,22 @@ test('whatever came from the demo works only on a replica that has the flag', as
     expect((await visitor.on(plain).get('/auth/state', cookie)).body.session).toBeNull();
   expect((await new Client(plain, ordinary).get('/api/invocations')).status).toBe(200);
 });
+
+test.each([
+  [['--demo'], 401],
+  [[], 200],
+])(
+  "after an upgrade from a start with %j, an unmarked session of the owner's gets %d",
+  async (flags, status) => {
+    const database = await createDatabase();
+    const before = await startToolgate(database, {}, flags);
+    const cookie = cookieIn(await before.owner.post('/api/session'));
+    await before.command.stop();
+    await sql(database, `DELETE FROM migrations WHERE name = '0007_demo_sessions'`);
+    const after = await startToolgate(database);
+    expect((await new Client(after).get('/api/invocations', cookie)).status).toBe(status);
+  },
+);
 
 test("the demo's keys and waiting calls stop without the flag and work with it, after a rotation too", async () => {
   const database = await createDatabase();
