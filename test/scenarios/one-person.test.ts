@@ -159,6 +159,49 @@ test('elsewhere, uid and oid name nobody, and an approval needs tokens that name
   ]).toEqual(['200 ', expect.stringMatching(/^200 .*rejected/), unproven, '200 ']);
 });
 
+test("a token's kind is known by how it came and whom it is for, and a doubt refuses", async () => {
+  const { server } = await start(['public'], '', { TOOLGATE_OIDC_AUDIENCE: 'api,console,cli' });
+  const session = await provider.signIn(server, { sub: '1' });
+  const idTokens = ['console', 'cli'].map((aud) => provider.bearer(server, { sub: '1', aud }));
+  const approvers = [session, ...(await Promise.all(idTokens))];
+  for (const more of [{}, { nonce: 'n' }, { at_hash: 'h' }, { aud: 'console' }, { aud: 'cli', azp: 'cli' }]) {
+    const call = await heldCall(await provider.bearer(server, { sub: 'ann', aud: 'api', azp: 'c', ...more }));
+    for (const approver of approvers)
+      expect([more, said(await approver.post(call.approve))]).toEqual([more, unproven]);
+  }
+  expect(upstream.requests).toEqual([]);
+  const call = await heldCall(
+    await provider.bearer(server, { sub: 'ann', aud: 'api', azp: 'c', nonce: 'n' }),
+  );
+  const li = await provider.bearer(server, { sub: 'li', aud: 'api', azp: 'other' });
+  expect(said(await li.post(call.approve))).toBe('200 ');
+});
+
+test('two accounts may share a username, and a name that refuses is named', async () => {
+  const { server } = await start(['public']);
+  const zhang = (sub: string, email = `${sub}@corp.cn`) => ({ sub, email, preferred_username: '张伟' });
+  const call = await heldCall(await provider.bearer(server, zhang('a')));
+  const unshown = await provider.signIn(server, zhang('b'));
+  const [sameAddress, sameLogin] = [zhang('c', 'A@corp.cn'), { sub: 'A' }].map((claims) =>
+    provider.bearer(server, claims),
+  );
+  for (const [name, approver] of Object.entries({
+    张伟: unshown,
+    'a@corp.cn': await sameAddress,
+    a: await sameLogin,
+  }))
+    expect(said(await approver.post(call.approve))).toMatch(new RegExp(`^403 Nobody decides.*"${name}"`));
+  expect(upstream.requests).toEqual([]);
+  expect(said(await (await provider.signIn(server, zhang('b'), zhang('b'))).post(call.approve))).toBe('200 ');
+});
+
+test("Okta's ids that differ only in letter case are two people", async () => {
+  const { server } = await start(okta.subjectTypes);
+  const call = await heldCall(await provider.bearer(server, { ...okta.access('wang'), uid: okta.id('aB') }));
+  const li = await provider.signIn(server, { ...okta.signIn('li'), sub: okta.id('Ab') });
+  expect(said(await li.post(call.approve))).toBe('200 ');
+});
+
 test('pairwise subjects approve nothing across clients, until a claim is chosen', async () => {
   const { server, another } = await start(['pairwise']);
   const token = await provider.bearer(server, { sub: 'a1', azp: 'agent', staff_id: '7' });

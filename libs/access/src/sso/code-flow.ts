@@ -89,7 +89,9 @@ export async function finishSignIn(
     const user = userOf({ ...details, ...identity } as JsonObject, provider.settings.subjectClaim);
     // It came straight from the provider, and only shows how its access tokens name people.
     const accessSubject = textIn(readJwtPart(tokens.access_token, 'claims')?.sub) || undefined;
-    return user.ok ? ok({ user: { ...user.value, accessSubject }, next: pending.next }) : user;
+    return user.ok
+      ? ok({ user: { ...user.value, signedIn: true, accessSubject }, next: pending.next })
+      : user;
   } catch (error) {
     const said =
       error instanceof client.AuthorizationResponseError || error instanceof client.ResponseBodyError;

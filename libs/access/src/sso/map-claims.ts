@@ -19,6 +19,8 @@ export interface SsoUser {
   readonly claims: JsonObject;
   /** Of an access token: its header says that it is one, as RFC 9068 has it. */
   readonly followsRfc9068?: boolean;
+  /** The claims are an ID token's, from a sign-in to the console. */
+  readonly signedIn?: boolean;
   /** Of a sign-in: the `sub` of the access token that came with the ID token, where that could be read. */
   readonly accessSubject?: string;
   /** The X-End-User that came with the token. */

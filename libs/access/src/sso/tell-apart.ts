@@ -2,21 +2,45 @@ import type { ServerMetadata } from 'openid-client';
 import { canonicalJson, foldCase, textIn, type Json, type JsonObject } from '#kernel';
 import { accountClaimOf } from './known-providers.js';
 import { claimAt, type SsoUser } from './map-claims.js';
+import type { OidcSettings } from './provider.js';
 
-/** People may be able to edit these. So one in common shows that two people are the same, and a difference shows nothing. */
+/** People may be able to edit these, so a difference shows nothing. */
 const loginClaims = ['email', 'preferred_username', 'upn', 'unique_name', 'username'];
-const namingClaims = ['sub', 'uid', ...loginClaims];
+
+interface Named {
+  readonly name: string;
+  readonly sso?: SsoUser;
+}
 
 /** False where the token has only ids, as when it was asked for without the scopes `profile` and `email`. */
 export const hasLogin = ({ claims }: SsoUser): boolean =>
   textIn(claims.sub).includes('@') || loginClaims.some((claim) => textIn(claims[claim]));
 
+const foldAll = (names: (Json | undefined)[]): string[] =>
+  names.map((each) => foldName(textIn(each))).filter(Boolean);
+
+const idsOf = ({ name, sso }: Named): string[] =>
+  foldAll([sso?.subject, sso?.accessSubject, sso && accountOf(sso), sso?.claims.sub, name]);
+
 /** Everything that a principal may be called, folded for comparison. */
-export function namesOf({ name, sso }: { name: string; sso?: SsoUser }): string[] {
-  const names = sso
-    ? [sso.subject, sso.accessSubject, accountOf(sso), ...namingClaims.map((claim) => sso.claims[claim])]
-    : [];
-  return [name, ...names].map((each) => foldName(textIn(each))).filter(Boolean);
+export const namesOf = (named: Named): string[] => [
+  ...idsOf(named),
+  ...foldAll(['uid', ...loginClaims].map((claim) => named.sso?.claims[claim])),
+];
+
+/**
+ * A name that suggests that two principals are one person. Where their tokens name people alike, the ids decide, and two
+ * people may have one username. An address still counts, since one person can have two accounts.
+ */
+export function nameInCommon(a: Named, b: Named, namedAlike: boolean): string | undefined {
+  const theirs = namesOf(b);
+  const shared = namesOf(a).filter((name) => theirs.includes(name));
+  if (!namedAlike || !a.sso || !b.sso || a.name === b.name) return shared[0];
+  const [first, second] = [a.sso, b.sso].map(accountOf);
+  if (first && first === second) return textIn(first);
+  // A known provider's ids are exact. Another's may be a login, in whatever case it was typed.
+  const ids = first && second ? [] : [a, b].flatMap(idsOf);
+  return shared.find((name) => name.includes('@') || ids.includes(name));
 }
 
 export const foldName = (name: string): string => foldCase(name.normalize('NFKC').trim());
@@ -30,7 +54,7 @@ function accountOf({ claims }: SsoUser): Json | undefined {
 export function areNamedAlike(
   users: readonly [SsoUser, SsoUser],
   provider: Pick<ServerMetadata, 'subject_types_supported' | 'userinfo_endpoint'>,
-  subjectClaim: string | undefined,
+  { subjectClaim, clientId }: Pick<OidcSettings, 'subjectClaim' | 'clientId'>,
 ): boolean {
   const [a, b] = users;
   if (users.every(accountOf) || users.some(isService)) return true;
@@ -40,16 +64,25 @@ export function areNamedAlike(
     return Boolean(first && second) && first !== second;
   }
 
-  const sameKind = isIdToken(a.claims) === isIdToken(b.claims);
-  if (sameKind && areForOneClient(a.claims, b.claims)) return true;
+  const oneAudience = canonicalJson(a.claims.aud) === canonicalJson(b.claims.aud);
+  const [client, otherClient] = users.map(({ claims }) => clientOf(claims));
+  // A token that names no client could be the ID token of a client that is among the audiences.
+  const bothAccess =
+    !users.some((user) => mayBeIdToken(user, clientId)) && (oneAudience || Boolean(client && otherClient));
+  // Even a pairwise subject is the same for one client.
+  if (a.signedIn && b.signedIn && oneAudience) return true;
+  if (bothAccess && oneAudience && client && client === otherClient) return true;
   const types = provider.subject_types_supported ?? [];
   // Most providers that offer both types use public subjects, but only the operator knows.
   if (types.includes('pairwise') && !(subjectClaim && types.includes('public'))) return false;
-  if (sameKind) return true;
+  if (bothAccess) return true;
 
-  const [signedIn, bearer] = isIdToken(a.claims) ? [a, b] : [b, a];
-  if (signedIn.accessSubject !== undefined) return signedIn.accessSubject === signedIn.claims.sub;
-  return subjectClaim !== undefined || hasOpenIdSubject(bearer, provider.userinfo_endpoint);
+  const shown = users.filter(({ accessSubject }) => accessSubject !== undefined);
+  if (shown.length > 0) return shown.every(({ accessSubject, claims }) => accessSubject === claims.sub);
+  return (
+    subjectClaim !== undefined ||
+    users.every((user) => user.signedIn ?? hasOpenIdSubject(user, provider.userinfo_endpoint))
+  );
 }
 
 const clientOf = ({ client_id: id, azp }: JsonObject): string => textIn(id ?? azp);
@@ -58,12 +91,14 @@ const clientOf = ({ client_id: id, azp }: JsonObject): string => textIn(id ?? az
 const isService = ({ claims }: SsoUser): boolean =>
   clientOf(claims) !== '' && textIn(claims.sub).replace(/@clients$/, '') === clientOf(claims);
 
-const isIdToken = ({ nonce, at_hash: hash }: JsonObject): boolean => (nonce ?? hash) !== undefined;
-
-/** Even a pairwise subject is the same in these. An ID token's audience is its client. */
-const areForOneClient = (a: JsonObject, b: JsonObject): boolean =>
-  canonicalJson(a.aud) === canonicalJson(b.aud) &&
-  (isIdToken(a) || (clientOf(a) !== '' && clientOf(a) === clientOf(b)));
+/** Anyone can send an ID token as a bearer. Its audience is its client, and no claim has to say what it is. */
+function mayBeIdToken({ claims, signedIn, followsRfc9068 }: SsoUser, consoleId: string | undefined): boolean {
+  const client = clientOf(claims);
+  if (signedIn) return true;
+  if (followsRfc9068) return false;
+  if ([claims.aud].flat().some((audience) => audience === consoleId || audience === client)) return true;
+  return !client && (claims.nonce ?? claims.at_hash) !== undefined;
+}
 
 /** An access token has the ID token's `sub` where it follows RFC 9068, or is also meant for the user info endpoint. */
 function hasOpenIdSubject({ claims, followsRfc9068 }: SsoUser, userInfo: string | undefined): boolean {

@@ -3,7 +3,7 @@ import { getRecord } from '#audit';
 import type { Invocation } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
-import { checkTwoPeople, isOwnCall } from './check-approver.js';
+import { checkNotOwn, checkTwoPeople } from './check-approver.js';
 import { invocationOf, type OpenCall } from './open-call.js';
 import type { Store } from './store.js';
 
@@ -24,10 +24,9 @@ export class Approvals {
     if (!record.ok) return record;
     const { principal, endUser } = record.value;
     const requester = { name: principal, endUser, sso: (await this.store.readContext(id))?.sso };
-    if (isOwnCall(approver, requester))
-      return fail('forbidden', 'Nobody decides a call that they made, or that was made for them.');
-    // A rejection lets nothing run, so it needs no such proof.
-    const proven = decision === 'approved' ? await checkTwoPeople(approver, requester, provider) : undefined;
+    const proven = await checkTwoPeople(approver, requester, provider);
+    const notOwn = checkNotOwn(approver, requester, proven.ok);
+    if (!notOwn.ok) return notOwn;
 
     const done = await this.store.attempt(async (step): Promise<Result<OpenCall>> => {
       const call = await step.lock(id);
@@ -38,7 +37,8 @@ export class Approvals {
         );
       }
       if (call.overdue) return fail('conflict', 'The time to decide on this call has run out.');
-      if (proven?.ok === false) return proven;
+      // A rejection lets nothing run, so it needs no such proof.
+      if (decision === 'approved' && !proven.ok) return proven;
       step.evidence.decision(call, decision, approver, reason);
       if (decision === 'approved') return ok(await step.enqueue(call, true));
       const message = `Nothing ran: an approver rejected the call${reason ? ` (${reason})` : ''}. Tell the user; do not call it again.`;

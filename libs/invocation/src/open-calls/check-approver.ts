@@ -1,4 +1,13 @@
-import { areNamedAlike, foldName, hasLogin, isSsoName, namesOf, type Provider, type SsoUser } from '#access';
+import {
+  areNamedAlike,
+  foldName,
+  hasLogin,
+  isSsoName,
+  nameInCommon,
+  namesOf,
+  type Provider,
+  type SsoUser,
+} from '#access';
 import { fail, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 
@@ -12,9 +21,17 @@ export interface Requester {
 const actedFor = ({ endUser, sso }: Requester): string[] =>
   [sso ? sso.actsFor : endUser].flatMap((name) => (name ? foldName(name) : []));
 
-export function isOwnCall(approver: Caller, requester: Requester): boolean {
-  const theirs = new Set([...namesOf(requester), ...actedFor(requester)]);
-  return namesOf(approver).some((name) => theirs.has(name));
+/** `namedAlike`: checkTwoPeople has passed. */
+export function checkNotOwn(approver: Caller, requester: Requester, namedAlike: boolean): Result<void> {
+  const name =
+    nameInCommon(approver, requester, namedAlike) ??
+    actedFor(requester).find((each) => namesOf(approver).includes(each));
+  return name === undefined
+    ? ok(undefined)
+    : fail(
+        'forbidden',
+        `Nobody decides a call that they made, or that was made for them. This one was made by or for "${name}", which is one of your names.`,
+      );
 }
 
 const mayBeOnePerson = fail(
@@ -41,7 +58,5 @@ export async function checkTwoPeople(
   const found = await provider.discover();
   if (!found.ok) return found;
   const metadata = found.value.configuration.serverMetadata();
-  return areNamedAlike([sso, approver.sso], metadata, provider.settings.subjectClaim)
-    ? ok(undefined)
-    : mayBeOnePerson;
+  return areNamedAlike([sso, approver.sso], metadata, provider.settings) ? ok(undefined) : mayBeOnePerson;
 }
