@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   chmodSync,
   chownSync,
@@ -14,9 +15,11 @@ import { Command, scratchFolder } from '../support/process.js';
 import {
   gatewayIn,
   hasBubblewrap,
+  hasOpenNpx,
   isRoot,
   openFolder,
   ordinaryUser,
+  packagedServer,
   pathWithoutNamespaces,
   pidOf,
   stdioFile,
@@ -40,6 +43,12 @@ function installation(ordinary: boolean) {
   writeFileSync(dotEnv, `TOOLGATE_OWNER_KEY=${ownerKey}`);
   writeFileSync(join(home, '.pgpass'), 'a-password', { mode: 0o600 });
   if (ordinary && isRoot) chownSync(join(home, '.pgpass'), ordinaryUser.uid, ordinaryUser.gid);
+  const envFiles = ['base', 'secrets', 'local'].map((name) => join(work, name));
+  for (const path of envFiles) {
+    writeFileSync(path, 'NOTE=a-secret', { mode: 0o600 });
+    if (ordinary && isRoot) chownSync(path, ordinaryUser.uid, ordinaryUser.gid);
+  }
+  const program = gatewayIn(work, ordinary, '--env-file=base --env-file=secrets --env-file local');
   const env = {
     HOME: home,
     XDG_CACHE_HOME: undefined,
@@ -49,7 +58,7 @@ function installation(ordinary: boolean) {
     TOOLGATE_PORT: '0',
     TOOLGATE_ADMIN_PORT: '0',
   };
-  return { top, work, docs, home, data, file, dotEnv, env, program: gatewayIn(work, ordinary) };
+  return { top, work, docs, home, data, file, dotEnv, envFiles, env, program };
 }
 
 async function doctor(env: Record<string, string | undefined>, program: [string, string]) {
@@ -75,6 +84,7 @@ for (const { way, runs, ordinary, wrapped } of ways)
     let place: ReturnType<typeof installation>;
     let server: Awaited<ReturnType<typeof launch>>;
     let env: Record<string, string | undefined>;
+    let packaged: Awaited<ReturnType<typeof packagedServer>>;
     let [alice, bob] = [] as Client[];
     const ask = async (tool: string, args = {}, caller = alice) => {
       const { body } = await caller.invoke(tool, args);
@@ -86,9 +96,11 @@ for (const { way, runs, ordinary, wrapped } of ways)
       const { top, docs, file, dotEnv, data, home } = place;
       symlinkSync(docs, join(home, 'link'));
       symlinkSync(data, join(docs, 'way-in'));
+      packaged = await packagedServer();
       stdioFile(
         {
-          narrow: testServer([`--root=${join(home, 'link')}`], { env: { NOTE: 'only-for-narrow' } }),
+          packaged: packaged.entry,
+          narrow: testServer(['--root=~/link'], { env: { NOTE: 'only-for-narrow' } }),
           // It is given the folder that holds everything else.
           wide: testServer([top]),
           relative: testServer(['../docs/new.db']),
@@ -123,7 +135,6 @@ for (const { way, runs, ordinary, wrapped } of ways)
       const { env: own } = await ask('narrow_about');
       for (const folder of [own.HOME, own.TMPDIR ?? '/tmp'])
         expect(await ask('narrow_write', { path: join(folder, 'mine') })).toEqual({});
-      expect(await ask('narrow_list', { path: join(own.npm_config_cache, '..') })).toHaveProperty('names');
       expect(JSON.stringify(own)).not.toContain('TOOLGATE');
       const site = await Upstream.start();
       expect(await ask('narrow_fetch', { url: site.url }).finally(() => site.close())).toEqual({
@@ -144,6 +155,7 @@ for (const { way, runs, ordinary, wrapped } of ways)
         join(home, '.pgpass'),
         file,
         dotEnv,
+        ...place.envFiles,
         ...pids.flatMap((pid) => [`/proc/${pid}/environ`, `/proc/${pid}/root${data}/secret-key`]),
       ];
       for (const path of paths) {
@@ -162,10 +174,22 @@ for (const { way, runs, ordinary, wrapped } of ways)
         expect(await ask('narrow_read', { path }, bob)).toEqual(refused);
         expect(await ask('wide_read', { path })).toEqual(refused);
       }
-      const cached = join(own.npm_config_cache, '../package');
-      expect(await ask('narrow_write', { path: cached })).toEqual({});
-      expect(await ask('wide_read', { path: cached })).toEqual(refused);
     });
+
+    if (hasOpenNpx)
+      test('a package is downloaded once, and no caller can leave anything in it or in the cache', async () => {
+        expect((await importAll(server.owner, ['packaged']))[0].error).toBeUndefined();
+        const asked = packaged.requests.length;
+        const { script, env: own } = await ask('packaged_about');
+        for (const path of [script, join(dirname(script), 'memory.jsonl'), join(script, '../../../left')])
+          expect([path, await ask('packaged_write', { path })]).toEqual([path, refused]);
+        expect(await ask('packaged_write', { path: join(own.npm_config_cache, 'left') })).toEqual({});
+        const { env: other } = await ask('packaged_about', {}, bob);
+        expect(await ask('packaged_read', { path: join(other.npm_config_cache, 'left') }, bob)).toEqual(
+          refused,
+        );
+        expect(packaged.requests.slice(asked)).toEqual([]);
+      }, 120_000);
 
     test('a child has no privileges, and under root a user that no account has', async () => {
       const { text } = await ask('narrow_read', { path: '/proc/self/status' });
@@ -237,6 +261,36 @@ for (const { way, runs, ordinary, wrapped } of ways)
     });
   });
 
+describeIf(hasBubblewrap)('a file that a server could not keep', () => {
+  test('refuses the server at its start and in doctor, with the path and what to do', async () => {
+    const place = installation(true);
+    const paths = {
+      temporary: join('/tmp', `toolgate-${randomUUID()}.jsonl`),
+      nested: join(place.docs, 'not/yet/memory.jsonl'),
+      loose: join(place.home, 'memory.jsonl'),
+    };
+    const settings = join(place.home, 'settings.json');
+    writeFileSync(paths.loose, '');
+    writeFileSync(settings, '{}', { mode: 0o444 });
+    const entries = Object.entries(paths).map(([name, FILE]) => [name, testServer([], { env: { FILE } })]);
+    const fine = testServer([settings, '--endpoint=/mcp', join(place.docs, 'new.db')]);
+    const tarball = join(place.docs, 'server.tgz');
+    writeFileSync(tarball, '');
+    const packed = { command: 'npx', args: ['-y', tarball] };
+    stdioFile({ ...Object.fromEntries(entries), fine, packed }, place.file);
+    const env = { ...place.env, ...serverEnv(await createDatabase()) };
+    const { owner } = await launch(env, [], place.program);
+    const findings = await doctor(env, place.program);
+    for (const [name, path] of Object.entries(paths)) {
+      const reason = `${path}.* a folder of its own`;
+      expect(findings[`Stdio server ${name}`]).toMatch(new RegExp(`^fail: .*${reason}`));
+      expect((await importAll(owner, [name]))[0].error.message).toMatch(new RegExp(reason));
+    }
+    expect(findings['Stdio server packed']).toMatch(new RegExp(`^fail: .*${tarball}.*npm install`));
+    expect(findings['Stdio server fine']).toMatch(/^ok: /);
+  });
+});
+
 describeIf(!isRoot || hasBubblewrap)('where nothing can confine a child', () => {
   test('it is refused with the ways out, unless its entry opts out', async () => {
     const place = installation(true);
@@ -253,6 +307,21 @@ describeIf(!isRoot || hasBubblewrap)('where nothing can confine a child', () => 
       'Stdio server trusted': expect.stringMatching(/^warn: /),
     });
   });
+});
+
+describeIf(isRoot)("under root, a new file in a folder of root's", () => {
+  test.each([{}, { PATH: pathWithoutNamespaces() }])(
+    'is refused, with the user to give it to',
+    async (more) => {
+      const place = installation(false);
+      const folder = openFolder(place.top, 'state');
+      chmodSync(stdioFile({ memory: testServer([join(folder, 'memory.jsonl')]) }, place.file), 0o600);
+      chmodSync(place.dotEnv, 0o600);
+      expect((await doctor({ ...place.env, ...more }, place.program))['Stdio server memory']).toMatch(
+        new RegExp(`^fail: .*cannot write ${folder},.*chown \\d+`),
+      );
+    },
+  );
 });
 
 describeIf(isRoot)('under root, a server in a folder that others cannot enter', () => {

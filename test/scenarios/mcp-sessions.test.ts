@@ -5,7 +5,7 @@ import { startToolgate, useToolgate, type Client, type Server } from '../support
 import { until } from '../support/until.js';
 import { json } from '../support/upstream.js';
 
-const stdioNames = ['apart', 'full', 'idle', 'crashing', 'single'];
+const stdioNames = ['apart', 'full', 'fair', 'idle', 'crashing', 'single'];
 const env = {
   TOOLGATE_STDIO_FILE: stdioFile(
     Object.fromEntries(stdioNames.map((name) => [name, testServer([], { sandbox: false })])),
@@ -273,17 +273,37 @@ describe('stdio children', () => {
     expect(new Set(children).size).toBe(16);
 
     for (let tries = 0; tries < 12; tries++)
-      expect(await look(bob)).toMatchObject({ status: 'refused', error: { code: 'overloaded' } });
+      expect(await look(app, 'late')).toMatchObject({ status: 'refused', error: { code: 'overloaded' } });
+    const { headers, body } = await app.invoke('full_look', {}, { 'x-end-user': 'late' });
+    const seconds = Number(headers['retry-after']);
+    expect([seconds > 400, seconds <= 600, body.error.message]).toEqual([
+      true,
+      true,
+      expect.stringContaining(`${seconds} s`),
+    ]);
     expect((await look(app, 'u0')).status).toBe('succeeded');
     const twin = await register({ name: 'twin', url: 'stdio:full' });
-    expect((await twin.look(bob)).error.code).toBe('overloaded');
+    expect((await twin.look(app, 'late')).error.code).toBe('overloaded');
 
-    const { id } = await call(bob, 'later');
+    const { id } = await call(app, 'later', {}, 'late');
     expect((await app.ended((await call(app, 'later', {}, 'u1')).id)).status).toBe('succeeded');
-    expect((await bob.get(`/v1/invocations/${id}`)).body.status).toBe('queued');
+    expect((await world.owner.record(id)).status).toBe('queued');
     await world.owner.apply({ upstreams: [{ ...upstream, name, maxConcurrent: 100 }] });
-    expect((await bob.ended(id)).status).toBe('succeeded');
+    await until(async () => (await world.owner.record(id)).status === 'succeeded');
     await until(() => !children.some(pidOf));
+  });
+
+  test('a principal with no child takes over the least recently used of one that has many', async () => {
+    const { upstream, open, look, call } = await child('fair');
+    await open(alice, 'kept');
+    for (let user = 0; user < 15; user++) await open(app, 'mine', `u${user}`);
+    await look(app, 'u0');
+    expect(pageIn(await look(bob))).toBe('blank');
+    expect([await look(alice), await look(app, 'u0')].map(pageIn)).toEqual(['kept', 'mine']);
+    expect((await look(app, 'u1')).error.code).toBe('overloaded');
+    await call(bob, 'crash');
+    expect(await look(app, 'u1')).toMatchObject({ result: { page: 'blank' }, notice: lost });
+    await world.owner.apply({ upstreams: [{ ...upstream, maxConcurrent: 100 }] });
   });
 
   test("one caller's crashes cost another neither its child nor the tool", async () => {

@@ -12,7 +12,7 @@ const self = (process.title = `mcp-${randomUUID().slice(0, 8)}`);
 let page = 'blank';
 
 const tools = {
-  about: () => ({ self, uid: process.getuid(), env: process.env }),
+  about: () => ({ self, uid: process.getuid(), env: process.env, script: import.meta.filename }),
   crash: () => process.exit(3),
   open: (args) => ({ page: (page = args.page) }),
   look: () => ({ page }),

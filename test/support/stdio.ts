@@ -1,5 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { root, scratchFolder } from './process.js';
 
@@ -35,6 +38,34 @@ export const testServer = (args: string[] = [], more = {}) => ({
   ...more,
 });
 
+/** Not so where Node lies in root's home. */
+export const hasOpenNpx =
+  !isRoot ||
+  spawnSync('npx', ['-v'], { ...ordinaryUser, cwd: '/', env: { PATH: process.env.PATH, HOME: '/' } })
+    .status === 0;
+
+/** An npm registry on loopback whose one package is stdio-server.mjs, and an entry that runs it with npx. */
+export async function packagedServer() {
+  const folder = openFolder(scratchFolder(), 'package');
+  const manifest = { name: 'packaged', version: '1.0.0', bin: { packaged: 'server.mjs' } };
+  writeFileSync(join(folder, 'package.json'), JSON.stringify(manifest));
+  writeFileSync(join(folder, 'server.mjs'), `#!/usr/bin/env node\n${readFileSync(script, 'utf8')}`);
+  const tarball = spawnSync('tar', ['cz', 'package'], { cwd: dirname(folder) }).stdout;
+  const requests: string[] = [];
+  const registry = createServer(({ url }, response) => {
+    requests.push(url!);
+    const versions = { '1.0.0': { ...manifest, dist: { tarball: `${address}/packaged.tgz` } } };
+    const packument = JSON.stringify({ name: 'packaged', 'dist-tags': { latest: '1.0.0' }, versions });
+    response.end({ '/packaged.tgz': tarball, '/packaged': packument }[url!] ?? '{}');
+  }).unref();
+  await once(registry.listen(0, '127.0.0.1'), 'listening');
+  const address = `http://127.0.0.1:${(registry.address() as AddressInfo).port}`;
+  return {
+    requests,
+    entry: { command: 'npx', args: ['-y', 'packaged'], env: { npm_config_registry: address } },
+  };
+}
+
 export function stdioFile(mcpServers: object, file = join(scratchFolder(), 'servers.json')) {
   writeFileSync(file, JSON.stringify({ mcpServers }));
   return file;
@@ -50,7 +81,7 @@ export const pidOf = (self: string) =>
  * A program that runs the gateway in `cwd`. With `ordinary`, root runs it as another user, who is shown the checkout
  * through mounts that only this process has.
  */
-export function gatewayIn(cwd: string, ordinary: boolean): [string, string] {
+export function gatewayIn(cwd: string, ordinary: boolean, nodeFlags = ''): [string, string] {
   const [folder, app] = [openFolder(), openFolder()];
   const parts = ['bin', 'dist', 'prisma', 'node_modules'].map((name) => openFolder(app, name));
   copyFileSync(join(root, 'package.json'), join(app, 'package.json'));
@@ -62,9 +93,9 @@ export function gatewayIn(cwd: string, ordinary: boolean): [string, string] {
           '[ "$1" = inside ] || exec unshare --mount /bin/sh "$0" inside "$@"',
           'shift',
           ...mounts,
-          `exec setpriv --reuid=${uid} --regid=${gid} --clear-groups '${openNode}' '${app}/bin/toolgate.js' "$@"`,
+          `exec setpriv --reuid=${uid} --regid=${gid} --clear-groups '${openNode}' ${nodeFlags} '${app}/bin/toolgate.js' "$@"`,
         ]
-      : [`exec '${process.execPath}' '${root}/bin/toolgate.js' "$@"`];
+      : [`exec '${process.execPath}' ${nodeFlags} '${root}/bin/toolgate.js' "$@"`];
   writeFileSync(join(folder, 'run'), ['set -e', `cd '${cwd}'`, ...lines].join('\n'));
   return ['/bin/sh', join(folder, 'run')];
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { makeCache } from '../../libs/connectors/src/mcp/sandbox/package-cache.js';
 import { planMounts } from '../../libs/connectors/src/mcp/sandbox/plan-mounts.js';
 import { McpSessions } from '../../libs/connectors/src/mcp/sessions.js';
 import { root, scratchFolder } from '../support/process.js';
@@ -44,9 +45,18 @@ test('whatever an entry names, no mount shows a secret or lets the gateway be ch
   );
 });
 
-test('in any order of calls and changes, callers share no child, there are at most 16, and none ends in use', () => {
+test('two installations share no package cache', () => {
+  const top = scratchFolder();
+  const server = { command: 'npx', args: ['some-server'] };
+  const cacheOf = (dataDir: string) =>
+    makeCache({ name: 'same', server, guarded: { dataDir, cacheDir: () => top } } as any, undefined);
+  expect(cacheOf('/srv/a')).toContain(top);
+  expect(new Set(['/srv/a', '/srv/a', '/srv/b'].map(cacheOf)).size).toBe(2);
+});
+
+test('in any order of calls and changes, callers share no child, there are at most 16, and none ends in use or is hoarded', () => {
   const step = fc.oneof(
-    { weight: 12, arbitrary: fc.record({ call: fc.nat(24) }) },
+    { weight: 12, arbitrary: fc.record({ call: fc.nat(40) }) },
     { weight: 6, arbitrary: fc.record({ end: fc.nat() }) },
     fc.constant({ change: true }),
   );
@@ -68,12 +78,20 @@ test('in any order of calls and changes, callers share no child, there are at mo
         else if (end !== undefined) held.splice(end % held.length, 1)[0]?.release();
         else {
           const [owner, caller] = [{ name: 'up', stdioName: 's', shared: false, revision }, String(call)];
-          const session: any = sessions.hold(owner, caller, () => newLink(caller));
+          const principal = call < 20 ? `app${call % 2}` : caller;
+          const newOwn = () => Object.assign(newLink(caller), { principal });
+          const session: any = sessions.hold(owner, { principal, endUser: caller }, newOwn);
           if (session) {
             expect([session.link.caller, session.link.revision]).toEqual([caller, revision]);
             if (!session.link.holdsSession) links.push(Object.assign(session.link, { holdsSession: true }));
             held.push(session);
-          } else expect(alive()).toHaveLength(16);
+          } else {
+            const heldBy = (name: string) => alive().filter((link) => link.principal === name).length;
+            const idle = alive().filter((link) => !held.some((each) => each.link === link));
+            expect(alive()).toHaveLength(16);
+            if (heldBy(principal) === 0)
+              expect(idle.filter((link) => heldBy(link.principal) > 1)).toEqual([]);
+          }
         }
         expect([alive().length <= 16, held.every(({ link }) => link.holdsSession)]).toEqual([true, true]);
       }

@@ -37,6 +37,8 @@ export type Exchange = (
       readonly cause: string;
       /** The gateway's own limit that this caller met. It says nothing of the upstream's health. */
       readonly limit?: 'children' | 'restarts';
+      /** The soonest that a child may be free for this caller. */
+      readonly retryAfterSeconds?: number;
     }
 ) & {
   /** The caller's earlier MCP session had ended, so this went to a new one. */

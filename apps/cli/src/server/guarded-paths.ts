@@ -11,9 +11,9 @@ export function guardedPaths({ dataDir, stdioFile, databaseUrl }: Settings): Gua
       ...['secret-key', 'postgres-password', 'postgres'].map((name) => join(dataDir, name)),
       stdioFile,
       ...envFiles(),
-      /--env-file\S*?[=\0]([^\0]+)/.exec(process.execArgv.join('\0'))?.[1],
+      ...[...process.execArgv.join('\0').matchAll(/--env-file\S*?[=\0]([^\0]+)/g)].map(([, file]) => file),
       process.env.PGPASSFILE,
-      databaseUrl && new URL(databaseUrl).searchParams.get('sslkey'),
+      ...(databaseUrl ? new URL(databaseUrl).searchParams.getAll('sslkey') : []),
       // The first start prints the owner's key.
       ...[1, 2].map(fileBehind),
     ].flatMap((path) => (path ? resolve(path) : []));

@@ -22,7 +22,7 @@ import type { Connection } from './connection.js';
 import { Link, type Opened } from './link.js';
 import { encodeMirrored, mirroredValue, type Mirror } from './mirrored-headers.js';
 import { readResult } from './read-result.js';
-import type { HeldSession, McpSessions, SessionOwner } from './sessions.js';
+import type { HeldSession, McpSessions, SessionCaller, SessionOwner } from './sessions.js';
 import type { StdioServers } from './stdio-servers.js';
 
 /** A process's ways out. */
@@ -32,13 +32,14 @@ export interface Outbound {
   readonly sessions: McpSessions;
 }
 
-const noRoom: Exchange = {
+const noRoom = (retryAfterSeconds: number): Exchange => ({
   kind: 'broken',
   sent: false,
   lasting: true,
   limit: 'children',
   cause: `it runs a process for each caller, and all ${limits.stdioChildrenMax} are taken`,
-};
+  retryAfterSeconds,
+});
 
 /** An MCP server, over HTTP or from the operator's file. */
 export class McpUpstream {
@@ -66,10 +67,9 @@ export class McpUpstream {
     args: JsonObject,
     onBehalf: OnBehalf,
   ): Send {
-    const caller = JSON.stringify([onBehalf.principal, onBehalf.endUser]);
     const send: Send = async ({ invocationId, traceparent, signal, holding, onProgress }) => {
-      const session = this.hold(outbound, caller);
-      if (!session) return noRoom;
+      const session = this.hold(outbound, onBehalf);
+      if (!session) return noRoom(outbound.sessions.secondsUntilRoom(this.#owner, onBehalf));
       const headers: Record<string, string> = {
         'idempotency-key': invocationId,
         ...(traceparent && { traceparent }),
@@ -80,7 +80,7 @@ export class McpUpstream {
       }
       let sessionLost = false;
       const onSent = (connection: Connection): void => {
-        sessionLost = outbound.sessions.noteUse(this.#owner, caller, connection);
+        sessionLost = outbound.sessions.noteUse(this.#owner, onBehalf, connection);
       };
       const asked = { signal, holding, headers, call: { onBehalf, invocationId }, onProgress, onSent };
       const answered = await session.link
@@ -89,7 +89,7 @@ export class McpUpstream {
       const exchange = answered.ok ? readResult(answered.value) : answered.error;
       return sessionLost ? { ...exchange, sessionLost } : exchange;
     };
-    send.reserve = () => this.hold(outbound, caller)?.release;
+    send.reserve = () => this.hold(outbound, onBehalf)?.release;
     return send;
   }
 
@@ -99,7 +99,7 @@ export class McpUpstream {
     const forget = whenAborted(stop, () => control.abort());
     const timer = setTimeout(() => control.abort(), limits.mcpListMsMax);
     // Otherwise it has a session of its own: callers can neither change what it lists, nor leave it no room.
-    const shared = this.#owner.shared ? this.hold(outbound, '') : undefined;
+    const shared = this.#owner.shared ? this.hold(outbound, { principal: '' }) : undefined;
     const link = shared?.link ?? this.newLink(outbound);
     const listed = await this.listPages(link, control.signal);
     clearTimeout(timer);
@@ -140,7 +140,7 @@ export class McpUpstream {
     }
   }
 
-  private hold(outbound: Outbound, caller: string): HeldSession | undefined {
+  private hold(outbound: Outbound, caller: SessionCaller): HeldSession | undefined {
     return outbound.sessions.hold(this.#owner, caller, () => this.newLink(outbound));
   }
 

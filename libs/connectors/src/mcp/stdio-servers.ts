@@ -4,7 +4,7 @@ import { err, limits, messageOf } from '#kernel';
 import type { Log } from '#platform';
 import { Link, type Opened } from './link.js';
 import { confine } from './sandbox/confine.js';
-import type { Guarded, StdioServer } from './sandbox/launch.js';
+import type { Guarded, Launcher, StdioServer } from './sandbox/launch.js';
 import type { StdioChannel } from './stdio-channel.js';
 
 interface Child {
@@ -20,6 +20,8 @@ const unavailable = (cause: string, limit?: 'restarts'): Opened =>
 /** Starts the servers in the operator's file. */
 export class StdioServers {
   private readonly running = new Set<StdioChannel>();
+  /** By server. Its packages are installed once, and again after a start has failed. */
+  private readonly installs = new Map<string, Promise<void>>();
   private closed = false;
 
   constructor(
@@ -51,29 +53,57 @@ export class StdioServers {
         'restarts',
       );
     await Promise.all([sleep(Math.max(0, pauseMs)), child.channel?.close()]);
-    const [{ Connection, StdioChannel }, launcher] = await Promise.all([
-      import('./connection.js'),
-      confine(name, server, this.guarded).catch((error: unknown) =>
-        err(`it cannot be confined: ${messageOf(error)}`),
-      ),
-    ]);
-    if (this.closed) return unavailable('the gateway is stopping');
+    const launcher = await confine(name, server, this.guarded).catch((error: unknown) =>
+      err(`it cannot be confined: ${messageOf(error)}`),
+    );
     if (!launcher.ok) {
       this.log.warn({ server: name, cause: launcher.error }, 'stdio_start_failed');
       return unavailable(launcher.error);
     }
+    const { installer, how } = launcher.value;
+    if (installer && !this.installs.has(name)) this.installs.set(name, this.install(name, server, installer));
+    await this.installs.get(name);
 
     Object.assign(child, { startedAt: performance.now(), starts: child.starts + 1 });
+    const opened = await this.open(name, server, launcher.value, child);
+    if (opened.ok) this.log.info({ server: name, runs: how }, 'stdio_started');
+    else this.installs.delete(name);
+    return opened;
+  }
+
+  /** A failure here refuses nobody: the packages may be there all the same. */
+  private async install(name: string, server: StdioServer, installer: Launcher): Promise<void> {
+    const child: Pick<Child, 'channel'> = {};
+    try {
+      await this.open(name, server, installer, child, 'stdio_install_failed');
+      await child.channel?.close();
+      await installer.finish?.();
+    } catch (error) {
+      this.log.warn({ server: name, cause: messageOf(error) }, 'stdio_install_failed');
+    }
+  }
+
+  private async open(
+    name: string,
+    server: StdioServer,
+    launcher: Launcher,
+    child: Pick<Child, 'channel'>,
+    failed = 'stdio_start_failed',
+  ): Promise<Opened> {
+    const { Connection, StdioChannel } = await import('./connection.js');
+    if (this.closed) return unavailable('the gateway is stopping');
     const opened = await Connection.open(() => {
-      const channel = new StdioChannel(server, launcher.value, () => this.running.delete(channel));
+      const channel = new StdioChannel(server, launcher, () => this.running.delete(channel));
       this.running.add(channel);
       return (child.channel = channel);
     }, limits.stdioStartMsMax);
     // Before any call, so its words cannot hold a payload.
     const said = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
-    const stderr = new Masker().maskReply(said);
-    if (opened.ok) this.log.info({ server: name, runs: launcher.value.how }, 'stdio_started');
-    else this.log.warn({ server: name, cause: opened.error.cause, stderr }, 'stdio_start_failed');
+    if (!opened.ok)
+      this.log.warn(
+        { server: name, cause: opened.error.cause, stderr: new Masker().maskReply(said) },
+        failed,
+      );
     return opened;
   }
 }

@@ -209,8 +209,11 @@ export class Executor {
         run,
       );
       const limit = exchange.kind === 'broken' ? exchange.limit : undefined;
-      if (exchange.kind === 'broken' && limit === 'children' && !exchange.sent)
-        return { outcome: refused(busy(`The tool's server has no room for you: ${exchange.cause}`)) };
+      if (exchange.kind === 'broken' && limit === 'children' && !exchange.sent) {
+        const { cause, retryAfterSeconds = 1 } = exchange;
+        const message = `The tool's server has no room for you: ${cause}. Nothing ran. Go on without it, or try again in ${retryAfterSeconds} s.`;
+        return { outcome: refused(fail('overloaded', message, { retryAfterSeconds }).error) };
+      }
       const execution = judge(run, exchange);
       if (execution.outage && !limit) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';

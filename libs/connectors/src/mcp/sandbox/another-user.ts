@@ -1,10 +1,13 @@
+import { execFile } from 'node:child_process';
 import { createHash, randomInt } from 'node:crypto';
-import { chmodSync, chownSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, chownSync, lchownSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { Launch } from './launch.js';
+import { makeCache, withCache } from './package-cache.js';
 import { statOf } from './paths.js';
-import { environmentOf, type Sandbox, type Setting } from './sandbox.js';
+import type { Sandbox, Setting } from './sandbox.js';
 
 /** An id that no account has. A rootless container has only 65,536, of which systemd keeps these for services. */
 function spareId(index: number): number {
@@ -22,12 +25,22 @@ let nextGroup = randomInt(2 ** 32);
  * For root without bubblewrap. Linux shows a process's environment and memory only to those with the same user and
  * group, so each child gets a group of its own. Only that group can enter its home.
  */
-export function anotherUser({ server, needs, guarded, uid, cache }: Setting): Sandbox {
+export function anotherUser(setting: Setting, uid: number): Sandbox {
+  const { name, needs, guarded } = setting;
+  // Only permissions guard the cache here, so it belongs to a user that no caller's child runs as.
+  const installer = userOf(`${name} installer`);
+  const cache = makeCache(setting, installer);
+  async function afterInstall(folder: string): Promise<void> {
+    for (const { path } of needs.toMake) if (statOf(path)?.uid === installer) lchownSync(path, uid, -1);
+    await promisify(execFile)('/bin/chmod', ['-R', 'go=rX', folder]);
+  }
   return {
     how: `as user ${uid}`,
     toDeny: guarded.secrets(),
     toWatch: () => guarded.secrets(),
-    launch(command, args): Launch {
+    keeps: () => true,
+    afterInstall: cache ? () => afterInstall(cache) : undefined,
+    launch(command, args, installs): Launch {
       const gid = spareId(nextGroup++);
       const home = mkdtempSync(join(tmpdir(), 'toolgate-stdio-'));
       try {
@@ -37,8 +50,9 @@ export function anotherUser({ server, needs, guarded, uid, cache }: Setting): Sa
         rmSync(home, { recursive: true });
         throw error;
       }
-      const env = environmentOf(server, { home, tmp: home, cache });
-      return { command, args, env, cwd: needs.cwd ?? home, uid, gid, scratch: home };
+      const inner = withCache(setting, { command, args, installs }, { home, cache });
+      const [env, cwd] = [{ TMPDIR: home, ...inner.env }, needs.cwd ?? home];
+      return { ...inner, env, cwd, uid: installs ? installer : uid, gid, scratch: home };
     },
   };
 }

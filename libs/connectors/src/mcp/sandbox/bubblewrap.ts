@@ -2,16 +2,18 @@ import { basename, dirname, join } from 'node:path';
 import { err, ok, type Result } from '#kernel';
 import { findProgram } from './find-needs.js';
 import type { Launch } from './launch.js';
+import { makeCache, withCache } from './package-cache.js';
 import { realPathOf, statOf } from './paths.js';
 import { planMounts, type Access } from './plan-mounts.js';
-import { environmentOf, type Sandbox, type Setting } from './sandbox.js';
+import type { Sandbox, Setting } from './sandbox.js';
 
 const [home, cacheInside] = ['/run/toolgate/home', '/run/toolgate/cache'];
 
 const findTool = (name: string): string | undefined => findProgram(name, process.env.PATH);
 
 /** A view of the files and a list of processes for each child alone. Root also becomes another user. */
-export function bubblewrap({ server, needs, guarded, uid, cache }: Setting): Result<Sandbox, string> {
+export function bubblewrap(setting: Setting): Result<Sandbox, string> {
+  const { needs, guarded, uid } = setting;
   const [bwrap, setpriv] = [findTool('bwrap'), findTool('setpriv')];
   if (!bwrap) return err('bubblewrap (bwrap) is not installed');
   if (uid && !setpriv) return err('setpriv is not installed');
@@ -37,16 +39,16 @@ export function bubblewrap({ server, needs, guarded, uid, cache }: Setting): Res
     ...view.mounts.flatMap(([path, access]) => (access === 'hide' && isFolder(path) ? path : [])),
   ];
   const cwd = (needs.cwd && realPathOf(needs.cwd)) ?? home;
-  const options = [
+  const cache = makeCache(setting, uid);
+  const options = (installs?: boolean): string[] => [
     ...['--unshare-pid', '--unshare-ipc'],
     ...view.mounts.flatMap(([path, access]) => [...parentOf(path), ...mount[access](path)]),
     ...view.links.flatMap(([path, target]) => [...parentOf(path), '--symlink', target, path]),
     ...['--proc', '/proc', '--dev', '/dev', ...privateFolder('/dev/shm'), ...privateFolder(home)],
-    ...(cache ? ['--bind', cache, cacheInside] : []),
+    ...(cache ? [installs ? '--bind' : '--ro-bind', cache, cacheInside] : []),
     ...['--dir', cwd, '--chdir', cwd],
     ...emptyFolders.flatMap((path) => ['--remount-ro', path]),
   ];
-  const env = environmentOf(server, { home, cache: cache && cacheInside });
   return ok({
     how: uid ? `in bubblewrap, as user ${uid}` : 'in bubblewrap',
     toDeny: [],
@@ -56,11 +58,12 @@ export function bubblewrap({ server, needs, guarded, uid, cache }: Setting): Res
         const real = realPathOf(path) ?? join(realPathOf(dirname(path)) ?? '/', basename(path));
         return view.shows(dirname(real));
       }),
-    launch: (command, args): Launch => ({
-      command: bwrap,
-      args: [...options, '--', ...becomeUser, command, ...args],
-      env,
-      cwd: '/',
-    }),
+    keeps: (folder) => view.accessAt(realPathOf(folder) ?? folder) === 'write',
+    launch(command, args, installs): Launch {
+      const inner = withCache(setting, { command, args, installs }, { home, cache: cache && cacheInside });
+      const all = [...options(installs), '--', ...becomeUser, inner.command, ...inner.args];
+      return { command: bwrap, args: all, env: inner.env, cwd: '/' };
+    },
+    afterInstall: cache ? () => Promise.resolve() : undefined,
   });
 }

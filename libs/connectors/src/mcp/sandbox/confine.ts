@@ -1,12 +1,13 @@
 import { execFile } from 'node:child_process';
-import { chmod, chown, mkdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, err, limits, messageOf, ok, shorten, type Result } from '#kernel';
 import { anotherUser, userOf } from './another-user.js';
 import { bubblewrap } from './bubblewrap.js';
-import { findNeeds } from './find-needs.js';
-import type { Guarded, Launcher, StdioServer } from './launch.js';
+import { expandHome, findNeeds } from './find-needs.js';
+import type { Guarded, Launch, Launcher, StdioServer } from './launch.js';
+import { fetchesPackages } from './package-cache.js';
 import { statOf } from './paths.js';
 import { environmentOf, type Sandbox, type Setting } from './sandbox.js';
 
@@ -15,9 +16,10 @@ const optOut = `set "sandbox": false in its entry in TOOLGATE_STDIO_FILE, which 
 /** How to start a server so that it cannot read the gateway's secrets. The failure is why not, and what to do. */
 export async function confine(
   name: string,
-  server: StdioServer,
+  entry: StdioServer,
   guarded: Guarded,
 ): Promise<Result<Launcher, string>> {
+  const server = entry.sandbox ? expandHome(entry) : entry;
   const env = environmentOf(server);
   const needs = findNeeds(server, env.PATH ?? '/usr/bin:/bin', guarded.dataDir);
   if (!needs) return err('it could not be started (ENOENT)');
@@ -30,10 +32,14 @@ export async function confine(
     });
   if (process.platform !== 'linux')
     return err(`it can be confined only on Linux. To start it all the same, ${optOut}`);
+  const tarball = fetchesPackages(server) && needs.named.find((path) => path.endsWith('.tgz'));
+  if (tarball)
+    return err(
+      `npx installs ${tarball} again at every start, and a child cannot write the package cache. Install it with npm install, and name the installed program`,
+    );
 
   const uid = process.getuid?.() === 0 ? userOf(name) : undefined;
-  const cache = await makeCache(guarded.cacheDir(), name, uid).catch(() => undefined);
-  const setting = { server, needs, guarded, uid, cache };
+  const setting = { name, server, needs, guarded, uid };
   const wrapped = bubblewrap(setting);
   const first = wrapped.ok ? await tryOut(wrapped.value, setting) : wrapped;
   if (first.ok) return first.value;
@@ -41,23 +47,11 @@ export async function confine(
     return err(
       `it cannot be confined: ${first.error}. Install bubblewrap and allow user namespaces, or start Toolgate as root (in Docker, with --user root), or ${optOut}`,
     );
-  const second = await tryOut(anotherUser(setting), setting);
+  const second = await tryOut(anotherUser(setting, uid), setting);
   if (second.ok) return second.value;
   return err(
     `it cannot be confined: ${first.error}, and it cannot run as another user (${second.error}). Give Toolgate a writable temporary folder and the capabilities CHOWN, SETUID and SETGID, or ${optOut}`,
   );
-}
-
-async function makeCache(cacheDir: string, name: string, uid: number | undefined): Promise<string> {
-  const folder = join(cacheDir, 'stdio', name);
-  await mkdir(folder, { recursive: true });
-  await chmod(folder, 0o700);
-  if (uid) {
-    await chown(folder, uid, uid);
-    // Whatever the umask, that user must get through to it.
-    for (const parent of [cacheDir, join(cacheDir, 'stdio')]) await chmod(parent, 0o755);
-  }
-  return folder;
 }
 
 /** Prints a letter for each path: w to write, r to read, or n. Whoever can enter a folder can read files in it. */
@@ -69,9 +63,9 @@ done`;
 /** Asks a shell in the sandbox what it can read. Fails where the sandbox does not work here at all. */
 async function tryOut(
   sandbox: Sandbox,
-  { server, needs }: Setting,
+  { server, needs, uid }: Setting,
 ): Promise<Result<Result<Launcher, string>, string>> {
-  const { how, toDeny, toWatch } = sandbox;
+  const { how, toDeny, toWatch, afterInstall } = sandbox;
   const stamp = (): string =>
     toWatch()
       .map(statOf)
@@ -79,12 +73,12 @@ async function tryOut(
       .join();
   const before = stamp();
   const wanted = [...needs.named, ...(needs.cwd ? [needs.cwd] : [])];
+  const paths = [...wanted, ...toDeny, ...needs.write, ...needs.toMake.map(({ folder }) => folder)];
   let answers: string;
   try {
     const { command, args, scratch, ...options } = sandbox.launch('/bin/sh', [
       ...['-c', accessScript, 'sh'],
-      ...wanted,
-      ...toDeny,
+      ...paths,
     ]);
     const run = async (): Promise<{ stdout: string }> =>
       promisify(execFile)(command, args, { ...options, timeout: limits.handshakeMsMax });
@@ -94,24 +88,40 @@ async function tryOut(
     return err(shorten(stderr.trim().replace(/\.$/, '') || (codeOf(error) ?? messageOf(error)), 300));
   }
 
-  const open = toDeny.find((_, index) => answers[wanted.length + index] !== 'n');
+  const accessTo = (path: string): string => answers.charAt(paths.indexOf(path));
+  const open = toDeny.find((path) => accessTo(path) !== 'n');
   if (open)
     return ok(
       err(`it would run ${how}, who can read ${open}. Close that with chmod o-rwx, or install bubblewrap`),
     );
-  const closed = wanted.find((_, index) => !/[rw]/.test(answers.charAt(index)));
+  const closed = wanted.find((path) => !/[rw]/.test(accessTo(path)));
   if (closed)
     return ok(
       err(
         `it runs ${how}, and cannot read ${closed}. Open that and the folders above it to other users, or name its target if it is a link, or ${optOut}`,
       ),
     );
-  return ok(
-    ok({
-      how,
-      readOnly: wanted.filter((path, index) => needs.write.includes(path) && answers[index] === 'r'),
-      newLaunch: () => sandbox.launch(needs.program, server.args),
-      stillHolds: () => stamp() === before,
-    }),
-  );
+  const loose = needs.loose.find((path) => !sandbox.keeps(dirname(path)));
+  if (loose)
+    return ok(
+      err(
+        `it runs ${how}, and could not replace ${loose}, since it is not given all of ${dirname(loose)}. Move the file into a folder of its own, or chmod a-w it if the server only reads it`,
+      ),
+    );
+  for (const { path, folder } of needs.toMake) {
+    if (sandbox.keeps(folder) && accessTo(folder) === 'w') continue;
+    const fix = `Name a path in a folder of its own, which exists and which ${uid ? `user ${uid} can write (chown ${uid})` : 'it can write'}`;
+    return ok(
+      err(`it runs ${how}, and cannot write ${folder}, so it could not make or keep ${path}. ${fix}`),
+    );
+  }
+
+  const launcher: Launcher = {
+    how,
+    readOnly: [...new Set(needs.write)].filter((path) => accessTo(path) === 'r'),
+    newLaunch: () => sandbox.launch(needs.program, server.args),
+    stillHolds: () => stamp() === before,
+  };
+  const newLaunch = (): Launch => sandbox.launch(needs.program, server.args, true);
+  return ok(ok({ ...launcher, installer: afterInstall && { ...launcher, newLaunch, finish: afterInstall } }));
 }

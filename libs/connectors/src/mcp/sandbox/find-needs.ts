@@ -13,6 +13,10 @@ export interface Needs {
   /** Programs and their libraries. Some may not exist. */
   readonly read: readonly string[];
   readonly write: readonly string[];
+  /** What the entry names and does not exist yet, with the nearest folder above it that does. */
+  readonly toMake: readonly { path: string; folder: string }[];
+  /** Files that it may want to change, and that come without their folder. */
+  readonly loose: readonly string[];
 }
 
 /** Where the programs in a `bin` or `shims` folder keep the rest of themselves. */
@@ -29,6 +33,14 @@ export function findProgram(command: string, searchPath = '', cwd = '.'): string
       const stat = statOf(file);
       return stat?.isFile() && (stat.mode & 0o111) !== 0;
     });
+}
+
+/** A server would take `~` for its own empty home. */
+export function expandHome(server: StdioServer): StdioServer {
+  const expand = (word: string): string =>
+    word.replace(/^(--?[\w-]+=)?~(?=\/|$)/, (_, flag: string = '') => flag + homedir());
+  const env = Object.entries(server.env).map(([name, value]) => [name, expand(value)] as const);
+  return { ...server, args: server.args.map(expand), env: Object.fromEntries(env) };
 }
 
 /** Undefined where the program is not there. */
@@ -94,6 +106,15 @@ export function findNeeds(
       ...withLibraries(folderOf(program)),
     ].filter(isTrusted),
     write: write.filter(isTrusted),
+    // One that starts with no folder of the machine's may be no file at all, as in --endpoint=/mcp.
+    toMake: data.flatMap((path) => {
+      const folder = ancestorsOf(path).find(exists) ?? '/';
+      return exists(path) || folder === '/' ? [] : { path, folder };
+    }),
+    loose: data.filter((path) => {
+      const stat = statOf(path);
+      return stat?.isFile() && (stat.mode & 0o222) !== 0 && isCrowded(dirname(path));
+    }),
   };
 }
 

@@ -35,6 +35,10 @@ export interface Launcher {
   /** Folders that the entry names, and that the server cannot write. */
   readonly readOnly: readonly string[];
   newLaunch(): Launch;
+  /** Set where the server's packages go into a cache, which only this child can write. It must serve no caller. */
+  readonly installer?: Launcher;
+  /** Of an installer: to be run when its child has ended. */
+  finish?(): Promise<void>;
   /** False once a secret has changed in a way that could let a running child read it. */
   stillHolds(): boolean;
 }

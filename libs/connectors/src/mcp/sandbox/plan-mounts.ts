@@ -15,6 +15,7 @@ export interface View {
   readonly mounts: readonly (readonly [string, Access])[];
   readonly links: readonly (readonly [path: string, target: string])[];
   shows(path: string): boolean;
+  accessAt(path: string): Access;
 }
 
 const system = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/etc', '/opt', '/nix', '/sys'];
@@ -82,5 +83,6 @@ export function planMounts(needs: Pick<Needs, 'read' | 'write'>, guarded: Guarde
     mounts: [...planned].filter(isNeeded).sort(([a], [b]) => a.length - b.length),
     links: links.filter(([path]) => !links.some(([other]) => other !== path && isWithin(path, other))),
     shows: isShown,
+    accessAt: (path) => (isVirtual(path) ? 'private' : accessAt(path)),
   };
 }

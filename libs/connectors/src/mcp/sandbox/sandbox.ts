@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Needs } from './find-needs.js';
 import type { Guarded, Launch, StdioServer } from './launch.js';
 
@@ -9,8 +8,7 @@ export interface Setting {
   readonly guarded: Guarded;
   /** The user that its children run as, where the gateway is root. */
   readonly uid?: number;
-  /** A folder for the packages that they download. */
-  readonly cache?: string;
+  readonly name: string;
 }
 
 /** One way to confine a server's children. */
@@ -20,7 +18,12 @@ export interface Sandbox {
   readonly toDeny: readonly string[];
   /** Secrets that a running child could read if they changed. */
   readonly toWatch: () => readonly string[];
-  launch(command: string, args: readonly string[]): Launch;
+  /** False where what a child writes in this folder would not reach the machine's own. */
+  keeps(folder: string): boolean;
+  /** Only a child that `installs` can write the package cache. */
+  launch(command: string, args: readonly string[], installs?: boolean): Launch;
+  /** Set where there is a package cache. It readies what was installed there for other children. */
+  readonly afterInstall?: () => Promise<void>;
 }
 
 const inherited = ['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TERM', 'USER'];
@@ -28,7 +31,7 @@ const inherited = ['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TERM', 'USER'];
 /** None of the gateway's settings is in it. */
 export function environmentOf(
   server: StdioServer,
-  { home, tmp, cache }: { home?: string; tmp?: string; cache?: string } = {},
+  own: Readonly<Record<string, string>> = {},
 ): Record<string, string> {
   return {
     ...Object.fromEntries(
@@ -36,14 +39,7 @@ export function environmentOf(
         value && inherited.includes(name) ? [[name, value]] : [],
       ),
     ),
-    ...(home && { HOME: home }),
-    ...(tmp && { TMPDIR: tmp }),
-    // Or npx and uvx would download the server again for each caller.
-    ...(cache && {
-      npm_config_cache: join(cache, 'npm'),
-      UV_CACHE_DIR: join(cache, 'uv'),
-      UV_PYTHON_INSTALL_DIR: join(cache, 'python'),
-    }),
+    ...own,
     ...server.env,
   };
 }
