@@ -94,10 +94,9 @@ export class PlaygroundController {
     @Name() tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
   ): Promise<Invocation> {
-    const version =
-      body.version ?? Math.max(0, ...(this.follower.current.tools.get(tool)?.versions.keys() ?? []));
-    if (this.follower.current.tools.get(tool)?.versions.has(version))
-      orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
+    const versions = this.follower.current.tools.get(tool)?.versions;
+    const version = body.version ?? Math.max(0, ...(versions?.keys() ?? []));
+    if (versions?.has(version)) orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
     return this.pipeline.invoke(ownContext(caller, 'trial'), { tool, ...body, version, trial: true });
   }
 

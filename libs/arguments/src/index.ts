@@ -11,7 +11,15 @@ export * from './schema/shape.js';
 export * from './schema/tidy-schema.js';
 export * from './pattern.js';
 export * from './schema/loosen-schema.js';
-export { holdsList, holdsMap, holdsSchema, isSecret, listAt, subschemasOf } from './schema/keywords.js';
+export {
+  holdsList,
+  holdsMap,
+  holdsSchema,
+  isNullBranch,
+  isSecret,
+  listAt,
+  subschemasOf,
+} from './schema/keywords.js';
 export { References } from './schema/references.js';
 export * from './schema/nodes-of.js';
 export * from './schema/read-only.js';

@@ -115,7 +115,7 @@ export class Masker {
       return value.length < 5 || (under?.isId && /^\d+$/.test(value)) ? value : this.hideInText(value, pass);
     }
     if (isNumber(value)) {
-      const isCard = !under?.isId && Number(String(value)) > 1e13 && isCardNumber(String(value));
+      const isCard = !under?.isId && Number(value) > 1e13 && isCardNumber(String(value));
       return isCard ? this.hide(value) : value;
     }
     if (Array.isArray(value))

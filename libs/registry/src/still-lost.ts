@@ -1,15 +1,6 @@
-import { lowerBounds, Parameters, upperBounds, type Shape } from '#arguments';
+import { isNullBranch, lowerBounds, Parameters, placesMax, upperBounds, type Shape } from '#arguments';
 import type { LostEdit } from '#contracts';
-import {
-  canonicalJson,
-  compareNumbers,
-  isNumber,
-  limits,
-  objectIn,
-  type Json,
-  type JsonObject,
-  type Path,
-} from '#kernel';
+import { canonicalJson, compareNumbers, isNumber, type Json, type JsonObject, type Path } from '#kernel';
 
 type Setting = NonNullable<LostEdit['setting']>;
 
@@ -53,13 +44,13 @@ const nameOf = (path: Path): Path[number] | undefined =>
 const hasBranches = (shape: Shape): boolean =>
   ['anyOf', 'oneOf']
     .flatMap((keyword) => shape.valuesOf(keyword))
-    .some((union) => [union].flat().filter((branch) => objectIn(branch).type !== 'null').length > 1);
+    .some((union) => [union].flat().filter((branch) => !isNullBranch(branch)).length > 1);
 
 /** Every argument, without following a recursive schema back into itself. None where there are too many. */
 function placesOf(root: Shape): Place[] {
   const places = [{ path: [] as Path, shape: root, branched: false, above: [root] }];
   for (const { path, shape, branched, above } of places) {
-    if (places.length > 4 * limits.schemaNodesMax) return [];
+    if (places.length > placesMax) return [];
     const items = Array.from({ length: shape.tupleLength + 1 }, (_, index) => index);
     for (const step of [...shape.offered, '*', ...items]) {
       const child = shape.child(step);

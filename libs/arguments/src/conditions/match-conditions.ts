@@ -115,15 +115,15 @@ function compileTest(operator: Operator, operand: unknown, readings: Readings): 
       return truth === undefined ? undefined : !truth;
     };
   }
+  const loose = readings === 'any';
   if (operator === 'matches') {
     const compiled = compilePattern(String(operand));
-    const expression = compiled.ok && new Expression(String(operand), compiled.value, readings === 'any');
+    const expression = compiled.ok && new Expression(String(operand), compiled.value, loose);
     return (value, context) =>
       expression && typeof value === 'string'
         ? onReadings(value, expression, readings, context, (text, { pattern }) => pattern.test(text))
         : undefined;
   }
-  const loose = readings === 'any';
   const compare = (value: Json, against: Literal): Truth =>
     comparisons[operator]?.(value, against.value, loose);
   const open = { before: operator === 'endsWith', after: operator === 'startsWith', keepsSigns: loose };

@@ -101,10 +101,10 @@ export class Expression extends Operand<Expression> {
       return read === text ? run : escaped(read);
     });
     if (source === this.source && step !== fold) return this;
-    const compiled = [source, this.source]
-      .map((one) => compilePattern(one, { anyCase: step === fold }))
-      .find(({ ok }) => ok);
-    return compiled?.ok ? new Expression(source, compiled.value, this.loose) : this;
+    const options = { anyCase: step === fold };
+    const rewritten = compilePattern(source, options);
+    const compiled = rewritten.ok ? rewritten : compilePattern(this.source, options);
+    return compiled.ok ? new Expression(source, compiled.value, this.loose) : this;
   }
 }
 

@@ -48,6 +48,8 @@ export function subschemasOf(node: JsonObject): [Path, Json][] {
 export const listAt = (node: JsonObject, key: string): Json[] => (Array.isArray(node[key]) ? node[key] : []);
 export const mapAt = (node: JsonObject, key: string): JsonObject => (isObject(node[key]) ? node[key] : {});
 
+export const isNullBranch = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
+
 /** Subschemas that describe the same value as `node`. `if` and `not` only ask about it. */
 export function describingSubschemas(node: JsonObject): (Json | undefined)[] {
   return [

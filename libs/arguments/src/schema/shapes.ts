@@ -1,6 +1,6 @@
-import { canonicalJson, isObject, objectIn, type Json, type JsonObject } from '#kernel';
+import { canonicalJson, isObject, type Json, type JsonObject } from '#kernel';
 import { compilePattern } from '../pattern.js';
-import { describingSubschemas, isSecret, listAt, mapAt, subschemasOf } from './keywords.js';
+import { describingSubschemas, isNullBranch, isSecret, listAt, mapAt, subschemasOf } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
 import { Shape, type Types } from './shape.js';
 import { hasType, schemaTypes, type SchemaType } from './types.js';
@@ -85,8 +85,7 @@ export class Shapes {
       node[keyword] !== undefined ||
       [targetOf(node, this.lowered), ...listAt(node, 'allOf')].some(has) ||
       ['anyOf', 'oneOf'].some(
-        (key) =>
-          node[key] && listAt(node, key).every((branch) => objectIn(branch).type === 'null' || has(branch)),
+        (key) => node[key] && listAt(node, key).every((branch) => isNullBranch(branch) || has(branch)),
       )
     );
   }

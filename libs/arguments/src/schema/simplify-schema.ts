@@ -1,6 +1,6 @@
 import { canonicalJson, isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
 import { Masker } from '../mask.js';
-import { bounds } from './keywords.js';
+import { bounds, isNullBranch } from './keywords.js';
 import type { Shape } from './shape.js';
 import { listTypes, type SchemaType } from './types.js';
 
@@ -61,9 +61,8 @@ function typesOf({ types, declared }: Shape): SchemaType[] {
 }
 
 function branches(shape: Shape): boolean {
-  const isNull = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
   const all = ['anyOf', 'oneOf'].flatMap((key) => shape.valuesOf(key)).flat();
-  return all.filter((branch) => !isNull(branch)).length > 1 || shape.valuesOf('if').length > 0;
+  return all.filter((branch) => !isNullBranch(branch)).length > 1 || shape.valuesOf('if').length > 0;
 }
 
 /** Its choices and its default, unless a record would mask them: nothing secret goes into a prompt. */

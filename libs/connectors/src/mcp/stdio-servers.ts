@@ -97,13 +97,10 @@ export class StdioServers {
       this.running.add(channel);
       return (child.channel = channel);
     }, limits.stdioStartMsMax);
+    if (opened.ok) return opened;
     // Before any call, so its words cannot hold a payload.
     const said = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);
-    if (!opened.ok)
-      this.log.warn(
-        { server: name, cause: opened.error.cause, stderr: new Masker().maskReply(said) },
-        failed,
-      );
+    this.log.warn({ server: name, cause: opened.error.cause, stderr: new Masker().maskReply(said) }, failed);
     return opened;
   }
 }

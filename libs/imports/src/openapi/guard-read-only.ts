@@ -1,5 +1,5 @@
-import { isReadOnlyProperty, listAt, nodesOf, readOnlyProperty } from '#arguments';
-import { limits, objectIn, type JsonObject } from '#kernel';
+import { isReadOnlyProperty, listAt, nodesOf, placesMax, readOnlyProperty } from '#arguments';
+import { objectIn, type JsonObject } from '#kernel';
 import { Unimportable } from '../offer.js';
 import { Outlines, placedAt, unionKeywords, type Outline } from '../schema/outline.js';
 
@@ -18,7 +18,7 @@ export function guardReadOnly(schema: JsonObject): void {
   const parents = new Map(unions.map((node): [Outline, Outline[]] => [outlines.of([node]), []]));
   const guarded = new Set<Outline>();
   for (const place of parents.keys()) {
-    if (parents.size > 4 * limits.schemaNodesMax)
+    if (parents.size > placesMax)
       throw new Unimportable('its unions are too large to find the read-only properties in them');
     for (const { schemas } of place.members.values()) {
       const below = outlines.of(schemas);

@@ -1,5 +1,5 @@
+import { isNullBranch } from '#arguments';
 import { objectIn, textIn, type Json, type JsonObject } from '#kernel';
-import { isNullBranch } from '../schema/outline.js';
 import type { OpenApiDocument } from './document.js';
 
 const alternativesOf = ({ oneOf = [], anyOf = [] }: JsonObject): Json[] =>
@@ -23,7 +23,7 @@ export function readOnlyNames(document: OpenApiDocument, node: JsonObject): stri
   return [...namesIn(own), ...branches.flatMap(namesIn).filter((name) => !writable.includes(name))];
 }
 
-export function isReadOnly(document: OpenApiDocument, property: Json): boolean {
+function isReadOnly(document: OpenApiDocument, property: Json): boolean {
   const stated = (schema: Json): Json | undefined =>
     document.partsOf(schema).find(({ readOnly }) => readOnly !== undefined)?.readOnly;
   const branches = document.partsOf(property).flatMap(alternativesOf);

@@ -1,6 +1,6 @@
-import { lowerBounds, nodesOf, takesNothing, upperBounds } from '#arguments';
+import { lowerBounds, nodesOf, placesMax, takesNothing, upperBounds } from '#arguments';
 import type { LostEdit } from '#contracts';
-import { canonicalJson, cloneObject, limits, objectIn, problemAt, type JsonObject, type Path } from '#kernel';
+import { canonicalJson, cloneObject, objectIn, problemAt, type JsonObject, type Path } from '#kernel';
 import { describeAllEdits, findEdits, type Described, type Edits } from './find-edits.js';
 import { Outlines, placedAt, type Outline } from './outline.js';
 import { PlacePatcher } from './patch-place.js';
@@ -20,9 +20,6 @@ export interface Carried {
   /** Each edit that the schema lacks, at its argument's path. */
   readonly lost: LostEdit[];
 }
-
-/** Two recursive schemas can pair up in very many ways. */
-const placesMax = 4 * limits.schemaNodesMax;
 
 /**
  * A three-way merge by the arguments' paths: the source's new schema with an admin's edits.

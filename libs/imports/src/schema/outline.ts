@@ -1,4 +1,13 @@
-import { holdsList, holdsMap, holdsSchema, isSecret, listAt, References, subschemasOf } from '#arguments';
+import {
+  holdsList,
+  holdsMap,
+  holdsSchema,
+  isNullBranch,
+  isSecret,
+  listAt,
+  References,
+  subschemasOf,
+} from '#arguments';
 import { canonicalJson, isObject, textIn, typeOf, type Json, type JsonObject, type Path } from '#kernel';
 
 /** A subschema one step below an outline: a property, the items, a branch of a union, and so on. */
@@ -23,8 +32,6 @@ export function placedAt([keyword = '', step]: Path, schema: JsonObject): JsonOb
   if (typeof step === 'number') return { [keyword]: [...Array.from({ length: step }, () => true), schema] };
   return { [keyword]: step === undefined ? schema : { [step]: schema } };
 }
-
-export const isNullBranch = (branch: Json): boolean => isObject(branch) && branch.type === 'null';
 
 /** What a schema says of one value, the same whether it is written inline, behind `$ref` or in parts of an `allOf`. */
 export class Outline {

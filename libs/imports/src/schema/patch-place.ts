@@ -1,4 +1,4 @@
-import { listAt, takesNothing } from '#arguments';
+import { isNullBranch, listAt, takesNothing } from '#arguments';
 import { canonicalJson, textIn, type Json, type JsonObject, type Path } from '#kernel';
 import {
   changesNull,
@@ -14,7 +14,7 @@ import {
   type Edits,
 } from './find-edits.js';
 import { mergeKeyword } from './merge-keyword.js';
-import { isNullBranch, unionKeywords, type Outline, type Slot } from './outline.js';
+import { unionKeywords, type Outline, type Slot } from './outline.js';
 import { pairSlots } from './pair-slots.js';
 import type { Patch, Patches } from './write-patched.js';
 
