@@ -241,3 +241,26 @@ describe('failures', () => {
     await denied.close();
   });
 });
+
+describe('nothingRanOn', () => {
+  const entry = { name: 'erp', kind: 'http', url: 'http://127.0.0.1:1' };
+
+  test('is stored, shown and exported', async () => {
+    const erp = { ...entry, nothingRanOn: [301, 302, 500, 503, 599] };
+    await world.owner.apply({ upstreams: [erp] });
+    expect((await world.owner.get('/api/upstreams/erp')).body).toMatchObject(erp);
+    expect((await world.owner.get('/api/manifest')).body.upstreams).toContainEqual(erp);
+  });
+
+  test.each([
+    [{ nothingRanOn: [503, 303] }, 'nothingRanOn[1]: must be 301, 302, or a status from 500 to 599'],
+    [{ nothingRanOn: [600] }, 'must be 301, 302'],
+    [{ nothingRanOn: ['503'] }, 'must be 301, 302'],
+    [{ nothingRanOn: Array(1001).fill(503) }, 'has more than 1000 items'],
+    [{ nothingRanOn: [503], kind: 'model' }, 'is only for kind: http or mcp'],
+    [{ nothingRanOn: [503], kind: 'mcp', url: 'stdio:files' }, 'is not for a stdio server'],
+  ])('is refused where it can mean nothing (%#)', async (more, message) => {
+    const { body } = await world.owner.post('/api/apply', { upstreams: [{ ...entry, ...more }] });
+    expect(body.error).toMatchObject({ code: 'invalid_request', message: expect.stringContaining(message) });
+  });
+});

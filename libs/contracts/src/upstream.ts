@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
-import { nameSchema, shortText } from './parts.js';
+import { listOf, nameSchema, shortText } from './parts.js';
 
 function checkUrl(text: string, context: z.RefinementCtx): void {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -49,6 +49,13 @@ const oauthSchema = z.strictObject({
 });
 export type OAuthSettings = z.output<typeof oauthSchema>;
 
+const ambiguousStatus = 'must be 301, 302, or a status from 500 to 599';
+
+/** A status after which a write may or may not have run. */
+const ambiguousStatusSchema = z
+  .int(ambiguousStatus)
+  .refine((status) => status === 301 || status === 302 || (status >= 500 && status <= 599), ambiguousStatus);
+
 /** What is neither the address nor a secret. */
 export const upstreamSettingsSchema = z.object({
   maxConcurrent: z.int().min(1).max(100_000).optional().describe('Requests in flight from one process.'),
@@ -66,6 +73,9 @@ export const upstreamSettingsSchema = z.object({
     .max(limits.periodSecondsMax)
     .optional()
     .describe("How often an MCP server's tools are checked. 0 is never."),
+  nothingRanOn: listOf(ambiguousStatusSchema, limits.shortListItemsMax)
+    .optional()
+    .describe('HTTP statuses by which the upstream promises that it did nothing: 301, 302 or any 5xx.'),
 });
 export type UpstreamSettings = z.output<typeof upstreamSettingsSchema>;
 
@@ -79,6 +89,7 @@ const kindsOfField: Readonly<Record<string, readonly UpstreamKind[]>> = {
   trustAnnotations: ['mcp'],
   sessions: ['mcp'],
   checkSeconds: ['mcp'],
+  nothingRanOn: ['http', 'mcp'],
 };
 
 export const upstreamEntrySchema = z
@@ -106,6 +117,8 @@ export const upstreamEntrySchema = z
     if (entry.kind !== 'mcp') refuse('url', 'names a stdio server, which needs kind: mcp');
     for (const field of ['headers', 'oauth', 'identity'])
       if (given.has(field)) refuse(field, 'cannot be sent to a stdio server');
+    if (given.has('nothingRanOn'))
+      refuse('nothingRanOn', 'is not for a stdio server, which has no HTTP statuses');
   })
   .refine(({ kind, url }) => kind !== 'model' || !/\/(chat\/completions|responses)\/?$/.test(url), {
     path: ['url'],

@@ -24,6 +24,7 @@ export function serveUpstream(
     sessions,
     checkSeconds = kind === 'mcp' ? limits.driftCheckSecondsDefault : 0,
     maxConcurrent = limits.upstreamConcurrencyDefault,
+    nothingRanOn = [],
   } = entryOfUpstream(row);
   const access = { url, oauth, ...secrets, identity: identity ? new Identity(keyring) : undefined };
   const clients = {
@@ -31,5 +32,13 @@ export function serveUpstream(
     mcp: () => new McpUpstream(access, { name, revision: row.revision, shared: sessions === 'shared' }),
     model: () => new ModelUpstream(url, secrets.headers, api),
   };
-  return { name, client: clients[kind](), identity, checkSeconds, maxConcurrent, revision: row.revision };
+  return {
+    name,
+    client: clients[kind](),
+    identity,
+    checkSeconds,
+    maxConcurrent,
+    nothingRanOn,
+    revision: row.revision,
+  };
 }

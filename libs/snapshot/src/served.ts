@@ -68,6 +68,8 @@ export interface ServedUpstream {
   /** How often its tools are checked, if they are. */
   readonly checkSeconds?: number;
   readonly maxConcurrent: number;
+  /** HTTP statuses by which it promises that it did nothing. */
+  readonly nothingRanOn: readonly number[];
   /** Of its last change, after which results from before it no longer count. */
   readonly revision: number;
 }

@@ -4,7 +4,7 @@ import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
 import { Input, named } from '../ui/form.js';
 import { useField } from './draft.js';
-import { CheckField, Fieldset, NumberField, SelectField, TextField } from './fields.js';
+import { CheckField, Fieldset, ListField, NumberField, SelectField, TextField } from './fields.js';
 
 function HeaderFields(): ReactNode {
   const [typed, setTyped] = useState<[string, string][]>();
@@ -87,6 +87,14 @@ export function UpstreamFields(): ReactNode {
         </Fieldset>
       )}
       <NumberField at="maxConcurrent" label={t('Requests at once')} placeholder="256" />
+      {shows('nothingRanOn', 'http', 'mcp') && (
+        <ListField
+          at="nothingRanOn"
+          numbers
+          label={t('Statuses that mean nothing ran')}
+          hint={t('A write that gets one of these is sent again. List only what the upstream guarantees.')}
+        />
+      )}
       {shows('api', 'model') && (
         <SelectField at="api" label="API" choices={[['', t('Default')], ...named(['chat', 'responses'])]} />
       )}
