@@ -10,6 +10,7 @@ import {
   type AdminAbility,
 } from '#access';
 import { commitChange, type Actor, type Edit } from '#audit';
+import { checkUpstream } from '#connectors';
 import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { fail, failWithProblems, Findings, ok, paced, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
@@ -54,6 +55,8 @@ export async function applyManifest(
       ? ok(undefined)
       : failWithProblems('invalid_request', 'The manifest was not applied.', findings.problems);
 
+  for (const [index, entry] of (manifest.upstreams ?? []).entries())
+    checkUpstream(entry, ['upstreams', index], findings);
   const tools: DefinedTool[] = [];
   for await (const [index, entry] of paced((manifest.tools ?? []).entries()))
     tools.push(defineTool(entry, ['tools', index], findings));

@@ -1,11 +1,14 @@
 export * from './builtin/builtins.js';
+export * from './check-upstream.js';
+export type * from './connector.js';
+export * from './connectors.js';
 export * from './exchange.js';
-export { asUpstreamSees, buildRequest } from './http/build-request.js';
-export * from './http/http-connector.js';
+export { asUpstreamSees } from './http/build-request.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
 export * from './outbound/breakage.js';
 export * from './outbound/guarded-agent.js';
+export * from './prepare-call.js';
 export * from './webhook.js';
 export * from './model/model-upstream.js';
 export type {
@@ -19,7 +22,6 @@ export type {
 } from './model/dialect.js';
 export { isFormType, isJsonType, isMultipartType, isTextType } from './http/build-body.js';
 export { valueOfText } from './http/read-reply.js';
-export * from './mcp/mcp-upstream.js';
 export * from './mcp/mirrored-headers.js';
 export { confine } from './mcp/sandbox/confine.js';
 export type { Guarded, StdioServer } from './mcp/sandbox/launch.js';

@@ -38,7 +38,7 @@ export type BodyField = z.output<typeof fieldSchema>;
 const bodySchema = z.strictObject({ type: mediaType, fields: z.record(z.string(), fieldSchema).optional() });
 export type BodyBinding = z.output<typeof bodySchema>;
 
-export const httpBinding = z
+const httpBinding = z
   .strictObject({
     upstream: nameSchema,
     method: z
@@ -63,8 +63,21 @@ export const httpBinding = z
   });
 export type HttpBinding = z.output<typeof httpBinding>;
 
-export const mcpBinding = z.strictObject({
+const mcpBinding = z.strictObject({
   upstream: nameSchema,
   tool: shortText.min(1).describe('Its name there.'),
 });
-export type McpBinding = z.output<typeof mcpBinding>;
+
+/** A tool's binding is the field that is named for the kind of its upstream. */
+export const bindingsSchema = z.object({ http: httpBinding, mcp: mcpBinding }).partial();
+type Bindings = z.output<typeof bindingsSchema>;
+export type Binding = NonNullable<Bindings[keyof Bindings]>;
+
+export const bindingKinds = bindingsSchema.keyof().options;
+
+export function bindingOf(tool: Bindings): { kind: keyof Bindings; binding: Binding } | undefined {
+  for (const kind of bindingKinds) if (tool[kind]) return { kind, binding: tool[kind] };
+  return undefined;
+}
+
+export const upstreamOf = (tool: Bindings): string | undefined => bindingOf(tool)?.binding.upstream;

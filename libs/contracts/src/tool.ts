@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isObject, limits, problemsOf } from '#kernel';
-import { httpBinding, mcpBinding } from './bindings.js';
+import { bindingKinds, bindingsSchema } from './bindings.js';
 import {
   groupSchema,
   jsonObject,
@@ -73,15 +73,11 @@ export const definitionSchema = z.object({
     .refine((fallback) => Object.keys(fallback).length > 0, 'needs maxAgeSeconds, value, or both')
     .optional(),
   result: resultPolicy.optional(),
-  http: httpBinding.optional(),
-  mcp: mcpBinding.optional(),
+  ...bindingsSchema.shape,
   builtin: z.enum(builtinNames).optional(),
   workflow: workflowSchema.optional(),
 });
 export type Definition = z.output<typeof definitionSchema>;
-
-export const upstreamOf = ({ http, mcp }: Pick<Definition, 'http' | 'mcp'>): string | undefined =>
-  (http ?? mcp)?.upstream;
 
 // Chosen by type, since a union would hide what is wrong inside a plan.
 const release = z
@@ -130,7 +126,8 @@ export const toolEntrySchema = z
     release: release.optional(),
   })
   .refine(
-    (tool) => [tool.http, tool.mcp, tool.builtin, tool.workflow].filter(Boolean).length === 1,
-    'needs exactly one of http, mcp, builtin and workflow',
+    (tool) =>
+      [...bindingKinds.map((kind) => tool[kind]), tool.builtin, tool.workflow].filter(Boolean).length === 1,
+    `needs exactly one of ${bindingKinds.join(', ')}, builtin and workflow`,
   );
 export type ToolEntry = z.output<typeof toolEntrySchema>;

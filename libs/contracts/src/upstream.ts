@@ -79,51 +79,20 @@ export const upstreamSettingsSchema = z.object({
 });
 export type UpstreamSettings = z.output<typeof upstreamSettingsSchema>;
 
-const upstreamKind = z.enum(['http', 'mcp', 'model']);
+export const upstreamKind = z.enum(['http', 'mcp', 'model']);
 export type UpstreamKind = z.output<typeof upstreamKind>;
 
-const kindsOfField: Readonly<Record<string, readonly UpstreamKind[]>> = {
-  api: ['model'],
-  oauth: ['http', 'mcp'],
-  identity: ['http', 'mcp'],
-  trustAnnotations: ['mcp'],
-  sessions: ['mcp'],
-  checkSeconds: ['mcp'],
-  nothingRanOn: ['http', 'mcp'],
-};
-
-export const upstreamEntrySchema = z
-  .strictObject({
-    name: nameSchema,
-    kind: upstreamKind.default('http'),
-    url: shortText.superRefine((text, context) => (stdioNameOf(text) ? undefined : checkUrl(text, context))),
-    ...upstreamSettingsSchema.shape,
-    oauth: oauthSchema
-      .extend({ clientSecret: shortText.min(1).optional().describe('Write-only, and kept as headers are.') })
-      .optional(),
-    headers: headersSchema.optional().describe('Write-only. Kept when omitted, unless the origin changes.'),
-  })
-  .superRefine((entry, context) => {
-    const given = new Set(
-      Object.entries(entry).flatMap(([field, value]) => (value === undefined ? [] : field)),
-    );
-    const refuse = (field: string, message: string): void =>
-      context.addIssue({ code: 'custom', path: [field], message });
-    for (const [field, kinds] of Object.entries(kindsOfField)) {
-      if (given.has(field) && !kinds.includes(entry.kind))
-        refuse(field, `is only for kind: ${kinds.join(' or ')}`);
-    }
-    if (!stdioNameOf(entry.url)) return;
-    if (entry.kind !== 'mcp') refuse('url', 'names a stdio server, which needs kind: mcp');
-    for (const field of ['headers', 'oauth', 'identity'])
-      if (given.has(field)) refuse(field, 'cannot be sent to a stdio server');
-    if (given.has('nothingRanOn'))
-      refuse('nothingRanOn', 'is not for a stdio server, which has no HTTP statuses');
-  })
-  .refine(({ kind, url }) => kind !== 'model' || !/\/(chat\/completions|responses)\/?$/.test(url), {
-    path: ['url'],
-    error: 'must be the base URL, which usually ends in /v1. Toolgate adds the rest',
-  });
+/** Which of these fields a kind takes is checked by its connector. */
+export const upstreamEntrySchema = z.strictObject({
+  name: nameSchema,
+  kind: upstreamKind.default('http'),
+  url: shortText.superRefine((text, context) => (stdioNameOf(text) ? undefined : checkUrl(text, context))),
+  ...upstreamSettingsSchema.shape,
+  oauth: oauthSchema
+    .extend({ clientSecret: shortText.min(1).optional().describe('Write-only, and kept as headers are.') })
+    .optional(),
+  headers: headersSchema.optional().describe('Write-only. Kept when omitted, unless the origin changes.'),
+});
 export type UpstreamEntry = z.output<typeof upstreamEntrySchema>;
 
 export const upstreamViewSchema = upstreamSettingsSchema.extend({

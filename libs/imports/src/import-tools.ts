@@ -1,6 +1,6 @@
 import { commitChange } from '#audit';
 import { applyManifest, readDocument, type Applier } from '#configuration';
-import { McpUpstream, type Outbound } from '#connectors';
+import { connectors, type Outbound } from '#connectors';
 import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
 import { fail, limits, ok, type Json, type Problem, type Result } from '#kernel';
 import { readConsistently, type Platform } from '#platform';
@@ -41,7 +41,8 @@ export async function importTools(
   let report = source.ok ? await follow(importer, name, source.value, request) : source;
   for (let tries = 1; source.ok && !report.ok && report.error.code === 'conflict' && tries < 5; tries++)
     report = await follow(importer, name, source.value, request);
-  if (!report.ok && !request && upstream.value.kind === 'mcp' && !importer.signal.aborted)
+  const { importsFrom } = connectors[upstream.value.kind];
+  if (!report.ok && !request && importsFrom === 'listTools' && !importer.signal.aborted)
     await remember(prisma, name, { error: report.error.message });
   return report;
 }
@@ -53,9 +54,10 @@ async function readSource(
 ): Promise<Result<Source>> {
   const { name, kind } = upstream;
   const document = request?.document;
-  if (kind === 'model' || (kind === 'http' && !request))
+  const { importsFrom } = connectors[kind];
+  if (!importsFrom || (importsFrom === 'openapi' && !request))
     return fail('invalid_request', `${name} has kind: ${kind}, and so has no list of tools.`);
-  if (kind === 'http') {
+  if (importsFrom === 'openapi') {
     if (document === undefined)
       return fail(
         'invalid_request',
@@ -80,8 +82,7 @@ async function readSource(
     return fail('invalid_request', `${name} is an MCP server, which lists its own tools. Send no document.`);
   await follower.refresh();
   const client = follower.current.upstreams.get(name)?.client;
-  if (!(client instanceof McpUpstream))
-    return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
+  if (!client?.listTools) return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
   const listed = await client.listTools(outbound, signal);
   return listed.ok
     ? ok({ offers: offersOfServer(listed.value, upstream), notes: [] })

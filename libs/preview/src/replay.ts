@@ -1,6 +1,6 @@
 import { checkArguments, diffShapes, masked, type Shape } from '#arguments';
-import { asUpstreamSees, buildRequest } from '#connectors';
-import type { Decision, DecidingRule, Reason, WhyUndecidable } from '#contracts';
+import { argumentsAsSent, connectors } from '#connectors';
+import { bindingOf, type Decision, type DecidingRule, type Reason, type WhyUndecidable } from '#contracts';
 import { decisionOf, findTool } from '#invocation';
 import {
   canonicalJson,
@@ -142,12 +142,11 @@ export function replay(
   }
   const { reason } = snapshot
     .abilityOf(caller)
-    .mayCall(tool, asUpstreamSees(version.definition.http, value), caller);
+    .mayCall(tool, argumentsAsSent(version.definition, value), caller);
   if (reason !== 'allowed' && reason !== 'needs_approval') return 'deny';
-  const { http } = version.definition;
-  return valid === undefined && http && !buildRequest('', http, value, version.parameters.shape).ok
-    ? 'invalid'
-    : decisionOf(reason);
+  const bound = valid === undefined ? bindingOf(version.definition) : undefined;
+  const canSend = bound && connectors[bound.kind].canSend?.(bound.binding, value, version.parameters.shape);
+  return canSend === false ? 'invalid' : decisionOf(reason);
 }
 
 const stillPasses = (before: Shape | undefined, after: Shape): boolean =>

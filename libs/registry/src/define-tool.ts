@@ -1,6 +1,12 @@
 import { Parameters, tidySchema } from '#arguments';
-import { builtins, faultInTemplate, placeholdersOf } from '#connectors';
-import { toolSettingsSchema, type Definition, type ToolEntry, type ToolSettings } from '#contracts';
+import { builtins, connectors } from '#connectors';
+import {
+  bindingOf,
+  toolSettingsSchema,
+  type Definition,
+  type ToolEntry,
+  type ToolSettings,
+} from '#contracts';
 import { jsonBytes, limits, type Findings, type Path } from '#kernel';
 import { adviseOnTool } from './advise-on-tool.js';
 import { checkSteps } from './workflows/check-steps.js';
@@ -18,6 +24,7 @@ export interface DefinedTool {
 
 export function defineTool(entry: ToolEntry, at: Path, findings: Findings): DefinedTool {
   const builtin = entry.builtin && builtins[entry.builtin];
+  const bound = bindingOf(entry);
   const problemsBefore = findings.problems.length;
   const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };
   const { execution = 'inline', workflow } = entry;
@@ -40,8 +47,7 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     cache: entry.cache,
     fallback: entry.fallback,
     result: entry.result,
-    http: entry.http,
-    mcp: entry.mcp,
+    ...(bound && { [bound.kind]: bound.binding }),
     builtin: entry.builtin,
     workflow,
   };
@@ -88,12 +94,8 @@ function checkPolicies(definition: Definition, at: Path, findings: Findings): vo
   }
 }
 
-function checkBinding(
-  { http, builtin }: Definition,
-  { shape }: Parameters,
-  at: Path,
-  findings: Findings,
-): void {
+function checkBinding(definition: Definition, { shape }: Parameters, at: Path, findings: Findings): void {
+  const { builtin } = definition;
   if (builtin) {
     const { argument, parameters } = builtins[builtin];
     if (!shape.admits(argument) && parameters.required) {
@@ -103,24 +105,6 @@ function checkBinding(
       );
     }
   }
-  if (!http) return;
-  const { params, body } = http;
-  for (const name of shape.declared) {
-    if (params && !Object.hasOwn(params, name) && !(body && name === 'body'))
-      findings.refuse([...at, 'http', 'params'], `does not say where ${name} goes`);
-  }
-  const path = [...at, 'http', 'path'];
-  const fault = faultInTemplate(http.path);
-  if (fault) return findings.refuse(path, fault);
-  for (const name of placeholdersOf(http.path.split('?')[0] ?? '')) {
-    const types = [...(shape.child(name).types ?? ['string'])];
-    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
-    else if (!http.params && types.every((type) => /array|object|null/.test(type)))
-      findings.refuse(path, `{${name}} must be a string or a number`);
-    else if (!shape.required.has(name))
-      findings.warn(path, `{${name}} is optional, but a call without it is refused. Make it required`);
-  }
-  for (const name of placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
-    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
-  }
+  const bound = bindingOf(definition);
+  if (bound) connectors[bound.kind].checkBinding?.(bound.binding, shape, at, findings);
 }

@@ -9,7 +9,7 @@ import { entryOfUpstream } from './put-upstreams.js';
 export type IsDistrusted = (version: { importedEffect: boolean | null; upstream: string | null }) => boolean;
 
 export async function loadDistrust(db: Db): Promise<IsDistrusted> {
-  const servers = await db.upstream.findMany({ where: { kind: 'mcp' } });
+  const servers = await db.upstream.findMany();
   const trusted = new Set(
     servers.filter((row) => entryOfUpstream(row).trustAnnotations).map(({ name }) => name),
   );

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Edit } from '#audit';
+import { connectors } from '#connectors';
 import {
   upstreamSettingsSchema,
   type UpstreamEntry,
@@ -18,7 +19,8 @@ export interface UpstreamSecrets {
 }
 
 // Sealed for one name at one origin, so that no edit of the row sends them elsewhere.
-const ownerOf = ({ name, url }: UpstreamEntry): string => `upstream ${name} ${new URL(url).origin}`;
+const ownerOf = (entry: UpstreamEntry): string =>
+  `upstream ${entry.name} ${connectors[entry.kind].secretScope(entry)}`;
 const secretOwnerOf = (entry: UpstreamEntry): string => `${ownerOf(entry)} ${entry.oauth?.tokenUrl}`;
 
 const sealSecrets = (

@@ -1,4 +1,4 @@
-import { HttpUpstream, Identity, McpUpstream, ModelUpstream } from '#connectors';
+import { connectors, Identity } from '#connectors';
 import { limits } from '#kernel';
 import type { Platform, Prisma } from '#platform';
 import { entryOfUpstream, openSecrets } from '#registry';
@@ -14,31 +14,14 @@ export function serveUpstream(
     log.error({ upstream: row.name }, 'upstream_headers_unreadable');
     return undefined;
   }
+  const entry = entryOfUpstream(row);
+  const { name, url, oauth, identity } = entry;
+  const access = { url, oauth, ...secrets, identity: identity ? new Identity(keyring) : undefined };
+  const client = connectors[entry.kind].connect(access, entry, row.revision);
   const {
-    name,
-    kind,
-    url,
-    api = 'chat',
-    oauth,
-    identity,
-    sessions,
-    checkSeconds = kind === 'mcp' ? limits.driftCheckSecondsDefault : 0,
+    checkSeconds = client.listTools ? limits.driftCheckSecondsDefault : 0,
     maxConcurrent = limits.upstreamConcurrencyDefault,
     nothingRanOn = [],
-  } = entryOfUpstream(row);
-  const access = { url, oauth, ...secrets, identity: identity ? new Identity(keyring) : undefined };
-  const clients = {
-    http: () => new HttpUpstream(access),
-    mcp: () => new McpUpstream(access, { name, revision: row.revision, shared: sessions === 'shared' }),
-    model: () => new ModelUpstream(url, secrets.headers, api),
-  };
-  return {
-    name,
-    client: clients[kind](),
-    identity,
-    checkSeconds,
-    maxConcurrent,
-    nothingRanOn,
-    revision: row.revision,
-  };
+  } = entry;
+  return { name, client, identity, checkSeconds, maxConcurrent, nothingRanOn, revision: row.revision };
 }

@@ -1,6 +1,6 @@
 import type { Credential } from '#access';
 import { Parameters, withoutReadOnly } from '#arguments';
-import { mirrorsOf, type HttpUpstream, type McpUpstream, type Mirror, type ModelUpstream } from '#connectors';
+import { mirrorsOf, type Mirror, type UpstreamClient } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
 import { readStored, type JsonObject } from '#kernel';
 import { asWrite } from '#registry';
@@ -62,7 +62,7 @@ export interface ServedTool extends ToolSettings {
 
 export interface ServedUpstream {
   readonly name: string;
-  readonly client: HttpUpstream | McpUpstream | ModelUpstream;
+  readonly client: UpstreamClient;
   /** It is told who is calling. */
   readonly identity?: boolean;
   /** How often its tools are checked, if they are. */

@@ -1,15 +1,13 @@
-import type { Dispatcher } from 'undici';
-import type { Shape } from '#arguments';
-import type { HttpBinding } from '#contracts';
-import { ok, type JsonObject, type Problem, type Result } from '#kernel';
-import type { OnBehalf, Send } from '../exchange.js';
+import { ok, type Problem, type Result } from '#kernel';
+import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
+import type { Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
 import { buildRequest } from './build-request.js';
 import { exchangeOf } from './read-reply.js';
 import { sendRequest } from './send-request.js';
 
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
-export class HttpUpstream {
+export class HttpUpstream implements UpstreamClient {
   readonly #url: URL;
   readonly #credentials: Credentials;
 
@@ -19,13 +17,12 @@ export class HttpUpstream {
   }
 
   prepare(
-    dispatcher: Dispatcher,
-    binding: HttpBinding,
-    args: JsonObject,
-    shape: Shape,
-    onBehalf: OnBehalf,
-  ): Result<Send, Problem[]> {
-    const request = buildRequest(this.#url.pathname, binding, args, shape);
+    { dispatcher }: Outbound,
+    { version, args, onBehalf }: CheckedCall,
+  ): Result<Send, Problem[]> | undefined {
+    const binding = version.definition.http;
+    if (!binding) return undefined;
+    const request = buildRequest(this.#url.pathname, binding, args, version.parameters.shape);
     if (!request.ok) return request;
     const { target: path, body, headers: own } = request.value;
 

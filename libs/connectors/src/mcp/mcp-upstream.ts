@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
-import { stdioNameOf, type McpBinding } from '#contracts';
+import { stdioNameOf } from '#contracts';
 import {
   err,
   formatBytes,
@@ -13,24 +13,16 @@ import {
   textIn,
   whenAborted,
   type Json,
-  type JsonObject,
   type Result,
 } from '#kernel';
-import type { Exchange, OnBehalf, Send } from '../exchange.js';
+import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
+import type { Exchange, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
 import type { Connection } from './connection.js';
 import { Link, type Opened } from './link.js';
-import { encodeMirrored, mirroredValue, type Mirror } from './mirrored-headers.js';
+import { encodeMirrored, mirroredValue } from './mirrored-headers.js';
 import { readResult } from './read-result.js';
-import type { HeldSession, McpSessions, SessionCaller, SessionOwner } from './sessions.js';
-import type { StdioServers } from './stdio-servers.js';
-
-/** A process's ways out. */
-export interface Outbound {
-  readonly dispatcher: Dispatcher;
-  readonly stdio: StdioServers;
-  readonly sessions: McpSessions;
-}
+import type { HeldSession, SessionCaller, SessionOwner } from './sessions.js';
 
 const noRoom = (retryAfterSeconds: number): Exchange => ({
   kind: 'broken',
@@ -42,7 +34,7 @@ const noRoom = (retryAfterSeconds: number): Exchange => ({
 });
 
 /** An MCP server, over HTTP or from the operator's file. */
-export class McpUpstream {
+export class McpUpstream implements UpstreamClient {
   readonly #access: UpstreamAccess;
   readonly #credentials: Credentials;
   readonly #owner: SessionOwner;
@@ -60,13 +52,9 @@ export class McpUpstream {
     return !this.#owner.shared && !this.#sessionless?.channel.isUsable();
   }
 
-  prepare(
-    outbound: Outbound,
-    { tool }: McpBinding,
-    mirrors: readonly Mirror[],
-    args: JsonObject,
-    onBehalf: OnBehalf,
-  ): Send {
+  prepare(outbound: Outbound, { version, args, onBehalf }: CheckedCall): Result<Send, never> | undefined {
+    const tool = version.definition.mcp?.tool;
+    if (tool === undefined) return undefined;
     const send: Send = async ({ invocationId, traceparent, signal, holding, onProgress }) => {
       const session = this.hold(outbound, onBehalf);
       if (!session) return noRoom(outbound.sessions.secondsUntilRoom(this.#owner, onBehalf));
@@ -74,7 +62,7 @@ export class McpUpstream {
         'idempotency-key': invocationId,
         ...(traceparent && { traceparent }),
       };
-      for (const mirror of mirrors) {
+      for (const mirror of version.mirrors) {
         const value = mirroredValue(mirror, args);
         if (value !== undefined) headers[mirror.header] = encodeMirrored(value);
       }
@@ -90,7 +78,7 @@ export class McpUpstream {
       return sessionLost ? { ...exchange, sessionLost } : exchange;
     };
     send.reserve = () => this.hold(outbound, onBehalf)?.release;
-    return send;
+    return ok(send);
   }
 
   /** The tools as the server wrote them, unchecked. The failure is why there is no list. */

@@ -6,17 +6,9 @@ import {
   readArguments,
   type Checked,
 } from '#arguments';
-import {
-  asUpstreamSees,
-  HttpUpstream,
-  McpUpstream,
-  prepareBuiltin,
-  type OnBehalf,
-  type Outbound,
-  type Send,
-} from '#connectors';
+import { asUpstreamSees, prepareCall, type OnBehalf, type Outbound, type Send } from '#connectors';
 import { upstreamOf, type DecidingRule } from '#contracts';
-import { ok, shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
+import { shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
 import type { Platform } from '#platform';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
@@ -161,20 +153,7 @@ function prepare(
   args: JsonObject,
   onBehalf: OnBehalf,
 ): Result<Send, Problem[]> {
-  const { builtin, http, mcp } = version.definition;
-  if (builtin) return prepareBuiltin(builtin, args);
-  if (http && upstream?.client instanceof HttpUpstream)
-    return upstream.client.prepare(outbound.dispatcher, http, args, version.parameters.shape, onBehalf);
-  if (mcp && upstream?.client instanceof McpUpstream)
-    return ok(upstream.client.prepare(outbound, mcp, version.mirrors, args, onBehalf));
-  return ok(() =>
-    Promise.resolve({
-      kind: 'broken',
-      sent: false,
-      lasting: true,
-      cause: 'it is retired, or its credentials cannot be read',
-    }),
-  );
+  return prepareCall(upstream?.client, outbound, { version, args, onBehalf });
 }
 
 function denial(ability: ToolAbility, tool: ServedTool, { rule }: Verdict): Failure {

@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import { McpUpstream } from '#connectors';
 import type { Outcome } from '#contracts';
 import { canonicalJson, limits, readStored, writeJson } from '#kernel';
 import type { Platform, Redis } from '#platform';
@@ -25,8 +24,7 @@ export class ResultCache {
 
   keyOf({ tool, version, upstream, args, caller }: Admitted, endUser: string | undefined): string {
     // Whatever the version says, an upstream that can tell callers apart may answer each differently.
-    const personal =
-      upstream?.identity || (upstream?.client instanceof McpUpstream && upstream.client.mayAnswerByCaller);
+    const personal = upstream?.identity || upstream?.client.mayAnswerByCaller;
     const audience = version.definition.cache?.shared && !personal ? [] : [caller.name, endUser];
     return this.platform.keyring
       .mac('digest', canonicalJson([tool.name, version.version, upstream?.revision, args.value, audience]))

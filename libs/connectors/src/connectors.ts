@@ -1,0 +1,59 @@
+import { stdioNameOf, type HttpBinding, type UpstreamKind } from '#contracts';
+import type { Connector } from './connector.js';
+import { asUpstreamSees, buildRequest } from './http/build-request.js';
+import { checkBinding } from './http/check-binding.js';
+import { HttpUpstream } from './http/http-connector.js';
+import { McpUpstream } from './mcp/mcp-upstream.js';
+import { ModelUpstream } from './model/model-upstream.js';
+
+const originOf = ({ url }: { url: string }): string => new URL(url).origin;
+
+const refuseStdio: Connector['checkEntry'] = ({ url }, refuse) => {
+  if (stdioNameOf(url)) refuse('url', 'names a stdio server, which needs kind: mcp');
+};
+
+const http: Connector<HttpBinding> = {
+  settings: ['maxConcurrent', 'oauth', 'identity', 'nothingRanOn'],
+  importsFrom: 'openapi',
+  checkEntry: refuseStdio,
+  secretScope: originOf,
+  connect: (access) => new HttpUpstream(access),
+  checkBinding,
+  argumentsAsSent: asUpstreamSees,
+  canSend: (binding, args, parameters) => buildRequest('', binding, args, parameters).ok,
+};
+
+const mcp: Connector = {
+  settings: [
+    'maxConcurrent',
+    'oauth',
+    'identity',
+    'nothingRanOn',
+    'trustAnnotations',
+    'sessions',
+    'checkSeconds',
+  ],
+  importsFrom: 'listTools',
+  checkEntry(entry, refuse) {
+    if (!stdioNameOf(entry.url)) return;
+    for (const field of ['headers', 'oauth', 'identity'] as const)
+      if (entry[field] !== undefined) refuse(field, 'cannot be sent to a stdio server');
+    if (entry.nothingRanOn) refuse('nothingRanOn', 'is not for a stdio server, which has no HTTP statuses');
+  },
+  secretScope: originOf,
+  connect: (access, { name, sessions }, revision) =>
+    new McpUpstream(access, { name, revision, shared: sessions === 'shared' }),
+};
+
+const model: Connector = {
+  settings: ['maxConcurrent', 'api'],
+  checkEntry(entry, refuse) {
+    refuseStdio(entry, refuse);
+    if (/\/(chat\/completions|responses)\/?$/.test(entry.url))
+      refuse('url', 'must be the base URL, which usually ends in /v1. Toolgate adds the rest');
+  },
+  secretScope: originOf,
+  connect: ({ url, headers }, { api = 'chat' }) => new ModelUpstream(url, headers, api),
+};
+
+export const connectors: Readonly<Record<UpstreamKind, Connector>> = { http, mcp, model };
