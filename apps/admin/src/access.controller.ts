@@ -1,19 +1,7 @@
 import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import {
-  getPrincipal,
-  getRole,
-  issueKey,
-  keepAnOwner,
-  listKeys,
-  listPrincipals,
-  listRoles,
-  loadMappings,
-  retireMappings,
-  retirePrincipals,
-  retireRoles,
-  revokeKey,
-} from '#access';
+import { issueKey, listKeys, revokeKey } from '#access';
+import { getEntry, listEntries, sections } from '#configuration';
 import {
   changeReportSchema,
   explainRequest,
@@ -39,7 +27,7 @@ import {
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route, settingsToken } from '#edge';
 import { explain, Pipeline } from '#invocation';
-import { fail, limits } from '#kernel';
+import { limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
@@ -58,28 +46,25 @@ export class AccessController {
   @Get('roles')
   @Route({ access: reads, summary: 'Roles with their rules, by name', returns: pageSchema(roleEntrySchema) })
   listRoles(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<RoleEntry>> {
-    return listRoles(this.platform.prisma, query);
+    return listEntries(this.platform.prisma, sections.roles, query);
   }
 
   @Get('roles/:name')
   @Route({ access: reads, summary: 'A role with its rules', returns: roleEntrySchema })
   async getRole(@Name() name: string): Promise<RoleEntry> {
-    return orThrow(await getRole(this.platform.prisma, name));
+    return orThrow(await getEntry(this.platform.prisma, sections.roles, name));
   }
 
   @Delete('roles/:name')
   @Route({ access: changes, summary: 'Retire a role that nobody holds', returns: changeReportSchema })
   retireRole(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit) => {
-      const found = await getRole(edit.db, name);
-      return found.ok ? retireRoles(edit, (other) => other === name) : found;
-    });
+    return this.editor.retire(caller, 'roles', name);
   }
 
   @Get('principals')
   @Route({ access: reads, summary: 'Principals, by name', returns: pageSchema(principalEntrySchema) })
   listPrincipals(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<PrincipalEntry>> {
-    return listPrincipals(this.platform.prisma, query);
+    return listEntries(this.platform.prisma, sections.principals, query);
   }
 
   @Get('principals/:name')
@@ -89,7 +74,7 @@ export class AccessController {
     returns: principalEntrySchema,
   })
   async getPrincipal(@Name() name: string): Promise<PrincipalEntry> {
-    return orThrow(await getPrincipal(this.platform.prisma, name));
+    return orThrow(await getEntry(this.platform.prisma, sections.principals, name));
   }
 
   @Delete('principals/:name')
@@ -99,11 +84,7 @@ export class AccessController {
     returns: changeReportSchema,
   })
   retirePrincipal(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit, can) => {
-      const found = await getPrincipal(edit.db, name);
-      const retired = found.ok ? await retirePrincipals(edit, can, (other) => other === name) : found;
-      return retired.ok ? keepAnOwner(edit) : retired;
-    });
+    return this.editor.retire(caller, 'principals', name);
   }
 
   @Get('principals/:name/keys')
@@ -126,23 +107,19 @@ export class AccessController {
     @Name() name: string,
     @Body({ schema: newKeyRequest }) body: NewKeyRequest,
   ): Promise<NewKey> {
-    return (await this.editor.commit(caller, (edit, can) => issueKey(edit, can, name, body))).value;
+    return (await this.editor.commit(caller, (edit) => issueKey(edit, name, body))).value;
   }
 
   @Delete('keys/:id')
   @Route({ access: changes, summary: 'Revoke a key', returns: keyViewSchema })
   async revokeKey(@Authenticated() caller: Caller, @Param('id') id: string): Promise<KeyView> {
-    return (await this.editor.commit(caller, (edit, can) => revokeKey(edit, can, id))).value;
+    return (await this.editor.commit(caller, (edit) => revokeKey(edit, id))).value;
   }
 
   @Delete('sso-mappings/:name')
   @Route({ access: changes, summary: 'Retire an SSO mapping', returns: changeReportSchema })
   retireMapping(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit, can) =>
-      (await loadMappings(edit.db)).some((mapping) => mapping.name === name)
-        ? retireMappings(edit, can, (other) => other === name)
-        : fail('not_found', `There is no SSO mapping ${name}.`),
-    );
+    return this.editor.retire(caller, 'ssoMappings', name);
   }
 
   @Post('explain')

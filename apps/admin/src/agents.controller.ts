@@ -2,6 +2,7 @@ import { Body, Controller, Delete, Get, Post, Query, Res } from '@nestjs/common'
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { Agents, suggestPhrases } from '#agent';
+import { getEntry, listEntries, sections } from '#configuration';
 import {
   agentEntrySchema,
   changeReportSchema,
@@ -17,9 +18,8 @@ import {
   type SuggestRequest,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { ok } from '#kernel';
 import { Platform } from '#platform';
-import { exportTool, getAgent, listAgents, retireAgents } from '#registry';
+import { exportTool } from '#registry';
 import type { Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
@@ -35,22 +35,19 @@ export class AgentsController {
   @Get('agents')
   @Route({ access: reads, summary: 'Agents, by name', returns: pageSchema(agentEntrySchema) })
   list(@Query({ schema: pageQuery }) query: PageQuery): Promise<Page<AgentEntry>> {
-    return listAgents(this.platform.prisma, query);
+    return listEntries(this.platform.prisma, sections.agents, query);
   }
 
   @Get('agents/:name')
   @Route({ access: reads, summary: 'An agent', returns: agentEntrySchema })
   async read(@Name() name: string): Promise<AgentEntry> {
-    return orThrow(await getAgent(this.platform.prisma, name));
+    return orThrow(await getEntry(this.platform.prisma, sections.agents, name));
   }
 
   @Delete('agents/:name')
   @Route({ access: changes, summary: 'Retire an agent', returns: changeReportSchema })
   retire(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit) => {
-      const found = await getAgent(edit.db, name);
-      return found.ok ? ok(await retireAgents(edit, (other) => other === name)) : found;
-    });
+    return this.editor.retire(caller, 'agents', name);
   }
 
   @Post('tools/:name/suggest')
@@ -67,7 +64,7 @@ export class AgentsController {
   ): Promise<Manifest> {
     const { prisma } = this.platform;
     const tool = orThrow(await exportTool(prisma, name));
-    const agent = orThrow(await getAgent(prisma, body.agent));
+    const agent = orThrow(await getEntry(prisma, sections.agents, body.agent));
     return orThrow(await suggestPhrases(this.agents, caller, agent, tool, disconnection(reply)));
   }
 }

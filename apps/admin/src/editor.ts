@@ -1,23 +1,17 @@
 import { Injectable } from '@nestjs/common';
-import { adminAbility, type AdminAbility } from '#access';
+import { actorOf } from '#access';
 import { commitChange, type Committed, type Edit } from '#audit';
-import { applyManifest, reportChanges, type Applier } from '#configuration';
+import { applyManifest, reportChanges, retireEntry, type SectionName } from '#configuration';
 import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { orThrow } from '#edge';
 import type { Result } from '#kernel';
 import { Platform } from '#platform';
 import { Follower, type Caller } from '#snapshot';
 
-type Work<T> = (edit: Edit, can: AdminAbility) => Promise<Result<T>>;
+type Work<T> = (edit: Edit) => Promise<Result<T>>;
 
 export const reads = ['read', 'Configuration'] as const;
 export const changes = ['change', 'Configuration'] as const;
-
-export const applierOf = ({ name, keyId, roles }: Caller): Applier => ({
-  name,
-  keyId,
-  can: adminAbility(roles),
-});
 
 /** Makes changes for a caller, and answers only once this process serves them. */
 @Injectable()
@@ -28,16 +22,19 @@ export class Editor {
   ) {}
 
   async commit<T>(caller: Caller, work: Work<T>): Promise<Committed<T>> {
-    const applier = applierOf(caller);
-    return this.served(await commitChange(this.platform, applier, (edit) => work(edit, applier.can)));
+    return this.served(await commitChange(this.platform, actorOf(caller), work));
   }
 
   async report(caller: Caller, work: Work<unknown>): Promise<ChangeReport> {
     return reportChanges(await this.commit(caller, work));
   }
 
+  retire(caller: Caller, section: SectionName, name: string): Promise<ChangeReport> {
+    return this.report(caller, (edit) => retireEntry(edit, section, name));
+  }
+
   async apply(caller: Caller, manifest: Manifest, options: ApplyQuery): Promise<ChangeReport> {
-    return this.served(await applyManifest(this.platform, applierOf(caller), manifest, options));
+    return this.served(await applyManifest(this.platform, actorOf(caller), manifest, options));
   }
 
   async served<T>(result: Result<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import { Body, Controller, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiBody, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { actorOf } from '#access';
 import {
   importQuery,
   importReportSchema,
@@ -17,7 +18,7 @@ import { Pipeline } from '#invocation';
 import { limits } from '#kernel';
 import { Platform } from '#platform';
 import { Follower } from '#snapshot';
-import { applierOf, changes, Editor } from './editor.js';
+import { changes, Editor } from './editor.js';
 
 @ApiTags('Registry')
 @Controller('api/upstreams/:name')
@@ -73,7 +74,7 @@ export class ImportsController {
       platform,
       follower,
       outbound: pipeline.outbound,
-      applier: applierOf(callerOf(http)),
+      actor: actorOf(callerOf(http)),
       signal: disconnection(reply),
     };
     return this.editor.served(await importTools(importer, name, request));

@@ -1,6 +1,6 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { loadMappings } from '#access';
+import { sections } from '#configuration';
 import {
   attentionSchema,
   grantSchema,
@@ -50,7 +50,7 @@ export class OverviewController {
   @Get('sso-mappings')
   @Route({ access: reads, summary: 'Every SSO mapping, by name', returns: pageSchema(ssoMappingEntrySchema) })
   async mappings(): Promise<Page<SsoMappingEntry>> {
-    return { items: await loadMappings(this.platform.prisma), nextCursor: null };
+    return { items: await sections.ssoMappings.load(this.platform.prisma), nextCursor: null };
   }
 
   @Get('tools/:name/warnings')

@@ -22,20 +22,14 @@ import { Authenticated, Name, orThrow, Route } from '#edge';
 import { Platform, readConsistently } from '#platform';
 import {
   dropLostEdits,
-  findLiveTool,
   getTool,
   getUpstream,
   listTools,
   listUpstreams,
-  faultsInWorkflows,
-  loadCatalogue,
-  refuseFaults,
-  retireTools,
-  retireUpstreams,
   retireVersion,
   setEnabled,
 } from '#registry';
-import { endOvertakenRollouts, releaseDirectly, withRollouts } from '#releases';
+import { releaseDirectly, withRollouts } from '#releases';
 import type { Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
@@ -104,13 +98,7 @@ export class RegistryController {
   @Delete('tools/:name')
   @Route({ ...change, summary: 'Retire a tool and all its versions' })
   retireTool(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit) => {
-      const tool = await findLiveTool(edit, name);
-      if (!tool.ok) return tool;
-      await retireTools(edit, [tool.value]);
-      await endOvertakenRollouts(edit);
-      return refuseFaults(faultsInWorkflows(await loadCatalogue(edit.db)));
-    });
+    return this.editor.retire(caller, 'tools', name);
   }
 
   @Delete('tools/:name/versions/:version')
@@ -152,9 +140,6 @@ export class RegistryController {
   @Delete('upstreams/:name')
   @Route({ ...change, summary: 'Retire an upstream that no tool uses, and forget its headers' })
   retireUpstream(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.report(caller, async (edit) => {
-      const found = await getUpstream(edit.db, name);
-      return found.ok ? retireUpstreams(edit, (other) => other === name) : found;
-    });
+    return this.editor.retire(caller, 'upstreams', name);
   }
 }

@@ -37,6 +37,8 @@ const builtInRoles = new Map<string, readonly AdminPermission[]>([
   ['owner', [...admin, ...auditor, ...approver, ['erase', 'Payload'], ['grant', 'BuiltInRole']]],
 ]);
 
+export const builtInRoleNames = [...builtInRoles.keys()];
+
 export const isBuiltInRole = (name: string): boolean => builtInRoles.has(name);
 
 export type AdminAbility = (permission: AdminPermission) => boolean;
@@ -57,4 +59,4 @@ export function permissionsLacked(roles: readonly string[]): Record<string, stri
 }
 
 export const rolesWith = (permission: AdminPermission): string[] =>
-  [...builtInRoles.keys()].filter((role) => adminAbility([role])(permission));
+  builtInRoleNames.filter((role) => adminAbility([role])(permission));

@@ -3,7 +3,6 @@ import type { Edit } from '#audit';
 import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
 import { fail, isId, newId, ok, storable, type Result } from '#kernel';
 import type { Db, Prisma } from '#platform';
-import { isBuiltInRole, type AdminAbility } from './admin-ability.js';
 
 /** A key is long and random, so a fast hash is enough. */
 export const hashKey = (key: string | Buffer): string => hash('sha256', key);
@@ -22,22 +21,14 @@ function viewOfKey(row: Prisma.ApiKeyModel): KeyView {
   };
 }
 
-async function mayManageKeys(db: Db, can: AdminAbility, name: string): Promise<Result<void>> {
-  const principal = await db.principal.findUnique({ where: { name, retired: false } });
-  if (!principal) return fail('not_found', `There is no principal ${name}.`);
-  if (can(['grant', 'BuiltInRole']) || !principal.roles.some(isBuiltInRole)) return ok(undefined);
-  return fail('forbidden', `${name} holds a built-in role, so only an owner may issue or revoke its keys.`);
-}
-
 export async function issueKey(
   { db, revision, changes }: Edit,
-  can: AdminAbility,
   principalName: string,
   { label, expiresAt }: NewKeyRequest,
   key = keyFrom(randomBytes(32)),
 ): Promise<Result<NewKey>> {
-  const allowed = await mayManageKeys(db, can, principalName);
-  if (!allowed.ok) return allowed;
+  if ((await db.principal.count({ where: { name: principalName, retired: false } })) === 0)
+    return fail('not_found', `There is no principal ${principalName}.`);
   const data = {
     id: newId(),
     principalName,
@@ -52,19 +43,18 @@ export async function issueKey(
   return ok({ ...after, key });
 }
 
-export async function revokeKey(edit: Edit, can: AdminAbility, id: string): Promise<Result<KeyView>> {
+export async function revokeKey(edit: Edit, id: string): Promise<Result<KeyView>> {
   const row = isId(id) ? await edit.db.apiKey.findUnique({ where: { id } }) : null;
   if (!row) return fail('not_found', 'No key has this id.');
-  if (row.revokedAt) return ok(viewOfKey(row));
-  const allowed = await mayManageKeys(edit.db, can, row.principalName);
-  return allowed.ok ? ok(viewOfKey({ ...row, revokedAt: await revoke(edit, [row]) })) : allowed;
+  return ok(viewOfKey({ ...row, revokedAt: row.revokedAt ?? (await revoke(edit, [row])) }));
 }
 
-export async function revokeKeysOf(edit: Edit, principals: ReadonlySet<string>): Promise<void> {
-  const live = principals.size > 0 ? await edit.db.apiKey.findMany({ where: { revokedAt: null } }) : [];
+export async function revokeKeysOf(edit: Edit, principals: string[]): Promise<void> {
+  const names = new Set(principals);
+  const live = await edit.db.apiKey.findMany({ where: { revokedAt: null } });
   await revoke(
     edit,
-    live.filter((row) => principals.has(row.principalName)),
+    live.filter((row) => names.has(row.principalName)),
   );
 }
 

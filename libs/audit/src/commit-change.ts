@@ -9,11 +9,14 @@ export const revisionChannel = 'toolgate_revision';
 export interface Actor {
   readonly name: string;
   readonly keyId?: string;
+  /** Gives the check of each change, which returns a refusal or nothing. Only `system:…` needs none. */
+  readonly loadPolicy?: (db: Db) => Promise<(change: Change) => Result<never> | undefined>;
 }
 
 /** One change to the configuration, in progress. */
 export interface Edit {
   readonly db: Db;
+  readonly keyring: Keyring;
   readonly actor: Actor;
   /** Goes on every row that the edit touches, which is how replicas find them. */
   readonly revision: number;
@@ -33,7 +36,7 @@ class Undo<T> extends Error {
 }
 
 /**
- * Runs `work` as the only change in progress, and commits it with its events and a new revision.
+ * Runs `work` as the only change in progress, checks that the actor may make it, and commits it with its events.
  * A failure undoes it, and so does a dry run, which therefore reports exactly what would happen.
  */
 export async function commitChange<T>(
@@ -45,13 +48,20 @@ export async function commitChange<T>(
   async function inTransaction(db: Db): Promise<Result<Committed<T>>> {
     const [state] = await db.$queryRaw<{ revision: number }[]>`SELECT revision FROM installation FOR UPDATE`;
     const before = state?.revision ?? 0;
-    const edit: Edit = { db, actor, revision: before + 1, changes: [] };
+    const edit: Edit = { db, keyring, actor, revision: before + 1, changes: [] };
+    // Loaded first, so that a change cannot give its actor the right to make it.
+    const refusalOf = await actor.loadPolicy?.(db);
     const done = await work(edit);
-    if (!done.ok) throw new Undo<T>(done);
     const { changes, revision } = edit;
+    // Before `done`, whose failure may tell of things that the actor may not touch.
+    for (const change of changes) {
+      const refusal = refusalOf ? refusalOf(change) : assertNeedsNoPolicy(actor, change);
+      if (refusal) throw new Undo<T>(refusal);
+    }
+    if (!done.ok) throw new Undo<T>(done);
     if (dryRun || changes.length === 0) throw new Undo(ok({ value: done.value, revision: before, changes }));
 
-    await insertEvents(keyring, edit);
+    await insertEvents(edit);
     for (const { action, name, after } of changes.filter(({ kind }) => kind === 'rollout')) {
       const announcement = platform.announcement(`rollout.${action}`, {
         tool: name,
@@ -76,7 +86,13 @@ export async function commitChange<T>(
   }
 }
 
-async function insertEvents(keyring: Keyring, { db, actor, revision, changes }: Edit): Promise<void> {
+/** An `audit` event records an erasure that has already happened, so it is never refused. */
+function assertNeedsNoPolicy({ name }: Actor, { kind }: Change): undefined {
+  if (!name.startsWith('system:') && kind !== 'audit')
+    throw new Error(`${name} has no policy for its changes.`);
+}
+
+async function insertEvents({ db, keyring, actor, revision, changes }: Edit): Promise<void> {
   const rows: Columns[] = [];
   for await (const { before, after, ...what } of paced(changes)) {
     const id = newId();

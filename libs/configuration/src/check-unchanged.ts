@@ -1,21 +1,21 @@
-import type { Change, Manifest } from '#contracts';
+import type { Edit } from '#audit';
+import type { ApplyQuery, Manifest } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
-import type { Db } from '#platform';
+import { allSections } from './sections/index.js';
 
-const kinds: Readonly<Record<keyof Manifest, Change['kind']>> = {
-  upstreams: 'upstream',
-  groups: 'group',
-  tools: 'tool',
-  roles: 'role',
-  principals: 'principal',
-  ssoMappings: 'sso_mapping',
-  agents: 'agent',
-};
-
-/** Keeps an edit from replacing one that its author never saw. Changes to anything else do not stand in its way. */
-export async function checkUnchanged(db: Db, manifest: Manifest, since: number): Promise<Result<void>> {
-  for (const [section, kind] of Object.entries(kinds)) {
-    const names = manifest[section as keyof Manifest]?.map(({ name }) => name) ?? [];
+/** Keeps an apply from replacing a change that its author never saw. */
+export async function checkUnchanged(
+  { db, revision }: Edit,
+  manifest: Manifest,
+  { ifRevision, ifUnchangedSince: since }: ApplyQuery,
+): Promise<Result<void>> {
+  if (ifRevision !== undefined && ifRevision !== revision - 1)
+    return fail(
+      'conflict',
+      `The configuration is no longer at revision ${ifRevision}. Read it again, and repeat your change.`,
+    );
+  for (const [key, { kind }] of since === undefined ? [] : allSections) {
+    const names = manifest[key]?.map(({ name }) => name) ?? [];
     const [change] = await db.$queryRaw<{ name: string; actor: string; revision: number }[]>`
       SELECT name, actor, revision FROM change_events
       WHERE kind = ${kind} AND name = ANY(${names}::text[]) AND revision > ${since} ORDER BY id DESC LIMIT 1`;

@@ -1,23 +1,17 @@
-import { loadMappings, loadPrincipals, loadRoles } from '#access';
 import type { Manifest } from '#contracts';
 import { readConsistently, type PrismaClient } from '#platform';
-import { entryOfUpstream, exportTools, loadAgents, loadGroups } from '#registry';
+import { allSections } from './sections/index.js';
 
-/** Applying the result changes nothing. It has no headers, which an apply keeps when they are omitted. */
+const shownWhenEmpty: (keyof Manifest)[] = ['upstreams', 'tools', 'roles', 'principals'];
+
+/** Applying the result changes nothing. It has no secrets, which an apply keeps when they are omitted. */
 export function exportManifest(prisma: PrismaClient): Promise<Manifest> {
   return readConsistently(prisma, async (db) => {
-    const upstreams = await db.upstream.findMany({ where: { retired: false }, orderBy: { name: 'asc' } });
-    const groups = await loadGroups(db);
-    const agents = await loadAgents(db);
-    const ssoMappings = await loadMappings(db);
-    return {
-      upstreams: upstreams.map(entryOfUpstream),
-      groups: groups.length > 0 ? groups : undefined,
-      tools: await exportTools(db),
-      roles: await loadRoles(db),
-      principals: await loadPrincipals(db),
-      ssoMappings: ssoMappings.length > 0 ? ssoMappings : undefined,
-      agents: agents.length > 0 ? agents : undefined,
-    };
+    const manifest: Record<string, unknown> = {};
+    for (const [key, section] of allSections) {
+      const entries = await section.export(db);
+      if (entries.length > 0 || shownWhenEmpty.includes(key)) manifest[key] = entries;
+    }
+    return manifest;
   });
 }

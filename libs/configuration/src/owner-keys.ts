@@ -1,15 +1,13 @@
-import { adminAbility, issueKey, loadPrincipals, putPrincipals } from '#access';
-import { commitChange } from '#audit';
+import { issueKey } from '#access';
+import { commitChange, type Actor } from '#audit';
 import type { NewKey } from '#contracts';
-import { fail, Findings, ok, type Result } from '#kernel';
+import { fail, ok, type Result } from '#kernel';
 import type { Platform } from '#platform';
-import type { Applier } from './apply-manifest.js';
+import { applyWithin } from './apply-manifest.js';
+import { sections } from './sections/index.js';
 
-/** Whoever can reach the database and holds the secret key already has every power. */
-export const systemActor = (name: string): Applier => ({
-  name: `system:${name}`,
-  can: adminAbility(['owner']),
-});
+/** Toolgate itself. Its changes are not checked: whoever has the database and the secret key has every power. */
+export const systemActor = (name: string): Actor => ({ name: `system:${name}` });
 
 /** Makes the first principal, `owner`, while there is none. Returns its key if this made it. */
 export async function createFirstOwner(
@@ -21,13 +19,10 @@ export async function createFirstOwner(
   const created = await commitChange(platform, actor, async (edit): Promise<Result<NewKey | undefined>> => {
     // Another replica may have got here first.
     if ((await edit.db.principal.count()) > 0) return ok(undefined);
-    await putPrincipals(
-      edit,
-      actor.can,
-      [{ name: 'owner', roles: ['owner'], attributes: {} }],
-      new Findings(),
-    );
-    return issueKey(edit, actor.can, 'owner', { label: 'first key' }, givenKey);
+    const owner = await applyWithin(edit, {
+      principals: [{ name: 'owner', roles: ['owner'], attributes: {} }],
+    });
+    return owner.ok ? issueKey(edit, 'owner', { label: 'first key' }, givenKey) : owner;
   });
   if (!created.ok) throw new Error(created.error.message);
   return created.value.value?.key;
@@ -37,12 +32,12 @@ export async function createFirstOwner(
 export async function recoverOwnerKey(platform: Platform, name: string | undefined): Promise<Result<NewKey>> {
   const actor = systemActor('recovery');
   const issued = await commitChange(platform, actor, async (edit) => {
-    const owners = (await loadPrincipals(edit.db))
+    const owners = (await sections.principals.load(edit.db))
       .filter(({ roles }) => roles.includes('owner'))
       .map((owner) => owner.name);
     const chosen = name ?? (owners.length === 1 ? owners[0] : 'owner');
     if (chosen !== undefined && owners.includes(chosen))
-      return issueKey(edit, actor.can, chosen, { label: 'recovered' });
+      return issueKey(edit, chosen, { label: 'recovered' });
     return fail(
       'not_found',
       owners.length > 0

@@ -1,5 +1,5 @@
-import { commitChange } from '#audit';
-import { applyManifest, readDocument, type Applier } from '#configuration';
+import { commitChange, type Actor } from '#audit';
+import { applyManifest, readDocument } from '#configuration';
 import { connectors, type Outbound } from '#connectors';
 import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
 import { fail, limits, ok, type Json, type Problem, type Result } from '#kernel';
@@ -18,7 +18,7 @@ export interface Importer {
   readonly platform: Platform;
   readonly follower: Follower;
   readonly outbound: Outbound;
-  readonly applier: Applier;
+  readonly actor: Actor;
   readonly signal: AbortSignal;
 }
 
@@ -91,7 +91,7 @@ async function readSource(
 
 /** A conflict means that someone changed the configuration meanwhile. */
 async function follow(
-  { platform, applier }: Importer,
+  { platform, actor }: Importer,
   upstream: string,
   { offers, notes }: Source,
   request?: ImportRequest,
@@ -124,7 +124,7 @@ async function follow(
     entries.length > 0
       ? await applyManifest(
           platform,
-          applier,
+          actor,
           { tools: entries },
           { dryRun, prune: false, ifRevision: revision },
         )
@@ -134,7 +134,7 @@ async function follow(
     await remember(platform.prisma, upstream, { memory, vanished: found.vanished, outdated });
     const newly = found.vanished.filter((name) => !flagged.includes(name));
     if (newly.length > 0)
-      await commitChange(platform, applier, ({ changes }) => {
+      await commitChange(platform, actor, ({ changes }) => {
         changes.push(
           ...newly.map(
             (name) =>

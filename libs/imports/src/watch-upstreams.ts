@@ -5,7 +5,7 @@ import { every, type Stop } from '#platform';
 import { importTools, type Importer } from './import-tools.js';
 
 /** Checks MCP upstreams on their schedules. Of all replicas, the one that claims a check makes it. */
-export function watchUpstreams(parts: Omit<Importer, 'applier' | 'signal'>): Stop {
+export function watchUpstreams(parts: Omit<Importer, 'actor' | 'signal'>): Stop {
   const { platform, follower } = parts;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
@@ -14,7 +14,7 @@ export function watchUpstreams(parts: Omit<Importer, 'applier' | 'signal'>): Sto
 
   async function check(name: string): Promise<void> {
     const checked = await importTools(
-      { ...parts, applier: systemActor('drift'), signal: stopping.signal },
+      { ...parts, actor: systemActor('drift'), signal: stopping.signal },
       name,
     );
     if (!checked.ok)

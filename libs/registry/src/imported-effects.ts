@@ -1,6 +1,6 @@
 import type { Definition } from '#contracts';
 import type { Db } from '#platform';
-import { entryOfUpstream } from './put-upstreams.js';
+import { entryOfUpstream } from './upstream-rows.js';
 
 // A version never changes, so an effect that came from an MCP server's hints stays in its definition.
 // Whether that effect counts is decided each time the version is loaded, from the upstream as it is then.

@@ -1,14 +1,12 @@
+export * from './add-versions.js';
 export * from './catalogue.js';
 export * from './define-tool.js';
 export * from './find-lookalikes.js';
 export * from './imported-effects.js';
 export { checkNoLostEdits } from './lost-edits.js';
-export * from './put-groups.js';
-export * from './put-tools.js';
-export * from './put-upstreams.js';
 export * from './read-registry.js';
 export * from './release-version.js';
-export * from './retire.js';
+export * from './upstream-rows.js';
+export * from './upstream-secrets.js';
 export * from './version-states.js';
-export * from './put-agents.js';
 export * from './workflows/check-graph.js';

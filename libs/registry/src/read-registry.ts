@@ -15,7 +15,7 @@ import { fail, ok, readStored, type Result } from '#kernel';
 import { liveByName, type Db, type Prisma } from '#platform';
 import { loadCatalogue, loadDefinitions, lostEditsOf, newestOf } from './catalogue.js';
 import { asWrite, loadDistrust, type IsDistrusted } from './imported-effects.js';
-import { viewOfUpstream } from './put-upstreams.js';
+import { viewOfUpstream } from './upstream-rows.js';
 import { nextStates } from './version-states.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;

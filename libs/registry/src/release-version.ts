@@ -1,9 +1,8 @@
 import type { Edit } from '#audit';
 import type { VersionState } from '#contracts';
-import { fail, ok, type Result } from '#kernel';
+import { fail, ok, writeJson, type Result } from '#kernel';
 import { loadCatalogue, setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
 import { explainLostEdits } from './lost-edits.js';
-import { findLiveTool } from './put-tools.js';
 import { nextStates } from './version-states.js';
 import { faultsInWorkflows, refuseFaults } from './workflows/check-graph.js';
 
@@ -58,6 +57,11 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
     after: { state: 'retired' },
   });
   return ok(undefined);
+}
+
+/** They stay on record. Applying a name again starts with a new version. */
+export async function retireAllVersions({ db }: Edit, tools: string[]): Promise<void> {
+  await db.$executeRaw`UPDATE tool_versions SET state = 'retired' WHERE tool = ANY(${tools}::text[])`;
 }
 
 /** Gives up the edits that an import could not carry over, so that a held version can be released. */
@@ -138,4 +142,26 @@ export async function moveVersion(
 ): Promise<void> {
   await setStates(db, [{ tool: name, version }], state);
   await db.tool.update({ where: { name }, data: { revision } });
+}
+
+export async function findLiveTool({ db }: Edit, name: string): Promise<Result<ToolHead>> {
+  const tool = (await loadCatalogue(db, name)).get(name);
+  return tool && !tool.retired
+    ? ok(tool)
+    : fail('not_found', tool ? `The tool ${name} is retired.` : `There is no tool ${name}.`);
+}
+
+export async function setEnabled(edit: Edit, name: string, enabled: boolean): Promise<Result<void>> {
+  const tool = await findLiveTool(edit, name);
+  if (!tool.ok) return tool;
+  const before = tool.value.settings;
+  if (before.enabled !== enabled) {
+    const after = { ...before, enabled };
+    await edit.db.tool.update({
+      where: { name },
+      data: { settings: writeJson(after), revision: edit.revision },
+    });
+    edit.changes.push({ kind: 'tool', name, action: 'updated', before, after });
+  }
+  return ok(undefined);
 }

@@ -1,8 +1,16 @@
-import { demoKeyIds, mappingFromRow, principalFromRow, roleFromRow } from '#access';
-import type { ToolSettings, VersionState } from '#contracts';
+import { demoKeyIds } from '#access';
+import { fromDefinition, principalFromRow } from '#configuration';
+import type {
+  AgentEntry,
+  GroupEntry,
+  RoleEntry,
+  SsoMappingEntry,
+  ToolSettings,
+  VersionState,
+} from '#contracts';
 import { paced, readStored } from '#kernel';
 import type { Db, Platform, Prisma } from '#platform';
-import { agentFromRow, groupFromRow, loadDistrust } from '#registry';
+import { loadDistrust } from '#registry';
 import { liveRolloutOf, liveStates } from '#releases';
 import { serveUpstream } from './serve-upstream.js';
 import { ServedVersion, type ServedKey, type ServedTool } from './served.js';
@@ -21,11 +29,11 @@ export async function loadDelta(db: Db, platform: Platform, previous: Snapshot |
     revision,
     upstreams: patchOf(await db.upstream.findMany({ where }), (row) => serveUpstream(platform, row)),
     tools: await loadTools(db, previous),
-    groups: patchOf(await db.toolGroup.findMany({ where }), groupFromRow),
-    agents: patchOf(await db.agent.findMany({ where }), agentFromRow),
-    roles: patchOf(await db.role.findMany({ where }), roleFromRow),
+    groups: patchOf(await db.toolGroup.findMany({ where }), fromDefinition<GroupEntry>),
+    agents: patchOf(await db.agent.findMany({ where }), fromDefinition<AgentEntry>),
+    roles: patchOf(await db.role.findMany({ where }), fromDefinition<RoleEntry>),
     principals: patchOf(await db.principal.findMany({ where }), principalFromRow),
-    ssoMappings: patchOf(await db.ssoMapping.findMany({ where }), mappingFromRow),
+    ssoMappings: patchOf(await db.ssoMapping.findMany({ where }), fromDefinition<SsoMappingEntry>),
     keys: await serveKeys(db, platform, await db.apiKey.findMany({ where })),
   };
 }

@@ -1,7 +1,7 @@
 import { connectors, Identity } from '#connectors';
 import { limits } from '#kernel';
 import type { Platform, Prisma } from '#platform';
-import { entryOfUpstream, openSecrets } from '#registry';
+import { decryptSecrets, entryOfUpstream } from '#registry';
 import type { ServedUpstream } from './served.js';
 
 /** Undefined where its credentials cannot be read. */
@@ -9,7 +9,7 @@ export function serveUpstream(
   { keyring, log }: Platform,
   row: Prisma.UpstreamModel,
 ): ServedUpstream | undefined {
-  const secrets = openSecrets(keyring, row);
+  const secrets = decryptSecrets(keyring, row);
   if (!secrets) {
     log.error({ upstream: row.name }, 'upstream_headers_unreadable');
     return undefined;

@@ -102,7 +102,7 @@ async function keyWorks(
   const committed = await commitChange(platform, actor, async (edit) => {
     const known = await edit.db.apiKey.findUnique({ where: { hash: hashKey(key) } });
     if (known || !mayIssue) return ok(known?.revokedAt === null);
-    const issued = await issueKey(edit, actor.can, principal, { label: 'demo' }, key);
+    const issued = await issueKey(edit, principal, { label: 'demo' }, key);
     return issued.ok ? ok(true) : issued;
   });
   return sure(committed).value;

@@ -3,7 +3,7 @@ import { commitChange, Sealer, SigningKey, vouchForKeys } from '#audit';
 import { resealOpenCalls } from '#invocation';
 import { fail, ok, type Result } from '#kernel';
 import { Keyring, type Platform } from '#platform';
-import { resealUpstreams } from '#registry';
+import { reencryptUpstreams } from '#registry';
 import { isServed } from './database-state.js';
 
 const stillRunning = fail(
@@ -28,7 +28,7 @@ export async function rotateSecret(platform: Platform, nextSecret: string): Prom
     { name: 'system:rotation' },
     async ({ db, changes }) => {
       if ((await db.unsealed.count()) > 0 || (await isServed(db))) return stillRunning;
-      await resealUpstreams(db, old, next);
+      await reencryptUpstreams(db, old, next);
       await resealOpenCalls(db, old, next);
       await endSessions(db, {});
       await vouchForKeys(db, retired, next);

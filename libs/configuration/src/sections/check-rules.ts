@@ -1,45 +1,39 @@
-import { checkRuleTargets, loadRoles, misfitsOfRule, toolsOfRule, type ToolsInForce } from '#access';
+import { checkRuleTargets, misfitsOfRule, toolsOfRule, type ToolsInForce } from '#access';
 import { Parameters, type Shape } from '#arguments';
-import type { Manifest, Rule } from '#contracts';
+import type { RoleEntry, Rule } from '#contracts';
 import { formatPath, paced, type Findings, type Path } from '#kernel';
 import type { Db } from '#platform';
-import { currentVersions, loadAgents, loadDefinitions, type Catalogue } from '#registry';
+import { currentVersions, loadCatalogue, loadDefinitions, type Catalogue } from '#registry';
+import { agents } from './agents.js';
+import type { Apply } from './section.js';
 
-const places = (entries: readonly { name: string }[] = []): Map<string, number> =>
-  new Map(entries.map(({ name }, index) => [name, index]));
+/** Checks the manifest's roles against all tools. */
+export async function checkRules({ db, findings }: Apply, roles: readonly RoleEntry[]): Promise<void> {
+  if (roles.length === 0) return;
+  const tools = await toolsInForce(db, await loadCatalogue(db), roles);
+  for (const [place, role] of roles.entries())
+    for await (const [index, rule] of paced(role.rules.entries()))
+      checkRule(rule, ['roles', place, 'rules', index], tools, findings);
+}
 
-/** Checks rules against the tools that they name, wherever the manifest has either side. */
-export async function checkRules(
-  db: Db,
+/** Checks the manifest's tools against the roles that it does not name. */
+export async function checkRulesOfOtherRoles(
+  { db, manifest, findings }: Apply,
   catalogue: Catalogue,
-  manifest: Manifest,
-  findings: Findings,
+  roles: readonly RoleEntry[],
 ): Promise<void> {
-  const [rolePlaces, toolPlaces] = [places(manifest.roles), places(manifest.tools)];
-  const roles = await loadRoles(db);
-  const tools = await toolsInForce(
-    db,
-    catalogue,
-    roles.flatMap((role) => role.rules),
-  );
-
-  for (const role of roles) {
-    const place = rolePlaces.get(role.name);
-    for await (const [index, rule] of paced(role.rules.entries())) {
-      if (place !== undefined) checkRule(rule, ['roles', place, 'rules', index], tools, findings);
-      else {
-        for (const tool of rule.when ? (rule.tools ?? []).filter((name) => toolPlaces.has(name)) : []) {
-          for (const { path, message } of misfitsOfRule(rule, tool, tools)) {
-            const where = formatPath(['rules', index, ...path]);
-            findings.refuse(
-              ['tools', toolPlaces.get(tool) ?? 0, 'parameters'],
-              `${message}, which the role ${role.name} tests at ${where}`,
-            );
-          }
-        }
-      }
-    }
-  }
+  const named = new Set(manifest.roles?.map(({ name }) => name));
+  const places = new Map(manifest.tools?.map(({ name }, index) => [name, index]));
+  const others = roles.filter(({ name }) => !named.has(name));
+  const tools = await toolsInForce(db, catalogue, others);
+  for (const role of others)
+    for await (const [index, rule] of paced(role.rules.entries()))
+      for (const tool of rule.tools?.filter((name) => places.has(name)) ?? [])
+        for (const { path, message } of misfitsOfRule(rule, tool, tools))
+          findings.refuse(
+            ['tools', places.get(tool) ?? 0, 'parameters'],
+            `${message}, which the role ${role.name} tests at ${formatPath(['rules', index, ...path])}`,
+          );
 }
 
 function checkRule(rule: Rule, at: Path, tools: ToolsInForce, findings: Findings): void {
@@ -66,7 +60,12 @@ function checkRule(rule: Rule, at: Path, tools: ToolsInForce, findings: Findings
   }
 }
 
-async function toolsInForce(db: Db, catalogue: Catalogue, rules: readonly Rule[]): Promise<ToolsInForce> {
+async function toolsInForce(
+  db: Db,
+  catalogue: Catalogue,
+  roles: readonly RoleEntry[],
+): Promise<ToolsInForce> {
+  const rules = roles.flatMap((role) => role.rules);
   const live = [...catalogue.values()].filter((tool) => !tool.retired);
   const byName = new Map(live.map(({ name, settings }) => [name, { name, group: settings.group }]));
   const tested = new Set(
@@ -82,7 +81,7 @@ async function toolsInForce(db: Db, catalogue: Catalogue, rules: readonly Rule[]
   }
   return {
     byName,
-    agents: (await loadAgents(db)).map(({ name }) => name),
+    agents: (await agents.load(db)).map(({ name }) => name),
     groups: new Set(live.map((tool) => tool.settings.group)),
     shapesOf: (name) => shapes.get(name) ?? [],
   };

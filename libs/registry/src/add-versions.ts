@@ -1,15 +1,7 @@
 import type { Edit } from '#audit';
-import { upstreamOf, type Definition, type ToolSettings } from '#contracts';
-import { fail, ok, paced, storable, writeJson, type Findings, type Result } from '#kernel';
-import {
-  loadCatalogue,
-  newestOf,
-  setStates,
-  stableOf,
-  type Catalogue,
-  type ToolHead,
-  type VersionKey,
-} from './catalogue.js';
+import { upstreamOf, type Definition } from '#contracts';
+import { paced, storable, writeJson, type Findings } from '#kernel';
+import { loadCatalogue, newestOf, setStates, stableOf, type VersionKey } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
 import { draftVersions, type Draft } from './draft-versions.js';
 import { explainLostEdits } from './lost-edits.js';
@@ -18,44 +10,38 @@ const summaryChars = 500;
 
 const summaryOf = ({ description }: Definition): string => storable(description.slice(0, summaryChars));
 
-/** Creates and updates tools. A changed definition becomes a new version. */
-export async function putTools(
+/** Adds a version to each tool whose definition changed. */
+export async function addVersions(
   edit: Edit,
-  catalogue: Catalogue,
   tools: readonly DefinedTool[],
   findings: Findings,
 ): Promise<void> {
-  const touched = new Map<string, ToolSettings>();
+  const catalogue = await loadCatalogue(edit.db);
   const drafts = await draftVersions(edit.db, catalogue, tools, findings);
 
   for await (const tool of paced(tools)) {
-    const { name, settings } = tool;
+    const { name } = tool;
     const old = catalogue.get(name);
     const newest = old && newestOf(old);
     const draft = drafts.get(name);
     const lostEdits = (draft ?? newest)?.lostEdits;
     const isToServe = (tool.release ?? 'hold') !== 'hold';
-    if (!old || old.retired)
-      edit.changes.push({ kind: 'tool', name, action: 'created', before: null, after: settings });
-    else if (writeJson(old.settings) !== writeJson(settings)) {
-      edit.changes.push({ kind: 'tool', name, action: 'updated', before: old.settings, after: settings });
-      touched.set(name, settings);
-    }
     if (lostEdits && isToServe)
       findings.refuse([...tool.at, 'release'], explainLostEdits(name, newest?.version ?? 1, lostEdits));
-    if (draft) touched.set(name, settings);
-    else if (newest && isToServe && newest.state !== 'stable' && newest.state !== 'candidate') {
+    if (!draft && newest && isToServe && newest.state !== 'stable' && newest.state !== 'candidate') {
       findings.warn(
         [...tool.at, 'release'],
         `applies only to a version that this apply creates. Version ${newest.version} of ${name} is ${newest.state}, and stays so until you release it`,
       );
     }
   }
-  await writeSettings(edit, touched);
-  await addVersions(edit, [...drafts.values()]);
+  await insertVersions(edit, [...drafts.values()]);
+  // Replicas load a version with its tool.
+  await edit.db
+    .$executeRaw`UPDATE tools SET revision = ${edit.revision} WHERE name = ANY(${[...drafts.keys()]}::text[])`;
 }
 
-async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> {
+async function insertVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> {
   const superseded: VersionKey[] = [];
   const rows: object[] = [];
 
@@ -102,32 +88,4 @@ async function addVersions(edit: Edit, drafts: readonly Draft[]): Promise<void> 
   await edit.db.$executeRaw`
     INSERT INTO tool_versions
     SELECT * FROM json_populate_recordset(NULL::tool_versions, ${JSON.stringify(rows)}::text::json)`;
-}
-
-async function writeSettings(
-  { db, revision }: Edit,
-  tools: ReadonlyMap<string, ToolSettings>,
-): Promise<void> {
-  await db.$executeRaw`
-    INSERT INTO tools (name, settings, retired, revision)
-    SELECT name, settings, false, ${revision} FROM unnest(${[...tools.keys()]}::text[], ${[...tools.values()].map(writeJson)}::text[]) AS t (name, settings)
-    ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, retired = false, revision = excluded.revision`;
-}
-
-export async function findLiveTool({ db }: Edit, name: string): Promise<Result<ToolHead>> {
-  const tool = (await loadCatalogue(db, name)).get(name);
-  return tool && !tool.retired
-    ? ok(tool)
-    : fail('not_found', tool ? `The tool ${name} is retired.` : `There is no tool ${name}.`);
-}
-
-export async function setEnabled(edit: Edit, name: string, enabled: boolean): Promise<Result<void>> {
-  const tool = await findLiveTool(edit, name);
-  if (!tool.ok) return tool;
-  const before = tool.value.settings;
-  if (before.enabled !== enabled) {
-    await writeSettings(edit, new Map([[name, { ...before, enabled }]]));
-    edit.changes.push({ kind: 'tool', name, action: 'updated', before, after: { ...before, enabled } });
-  }
-  return ok(undefined);
 }

@@ -1,0 +1,68 @@
+import type { Actor } from '#audit';
+import type { Change, KeyView, SsoMappingEntry } from '#contracts';
+import { fail, readStored, type Result } from '#kernel';
+import type { Db } from '#platform';
+import {
+  adminAbility,
+  builtInRoleNames,
+  isBuiltInRole,
+  rolesWith,
+  type AdminPermission,
+} from './admin-ability.js';
+import type { Credential } from './sessions.js';
+import { principalOf } from './sso/map-claims.js';
+
+interface Requirement {
+  readonly permission: AdminPermission;
+  readonly refusal?: string;
+}
+
+const ownerOnly = (refusal?: string): Requirement => ({ permission: ['grant', 'BuiltInRole'], refusal });
+
+const builtInRolesIn = (entry: { roles?: string[] } | null): string =>
+  entry?.roles?.filter(isBuiltInRole).sort().join() ?? '';
+
+/** What one change needs. `privileged` names the principals that hold a built-in role. */
+function requirementOf({ kind, name, before, after }: Change, privileged: readonly string[]): Requirement {
+  if (kind === 'principal' && builtInRolesIn(before) !== builtInRolesIn(after))
+    return ownerOnly(
+      `Only an owner may give or take a built-in role, and this would change those of ${name}.`,
+    );
+  // Any change counts, since a new `match` gives the role to other people.
+  if (kind === 'sso_mapping' && (builtInRolesIn(before) || builtInRolesIn(after)))
+    return ownerOnly(
+      `The SSO mapping ${name} gives a built-in role, so only an owner may make or change it.`,
+    );
+  const holder = kind === 'key' ? (after as KeyView).principal : undefined;
+  if (holder && privileged.includes(holder))
+    return ownerOnly(`${holder} holds a built-in role, so only an owner may issue or revoke its keys.`);
+  return kind === 'session' ? ownerOnly() : { permission: ['change', 'Configuration'] };
+}
+
+/** A caller as the author of changes. Its roles are read in the transaction, so one that was just taken away does not count. */
+export function actorOf({ name, keyId, sso }: Credential & { name: string }): Actor {
+  async function loadPolicy(db: Db): Promise<(change: Change) => Result<never> | undefined> {
+    const privileged = await db.principal.findMany({
+      where: { retired: false, roles: { hasSome: builtInRoleNames } },
+      include: { keys: { where: { id: keyId, revokedAt: null }, take: 1 } },
+    });
+    const mappings = sso ? await db.ssoMapping.findMany({ where: { retired: false } }) : [];
+    const caller = sso
+      ? principalOf(
+          sso,
+          mappings.map(({ definition }) => readStored<SsoMappingEntry>(definition)),
+        )
+      : privileged.find((principal) => principal.name === name && principal.keys.length > 0);
+    const can = adminAbility(caller?.roles ?? []);
+    const names = privileged.map((principal) => principal.name);
+    return (change) => {
+      const { permission, refusal } = requirementOf(change, names);
+      if (can(permission)) return undefined;
+      return fail(
+        'forbidden',
+        refusal ?? `This needs one of these roles: ${rolesWith(permission).join(', ')}.`,
+      );
+    };
+  }
+  return { name, keyId, loadPolicy };
+}

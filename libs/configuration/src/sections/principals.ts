@@ -1,0 +1,35 @@
+import { revokeKeysOf } from '#access';
+import type { Attributes, PrincipalEntry, RateLimit } from '#contracts';
+import { fail, ok, readStored, writeJson } from '#kernel';
+import type { Prisma } from '#platform';
+import { definedRolesOf } from './roles.js';
+import { plainSection } from './section.js';
+
+export const principalFromRow = (row: Prisma.PrincipalModel): PrincipalEntry => ({
+  name: row.name,
+  roles: row.roles,
+  attributes: readStored<Attributes>(row.attributes),
+  rateLimit: row.rateLimit === null ? undefined : readStored<RateLimit>(row.rateLimit),
+  actsForUsers: row.actsForUsers ?? undefined,
+});
+
+export const principals = plainSection<PrincipalEntry>({
+  kind: 'principal',
+  noun: 'principal',
+  table: 'principals',
+  find: async (db, query) => (await db.principal.findMany(query)).map(principalFromRow),
+  dependencies: { roles: definedRolesOf },
+  toStored: (entry) => ({ ...entry, roles: [...new Set(entry.roles)] }),
+  toColumns: ({ roles, attributes, rateLimit, actsForUsers }) => ({
+    roles,
+    attributes: writeJson(attributes),
+    rate_limit: rateLimit && writeJson(rateLimit),
+    acts_for_users: actsForUsers,
+  }),
+  // A principal that is applied again starts with no keys.
+  afterRetire: revokeKeysOf,
+  finish: async ({ db }) =>
+    (await db.principal.count({ where: { retired: false, roles: { has: 'owner' } } })) > 0
+      ? ok(undefined)
+      : fail('conflict', 'This would remove the last owner. Keep a principal with the role owner.'),
+});

@@ -1,0 +1,95 @@
+import type { Edit } from '#audit';
+import { toPage, type Change, type Manifest, type Page, type PageQuery } from '#contracts';
+import { fail, ok, readStored, writeJson, type Findings, type Path, type Result } from '#kernel';
+import { liveByName, type Db } from '#platform';
+
+export type SectionName = keyof Manifest;
+
+export interface Named {
+  readonly name: string;
+  readonly kind?: string;
+}
+
+/** A manifest being applied, inside its transaction. */
+export interface Apply extends Edit {
+  readonly manifest: Manifest;
+  readonly findings: Findings;
+}
+
+/** For each section, the entries there that an entry needs. They must exist, and cannot be retired. */
+type Dependencies<T, Need> = { readonly [Target in SectionName]?: { of(entry: T): Need[] }['of'] };
+
+/** One list of a manifest. An `Entry` of its schema is checked into a `Checked`, and kept as a `Stored`. */
+export interface Section<Entry = Named, Checked = Entry, Stored = Checked> {
+  readonly kind: Change['kind'];
+  readonly noun: string;
+  /** Has the columns `name`, `retired` and `revision`, besides those of `toColumns`. */
+  readonly table: string;
+  readonly dependencies?: Dependencies<Checked, Named & { readonly at: Path }>;
+  readonly storedDependencies?: Dependencies<Stored, Named>;
+  /** Says why an entry that others need cannot be retired. */
+  readonly inUse?: (users: string) => string;
+
+  /** Runs before the transaction, so it sees only the entry. */
+  check(entry: Entry, at: Path, findings: Findings): Checked;
+  /** The live entries, or only the named one. */
+  load(db: Db, name?: string): Promise<Stored[]>;
+  /** Applying the result changes nothing. It holds no secret. */
+  export(db: Db): Promise<Entry[]>;
+  toStored(entry: Checked, old: Stored | undefined, at: Path, apply: Apply): Stored;
+  toColumns(stored: Stored): object;
+  /** What change events show. An entry is written only if this changes. It holds no secret. */
+  view(stored: Stored, retiring?: boolean): object;
+  afterWrite?(apply: Apply, entries: readonly Checked[]): Promise<void>;
+  afterRetire?(apply: Apply, names: string[]): Promise<void>;
+  /** Runs when all sections are written, for checks and work that involve several. */
+  finish?(apply: Apply, entries: readonly Checked[]): Promise<Result<void>>;
+}
+
+/** The checked entries that a manifest has for one section. */
+export interface Part {
+  readonly key: SectionName;
+  readonly section: Section;
+  readonly entries: readonly Named[];
+}
+
+type Query = { where: { retired: false; name?: string | { gt?: string } }; orderBy: { name: 'asc' } };
+
+export interface PlainSection<T> extends Section<T> {
+  find(db: Db, query: Query): Promise<T[]>;
+}
+
+export const fromDefinition = <T>(row: { definition: string }): T => readStored<T>(row.definition);
+
+/** A section that stores its entries as they are given: by default as JSON, in the column `definition`. */
+export function plainSection<T extends Named>(
+  section: Pick<PlainSection<T>, 'kind' | 'noun' | 'table' | 'find'> & Partial<Section<T>>,
+): PlainSection<T> {
+  const load = (db: Db, name?: string): Promise<T[]> =>
+    section.find(db, { where: { retired: false, name }, orderBy: { name: 'asc' } });
+  return {
+    load,
+    export: load,
+    check: (entry) => entry,
+    toStored: (entry) => entry,
+    toColumns: (entry) => ({ definition: writeJson(entry) }),
+    view: (entry) => entry,
+    storedDependencies: section.dependencies,
+    ...section,
+  };
+}
+
+export async function getEntry<T>(
+  db: Db,
+  section: Pick<Section<unknown, unknown, T>, 'load' | 'noun'>,
+  name: string,
+): Promise<Result<T>> {
+  const [entry] = await section.load(db, name);
+  return entry ? ok(entry) : fail('not_found', `There is no ${section.noun} ${name}.`);
+}
+
+export const listEntries = async <T extends Named>(
+  db: Db,
+  section: PlainSection<T>,
+  page: PageQuery,
+): Promise<Page<T>> => toPage(await section.find(db, liveByName(page)), page.limit, ({ name }) => name);
