@@ -326,6 +326,7 @@ describe('sessions', () => {
       400,
       [200, 401],
     ]);
+    expect([await logOut({ events, sub: 'wang\0', sid: '\0' }), await statuses()]).toEqual([200, [200, 401]]);
     expect([await logOut({ events, sid: 'at-the-provider' }), await statuses()]).toEqual([200, [401, 401]]);
   });
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { limits } from '#kernel';
+import { limits, storable } from '#kernel';
 import { statusSchema } from './gateway-api.js';
 import { jsonObject, jsonValue, listOf } from './parts.js';
 
@@ -38,7 +38,13 @@ export const chatRequest = z
     stream: z.boolean().nullish(),
     stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
     tool_choice: toolChoice.nullish(),
-    user: z.string().max(limits.endUserCharsMax).nullish().describe('The end user.'),
+    user: z
+      .string()
+      .max(limits.endUserCharsMax)
+      // Escaping it instead would give two end users one name.
+      .refine((name) => storable(name) === name, 'must not hold NUL or a lone surrogate')
+      .nullish()
+      .describe('The end user.'),
     n: z.custom<1>((n) => n === 1, 'must be 1, since each choice would run its own tools').nullish(),
     tools: ownTools,
     functions: ownTools,

@@ -6,6 +6,7 @@ import {
   ok,
   readStored,
   shorten,
+  storable,
   textIn,
   writeJson,
   type JsonObject,
@@ -114,7 +115,10 @@ export async function readLogoutToken(
   if (!claims.ok)
     return claims.error.code === 'unauthenticated' ? fail('invalid_request', claims.error.message) : claims;
   const { events, nonce, sub, sid } = claims.value;
-  const named = { providerSubject: textIn(sub) || undefined, providerSession: textIn(sid) || undefined };
+  const named = {
+    providerSubject: storable(textIn(sub)) || undefined,
+    providerSession: storable(textIn(sid)) || undefined,
+  };
   const isLogout =
     isObject(events) &&
     isObject(events['http://schemas.openid.net/event/backchannel-logout']) &&
