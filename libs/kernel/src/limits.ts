@@ -109,6 +109,8 @@ export const limits = {
   inlineTimeoutMsDefault: 10 * second,
   inlineTimeoutMsMax: 10 * minute,
   connectMsMax: 10 * second,
+  /** Half of the shortest idle timeout that servers commonly have. The rest is for the network. */
+  upstreamIdleMsMax: 500,
   /** Common servers refuse longer request lines. */
   urlCharsMax: 16 * KiB,
   /** Before and after decompression. Reading stops here. */
@@ -197,6 +199,9 @@ export const limits = {
   transactionWaitMsMax: 8 * second,
   /** Jobs handed to a queue that has not answered. The sweep makes up for any left out. */
   enqueuesPendingMax: 1000,
+  enqueueMsMax: 2 * second,
+  /** A queue whose oldest call has waited this long is reported. Longer than a lease, and than an open breaker's pause. */
+  queueSlowMs: 15 * second,
   /** Of the ten connections for such transactions. */
   transactionsPerPrincipalMax: 4,
   laneWaitMsMax: 15 * second,
@@ -381,6 +386,7 @@ export const limits = {
   snapshotPollMs: 400,
   /** A replica that cannot confirm its revision for this long may be honouring a revoked key. */
   snapshotStaleMs: 10 * second,
+  writeProbeEveryMs: 2 * second,
   databaseConnectMsMax: 2 * second,
   databaseQueryMsMax: 60 * second,
   changeMsMax: 5 * minute,

@@ -31,4 +31,10 @@ export function guardedConnector(allows: Allows, timeout: number): buildConnecto
 
 /** Connection pools with no time limits of their own, since each call has its deadline. */
 export const guardedAgent = (allows: Allows): Dispatcher =>
-  new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: guardedConnector(allows, limits.connectMsMax) });
+  new Agent({
+    headersTimeout: 0,
+    bodyTimeout: 0,
+    // For an upstream that sends no Keep-Alive header. A write sent just as it closes the connection would end as unknown.
+    keepAliveTimeout: limits.upstreamIdleMsMax,
+    connect: guardedConnector(allows, limits.connectMsMax),
+  });
