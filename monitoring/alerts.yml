@@ -15,6 +15,13 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} could not write to Postgres ({{ $labels.event }}).'
 
+      - alert: ToolgateCannotWrite
+        expr: max by (cause) (toolgate_write_fault) > 0
+        for: 30s
+        labels: { severity: page }
+        annotations:
+          summary: 'Postgres takes no writes ({{ $labels.cause }}), so calls are refused. Run toolgate doctor.'
+
       - alert: ToolgateEvidenceForged
         expr: increase(toolgate_events_total{event="rows_not_sealed"}[1h]) > 0
         labels: { severity: page }
@@ -36,18 +43,25 @@ groups:
           summary: Records have waited over 30 s for a seal.
 
       - alert: ToolgateQueueStalled
+        expr: max by (tool) (toolgate_stalled_calls) > 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: 'The queue of {{ $labels.tool }} has room, and does not move. Check the workers and Redis.'
+
+      - alert: ToolgateQueueSlow
         expr: max(toolgate_queue_wait_seconds) > 300
         for: 5m
         labels: { severity: ticket }
         annotations:
-          summary: A call has waited over 5 minutes for a worker. Check the workers, Redis and the tool's maxConcurrent.
+          summary: A call has waited over 5 minutes for a worker. The console's overview says why.
 
       - alert: ToolgateRedisAway
-        expr: increase(toolgate_events_total{event="redis_unavailable"}[2m]) > 0
+        expr: sum by (instance) (increase(toolgate_events_total{event=~"redis_unavailable|enqueue_failed"}[2m])) > 0
         for: 3m
         labels: { severity: ticket }
         annotations:
-          summary: '{{ $labels.instance }} cannot reach Redis. Queued calls wait in Postgres.'
+          summary: '{{ $labels.instance }} gets no answer from Redis, or cannot hand jobs to the queue. Queued calls wait in Postgres.'
 
       - alert: ToolgateToolFailing
         expr: >-

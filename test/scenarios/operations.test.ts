@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pg from 'pg';
 import { createDatabase, dump, sql } from '../support/database.js';
+import { doctor } from '../support/doctor.js';
 import { IdentityProvider } from '../support/identity-provider.js';
 import { scratchFolder, stopAll, toolgate } from '../support/process.js';
 import { describeOnRedis, useRedis } from '../support/redis.js';
@@ -13,15 +15,6 @@ beforeEach(async () => void (upstream = await Upstream.start()));
 afterEach(() => Promise.all([stopAll(), upstream.close()]));
 
 const otherKey = randomBytes(32).toString('base64');
-
-async function doctor(env: Record<string, string>) {
-  const { stdout, code } = await toolgate(['doctor', '--json'], env);
-  const said = JSON.parse(stdout).findings.map(({ subject, level, message }) => [
-    subject,
-    `${level}: ${message}`,
-  ]);
-  return { code, ...Object.fromEntries(said) };
-}
 
 describe('doctor', () => {
   test('passes a sound installation, running or not yet set up, and changes and sends nothing', async () => {
@@ -101,6 +94,18 @@ describe('doctor', () => {
     expect((await doctor(serverEnv(closed.replace('http', 'postgres')))).Postgres).toMatch(
       /^fail: Cannot connect/,
     );
+  });
+
+  test('says what a failover can lose where a standby is asynchronous', async () => {
+    const database = await createDatabase();
+    const standby = new pg.Client(`${database}?replication=database`);
+    await standby.connect();
+    expect(await doctor(serverEnv(database)).finally(() => standby.end())).toMatchObject({
+      code: 0,
+      Replication: expect.stringMatching(
+        /^warn: It is asynchronous.*records, idempotency keys and revocations/,
+      ),
+    });
   });
 
   test("skips the demo's shop, until someone else has set it", async () => {

@@ -33,6 +33,7 @@ export function useRedis() {
       if (server?.kill('SIGKILL')) await once(server, 'exit');
       server = undefined;
     },
+    signal: (signal: 'SIGSTOP' | 'SIGCONT') => server?.kill(signal),
     async use<T>(work: (client: Redis) => Promise<T>) {
       const client = new Redis(redis.url);
       return work(client).finally(() => client.disconnect());

@@ -15,8 +15,8 @@ import {
   type SsoMappingEntry,
 } from '#contracts';
 import { Name, orThrow, Route } from '#edge';
-import { listGrants } from '#invocation';
-import { Findings, type Problem } from '#kernel';
+import { countAwaitingApproval, listGrants, slowQueues } from '#invocation';
+import { Findings, limits, type Problem } from '#kernel';
 import { Platform } from '#platform';
 import { defineTool, exportTool } from '#registry';
 import { attentionOf } from '#releases';
@@ -33,8 +33,13 @@ export class OverviewController {
 
   @Get('attention')
   @Route({ access: reads, summary: 'What needs a person now', returns: attentionSchema })
-  attention(): Promise<Attention> {
-    return attentionOf(this.platform.prisma);
+  async attention(): Promise<Attention> {
+    const { prisma } = this.platform;
+    return {
+      approvals: await countAwaitingApproval(prisma),
+      queues: (await slowQueues(prisma)).slice(0, limits.attentionItemsMax),
+      ...(await attentionOf(prisma)),
+    };
   }
 
   @Get('grants')

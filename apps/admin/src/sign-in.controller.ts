@@ -73,6 +73,7 @@ export class SignInController {
     return {
       session: caller?.ok ? whoIs(caller.value, session) : null,
       sso: this.identityProvider?.settings.clientId !== undefined,
+      writeFault: this.platform.writeHealth.fault,
       gatewayUrl:
         publicUrls.gateway ??
         new URL(publicUrlOf(request, publicUrls.admin)).origin.replace(/(:\d+)?$/, `:${port}`),

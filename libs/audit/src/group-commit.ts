@@ -73,6 +73,7 @@ export class GroupCommit {
       const finished = await insertRows(client, rows);
       client.release();
       this.platform.observer?.committed(performance.now() - start);
+      this.platform.writeHealth.commitSucceeded();
       announceEnds(this.platform, rows, finished);
       this.settle(batch, { state: 'committed', finished });
       return 'present';
@@ -84,6 +85,7 @@ export class GroupCommit {
         await this.write(batch.slice(0, batch.length >> 1));
         return this.write(batch.slice(batch.length >> 1));
       }
+      this.platform.writeHealth.commitFailed(error);
       this.platform.tally.note('audit_write_failed', { err: error });
       this.settle(batch, { state: badRow ? 'rejected' : client ? 'uncertain' : 'failed' });
       return badRow ? 'present' : 'away';

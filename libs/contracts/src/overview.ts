@@ -15,8 +15,26 @@ export const toolSearchQuery = pageQuery.extend({
 });
 export type ToolSearchQuery = z.output<typeof toolSearchQuery>;
 
+export const writeFaultSchema = z.enum(['disk_full', 'disk_error', 'read_only', 'no_privilege']);
+export type WriteFault = z.output<typeof writeFaultSchema>;
+
+const slowQueueSchema = z.object({
+  tool: z.string(),
+  state: z
+    .enum(['stalled', 'failing', 'busy'])
+    .describe(
+      'stalled: it has room, and does not move. failing: all its recent calls failed. busy: it is full, or moving.',
+    ),
+  waiting: z.int(),
+  waitedMs: z.int().describe('By the oldest call.'),
+  running: z.int(),
+  maxConcurrent: z.int(),
+});
+export type SlowQueue = z.output<typeof slowQueueSchema>;
+
 export const attentionSchema = z.object({
   approvals: z.int(),
+  queues: z.array(slowQueueSchema).describe('Tools whose queued calls have waited long.'),
   rollouts: z.array(rolloutViewSchema.extend({ tool: z.string() })),
   drifted: z
     .array(z.string())

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { writeFaultSchema } from './overview.js';
 import { idPageQuery } from './parts.js';
 import { filterText } from './records.js';
 
@@ -32,6 +33,9 @@ export const signInStateSchema = z.object({
   session: whoAmISchema.nullable(),
   sso: z.boolean().describe('Whether /auth/login leads anywhere.'),
   gatewayUrl: z.string(),
+  writeFault: writeFaultSchema
+    .optional()
+    .describe('Set while Postgres takes no writes, so nobody can sign in.'),
 });
 export type SignInState = z.output<typeof signInStateSchema>;
 

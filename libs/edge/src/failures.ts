@@ -1,5 +1,6 @@
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { WriteFault } from '#contracts';
 import {
   errorCodes,
   fail,
@@ -11,7 +12,7 @@ import {
   type Failure,
   type Result,
 } from '#kernel';
-import { isDatabaseAway, type Platform, type Tally } from '#platform';
+import { isDatabaseAway, writeFaultMessages, writeFaultOf, type Platform, type Tally } from '#platform';
 
 class Failed extends Error {
   constructor(readonly failure: Failure) {
@@ -26,6 +27,12 @@ export function orThrow<T>(result: Result<T>): T {
 }
 
 export const databaseAway = fail('unavailable', 'Toolgate cannot reach its database. Try again shortly.');
+
+export const cannotWrite = (cause: WriteFault): Failure => ({
+  code: 'unavailable',
+  message: writeFaultMessages[cause],
+  details: { cause },
+});
 
 export function noRoute({ method, url }: FastifyRequest): Failure {
   const path = shorten(url.split('?')[0] ?? '', 200);
@@ -91,9 +98,10 @@ export class FailureFilter implements ExceptionFilter {
     }
     if (error instanceof HttpException && status < 500)
       return { code: 'invalid_request', message: error.message };
-    if (isDatabaseAway(error)) {
+    const writeFault = writeFaultOf(error);
+    if (writeFault ?? isDatabaseAway(error)) {
       this.platform.tally.note('database_unavailable', { err: error });
-      return databaseAway.error;
+      return writeFault ? cannotWrite(writeFault) : databaseAway.error;
     }
     this.platform.log.error({ err: error, route: request.routeOptions.url }, 'internal_error');
     return { code: 'internal_error', message: errorCodes.internal_error.meaning };

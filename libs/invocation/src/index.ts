@@ -18,3 +18,4 @@ export { wholeOf } from './mask-call.js';
 export { planOf } from './workflows/plan-steps.js';
 export * from './admission/list-grants.js';
 export { secretPlaces, type Traced } from './open-calls/open-call.js';
+export * from './queue/queue-status.js';

@@ -28,7 +28,7 @@ export const errorCodes = {
   conflict: { http: 409, meaning: 'The request does not fit the present state.' },
   too_large: { http: 413, meaning: 'The input is past a limit.' },
   too_slow: { http: 422, meaning: 'The query is past its time limit.' },
-  unavailable: { http: 503, meaning: 'The database cannot be reached.' },
+  unavailable: { http: 503, meaning: 'The database cannot be reached, or takes no writes.' },
   internal_error: { http: 500, meaning: 'Toolgate failed. Its log has the cause.' },
 } as const;
 

@@ -74,6 +74,14 @@ export function liveByName({ cursor, limit }: PageQuery): {
   return { where: { retired: false, name: { gt: cursor } }, orderBy: { name: 'asc' }, take: limit + 1 };
 }
 
+/** Postgres's own code for an error from pg or Prisma. */
+export function sqlStateOf(error: unknown): string | undefined {
+  // Prisma throws its adapter's error, or wraps it in one with a code of its own.
+  type Wrapped = { meta?: { driverAdapterError?: Wrapped }; cause?: { originalCode?: string } };
+  const wrapped = error as Wrapped | undefined;
+  return (wrapped?.meta?.driverAdapterError ?? wrapped)?.cause?.originalCode ?? codeOf(error);
+}
+
 /** Whether an error from pg or Prisma says that the server is away, rather than that a query is wrong. */
 export function isDatabaseAway(error: unknown): boolean {
   if (error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError)

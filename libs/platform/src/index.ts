@@ -12,4 +12,5 @@ export * from './redis.js';
 export * from './settings.js';
 export * from './tally.js';
 export * from './tracing.js';
+export * from './write-health.js';
 export { Prisma } from './generated/client.js';

@@ -49,6 +49,7 @@ const workerOptions = {
 export async function openJobQueue(platform: Platform, redisUrl: string | undefined): Promise<JobQueue> {
   const backend = await (redisUrl ? onRedis(platform, redisUrl) : onPostgres(platform));
   const report = (error: unknown): void => platform.tally.note('queue_error', { err: error });
+  const notEnqueued = (cause: string): void => platform.tally.note('enqueue_failed', { cause });
   backend.queue.on('error', report);
   let worker: Consumer | undefined;
   let pending = 0;
@@ -56,8 +57,12 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
 
   return {
     add(jobs) {
-      if (jobs.length === 0 || !backend.reachable() || pending >= limits.enqueuesPendingMax) return;
+      if (jobs.length === 0) return;
+      if (!backend.reachable()) return notEnqueued('not connected');
+      if (pending >= limits.enqueuesPendingMax) return notEnqueued('too many unanswered');
       pending++;
+      // A server that hangs raises no error. The jobs still count as pending, since the client holds them.
+      const timer = setTimeout(notEnqueued, limits.enqueueMsMax, 'timed out').unref();
       const bulk = jobs.map(({ invocationId, key }) => ({
         name,
         data: invocationId,
@@ -65,8 +70,11 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
       }));
       void backend.queue
         .addBulk(bulk)
-        .catch(report)
-        .finally(() => pending--);
+        .catch((error: unknown) => notEnqueued(messageOf(error)))
+        .finally(() => {
+          clearTimeout(timer);
+          pending--;
+        });
     },
     async work(handle) {
       const started = await backend.startWorker((job) => handle(job.data).catch(report));

@@ -5,6 +5,7 @@ import { Keyring } from './keyring.js';
 import type { Log } from './log.js';
 import { migrate } from './migrate.js';
 import { Tally } from './tally.js';
+import { WriteHealth } from './write-health.js';
 
 export class WrongKey extends OperatorError {
   constructor() {
@@ -23,6 +24,7 @@ export interface Observer {
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
+  readonly writeHealth: WriteHealth;
   readonly heldBytes = new HeldBytes();
   /** Set where metrics are served. */
   observer?: Observer;
@@ -40,6 +42,7 @@ export class Platform {
     private readonly hasWebhook: boolean,
   ) {
     this.tally = new Tally(log);
+    this.writeHealth = new WriteHealth(prisma);
     this.id = keyring
       .mac('digest', `database ${new URL(databaseUrl).pathname}`)
       .toString('hex')

@@ -6,8 +6,8 @@ import { liveStates, viewOfRollout } from './rollouts.js';
 
 const take = limits.attentionItemsMax;
 
-/** What needs a person now. */
-export async function attentionOf(db: Db): Promise<Attention> {
+/** What needs a person now, apart from calls that wait. */
+export async function attentionOf(db: Db): Promise<Omit<Attention, 'approvals' | 'queues'>> {
   const live = { retired: false };
   const checks = await db.import.findMany({ omit: { memory: true } });
   const rollouts = await db.rollout.findMany({ where: { state: liveStates }, orderBy: { id: 'desc' }, take });
@@ -25,7 +25,6 @@ export async function attentionOf(db: Db): Promise<Attention> {
   const roles = await db.role.findMany({ where: live, select: { name: true }, take: limits.pageItemsMax });
   const holder = { ...live, roles: { hasSome: roles.map(({ name }) => name) } };
   return {
-    approvals: await db.openCall.count({ where: { status: 'awaiting_approval' } }),
     rollouts: rollouts.map((row) => ({ tool: row.tool, ...viewOfRollout(row) })),
     drifted: drifted.map(({ tool }) => tool),
     vanished: vanished.map(({ name }) => name),

@@ -9,6 +9,7 @@ import { preference, useStore } from './store.js';
 import { Button } from './ui/button.js';
 import { Failed } from './ui/states.js';
 import { Toasts } from './ui/toast.js';
+import { WriteFaultBanner } from './write-fault.js';
 
 const theme = preference(
   'data-theme',
@@ -85,6 +86,7 @@ export function Shell({ session, children }: { session: WhoAmI; children: ReactN
         </div>
       </header>
       <main id="content" tabIndex={-1}>
+        <WriteFaultBanner />
         {children}
       </main>
       <Toasts />

@@ -9,6 +9,7 @@ import { Preferences } from './shell.js';
 import { Button } from './ui/button.js';
 import { Form, Labelled } from './ui/form.js';
 import { Failed } from './ui/states.js';
+import { WriteFaultBanner } from './write-fault.js';
 
 export function SignIn({ refusal }: { refusal?: Error }): ReactNode {
   const [key, setKey] = useState('');
@@ -29,6 +30,7 @@ export function SignIn({ refusal }: { refusal?: Error }): ReactNode {
         <img src={mark} alt="" />
         {t('Sign in to Toolgate')}
       </h1>
+      <WriteFaultBanner />
       {signIn.value?.sso && (
         <a
           className="button primary"

@@ -1,9 +1,18 @@
 import { limits, messageOf } from '#kernel';
-import { connectTo, hasTable, isLoopback, readSettings, settingNames, type Settings } from '#platform';
+import {
+  connectTo,
+  hasTable,
+  isLoopback,
+  pendingMigrations,
+  readSettings,
+  settingNames,
+  type Settings,
+} from '#platform';
 import { print, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { table } from '../client/table.js';
 import { checkDatabase } from '../doctor/check-database.js';
+import { checkQueue } from '../doctor/check-queue.js';
 import { checkServices } from '../doctor/check-services.js';
 import { check, fine, warning, type Finding, type Verdict } from '../doctor/finding.js';
 import { exitCodes } from '../exit.js';
@@ -40,9 +49,13 @@ async function examine(lifetime: Lifetime): Promise<Finding[]> {
   let upstreams: { name: string; url: string }[] = [];
   try {
     if (settings.databaseUrl ?? hasCluster(settings)) {
-      const client = await connectTo(await openDatabase(settings, lifetime, 'visit'));
+      const url = await openDatabase(settings, lifetime, 'visit');
+      const client = await connectTo(url);
       lifetime.add(() => client.end());
       findings.push(...(await checkDatabase(client, settings)));
+      // A database that this release cannot use has its own finding.
+      const pending = await pendingMigrations(client).catch(() => undefined);
+      if (pending?.length === 0) findings.push(...(await checkQueue(url)));
       if (await hasTable(client, 'upstreams'))
         ({ rows: upstreams } = await client.query(
           // The demo's own shop runs inside a server, and only while that does.
@@ -89,8 +102,7 @@ async function checkPort(listener: Listener): Promise<Verdict> {
       .then((response) => response.text())
       .catch(() => '');
     if (answer === '{"status":"ready"}') return fine(`Toolgate is ready on ${port}.`);
-    throw answer.includes('"code":"unavailable"')
-      ? new Error(`Toolgate runs on ${port}, and is not ready.`)
-      : error;
+    const [, why] = /"code":"unavailable","message":"([^"]*)"/.exec(answer) ?? [];
+    throw why ? new Error(`Toolgate runs on ${port}, and is not ready. ${why}`) : error;
   }
 }

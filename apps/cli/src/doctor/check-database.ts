@@ -6,17 +6,21 @@ import {
   pendingMigrations,
   placeOf,
   restoreMark,
+  writeFaultMessages,
+  writeFaultOf,
+  writeProbe,
   WrongKey,
   type Settings,
 } from '#platform';
 import { unfinished } from '../server/database-state.js';
 import { secretKeyOf } from '../server/open-platform.js';
+import { checkReplication } from './check-replication.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
 /** What one more replica can open: see docs/operations.md. */
 const connectionsEach = 46;
 
-/** It only reads, so it neither migrates nor sets a database up. */
+/** It changes nothing, so it neither migrates nor sets a database up. */
 export async function checkDatabase(client: pg.Client, settings: Settings): Promise<Finding[]> {
   const value = async (query: string): Promise<string> =>
     (await client.query<{ value: string }>(`SELECT (${query})::text AS value`)).rows[0]?.value ?? '';
@@ -26,7 +30,12 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
     async Postgres() {
       const pending = await pendingMigrations(client);
       if ((await value(`current_setting('transaction_read_only')`)) === 'on')
-        throw new Error('It is read-only. Use the primary.');
+        throw new Error(writeFaultMessages.read_only);
+      if (isSetUp)
+        await client.query(writeProbe).catch((error: unknown) => {
+          const fault = writeFaultOf(error);
+          throw fault ? new Error(writeFaultMessages[fault]) : error;
+        });
       if (await hasTable(client, restoreMark)) throw new Error(unfinished);
       if (pending.length > 0 && (await value(`has_schema_privilege('public', 'CREATE')`)) === 'false')
         throw new Error(
@@ -46,6 +55,7 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
         throw new Error(`Turn ${off} on. Otherwise a crash can lose the record of a call that was sent.`);
       return fine('Commits wait for the disk.');
     },
+    Replication: () => checkReplication(client),
     async Connections() {
       const free = Number(
         await value(

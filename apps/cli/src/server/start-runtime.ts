@@ -51,7 +51,14 @@ export async function startRuntime(
   const provider =
     settings.oidc && new Provider(settings.oidc, engine.pipeline.outbound.dispatcher, platform.tally);
   const tokens = provider && new Tokens(provider);
-  const readiness = new Readiness(follower);
+  lifetime.add(
+    every(
+      limits.writeProbeEveryMs,
+      () => platform.writeHealth.probe(),
+      (error) => platform.tally.note('write_probe_failed', { err: error }),
+    ),
+  );
+  const readiness = new Readiness(follower, platform.writeHealth);
   return {
     settings,
     platform,

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { limits } from '#kernel';
-import { createPool, type Stop } from '#platform';
+import { writeFaultSchema } from '#contracts';
+import { countAwaitingApproval, queueTotals, slowQueues } from '#invocation';
+import { limits, unlessAborted } from '#kernel';
 import type { Runtime } from '../runtime.js';
 
 /** Alerts use increase(), which misses the first event of a series that did not exist before. */
@@ -10,10 +11,11 @@ const alertedEvents = [
   'outcome_lost',
   'rows_not_sealed',
   'redis_unavailable',
+  'enqueue_failed',
 ];
 
 /** docs/monitoring.md lists them. No label holds anything that a caller chooses. */
-export function startMetrics({ platform, engine, follower }: Runtime): { registry: Registry; close: Stop } {
+export function startMetrics({ platform, engine, follower }: Runtime): Registry {
   const registry = new Registry();
   const named = (
     name: string,
@@ -83,6 +85,15 @@ export function startMetrics({ platform, engine, follower }: Runtime): { registr
     }),
   );
   gauge('ready', '1 while the configuration is confirmed with Postgres.', () => Number(follower.fresh));
+  registry.registerMetric(
+    new Gauge({
+      ...named('write_fault', '1 while Postgres takes no writes, for this cause.', 'cause'),
+      collect(): void {
+        for (const cause of writeFaultSchema.options)
+          this.set({ cause }, Number(cause === platform.writeHealth.fault));
+      },
+    }),
+  );
   gauge('in_flight', 'Calls, runs and jobs in progress.', () => engine.inFlight.size);
   gauge('audit_waiting', 'Records and outcomes in line for a commit.', () => engine.recorder.waiting.entries);
   gauge(
@@ -92,35 +103,44 @@ export function startMetrics({ platform, engine, follower }: Runtime): { registr
   );
 
   // Of the whole installation, so every process reports the same. NaN while Postgres is away.
-  const pool = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseConnectMsMax });
-  const shared = (name: string, help: string, query: string): Gauge =>
-    gauge(name, help, () =>
-      pool.query<{ value: number }>(`SELECT coalesce((${query})::float8, 0) AS value`).then(
-        ({ rows }) => rows[0]?.value ?? NaN,
-        () => NaN,
-      ),
+  const { prisma } = platform;
+  const inTime = <T>(read: Promise<T>): Promise<T | undefined> =>
+    unlessAborted(read, AbortSignal.timeout(limits.databaseConnectMsMax)).catch(() => undefined);
+  const shared = (name: string, help: string, read: () => Promise<number>): Gauge =>
+    gauge(name, help, async () => (await inTime(read())) ?? NaN);
+  const valueOf = (query: string) => async (): Promise<number> => {
+    const [row] = await prisma.$queryRawUnsafe<{ value: number | null }[]>(
+      `SELECT (${query})::float8 AS value`,
     );
-  const queued = `FROM open_calls WHERE status = 'queued' AND awaits IS NULL`;
-  shared('queued_calls', 'Calls that wait for a worker.', `SELECT count(*) ${queued}`);
+    return row?.value ?? 0;
+  };
+  shared('queued_calls', 'Calls that wait for a worker.', async () => (await queueTotals(prisma)).waiting);
   shared(
     'queue_wait_seconds',
     'How long the oldest of them has waited.',
-    `SELECT max(extract(epoch FROM now() - due_at) + queue_timeout_ms / 1000.0) ${queued}`,
+    async () => (await queueTotals(prisma)).waitedMs / 1000,
   );
-  shared(
-    'awaiting_approval',
-    'Calls that wait for a person.',
-    `SELECT count(*) FROM open_calls WHERE status = 'awaiting_approval'`,
+  registry.registerMetric(
+    new Gauge({
+      ...named('stalled_calls', 'Calls that wait in a queue that has room, and does not move.', 'tool'),
+      async collect(): Promise<void> {
+        const queues = (await inTime(slowQueues(prisma))) ?? [];
+        this.reset();
+        for (const { tool, state, waiting } of queues)
+          if (state === 'stalled') this.inc({ tool: labelOf(tool) }, waiting);
+      },
+    }),
   );
+  shared('awaiting_approval', 'Calls that wait for a person.', () => countAwaitingApproval(prisma));
   shared(
     'seal_lag_seconds',
     'How long the oldest unsealed row has waited.',
-    'SELECT extract(epoch FROM now() - at) FROM unsealed ORDER BY id LIMIT 1',
+    valueOf('SELECT extract(epoch FROM now() - at) FROM unsealed ORDER BY id LIMIT 1'),
   );
   shared(
     'index_lag_seals',
     'Seals whose calls are not yet in search and statistics.',
-    'SELECT (SELECT max(number) FROM seal_lists) - seal FROM index_mark',
+    valueOf('SELECT (SELECT max(number) FROM seal_lists) - seal FROM index_mark'),
   );
-  return { registry, close: () => pool.end() };
+  return registry;
 }

@@ -7,7 +7,7 @@ import type { Runtime } from '../runtime.js';
 /** On a port of its own, which is never the one that is published, and which a worker has too. */
 export async function createMetricsServer(runtime: Runtime): Promise<Server> {
   const { startMetrics } = await import('./metrics.js');
-  const { registry, close } = startMetrics(runtime);
+  const registry = startMetrics(runtime);
   const server = Fastify({ requestTimeout: limits.headersReceiveMs, forceCloseConnections: true });
   server.get('/metrics', async (_request, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
@@ -21,6 +21,6 @@ export async function createMetricsServer(runtime: Runtime): Promise<Server> {
       await server.listen({ host, port });
       return (server.server.address() as AddressInfo).port;
     },
-    close: () => server.close().then(close),
+    close: () => server.close(),
   };
 }

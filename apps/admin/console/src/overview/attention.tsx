@@ -1,20 +1,44 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Attention } from '#contracts';
-import { toolPath } from '../api/client.js';
+import type { Attention, SlowQueue } from '#contracts';
+import { toolPath, withQuery } from '../api/client.js';
+import { count, duration } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
 import { Badge, Section } from '../ui/page.js';
+import { useWriteFault } from '../write-fault.js';
 
-type Item = readonly [state: string, href: string, text: string];
+type Item = readonly [state: string, href: string, text: string, advice?: string];
 
 export const outageText = (outage: Attention['down'][number]): string =>
   'error' in outage ? outage.error : t('{lost} of its last {calls} calls got no answer.', outage);
 
+const queueAdvice: Readonly<Record<SlowQueue['state'], Phrase>> = {
+  stalled:
+    'The queue has room, and does not move. Check that a worker runs, that Redis answers, and the upstream’s limit and circuit breaker.',
+  failing: 'Its recent calls failed, and calls wait while its circuit breaker is open. Check the upstream.',
+  busy: 'Calls arrive faster than they end. To go faster, raise the tool’s maxConcurrent.',
+};
+
+const queueItem = ({ tool, state, waiting, waitedMs, running, maxConcurrent }: SlowQueue): Item => [
+  state,
+  withQuery('/calls', { tool, status: 'queued' }),
+  t('{tool}: {waiting} waiting, the oldest for {time}; {running} of {maxConcurrent} running', {
+    tool,
+    waiting: count(waiting),
+    time: duration(waitedMs),
+    running,
+    maxConcurrent,
+  }),
+  t(queueAdvice[state]),
+];
+
 export function NeedsYou({ attention }: { attention: Attention }): ReactNode {
-  const { approvals, rollouts, drifted, vanished, down } = attention;
-  const items = [
+  const { approvals, queues, rollouts, drifted, vanished, down } = attention;
+  const writeFault = useWriteFault();
+  const items: Item[] = [
     ...down.map((outage): Item => ['down', '/upstreams', `${outage.upstream}: ${outageText(outage)}`]),
+    ...queues.map(queueItem),
     ...(approvals > 0
       ? [
           [
@@ -40,13 +64,16 @@ export function NeedsYou({ attention }: { attention: Attention }): ReactNode {
       t('Its upstream no longer lists {tool}', { tool }),
     ]),
   ];
-  if (items.length === 0) return <p className="muted">{t('Nothing needs a person now.')}</p>;
+  if (items.length === 0) return !writeFault && <p className="muted">{t('Nothing needs a person now.')}</p>;
   return (
     <Section title={t('Needs a person')}>
       <ul className="list">
-        {items.map(([state, href, text]) => (
+        {items.map(([state, href, text, advice]) => (
           <li key={text} className="row spread">
-            <Link href={href}>{text}</Link>
+            <div>
+              <Link href={href}>{text}</Link>
+              {advice && <p className="muted">{advice}</p>}
+            </div>
             <Badge state={state} />
           </li>
         ))}
