@@ -98,3 +98,28 @@ export function useModel(world: ReturnType<typeof useToolgate>) {
   afterAll(() => model.provider.close());
   return model;
 }
+
+export type Asked = [name: string, args: unknown];
+
+/**
+ * A model that keeps no state, so that many runs can share it. The user's message lists the calls to make, one in each
+ * turn. Its last reply lists what the tools answered.
+ */
+export const obedient: Handler = (response, seen) => {
+  const { messages, tools } = JSON.parse(seen.body);
+  const asked: Asked[] = JSON.parse(messages.find(({ role }) => role === 'user').content);
+  const results = messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+  const next = tools && asked[results.length];
+  return (next ? calls(next) : says(JSON.stringify(results)))(response, seen);
+};
+
+/** Has an agent whose model is `obedient` make these calls. `results` is what its model was told. */
+export async function runCalls(client: Client, agent: string, asked: Asked[], headers = {}) {
+  const messages = [{ role: 'user', content: JSON.stringify(asked) }];
+  const { body } = await client.post('/v1/chat/completions', { model: agent, messages }, headers);
+  return {
+    error: body.error,
+    results: JSON.parse(body.choices?.[0].message.content ?? '[]') as string[],
+    ids: (body.toolgate?.invocations ?? []).map(({ id }) => id) as string[],
+  };
+}

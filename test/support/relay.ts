@@ -4,10 +4,13 @@ import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 /** Stands between a server and a service of the test's own, and can fall silent as a lost network does. */
 export async function relayTo(serviceUrl: string) {
   const url = new URL(serviceUrl);
-  const port = Number(url.port);
+  let port = Number(url.port);
   const sockets = new Set<Socket>();
   const silent = { requests: false, replies: false };
+  /** Of each connection's requests. Small ones are hardly delayed, and large ones take long. */
+  const speed = { bytesPerSecond: Infinity };
 
+  let frozen = false;
   let cut: { last: string; earlier: string; on?: Socket } | undefined;
 
   const server = createServer((near) => {
@@ -18,6 +21,12 @@ export async function relayTo(serviceUrl: string) {
       cut = undefined;
       far.removeAllListeners('data').once('data', () => near.destroy());
     });
+    near.on('data', (data) => {
+      const delayMs = (1000 * data.length) / speed.bytesPerSecond;
+      if (delayMs < 1) return;
+      near.pause();
+      setTimeout(() => near.resume(), delayMs);
+    });
     for (const [from, to, direction] of [
       [near, far, 'requests'],
       [far, near, 'replies'],
@@ -25,6 +34,7 @@ export async function relayTo(serviceUrl: string) {
       sockets.add(from);
       from.on('data', (data) => silent[direction] || to.write(data));
       from.on('error', () => undefined).on('close', () => silent[direction] || to.destroy());
+      if (frozen) from.pause();
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -33,6 +43,18 @@ export async function relayTo(serviceUrl: string) {
   return {
     url: url.href,
     silent,
+    speed,
+    /** Passes nothing on, as if the service hung. Unlike in silence, it all arrives afterwards. */
+    freeze(on: boolean) {
+      frozen = on;
+      for (const socket of sockets) socket[on ? 'pause' : 'resume']();
+    },
+    /** Drops all connections, and leads new ones to this server. */
+    switchTo(otherUrl: string) {
+      port = Number(new URL(otherUrl).port);
+      for (const socket of sockets) socket.destroy();
+      sockets.clear();
+    },
     /** Drops the reply to `last`, and the connection with it, on the next connection that has sent `earlier`. */
     cutAfter(last: string, earlier: string) {
       cut = { last, earlier };

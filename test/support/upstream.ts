@@ -82,10 +82,10 @@ export function inTurn(...handlers: Handler[]): Handler {
   return (response, seen) => (handlers.length > 1 ? handlers.shift()! : handlers[0])(response, seen);
 }
 
-/** Holds every request until it is opened, and then echoes their bodies. */
-export function gate() {
+/** Holds every request until it is opened, and then answers. By default it echoes their bodies. */
+export function gate(answer: Handler = (response, seen) => json(seen.body || {})(response, seen)) {
   let open!: () => void;
   const opened = new Promise<void>((resolve) => (open = resolve));
-  const handler: Handler = (response, seen) => opened.then(() => json(seen.body || {})(response, seen));
+  const handler: Handler = (response, seen) => opened.then(() => answer(response, seen));
   return { handler, open };
 }
