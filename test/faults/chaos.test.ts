@@ -7,7 +7,7 @@ import { brokenPromises, revocationMs } from './chaos/promises.js';
 import { startTraffic, type Answer } from './chaos/traffic.js';
 
 // The seed fixes the order of the faults. Where in a call each one lands is up to the machine.
-const [seed, seconds] = [Number(process.env.SEED ?? 1), Number(process.env.FAULT_SECONDS ?? 24)];
+const [seed, seconds] = [Number(process.env.SEED ?? 1), Number(process.env.FAULT_SECONDS ?? 30)];
 
 describeOnRedis(`${seconds} s of faults, with the seed ${seed}`, () => {
   const redis = useRedis();
@@ -15,7 +15,7 @@ describeOnRedis(`${seconds} s of faults, with the seed ${seed}`, () => {
   let answers: Answer[];
   afterAll(async () => {
     await stopAll();
-    await Promise.all([fleet.postgres.crash(), fleet.upstream.close()]);
+    await Promise.all([fleet.postgres.close(), fleet.upstream.close()]);
   });
 
   test(
@@ -74,7 +74,9 @@ describeOnRedis(`${seconds} s of faults, with the seed ${seed}`, () => {
 
   test('and each check finds its promise broken on purpose', async () => {
     const { upstream, postgres } = fleet;
-    const [twice, unrecorded, unended, refused] = upstream.requests.filter(({ url }) => url === '/write');
+    const [twice, unrecorded, unended, refused, failed] = upstream.requests.filter(
+      ({ url }) => url === '/write',
+    );
     upstream.requests.push(twice);
     const late = {
       token: JSON.parse(twice.body).token,
@@ -82,16 +84,17 @@ describeOnRedis(`${seconds} s of faults, with the seed ${seed}`, () => {
       protocol: 'rest',
       revokedMs: revocationMs + 1,
     };
+    const mistold = { ...answers.find(({ status }) => status === 'succeeded')!, status: 'failed' };
     await tamper(
       postgres.url,
       `DELETE FROM invocations WHERE id = '${String(unrecorded.headers['idempotency-key'])}';
        DELETE FROM outcomes WHERE invocation_id = '${String(unended.headers['idempotency-key'])}';
-       UPDATE outcomes SET status = 'refused' WHERE invocation_id = '${String(refused.headers['idempotency-key'])}'`,
+       UPDATE outcomes SET status = 'refused' WHERE invocation_id = '${String(refused.headers['idempotency-key'])}';
+       UPDATE outcomes SET status = 'failed' WHERE invocation_id = '${String(failed.headers['idempotency-key'])}';
+       UPDATE outcomes SET error_code = 'circuit_open' WHERE tool = 'read_later'`,
     );
     expect(
-      Object.entries(await brokenPromises(fleet, [...answers, late])).filter(
-        ([, found]) => found.length === 0,
-      ),
+      Object.entries(await brokenPromises(fleet, [mistold, late])).filter(([, found]) => found.length === 0),
     ).toEqual([]);
   });
 });

@@ -1,5 +1,5 @@
 import { sql } from '../../support/database.js';
-import { ownPostgres } from '../../support/postgres.js';
+import { replicatedPostgres } from '../../support/postgres.js';
 import { startToolgate, type Server } from '../../support/toolgate.js';
 import { sleep, until } from '../../support/until.js';
 import { closedUrl, json, Upstream } from '../../support/upstream.js';
@@ -19,10 +19,10 @@ interface Redis {
 
 /** Two gateways, two workers and an admin API, and the ways in which they can be hurt. */
 export async function startFleet(redis: Redis, random: Random) {
-  const [postgres, upstream] = await Promise.all([ownPostgres(), Upstream.start()]);
-  await sql(postgres.url, 'ALTER SYSTEM SET max_connections = 300');
-  await postgres.crash();
-  await postgres.restart();
+  const [postgres, upstream] = await Promise.all([
+    replicatedPostgres(['max_connections = 300']),
+    Upstream.start(),
+  ]);
 
   async function replica(part: string) {
     const env = { REDIS_URL: redis.url, TOOLGATE_PORT: new URL(await closedUrl()).port };
@@ -31,13 +31,18 @@ export async function startFleet(redis: Redis, random: Random) {
       until(() => startToolgate(postgres.url, env, ['--only', part]).catch(() => undefined), 90_000);
     const all: Server[] = [await start()];
     const signal = (name: NodeJS.Signals) => all.at(-1)!.command.child.kill(name);
+    /** When it was killed or paused. */
+    const stops: { from: number; to: number }[] = [];
     return {
       all,
+      stops,
       async kill() {
+        stops.push({ from: Date.now(), to: Date.now() });
         await all.at(-1)!.command.stop('SIGKILL');
         all.push(await start());
       },
       async pause(ms: number) {
+        stops.push({ from: Date.now(), to: Date.now() + ms });
         signal('SIGSTOP');
         await sleep(ms);
         signal('SIGCONT');
@@ -53,6 +58,19 @@ export async function startFleet(redis: Redis, random: Random) {
   async function spoil(handler: Upstream['handler'], ms: number) {
     upstream.handler = (response, seen) => (random(3) === 0 ? handler : healthy)(response, seen);
     await sleep(ms);
+    upstream.handler = healthy;
+  }
+
+  /** Every request gets a 503, until a breaker has refused a call and for two seconds more. */
+  async function outage() {
+    const refused = `SELECT FROM outcomes WHERE error_code = 'circuit_open' AND at > $1 LIMIT 1`;
+    const since = new Date();
+    upstream.handler = json({}, 503);
+    await until(async () => {
+      await sleep(250);
+      return (await sql(postgres.url, refused, [since]).catch(() => [])).length;
+    }, 90_000);
+    await sleep(2000);
     upstream.handler = healthy;
   }
 
@@ -79,16 +97,18 @@ export async function startFleet(redis: Redis, random: Random) {
         .then(() => sleep(random(1500)))
         .then(postgres.restart),
     ),
+    'fail over to the standby': on([postgres], () => postgres.failOver()),
     'wipe Redis': on([redis], () => redis.kill().then(() => redis.start())),
     'hang the upstream': on([upstream], () => spoil(() => undefined, 1500)),
     'reset the upstream': on([upstream], () => spoil((response) => response.destroy(), 1500)),
+    'open the breakers': on([upstream], outage),
   };
   return {
     postgres,
     upstream,
     faults,
     owner: admin.all[0].owner,
-    gateways: gateways.map(({ all }) => all[0]),
+    gateways: gateways.map(({ all, stops }) => ({ ...all[0], stops })),
     replicas: [admin, ...gateways, ...workers],
   };
 }

@@ -22,8 +22,20 @@ export interface Answer {
   protocol: string;
   id?: string;
   status?: string;
+  code?: string;
+  keyed?: boolean;
+  /** Which gateway was asked, and when the answer came. */
+  gateway?: number;
+  at?: number;
   /** How long after its key's revocation was confirmed it was sent. */
   revokedMs?: number;
+}
+
+/** What an MCP result says of its call. */
+function invocationIn({ _meta, isError, content, structuredContent }: any = {}) {
+  if (!_meta) return undefined;
+  const told = isError ? JSON.parse(content[0].text) : structuredContent;
+  return { id: _meta['toolgate/invocationId'], status: told?.status ?? 'succeeded', error: told?.error };
 }
 
 /** Mixed calls, each with a token of its own, until `stop`. Meanwhile keys are revoked, and tried further. */
@@ -38,7 +50,8 @@ export async function startTraffic({ owner, gateways, upstream }: Fleet, random:
 
   async function send(client: Client, asked: Answer, headers = {}) {
     const { tool, token, protocol } = asked;
-    const on = client.on(gateways[random(2)]);
+    const gateway = random(2);
+    const on = client.on(gateways[gateway]);
     const message = {
       jsonrpc: '2.0',
       id: 1,
@@ -50,12 +63,9 @@ export async function startTraffic({ owner, gateways, upstream }: Fleet, random:
         ? on.invoke(tool, { token }, headers)
         : on.post('/mcp', message, { ...headers, prefer: 'wait=1' });
     const { body } = await sent.catch(() => ({ body: undefined }));
-    const { _meta, isError, structuredContent } = body?.result ?? {};
-    const ofMcp =
-      _meta && !isError
-        ? { id: _meta['toolgate/invocationId'], status: structuredContent?.status ?? 'succeeded' }
-        : {};
-    answers.push({ ...asked, ...(protocol === 'rest' ? { id: body?.id, status: body?.status } : ofMcp) });
+    const { id, status, error } = (protocol === 'rest' ? body : invocationIn(body?.result)) ?? {};
+    const keyed = 'idempotency-key' in headers;
+    answers.push({ ...asked, id, status, code: error?.code, keyed, gateway, at: Date.now() });
     return answers.at(-1)!;
   }
 
