@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { v7 } from 'uuid';
-import { Evidence, type CallEntry, type OutcomeEntry } from '#audit';
+import { callRows, insertRows, outcomeRows, type CallEntry, type OutcomeEntry, type Row } from '#audit';
 import { firstIdAt, unitMs } from '#kernel';
 import type { Keyring } from '#platform';
 
@@ -31,7 +31,7 @@ export async function recordYear(pool: pg.Pool, keyring: Keyring, calls: number)
   const runId = v7();
   const client = await pool.connect();
   for (let done = 0; done < calls; done += 1000) {
-    const evidence = new Evidence(keyring);
+    const entries: Row[][] = [];
     for (let n = done; n < done + 1000; n++) {
       const rare = n % (calls / 100) === 0;
       const startedAt = new Date(start + Math.floor((yearMs * n) / calls));
@@ -48,7 +48,6 @@ export async function recordYear(pool: pg.Pool, keyring: Keyring, calls: number)
         revision: 1,
         reason: 'allowed',
         rule: { role: 'support', index: 0, decision: 'allow', groups: ['orders'] },
-        deadlineAt: startedAt,
         traceId: v7().replaceAll('-', ''),
         runId: rare ? runId : undefined,
         payload: {
@@ -67,10 +66,9 @@ export async function recordYear(pool: pg.Pool, keyring: Keyring, calls: number)
           result: { id: order, status: 'refunded', note: '退款已原路退回', at: startedAt.toISOString() },
         },
       };
-      evidence.record(call);
-      evidence.outcome(call, outcome);
+      entries.push(callRows(keyring, call), outcomeRows(keyring, call, outcome));
     }
-    await evidence.write(client);
+    await insertRows(client, entries);
   }
   client.release();
   return { runId };

@@ -117,7 +117,7 @@ describeOnRedis('when Redis fails', () => {
   test('a job holds only an id, and is made again after Redis loses its data', async () => {
     const tool = await world.tool({ execution: 'queued' });
     const { id } = (await world.caller.invoke(tool, { customer: 'private' })).body;
-    const job = await until(() => redis.use(async (client) => (await client.keys(`*${id}*`))[0]));
+    const job = await until(() => redis.use(async (client) => (await client.keys('*:calls:1'))[0]));
     expect(await redis.use((client) => client.hget(job, 'data'))).toBe(JSON.stringify(id));
     await redis.use((client) => client.flushall());
     const worker = await startWorker();

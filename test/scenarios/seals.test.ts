@@ -57,6 +57,7 @@ test('a log that two gateways write under load verifies, also meanwhile', async 
 
 test('a commit that lands after later ones were sealed is sealed too', async () => {
   const { database, server, caller } = await setUp();
+  const second = await startToolgate(database, {}, ['--only', 'gateway']);
   const blocker = new pg.Client(database);
   await blocker.connect();
   await blocker.query(`SELECT pg_advisory_lock(7)`);
@@ -69,7 +70,7 @@ test('a commit that lands after later ones were sealed is sealed too', async () 
   await until(
     async () => (await sql(database, 'SELECT FROM pg_locks WHERE NOT granted AND objid = 7')).length > 0,
   );
-  const later = (await caller.invoke('pay')).body.id;
+  const later = (await caller.on(second).invoke('pay')).body.id;
   await allSealed(database);
   await blocker.end();
   const { id } = (await early).body;

@@ -158,14 +158,14 @@ describe('filters', () => {
     await auditor.get('/api/statistics');
     const blocker = new pg.Client(world.database);
     await blocker.connect();
-    await blocker.query('BEGIN; LOCK sweep_marks');
+    await blocker.query('BEGIN; LOCK open_calls');
     const searches = Array.from({ length: 5 }, () => auditor.get('/api/invocations?status=running'));
     await until(
       async () =>
         (
           await sql(
             world.database,
-            `SELECT FROM pg_locks WHERE NOT granted AND relation = 'sweep_marks'::regclass`,
+            `SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%lead.id%'`,
           )
         ).length >= 3,
     );

@@ -11,13 +11,12 @@ export async function relayTo(serviceUrl: string) {
   const speed = { bytesPerSecond: Infinity };
 
   let frozen = false;
-  let cut: { last: string; earlier: string; on?: Socket } | undefined;
+  let cut: string | undefined;
 
   const server = createServer((near) => {
     const far = connect(port, '127.0.0.1');
     near.on('data', (data) => {
-      if (cut && data.includes(cut.earlier)) cut.on = near;
-      if (cut?.on !== near || !data.includes(cut.last)) return;
+      if (!cut || !data.includes(cut)) return;
       cut = undefined;
       far.removeAllListeners('data').once('data', () => near.destroy());
     });
@@ -55,9 +54,9 @@ export async function relayTo(serviceUrl: string) {
       for (const socket of sockets) socket.destroy();
       sockets.clear();
     },
-    /** Drops the reply to `last`, and the connection with it, on the next connection that has sent `earlier`. */
-    cutAfter(last: string, earlier: string) {
-      cut = { last, earlier };
+    /** Drops the reply to the next request that holds this text, and the connection with it. */
+    cutAfter(text: string) {
+      cut = text;
     },
     close() {
       for (const socket of sockets) socket.destroy();

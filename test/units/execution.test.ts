@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { pauseBeforeRetry } from '../../libs/invocation/src/execution/attempts.js';
-import { Breaker } from '../../libs/invocation/src/execution/breaker.js';
+import { pauseBeforeRetry } from '../../libs/calls/src/execute/attempts.js';
+import { Breaker } from '../../libs/calls/src/execute/breaker.js';
 import { holds } from '../support/properties.js';
 
 const replies = fc.record({

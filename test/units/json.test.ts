@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import JSON5 from 'json5';
 import { readArguments } from '#arguments';
 import { compareNumbers, jsonBytes, numberFrom, readJson, readStored, writeJson } from '#kernel';
-import { cutToFit } from '../../libs/invocation/src/execution/cut-to-fit.js';
+import { cutToFit } from '../../libs/calls/src/results/cut-to-fit.js';
 import { anyJson, holds } from '../support/properties.js';
 
 const anyObject = anyJson.map((value) => ({ value }));

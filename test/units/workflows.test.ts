@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { fillTemplate, valueAt } from '../../libs/arguments/src/template.js';
-import { prerequisitesOf } from '../../libs/invocation/src/workflows/step-values.js';
+import { prerequisitesOf } from '../../libs/workflows/src/step-values.js';
 import { anyJson, holds } from '../support/properties.js';
 
 test('a value goes into a template as it is, whatever it looks like', () => {

@@ -1,6 +1,7 @@
 import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { issueKey, listKeys, revokeKey } from '#access';
+import { explain, Pipeline } from '#calls';
 import { getEntry, listEntries, sections } from '#configuration';
 import {
   changeReportSchema,
@@ -26,7 +27,6 @@ import {
   type RoleEntry,
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route, settingsToken } from '#edge';
-import { explain, Pipeline } from '#invocation';
 import { limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { Follower, type Caller } from '#snapshot';

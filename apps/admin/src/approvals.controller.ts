@@ -3,7 +3,7 @@ import { ApiTags } from '@nestjs/swagger';
 import type { Provider } from '#access';
 import { decisionRequest, invocationSchema, type DecisionRequest, type Invocation } from '#contracts';
 import { Authenticated, identityProviderToken, orThrow, Route } from '#edge';
-import { Approvals } from '#invocation';
+import { Approvals } from '#queue';
 import type { Caller } from '#snapshot';
 
 const decision = { access: ['decide', 'WaitingCall'], returns: invocationSchema } as const;

@@ -2,6 +2,7 @@ import { Body, Controller, Get, Post, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { Keeper, listSeals } from '#audit';
+import { forgetResults } from '#calls';
 import {
   eraseRequest,
   erasureSchema,
@@ -19,7 +20,6 @@ import {
   type VerifyRequest,
 } from '#contracts';
 import { Authenticated, disconnection, orThrow, Route } from '#edge';
-import { forgetResults } from '#invocation';
 import { Platform } from '#platform';
 import type { Caller } from '#snapshot';
 

@@ -1,6 +1,7 @@
 import { Body, Controller, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiBody, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Pipeline } from '#calls';
 import { actorOf } from '#access';
 import {
   importQuery,
@@ -14,7 +15,6 @@ import {
 } from '#contracts';
 import { callerOf, disconnection, jsonSchemaOf, Name, orThrow, readBody, Route } from '#edge';
 import { importTools } from '#imports';
-import { Pipeline } from '#invocation';
 import { limits } from '#kernel';
 import { Platform } from '#platform';
 import { Follower } from '#snapshot';

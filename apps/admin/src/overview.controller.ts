@@ -1,5 +1,6 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
+import { listGrants } from '#calls';
 import { sections } from '#configuration';
 import {
   attentionSchema,
@@ -15,9 +16,9 @@ import {
   type SsoMappingEntry,
 } from '#contracts';
 import { Name, orThrow, Route } from '#edge';
-import { countAwaitingApproval, listGrants, slowQueues } from '#invocation';
 import { Findings, limits, type Problem } from '#kernel';
 import { Platform } from '#platform';
+import { countAwaitingApproval, slowQueues } from '#queue';
 import { defineTool, exportTool } from '#registry';
 import { attentionOf } from '#releases';
 import { Follower } from '#snapshot';

@@ -3,6 +3,7 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Agents } from '#agent';
+import { offerTools, ownContext, Pipeline, waitMsOf } from '#calls';
 import {
   invocationSchema,
   invokeRequest,
@@ -27,9 +28,9 @@ import {
   type WaitQuery,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { offerTools, OwnCalls, ownContext, Pipeline, waitMsOf } from '#invocation';
 import { limits, newId } from '#kernel';
 import { Platform } from '#platform';
+import { OwnCalls } from '#queue';
 import { checkNoLostEdits } from '#registry';
 import { Router } from '#routing';
 import { Follower, type Caller } from '#snapshot';

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
-import { messageOf, OperatorError } from '#kernel';
+import { messageOf, OperatorError, parts, type Part } from '#kernel';
 import { addAgentCommands } from './agent-commands.js';
 import { addAuditCommands } from './audit-commands.js';
 import type { RemoteOptions } from './client/request.js';
@@ -15,7 +15,6 @@ import { CliError, exitCodes } from './exit.js';
 import { addOperatorCommands } from './operator-commands.js';
 import { addReleaseCommands } from './release-commands.js';
 import { json, list, number, remote } from './remote-command.js';
-import { parts, type Part } from './server/parts.js';
 
 // Each command loads its own code, so that --help does not wait for the server's.
 

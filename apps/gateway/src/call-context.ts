@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
+import { newTraceId, waitMsOf, type CallContext } from '#calls';
 import { callerOf } from '#edge';
-import { newTraceId, waitMsOf, type CallContext } from '#invocation';
 import { fail, limits, ok, type Result } from '#kernel';
 
 const traceHeader = /^(?!ff)[\da-f]{2}-((?!0{32})([\da-f]{32})-(?!0{16})[\da-f]{16}-[\da-f]{2})/;

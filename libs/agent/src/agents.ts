@@ -1,6 +1,6 @@
 import { auditUnavailable, writesOfEarlierRuns } from '#audit';
+import { rateWindow, Slots, takeRate, type CallContext } from '#calls';
 import type { AgentEntry, ChatRequest } from '#contracts';
-import { Slots, type CallContext } from '#invocation';
 import {
   err,
   errorCodes,
@@ -64,7 +64,7 @@ export class Agents {
     const timer = setTimeout(() => control.abort(stops.late), limits.runMsMax);
     this.running.add(control);
     try {
-      return await this.parts.engine.inFlight.track(this.recorded({ ...chat, signal: control.signal }));
+      return await this.parts.pipeline.inFlight.track(this.recorded({ ...chat, signal: control.signal }));
     } finally {
       this.running.delete(control);
       clearTimeout(timer);
@@ -78,13 +78,13 @@ export class Agents {
   }
 
   private async recorded(chat: Chat): Promise<Result<Answer>> {
-    const { platform, follower, engine } = this.parts;
+    const { platform, follower, recorder } = this.parts;
     const { request, signal } = chat;
     const { runId: id, caller, endUser, traceId } = chat.context;
     const snapshot = follower.current;
     const who = { principal: caller.name, keyId: caller.keyId, endUser, traceId };
     const requestDigest = platform.keyring.mac('digest', writeJson([caller.name, endUser, request]));
-    const receipt = await engine.recorder.recordRun({
+    const receipt = await recorder.recordRun({
       id,
       agent: request.model,
       revision: snapshot.revision,
@@ -116,7 +116,7 @@ export class Agents {
       answer.ok || answer.error === stops.gone
         ? await transcript.end(answer.ok ? 'succeeded' : 'cancelled')
         : await transcript.end(transcript.turns.length === 0 ? 'refused' : 'failed', answer.error);
-    await engine.recorder.finishRun(id, end);
+    await recorder.finishRun(id, end);
     return answer;
   }
 
@@ -128,7 +128,9 @@ export class Agents {
     try {
       const fresh = await checkRetry();
       if (!fresh.ok) return fresh;
-      const counted = await run.engine.rateLimits.takeRun(run.context.caller.name, run.agent);
+      const [principal, { name, rateLimit }] = [run.context.caller.name, run.agent];
+      const windows = rateWindow(rateLimit, `${principal} agent ${name}`, `requests to ${name}`);
+      const counted = await takeRate(run.pipeline.journal, { principal, windows });
       if (!counted.ok) return counted;
       const taken = await checkInput(run.agent, loop.request.messages);
       if (!taken.ok) return taken;

@@ -1,6 +1,6 @@
+import type { Slots } from '#calls';
 import type { HistoryItem, ModelRequest } from '#connectors';
 import type { ChatMessage, ChatRequest } from '#contracts';
-import type { Slots } from '#invocation';
 import { ok, type JsonObject, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import { Calls } from './calls.js';
@@ -37,7 +37,7 @@ export async function runLoop(run: RunState, loop: Loop): Promise<Result<Answer>
   for (let number = 1; ; number++) {
     const caller = standing();
     if (!caller.ok) return caller;
-    const spent = number > run.agent.maxTurns || calls.stuck;
+    const spent = number > run.agent.maxTurns || calls.repeats.stuck;
     const last = spent || request.tool_choice === 'none';
     const toolChoice = number === 1 ? loop.forced : undefined;
     const tools = last ? [] : toolbox.offer(caller.value, toolChoice);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs, type Slots } from '#calls';
 import { ModelUpstream, type Delta, type ModelFault, type ModelReply, type ModelRequest } from '#connectors';
 import { modelsOf, type ModelChoice, type TurnRecord } from '#contracts';
-import { backoffMs, type Slots } from '#invocation';
 import { err, fail, limits, type Err, type Failure, type Result } from '#kernel';
 import type { RunState } from './run-state.js';
 
@@ -65,7 +65,7 @@ export class Models {
     request: Ask,
     onDelta: (delta: Delta) => void,
   ): Promise<Result<ModelReply, ModelFault>> {
-    const { platform, context, follower, engine, agent, signal } = this.run;
+    const { platform, context, follower, pipeline, agent, signal } = this.run;
     const upstream = follower.current.upstreams.get(name);
     if (!(upstream?.client instanceof ModelUpstream))
       return err({
@@ -80,7 +80,7 @@ export class Models {
     return upstream.client
       .ask(
         { ...request, model },
-        { dispatcher: engine.pipeline.outbound.dispatcher, signal, holding, silenceMsMax, onDelta },
+        { dispatcher: pipeline.outbound.dispatcher, signal, holding, silenceMsMax, onDelta },
       )
       .finally(() => {
         free();

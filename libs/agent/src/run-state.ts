@@ -1,15 +1,19 @@
+import type { Recorder } from '#audit';
+import type { CallContext, Pipeline } from '#calls';
 import type { Delta } from '#connectors';
 import type { AgentEntry, RunCall } from '#contracts';
-import type { CallContext, Engine } from '#invocation';
 import type { Json, JsonObject } from '#kernel';
 import type { Platform } from '#platform';
+import type { OwnCalls } from '#queue';
 import type { Router } from '#routing';
 import type { Follower } from '#snapshot';
 
 export interface Parts {
   readonly platform: Platform;
   readonly follower: Follower;
-  readonly engine: Engine;
+  readonly pipeline: Pipeline;
+  readonly ownCalls: OwnCalls;
+  readonly recorder: Recorder;
   readonly router: Router;
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Parameters, readArguments } from '#arguments';
+import { ownContext } from '#calls';
 import { shortText, type AgentEntry, type Manifest, type ToolEntry } from '#contracts';
-import { ownContext } from '#invocation';
 import { fail, foldCase, limits, newId, ok, writeJson, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { Agents } from './agents.js';

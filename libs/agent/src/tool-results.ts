@@ -1,6 +1,8 @@
+import { describeBlock, pendingNotices, textForModel } from '#calls';
 import type { ChatMessage, ContentBlock, Invocation } from '#contracts';
-import { describeBlock, textForModel } from '#invocation';
 import { limits, writeJson, type JsonObject } from '#kernel';
+
+const notSentAgain = 'You made this very call before, so it was not sent again. This is the earlier call.';
 
 /** The kinds that providers take. */
 const isViewable = (block: ContentBlock): block is Extract<ContentBlock, { data: string }> =>
@@ -16,7 +18,11 @@ export class ToolResults {
   }
 
   textOf(callId: string, invocation: Invocation, repeated: boolean): string {
-    const text = textForModel(invocation, (block) => {
+    const notice = repeated
+      ? [notSentAgain, invocation.notice ?? pendingNotices[invocation.status]].join(' ').trim()
+      : undefined;
+    const shown = notice && invocation.status !== 'succeeded' ? { ...invocation, notice } : invocation;
+    const text = textForModel(shown, (block) => {
       if (repeated || !isViewable(block) || this.imagesLeft === 0) return describeBlock(block);
       this.imagesLeft--;
       this.parts.push(
@@ -29,7 +35,6 @@ export class ToolResults {
       return '[The tool returned an image, which follows.]';
     });
     if (!repeated || invocation.status !== 'succeeded') return text;
-    const notice = 'You made this very call before, so it was not run again. This is its earlier result.';
     return writeJson({
       status: invocation.status,
       notice,

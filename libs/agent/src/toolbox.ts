@@ -1,6 +1,6 @@
+import { findTool, offerTools, offeredAs, shownToModel } from '#calls';
 import type { ModelRequest, ModelTool } from '#connectors';
 import { textOf, type ChatMessage, type ChatRequest, type RoutedTool } from '#contracts';
-import { findTool, offerTools, offeredAs, shownToModel } from '#invocation';
 import { fail, limits, ok, shorten, writeJson, type Result } from '#kernel';
 import { searchTools } from '#routing';
 import type { Caller } from '#snapshot';

@@ -1,8 +1,8 @@
 import { Masker } from '#arguments';
 import { maskTranscript, type RunEnd } from '#audit';
+import { cutToFit, wholeOf } from '#calls';
 import type { ModelCall } from '#connectors';
 import type { ChatMessage, TurnRecord } from '#contracts';
-import { cutToFit, wholeOf } from '#invocation';
 import {
   isObject,
   jsonBytes,

@@ -1,3 +1,4 @@
+import { Masker } from '#arguments';
 import type {
   Arm,
   DecidingRule,
@@ -37,8 +38,6 @@ export interface CallEntry extends CallIdentity {
   readonly revision: number;
   readonly reason: Reason;
   readonly rule?: DecidingRule;
-  /** Set where the call is about to be sent: past this time, a call without an outcome is `unknown`. */
-  readonly deadlineAt?: Date;
   readonly traceId: string;
   readonly runId?: string;
   readonly parentId?: string;
@@ -95,7 +94,6 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     rule: call.rule && writeJson(call.rule),
     // Kinds only. A repair's path can hold a key that the caller chose, which is payload.
     repairs: [...new Set(call.payload.repairs.map((repair) => repair.kind))].join(),
-    deadline_at: call.deadlineAt?.toISOString(),
     trace_id: call.traceId,
     run_id: call.runId,
     parent_id: call.parentId,
@@ -130,6 +128,27 @@ export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: Outco
       ? attempts.map((attempt) => eventRow(keyring, call.id, 'attempted', attempt))
       : [];
   return [row, ...(payload ? [payload.row] : []), ...events];
+}
+
+/** The reason is a payload, since an approver may quote the arguments in it. */
+export function decisionRows(
+  keyring: Keyring,
+  invocationId: string,
+  {
+    kind,
+    by,
+    reason,
+  }: { kind: 'approved' | 'rejected'; by: { name: string; keyId?: string }; reason?: string },
+): Row[] {
+  const payload = reason
+    ? payloadRow(invocationId, 'decision', writeJson(new Masker().maskReply(reason)))
+    : undefined;
+  const event = eventRow(keyring, invocationId, kind, {
+    by: by.name,
+    keyId: by.keyId,
+    payloadDigest: payload?.digest,
+  });
+  return payload ? [payload.row, event] : [event];
 }
 
 /** `detail` is evidence, so it holds nothing of the call's payloads. */

@@ -6,7 +6,7 @@ import { commitChange, type Actor } from './commit-change.js';
 import { eventRow } from './entries.js';
 import { insertRows } from './rows.js';
 import { indexRowsOf } from './search/argument-values.js';
-import { takeTurn } from './turns.js';
+import { takeLock } from './locks.js';
 
 /** Deletes the payloads of an end user's calls and runs. Each gets an event, by which verification knows why they are gone. */
 export async function erasePayloads(
@@ -26,7 +26,7 @@ export async function erasePayloads(
     for (let after: string | undefined = firstIdAt(0); after !== undefined;) {
       after = await inTransaction(pool, async (db): Promise<string | undefined> => {
         // Or the indexer could add the values that it read just before.
-        await takeTurn(db, 'index', 'wait');
+        await takeLock(db, 'index', 'wait');
         const { rows } = await db.query<{ id: string; ended: boolean }>(
           `SELECT id, ${ended[table]} AS ended FROM ${table} WHERE end_user = $1 AND id > $2 ORDER BY id LIMIT $3`,
           [endUser, after, limits.pageItemsMax],
@@ -44,7 +44,7 @@ export async function erasePayloads(
         const erased = [...new Set(deleted.rows.map(({ id }) => id))];
         await insertRows(
           db,
-          erased.map((id) => eventRow(keyring, id, 'erased', { by: actor.name, keyId: actor.keyId })),
+          erased.map((id) => [eventRow(keyring, id, 'erased', { by: actor.name, keyId: actor.keyId })]),
         );
         erasure[table] += erased.length;
         erasure.stillOpen += rows.length - ids.length;

@@ -1,82 +1,153 @@
-import type pg from 'pg';
-import { codeOf, limits } from '#kernel';
-import { createPool, type Platform } from '#platform';
-import { announceEnds, insertRows, sizeOfRows, type Row } from './rows.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { codeOf, limits, messageOf, overloaded, type Failure } from '#kernel';
+import type { Platform } from '#platform';
+import { announceEnds, insertRows, sizeOfRows, type Gate, type Row, type TurnedDown } from './rows.js';
 
-export type Commit =
-  /** `finished` has the calls whose outcome this commit wrote. */
-  | { readonly state: 'committed'; readonly finished: ReadonlySet<string> }
-  /** `rejected`: Postgres will never take these rows. `uncertain`: it got them, and never answered. */
-  | { readonly state: 'rejected' | 'failed' | 'uncertain' };
-
-interface Waiting {
-  readonly rows: readonly Row[];
-  readonly bytes: number;
-  readonly settle: (commit: Commit) => void;
+export interface Commit<Verdict> {
+  /** The calls whose outcome this commit wrote. */
+  readonly finished: ReadonlySet<string>;
+  /** Set where the entry's change was turned down. Its rows were then left out. */
+  readonly verdict?: Verdict;
 }
 
-/** Writes whatever gathered while the last commit was in flight. There is no timer, so a lone call waits for nobody. */
-export class GroupCommit {
-  pendingBytes = 0;
-  pendingEntries = 0;
-  private readonly pool: pg.Pool;
-  private waiting: Waiting[] = [];
-  private draining?: Promise<void>;
+export class CommitFailed extends Error {
+  readonly code?: string;
 
-  constructor(private readonly platform: Platform) {
-    this.pool = createPool(platform.databaseUrl, {
-      max: 1,
-      idleTimeoutMillis: 0,
-      // The server gives up first, which leaves no doubt about the commit.
-      statement_timeout: limits.commitMsMax - 500,
-      query_timeout: limits.commitMsMax,
-    });
+  constructor(
+    /** `rejected`: Postgres will never take these rows. `uncertain`: it got them, and never answered. */
+    readonly state: 'rejected' | 'failed' | 'uncertain',
+    cause: unknown,
+  ) {
+    super(messageOf(cause), { cause });
+    this.code = codeOf(cause);
   }
+}
 
-  commit(rows: readonly Row[]): Promise<Commit> {
-    const bytes = sizeOfRows(rows);
+interface Entry<Change, Verdict> {
+  readonly rows: readonly Row[];
+  readonly change?: Change;
+  readonly bytes: number;
+  readonly since: number;
+  readonly resolve: (commit: Commit<Verdict>) => void;
+  readonly reject: (failure: CommitFailed) => void;
+}
+
+const tooMany = overloaded('The gateway has more calls than it can record. Nothing ran. Try again shortly.');
+
+/**
+ * Writes whatever gathered while the last commit was in flight, in one statement. There is no timer, so a lone call
+ * waits for nobody. An entry can bring a change of working state, and its rows are then written only if that is made.
+ */
+export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown> {
+  pendingEntries = 0;
+  /** Writes that failed, and are being tried again. */
+  deferredEntries = 0;
+  private pendingBytes = 0;
+  private batchBytesMax: number = limits.commitBytesMax;
+  private waiting: Entry<Change, Verdict>[] = [];
+  private draining?: Promise<void>;
+  private closing = false;
+  private readonly retries = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly platform: Platform,
+    /** The SQL that makes a batch's changes. They come by entry, with gaps. */
+    private readonly gateFor: (changes: readonly (Change | undefined)[]) => Gate,
+  ) {}
+
+  /** Throws a CommitFailed. `changeBytes` counts toward the limits on a batch and on memory. */
+  commit(rows: readonly Row[], change?: Change, changeBytes = 0): Promise<Commit<Verdict>> {
+    const bytes = sizeOfRows(rows) + changeBytes;
     this.pendingBytes += bytes;
     this.pendingEntries++;
-    return new Promise((settle) => {
-      this.waiting.push({ rows, bytes, settle });
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ rows, change, bytes, since: performance.now(), resolve, reject });
       this.draining ??= this.drain();
     });
   }
 
+  /** Repeats `work`, which must be safe to repeat, until Postgres takes it, rejects it, or this process stops. */
+  async keepTrying<T>(work: () => Promise<T>, onDelay: () => void): Promise<T> {
+    const mayRetry = (error: unknown): boolean =>
+      !(error instanceof CommitFailed && error.state === 'rejected');
+    const retry = async (): Promise<T> => {
+      for (;;) {
+        await sleep(limits.commitRetryMs);
+        const isLast = this.closing;
+        try {
+          return await work();
+        } catch (error) {
+          if (isLast || !mayRetry(error)) throw error;
+        }
+      }
+    };
+    try {
+      return await work();
+    } catch (error) {
+      if (!mayRetry(error)) throw error;
+      onDelay();
+      const retrying = retry();
+      this.deferredEntries = this.retries.add(retrying).size;
+      return await retrying.finally(() => this.retries.delete(retrying) && this.deferredEntries--);
+    }
+  }
+
+  /** The refusal for a new call, while more are waiting to be recorded than soon can be. */
+  shed(): Failure | undefined {
+    if (this.pendingBytes <= limits.pendingBytesMax && this.pendingEntries < limits.pendingEntriesMax)
+      return undefined;
+    this.platform.tally.note('overloaded');
+    return tooMany;
+  }
+
+  /** Gives what is deferred one more try. */
   async close(): Promise<void> {
+    this.closing = true;
+    await Promise.allSettled(this.retries);
     await this.draining;
-    await this.pool.end();
   }
 
   private async drain(): Promise<void> {
     while (this.waiting.length > 0) {
-      const state = await this.write(this.nextBatch());
-      // With Postgres away, a long line would otherwise wait out one timeout for each batch ahead of it.
-      if (state === 'away') this.settle(this.waiting.splice(limits.commitEntriesMax), { state: 'failed' });
+      const outage = await this.write(this.nextBatch());
+      if (!outage) continue;
+      // With Postgres away, each of these would wait out another timeout. Only the newest get a try of their own.
+      const oldest = performance.now() - limits.commitMsMax / 2;
+      const kept = this.waiting.findIndex(({ since }) => since > oldest);
+      this.fail(this.waiting.splice(0, kept < 0 ? Infinity : kept), new CommitFailed('failed', outage.cause));
     }
     this.draining = undefined;
   }
 
-  private nextBatch(): Waiting[] {
+  private nextBatch(): Entry<Change, Verdict>[] {
     let bytes = 0;
     const end = this.waiting.findIndex(
-      (entry, index) => (bytes += entry.bytes) > limits.commitBytesMax || index === limits.commitEntriesMax,
+      (entry, index) => (bytes += entry.bytes) > this.batchBytesMax || index === limits.commitEntriesMax,
     );
     return this.waiting.splice(0, end < 0 ? this.waiting.length : Math.max(1, end));
   }
 
-  private async write(batch: readonly Waiting[]): Promise<'present' | 'away'> {
+  /** Returns the failure where Postgres is away. */
+  private async write(batch: readonly Entry<Change, Verdict>[]): Promise<CommitFailed | undefined> {
     let client: pg.PoolClient | undefined;
+    let start = Infinity;
     try {
-      client = await this.pool.connect();
-      const [rows, start] = [batch.flatMap((entry) => entry.rows), performance.now()];
-      const finished = await insertRows(client, rows);
+      client = await this.platform.pools.get('journal').connect();
+      start = performance.now();
+      const rows = batch.map((entry) => entry.rows);
+      const gate = this.gateFor(batch.map(({ change }) => change));
+      const { finished, turnedDown } = await insertRows<Verdict>(client, rows, gate);
       client.release();
       this.platform.observer?.committed(performance.now() - start);
       this.platform.writeHealth.commitSucceeded();
-      announceEnds(this.platform, rows, finished);
-      this.settle(batch, { state: 'committed', finished });
-      return 'present';
+      const verdicts = new Map(turnedDown.map((verdict) => [verdict.entry, verdict]));
+      for (const [index, entry] of batch.entries()) {
+        const verdict = verdicts.get(index);
+        if (!verdict) announceEnds(this.platform, entry.rows, finished);
+        this.release(entry).resolve({ finished, verdict });
+      }
+      return undefined;
     } catch (error) {
       // Classes of error that one row can cause: bad data, a constraint, a limit, a trigger.
       const badRow = /^(22|23|54|P0)...$/.test(codeOf(error) ?? '');
@@ -87,16 +158,31 @@ export class GroupCommit {
       }
       this.platform.writeHealth.commitFailed(error);
       this.platform.tally.note('audit_write_failed', { err: error });
-      this.settle(batch, { state: badRow ? 'rejected' : client ? 'uncertain' : 'failed' });
-      return badRow ? 'present' : 'away';
+      // An error from Postgres means that it rolled back, unless it was closing the connection.
+      const rolledBack = error instanceof pg.DatabaseError && !/^(57P|08|XX)/.test(error.code ?? '');
+      const failure = new CommitFailed(
+        badRow ? 'rejected' : client && !rolledBack ? 'uncertain' : 'failed',
+        error,
+      );
+      this.fail(batch, failure);
+      return badRow ? undefined : failure;
+    } finally {
+      // On a slow disk a large batch would time out at every try.
+      const factor = performance.now() - start > limits.commitMsMax / 2 ? 1 / 4 : 2;
+      this.batchBytesMax = Math.max(
+        limits.commitBytesMin,
+        Math.min(limits.commitBytesMax, this.batchBytesMax * factor),
+      );
     }
   }
 
-  private settle(batch: readonly Waiting[], commit: Commit): void {
-    for (const entry of batch) {
-      this.pendingBytes -= entry.bytes;
-      this.pendingEntries--;
-      entry.settle(commit);
-    }
+  private fail(batch: readonly Entry<Change, Verdict>[], failure: CommitFailed): void {
+    for (const entry of batch) this.release(entry).reject(failure);
+  }
+
+  private release(entry: Entry<Change, Verdict>): Entry<Change, Verdict> {
+    this.pendingBytes -= entry.bytes;
+    this.pendingEntries--;
+    return entry;
   }
 }

@@ -1,15 +1,10 @@
 export * from './commit-change.js';
-export type {
-  ArgumentsPayload,
-  AttemptEntry,
-  CallEntry,
-  CallIdentity,
-  OutcomeEntry,
-  OutcomePayload,
-} from './entries.js';
-export * from './evidence.js';
+export * from './call-lookups.js';
+export * from './entries.js';
+export * from './group-commit.js';
+export { announcementRows, insertRows, type Gate, type Row } from './rows.js';
 export * from './list-changes.js';
-export * from './keeper.js';
+export * from './maintenance.js';
 export * from './mask-payloads.js';
 export * from './keys-from-actor.js';
 export { getRecord, seesPayloadsOf } from './read-records.js';
@@ -22,7 +17,6 @@ export { exportFormats } from './search/export-formats.js';
 export * from './search/search.js';
 export * from './partitions.js';
 export * from './recorder.js';
-export * from './sweep-overdue.js';
 export * from './list-runs.js';
 export type { RunEnd } from './run-entries.js';
 export { recentAnswers } from './search/rollups.js';

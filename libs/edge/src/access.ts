@@ -10,7 +10,7 @@ import type { Caller } from '#snapshot';
 import { authenticate } from './authenticate.js';
 import { publicUrlOf } from './public-url.js';
 import { databaseAway, noRoute, sendFailure } from './failures.js';
-import type { Runtime } from './runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 import type { Strangers } from './strangers.js';
 
 /**

@@ -11,7 +11,7 @@ import {
 } from '#access';
 import { err, fail, ok, type Failure, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
-import type { Runtime } from './runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 import type { Strangers } from './strangers.js';
 
 export const sessionCookie = 'toolgate_session';

@@ -11,7 +11,7 @@ import { FailureFilter, sendFailure } from './failures.js';
 import { HealthController } from './health.controller.js';
 import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
-import { providersOf, type Runtime } from './runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 import { Strangers } from './strangers.js';
 import { takeTurns } from './take-turns.js';
 
@@ -75,7 +75,7 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   fastify.setReplySerializer(writeJson);
 
-  const providers = providersOf(runtime);
+  const providers = runtime.shared;
   const root = { module: EdgeModule, global: true, imports: [api.module], providers, exports: providers };
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
     logger: false,

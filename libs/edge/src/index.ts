@@ -6,6 +6,7 @@ export * from './failures.js';
 export * from './inputs.js';
 export * from './metrics/serve-metrics.js';
 export * from './readiness.js';
-export * from './runtime.js';
+export { identityProviderToken, settingsToken } from './runtime/providers.js';
+export * from './runtime/runtime.js';
 export { cookieOf, sessionCookie } from './authenticate.js';
 export * from './public-url.js';

@@ -1,2 +1,2 @@
 export * from './import-tools.js';
-export * from './watch-upstreams.js';
+export * from './drift-checks.js';

@@ -9,6 +9,7 @@ export * from './json/value.js';
 export * from './json/write-json.js';
 export * from './limits.js';
 export * from './pace.js';
+export * from './parts.js';
 export * from './problems.js';
 export * from './result.js';
 export * from './text.js';

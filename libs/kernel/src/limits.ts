@@ -164,7 +164,7 @@ export const limits = {
   backoffMsMax: 10 * second,
   /** Calls in a row, each with its retries spent. One caller's bad luck seldom makes so many. */
   breakerFailuresMax: 10,
-  breakerRestMs: 5 * second,
+  breakerOpenMs: 5 * second,
   /** Requests in flight to one upstream, from one process. */
   upstreamConcurrencyDefault: 256,
   cacheBytesMax: 64 * MiB,
@@ -187,28 +187,27 @@ export const limits = {
   /** Half of a worker, so that one tool never fills it. */
   toolConcurrencyMax: 512,
   workerConcurrency: 1024,
+  /** A job only has a worker look at a queue, and ends at once. */
+  jobsAtOnceMax: 8,
   /** A process that has not renewed a call's lease for this long counts as dead. */
   leaseMs: 10 * second,
   leaseRenewEveryMs: 2 * second,
   /** So that a call that kills its worker does not go on to kill them all. */
-  runsMax: 5,
+  claimsMax: 5,
   openCallSweepEveryMs: 1 * second,
-  rateCleanupEveryMs: 10 * minute,
   openCallKeptMs: 24 * hour,
-  /** For a free connection, in a burst of calls that each need a transaction. */
-  transactionWaitMsMax: 8 * second,
-  /** Jobs handed to a queue that has not answered. The sweep makes up for any left out. */
+  /** For a free connection, and again for the answer. */
+  callReadMsMax: 3 * second,
+  callsReadTogetherMax: 100,
+  callsStartedTogetherMax: 32,
+  callsForgottenTogetherMax: 20_000,
+  /** Jobs handed to a queue that has not answered. Workers poll for any left out. */
   enqueuesPendingMax: 1000,
   enqueueMsMax: 2 * second,
   /** A queue whose oldest call has waited this long is reported. Longer than a lease, and than an open breaker's pause. */
   queueSlowMs: 15 * second,
-  /** Of the ten connections for such transactions. */
-  transactionsPerPrincipalMax: 4,
-  laneWaitMsMax: 15 * second,
   /** In progress in one process. Others' calls may have to wait behind so many. */
   principalCallsMax: 4096,
-  /** For each tool. Every call that starts offers the next, so a few are enough to fill any room. */
-  sweepOffersMax: 4,
   repeatsRecordedMax: 100,
   idempotencyKeyCharsMax: 256,
   waitSecondsMax: 300,
@@ -305,19 +304,16 @@ export const limits = {
   workflowSecretsPayloadsMax: 4000,
   commitEntriesMax: 1000,
   commitBytesMax: 16 * MiB,
+  /** Batches shrink to this while commits are slow. */
+  commitBytesMin: 256 * KiB,
   /** Past this, a commit counts as failed and its calls are refused. */
   commitMsMax: 3 * second,
   /** Records waiting for a commit. Past this, new calls are shed. */
   pendingBytesMax: 128 * MiB,
   pendingEntriesMax: 20_000,
-  /** Outcomes kept in memory while Postgres is away. */
-  backlogBytesMax: 128 * MiB,
-  backlogRetryMs: 500,
-  /** Time past its deadline for a call's outcome to commit, before the call becomes `unknown`. */
-  outcomeGraceMs: 5 * second,
+  commitRetryMs: 500,
   /** How long after its id a record may still commit, clock skew between replicas included. */
   lateRecordMsMax: 30 * second,
-  sweepEveryMs: 2 * second,
   partitionMonthsAhead: 3,
   partitionCheckEveryMs: 60 * minute,
   /** Twice this, and the sealing itself, stay within the promised 5 s. */
@@ -400,5 +396,6 @@ export const limits = {
   stopMsMax: 8 * second,
   /** Tools with metrics of their own, in one process. The rest share a label. */
   meteredToolsMax: 200,
+  clockSkewWarnedMs: 1 * second,
   checkMsMax: 5 * second,
 } as const;

@@ -24,19 +24,8 @@ export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 }
 
-export function createPrisma(url: string, connectionsMax: number, options?: pg.PoolConfig): PrismaClient {
-  const pool = createPool(url, {
-    max: connectionsMax,
-    query_timeout: limits.databaseQueryMsMax,
-    // A replica that froze in the middle of a change must not hold the others' turn for ever.
-    idle_in_transaction_session_timeout: limits.databaseQueryMsMax,
-    ...options,
-  });
-  return new PrismaClient({
-    adapter: new PrismaPg(pool, { disposeExternalPool: true }),
-    errorFormat: 'minimal',
-  });
-}
+export const prismaOn = (pool: pg.Pool): PrismaClient =>
+  new PrismaClient({ adapter: new PrismaPg(pool), errorFormat: 'minimal' });
 
 /** Commits `work`, unless it throws. */
 export async function inTransaction<T>(

@@ -2,21 +2,15 @@ import type { EventEmitter } from 'node:events';
 import { createPostgresBackend, Queue, Worker } from 'bullmq';
 import { limits, messageOf, OperatorError } from '#kernel';
 import type { Platform } from './platform.js';
+import { queueConnections } from './pools.js';
 import { connectRedis } from './redis.js';
-
-export interface Job {
-  /** All that a job holds. */
-  readonly invocationId: string;
-  /** A job is dropped while another with its key is in the queue. */
-  readonly key?: string;
-}
 
 type Handler = (invocationId: string) => Promise<void>;
 
 /** Hands invocation ids to workers. It may lose a job or deliver one twice: Postgres says what is to be done. */
 export interface JobQueue {
   /** Returns at once, and never fails. */
-  add(jobs: readonly Job[]): void;
+  add(invocationIds: readonly string[]): void;
   work(handle: Handler): Promise<void>;
   /** Stops taking jobs, which leaves them to the other workers. */
   pause(): void;
@@ -40,10 +34,10 @@ interface Backend {
 const name = 'calls';
 
 const workerOptions = {
-  concurrency: limits.workerConcurrency,
+  concurrency: limits.jobsAtOnceMax,
   lockDuration: limits.leaseMs,
   stalledInterval: limits.leaseMs / 2,
-  runRetryDelay: limits.backlogRetryMs,
+  runRetryDelay: limits.commitRetryMs,
 };
 
 export async function openJobQueue(platform: Platform, redisUrl: string | undefined): Promise<JobQueue> {
@@ -63,10 +57,10 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
       pending++;
       // A server that hangs raises no error. The jobs still count as pending, since the client holds them.
       const timer = setTimeout(notEnqueued, limits.enqueueMsMax, 'timed out').unref();
-      const bulk = jobs.map(({ invocationId, key }) => ({
+      const bulk = jobs.map((invocationId) => ({
         name,
         data: invocationId,
-        opts: { jobId: key, removeOnComplete: true, removeOnFail: true },
+        opts: { removeOnComplete: true, removeOnFail: true },
       }));
       void backend.queue
         .addBulk(bulk)
@@ -84,7 +78,7 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
         if (started.isPaused()) return;
         // After any error but a refused connection BullMQ fetches again at once, which would take the whole CPU.
         started.pause(true).catch(report);
-        setTimeout(() => void (stopped || started.resume()), limits.backlogRetryMs).unref();
+        setTimeout(() => void (stopped || started.resume()), limits.commitRetryMs).unref();
       });
     },
     pause() {
@@ -117,7 +111,7 @@ async function onPostgres({ databaseUrl }: Platform): Promise<Backend> {
     connectionString: databaseUrl,
     application_name: 'toolgate',
     keepAlive: true,
-    max: 4,
+    max: queueConnections.adding,
     migrate: true,
   };
   let worker: Pick<Worker, 'disconnect'> | undefined;
@@ -126,7 +120,12 @@ async function onPostgres({ databaseUrl }: Platform): Promise<Backend> {
     reachable: () => true,
     async startWorker(process) {
       const started = await whenReady(
-        new Worker(name, process, { connection, ...workerOptions }, createPostgresBackend),
+        new Worker(
+          name,
+          process,
+          { connection: { ...connection, max: queueConnections.working }, ...workerOptions },
+          createPostgresBackend,
+        ),
       );
       worker = started;
       return started;

@@ -1,9 +1,11 @@
-import { newId, OperatorError, writeJson } from '#kernel';
-import { createPrisma, type PrismaClient } from './database.js';
+import { newId, OperatorError, writeJson, type Part } from '#kernel';
+import { prismaOn, type PrismaClient } from './database.js';
 import { HeldBytes } from './held-bytes.js';
 import { Keyring } from './keyring.js';
 import type { Log } from './log.js';
 import { migrate } from './migrate.js';
+import { Notifications } from './notifications.js';
+import { Pools } from './pools.js';
 import { Tally } from './tally.js';
 import { WriteHealth } from './write-health.js';
 
@@ -24,6 +26,7 @@ export interface Observer {
 /** What every part of a running Toolgate shares. */
 export class Platform {
   readonly tally: Tally;
+  readonly notifications: Notifications;
   readonly writeHealth: WriteHealth;
   readonly heldBytes = new HeldBytes();
   /** Set where metrics are served. */
@@ -35,6 +38,8 @@ export class Platform {
 
   private constructor(
     readonly databaseUrl: string,
+    readonly parts: readonly Part[],
+    readonly pools: Pools,
     /** For the control plane. The call path has connections of its own, so that it never waits for these. */
     readonly prisma: PrismaClient,
     readonly keyring: Keyring,
@@ -42,6 +47,7 @@ export class Platform {
     private readonly hasWebhook: boolean,
   ) {
     this.tally = new Tally(log);
+    this.notifications = new Notifications(pools.get('notifications'));
     this.writeHealth = new WriteHealth(prisma);
     this.id = keyring
       .mac('digest', `database ${new URL(databaseUrl).pathname}`)
@@ -54,18 +60,20 @@ export class Platform {
     secretKey: string,
     log: Log,
     hasWebhook: boolean,
+    parts: readonly Part[],
   ): Promise<Platform> {
     await migrate(databaseUrl);
     const keyring = new Keyring(secretKey);
-    const prisma = createPrisma(databaseUrl, 8);
+    const pools = new Pools(databaseUrl, parts);
+    const prisma = prismaOn(pools.get('main'));
     await prisma.installation.updateMany({ where: { keyCheck: null }, data: { keyCheck: keyring.check } });
     const { keyCheck, sealedDigestKey } = await prisma.installation.findFirstOrThrow();
     if (keyCheck !== keyring.check) {
-      await prisma.$disconnect();
+      await pools.close();
       throw new WrongKey();
     }
     if (sealedDigestKey) keyring.adoptDigestKey(sealedDigestKey);
-    return new Platform(databaseUrl, prisma, keyring, log, hasWebhook);
+    return new Platform(databaseUrl, parts, pools, prisma, keyring, log, hasWebhook);
   }
 
   /** The statement that has the webhook told of an event. It belongs in the transaction that makes the event true. */
@@ -76,6 +84,7 @@ export class Platform {
   }
 
   close(): Promise<void> {
-    return this.prisma.$disconnect();
+    this.notifications.hangUp();
+    return this.pools.close();
   }
 }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
 import { isSsoName } from '#access';
 import { maskArgumentsAgain, type ArgumentsPayload } from '#audit';
+import { decisionOf } from '#calls';
 import {
   decisionSchema,
   type Decision,
@@ -10,9 +11,8 @@ import {
   type PreviewQuery,
   type WhyUndecidable,
 } from '#contracts';
-import { decisionOf } from '#invocation';
 import { batchesOf, firstIdAt, isObject, limits, ok, paced, readStored, type Result } from '#kernel';
-import { createPool, type Platform } from '#platform';
+import { type Platform } from '#platform';
 import type { Snapshot } from '#snapshot';
 import { proposedSnapshot } from './proposed-snapshot.js';
 import {
@@ -50,47 +50,39 @@ export async function previewManifest(
   const preview: Preview = { examined: 0, complete: true, changed: [], undecidable: [], groups: [] };
   const groups = new Map<string, Preview['groups'][number]>();
   const compare = comparer(current, proposed.value);
-  const pool = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseQueryMsMax });
+  const pool = platform.pools.get('main');
 
-  try {
-    for await (const page of recordedCalls(pool, query)) {
-      const calls = page.slice(0, query.limit - preview.examined);
-      preview.examined += calls.length;
-      preview.complete = calls.length === page.length;
-      const affected: Affected[] = [];
-      for await (const call of paced(calls)) {
-        const { now, next, ssoChanged } = compare(call);
-        if (ssoChanged || now?.signature !== next?.signature) affected.push({ call, now, next, ssoChanged });
-      }
-      // What depends on an argument's value could be used to find it out.
-      for await (const [{ call, now, next, ssoChanged }, args] of withArguments(
-        pool,
-        affected,
-        seesPayloads,
-      )) {
-        const recorded = current.tools.get(call.tool)?.versions.get(call.version ?? 0)?.served;
-        const [today, after] = ssoChanged
-          ? (['sso', 'sso'] as const)
-          : [replay(call, now, recorded, args), replay(call, next, recorded, args)];
-        const before = isDecision(today) ? today : decisionOf(call.reason);
-        if (after === before) continue;
-        if (isDecision(after)) preview.changed.push({ invocationId: call.id, before, after });
-        else preview.undecidable.push({ invocationId: call.id, reason: after });
-
-        const what = {
-          principal: call.principal,
-          tool: call.tool,
-          before,
-          after: isDecision(after) ? after : ('undecidable' as const),
-        };
-        const key = Object.values(what).join(' ');
-        const group = groups.get(key) ?? { ...what, calls: 0, example: call.id };
-        group.calls++;
-        groups.set(key, group);
-      }
+  for await (const page of recordedCalls(pool, query)) {
+    const calls = page.slice(0, query.limit - preview.examined);
+    preview.examined += calls.length;
+    preview.complete = calls.length === page.length;
+    const affected: Affected[] = [];
+    for await (const call of paced(calls)) {
+      const { now, next, ssoChanged } = compare(call);
+      if (ssoChanged || now?.signature !== next?.signature) affected.push({ call, now, next, ssoChanged });
     }
-  } finally {
-    await pool.end();
+    // What depends on an argument's value could be used to find it out.
+    for await (const [{ call, now, next, ssoChanged }, args] of withArguments(pool, affected, seesPayloads)) {
+      const recorded = current.tools.get(call.tool)?.versions.get(call.version ?? 0)?.served;
+      const [today, after] = ssoChanged
+        ? (['sso', 'sso'] as const)
+        : [replay(call, now, recorded, args), replay(call, next, recorded, args)];
+      const before = isDecision(today) ? today : decisionOf(call.reason);
+      if (after === before) continue;
+      if (isDecision(after)) preview.changed.push({ invocationId: call.id, before, after });
+      else preview.undecidable.push({ invocationId: call.id, reason: after });
+
+      const what = {
+        principal: call.principal,
+        tool: call.tool,
+        before,
+        after: isDecision(after) ? after : ('undecidable' as const),
+      };
+      const key = Object.values(what).join(' ');
+      const group = groups.get(key) ?? { ...what, calls: 0, example: call.id };
+      group.calls++;
+      groups.set(key, group);
+    }
   }
   return ok({ ...preview, groups: [...groups.values()].sort((a, b) => b.calls - a.calls) });
 }

@@ -1,7 +1,7 @@
 import { checkArguments, diffShapes, masked, type Shape } from '#arguments';
+import { decisionOf, findTool } from '#calls';
 import { argumentsAsSent, connectors } from '#connectors';
 import { bindingOf, type Decision, type DecidingRule, type Reason, type WhyUndecidable } from '#contracts';
-import { decisionOf, findTool } from '#invocation';
 import {
   canonicalJson,
   cloneObject,

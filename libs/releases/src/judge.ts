@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { commitChange } from '#audit';
 import type { RolloutAction, RolloutEvidence } from '#contracts';
 import { limits, newId, ok, writeJson } from '#kernel';
-import { createPool, every, type Platform, type Stop } from '#platform';
+import type { Platform } from '#platform';
 import { loadDefinitions } from '#registry';
 import { StepReader } from './observations.js';
 import { liveStates, planOf, type RolloutRow } from './rollouts.js';
@@ -10,37 +10,34 @@ import { steerRollout } from './steer-rollout.js';
 
 const actor = { name: 'system:rollout' };
 
-/** Watches the live rollouts, and acts on their verdicts. `anyLive` spares the database while there are none. */
-export function judgeRollouts(platform: Platform, anyLive: () => boolean): Stop {
-  const judge = new Judge(platform);
-  const stop = every(
-    limits.verdictEveryMs,
-    () => judge.round(anyLive()),
-    (error) => platform.tally.note('verdict_failed', { err: error }),
-  );
-  return () => stop().then(() => judge.pool.end());
-}
+const keyOf = ({ id, step }: RolloutRow): string => `${id} ${step}`;
 
-class Judge {
-  readonly pool: pg.Pool;
+/** Watches the live rollouts, and acts on their verdicts. */
+export class Judge {
+  private readonly pool: pg.Pool;
   private readonly id = newId();
   /** By rollout and step. */
   private readers = new Map<string, StepReader>();
 
   constructor(private readonly platform: Platform) {
-    this.pool = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseQueryMsMax });
+    this.pool = platform.pools.get('main');
   }
 
+  /** `anyLive` spares the database while there are no rollouts. */
   async round(anyLive: boolean): Promise<void> {
     const rows = anyLive ? await this.claim() : [];
-    const keyOf = ({ id, step }: RolloutRow): string => `${id} ${step}`;
     this.readers = new Map([...this.readers].filter(([key]) => rows.some((row) => keyOf(row) === key)));
-    for (const row of rows) {
-      const reader = this.readers.get(keyOf(row)) ?? (await this.readerFor(row));
-      this.readers.set(keyOf(row), reader);
-      await reader.catchUp(this.pool);
-      await this.act(row, reader.evidence.judge());
-    }
+    for (const row of rows)
+      await this.judge(row).catch((error: unknown) =>
+        this.platform.tally.note('verdict_failed', { err: error, tool: row.tool }),
+      );
+  }
+
+  private async judge(row: RolloutRow): Promise<void> {
+    const reader = this.readers.get(keyOf(row)) ?? (await this.readerFor(row));
+    this.readers.set(keyOf(row), reader);
+    await reader.catchUp(this.pool);
+    await this.act(row, reader.evidence.judge());
   }
 
   /** The lease only saves replicas from all reading the same calls. What makes one act is the check in `act`. */

@@ -1,5 +1,5 @@
+import { findTool, type CallContext } from '#calls';
 import { toPage, type OfferedGroup, type Page, type PageQuery } from '#contracts';
-import { findTool, type CallContext } from '#invocation';
 import { paced } from '#kernel';
 import type { Snapshot } from '#snapshot';
 

@@ -1,5 +1,5 @@
+import { findTool, offeredAs, type CallContext } from '#calls';
 import type { RoutedTool, RouteRequest } from '#contracts';
-import { findTool, offeredAs, type CallContext } from '#invocation';
 import { paced } from '#kernel';
 import type { Follower, ServedTool, ServedVersion, Snapshot } from '#snapshot';
 import { RouteIndex, type Entry } from './route-index.js';

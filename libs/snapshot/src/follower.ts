@@ -1,19 +1,14 @@
 import type pg from 'pg';
 import { revisionChannel } from '#audit';
 import { limits } from '#kernel';
-import {
-  createPool,
-  createPrisma,
-  every,
-  listen,
-  readConsistently,
-  WrongKey,
-  type Platform,
-  type PrismaClient,
-  type Stop,
-} from '#platform';
+import { prismaOn, readConsistently, WrongKey, type Platform, type PrismaClient } from '#platform';
 import { loadDelta } from './load-delta.js';
 import { Snapshot } from './snapshot.js';
+
+const poll = {
+  text: 'SELECT revision, key_check FROM installation',
+  query_timeout: limits.databaseConnectMsMax,
+};
 
 /** Keeps this process's snapshot up with the database: at once by notification, and by a poll in case one is lost. */
 export class Follower {
@@ -21,27 +16,18 @@ export class Follower {
   private confirmedAt = -Infinity;
   private running: Promise<void> = Promise.resolve();
   private queued?: Promise<void>;
-  private readonly stops: Stop[] = [];
-  // Connections of its own, so that a revocation never waits behind a slow query.
-  private readonly poll: pg.Pool;
+  private readonly pool: pg.Pool;
   private readonly prisma: PrismaClient;
 
   private constructor(private readonly platform: Platform) {
-    this.poll = createPool(platform.databaseUrl, { max: 1, query_timeout: limits.databaseConnectMsMax });
-    this.prisma = createPrisma(platform.databaseUrl, 1);
+    this.pool = platform.pools.get('snapshot');
+    this.prisma = prismaOn(this.pool);
+    platform.notifications.on(revisionChannel, () => void this.refresh());
   }
 
   static async start(platform: Platform): Promise<Follower> {
     const follower = new Follower(platform);
     await follower.catchUp();
-    follower.stops.push(
-      await listen(platform.databaseUrl, revisionChannel, () => void follower.refresh()),
-      every(
-        limits.snapshotPollMs,
-        () => follower.refresh(),
-        () => undefined,
-      ),
-    );
     // Loading a large catalogue can outlast the first confirmation.
     await follower.refresh();
     return follower;
@@ -69,17 +55,9 @@ export class Follower {
     return this.queued;
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.stops.map((stop) => stop()));
-    await (this.queued ?? this.running);
-    await Promise.all([this.poll.end(), this.prisma.$disconnect()]);
-  }
-
   private async catchUp(): Promise<void> {
     const askedAt = performance.now();
-    const { rows } = await this.poll.query<{ revision: number; key_check: string }>(
-      'SELECT revision, key_check FROM installation',
-    );
+    const { rows } = await this.pool.query<{ revision: number; key_check: string }>(poll);
     // A process that was cut off during a rotation must write nothing under the old key.
     if (rows[0]?.key_check !== this.platform.keyring.check) throw new WrongKey();
     const revision = rows[0]?.revision ?? 0;

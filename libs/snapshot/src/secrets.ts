@@ -3,8 +3,8 @@ import type { ServedTool, ServedVersion } from './served.js';
 
 type Tools = ReadonlyMap<string, ServedTool>;
 
-/** Any of these may be the one that a step gets. */
-const versionsOf = (tools: Tools, name: string): ServedVersion[] =>
+/** Any of these may be the one that a call gets, unless it is pinned. */
+export const versionsOf = (tools: Tools, name: string): ServedVersion[] =>
   [...(tools.get(name)?.versions.values() ?? [])]
     .filter(({ state }) => state === 'stable' || state === 'candidate')
     .map(({ served }) => served);

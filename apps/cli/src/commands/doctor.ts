@@ -1,4 +1,4 @@
-import { limits, messageOf } from '#kernel';
+import { limits, messageOf, parts } from '#kernel';
 import {
   connectTo,
   hasTable,
@@ -18,7 +18,6 @@ import { check, fine, warning, type Finding, type Verdict } from '../doctor/find
 import { exitCodes } from '../exit.js';
 import { Lifetime } from '../server/lifetime.js';
 import { hasCluster, openDatabase } from '../server/open-platform.js';
-import { parts } from '../server/parts.js';
 import { checkPorts, listenersOf, type Listener } from '../server/ports.js';
 
 export async function doctor(options: { json?: boolean }): Promise<void> {

@@ -1,8 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import { endSessions } from '#access';
-import { abandonOpenCalls } from '#invocation';
+import { abandonOpenCalls } from '#calls';
 import { codeOf, OperatorError } from '#kernel';
 import { connectTo, Keyring, placeOf, readSettings, restoreMark, WrongKey } from '#platform';
+import { settleSteps } from '#workflows';
 import { openBackup } from '../backup/open-backup.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
@@ -31,7 +32,7 @@ export async function restore(file: string | undefined, options: RestoreOptions)
     });
     if (await isServed(platform.prisma))
       throw new OperatorError('Toolgate is running on this database. Stop every replica first.');
-    const abandoned = await abandonOpenCalls(platform);
+    const abandoned = await abandonOpenCalls(platform, settleSteps);
     // One may have been ended since.
     await endSessions(platform.prisma, {});
     await platform.prisma.$executeRawUnsafe(`DROP TABLE IF EXISTS ${restoreMark}`);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { limits, writeJson } from '#kernel';
-import { every, readSettings, type Settings } from '#platform';
+import { parts, writeJson, type Part } from '#kernel';
+import { readSettings, type Settings } from '#platform';
 import { remark, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
@@ -9,7 +9,6 @@ import { refuseUnfinishedRestore } from '../server/database-state.js';
 import { demoAgentName } from '../server/demo-agent.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openPlatform } from '../server/open-platform.js';
-import { parts, type Part } from '../server/parts.js';
 import { checkPorts, explainListenError, listenersOf } from '../server/ports.js';
 
 export interface StartOptions {
@@ -45,16 +44,16 @@ async function startAll(
   await checkPorts(listeners);
 
   // The servers' code takes a second to load, in which Postgres can start.
-  const platform = await openPlatform(settings, lifetime, 'own', () => import('../server/servers.js'));
+  const platform = await openPlatform(settings, lifetime, 'own', only, () => import('../server/servers.js'));
   const {
     apis,
     createFirstOwner,
     createMetricsServer,
     createServer,
     issueSignInLink,
+    openStdioServers,
     startDemo,
     startRuntime,
-    watchUpstreams,
   } = await import('../server/servers.js');
   platform.servesDemo = demo === true;
   await refuseUnfinishedRestore(platform.prisma);
@@ -64,20 +63,17 @@ async function startAll(
     // Side by side, since both mostly wait. Both settle first, so that a failure leaves nothing still starting.
     const starting = [
       demo ? startDemo(platform, settings, lifetime) : Promise.resolve(undefined),
-      startRuntime(platform, settings, lifetime),
+      openStdioServers(settings, platform.log).then(async (stdio) => {
+        const runtime = await startRuntime(platform, settings, stdio);
+        lifetime.add(runtime.close, { limitsItself: true });
+        return runtime;
+      }),
     ] as const;
     await Promise.allSettled(starting);
     const [demoKeys, runtime] = await Promise.all(starting);
     started.demoKeys = demoKeys;
     await runtime.follower.refresh();
     started.demoAgent = demoKeys && runtime.follower.current.agents.get(demoAgentName)?.name;
-    if (only.includes('gateway')) {
-      const report = (error: unknown): void => platform.log.error({ err: error }, 'routing_index_failed');
-      lifetime.add(every(limits.snapshotPollMs, () => runtime.router.catchUp(), report));
-      lifetime.add(() => Promise.resolve(runtime.router.close()));
-    }
-    if (only.includes('admin'))
-      lifetime.add(watchUpstreams({ ...runtime, outbound: runtime.engine.pipeline.outbound }));
     // Both are built before either listens, so that one being ready means that both are.
     const servers = await Promise.all(
       listeners.map(async (listener) => ({
@@ -87,12 +83,12 @@ async function startAll(
           : createServer(apis[listener.part], runtime)),
       })),
     );
-    const { engine } = runtime;
     lifetime.add(
-      () => Promise.all([engine.drain(), ...servers.map(({ server }) => server.close())]).then(engine.drain),
+      () =>
+        Promise.all([runtime.drain(), ...servers.map(({ server }) => server.close())]).then(runtime.drain),
       { drains: true },
     );
-    if (only.includes('worker')) await engine.work();
+    if (only.includes('worker')) await runtime.work();
     for (const { server, ...listener } of servers) {
       const { part, host, port } = listener;
       started[part] = urlOf(host, await server.listen(host, port).catch(explainListenError(listener)));

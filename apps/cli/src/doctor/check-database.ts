@@ -1,6 +1,7 @@
 import type pg from 'pg';
-import { limits } from '#kernel';
+import { limits, parts } from '#kernel';
 import {
+  connectionsOf,
   hasTable,
   Keyring,
   pendingMigrations,
@@ -17,8 +18,7 @@ import { secretKeyOf } from '../server/open-platform.js';
 import { checkReplication } from './check-replication.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
-/** What one more replica can open: see docs/operations.md. */
-const connectionsEach = 46;
+const connectionsEach = connectionsOf(parts);
 
 /** It changes nothing, so it neither migrates nor sets a database up. */
 export async function checkDatabase(client: pg.Client, settings: Settings): Promise<Finding[]> {
@@ -72,9 +72,9 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
       const skew = Math.abs(
         Math.round(Number(await value('1000 * extract(epoch FROM clock_timestamp())')) - Date.now()),
       );
-      return skew > limits.outcomeGraceMs / 5
+      return skew > limits.clockSkewWarnedMs
         ? warning(
-            `It is ${skew} ms from Postgres's. Replicas whose clocks differ by seconds can take a running call for lost.`,
+            `It is ${skew} ms from Postgres's. The times in this replica's records will be off by as much.`,
           )
         : fine("It agrees with Postgres's.");
     },

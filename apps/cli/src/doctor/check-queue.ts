@@ -1,7 +1,7 @@
 import type { SlowQueue } from '#contracts';
-import { slowQueues } from '#invocation';
 import { limits } from '#kernel';
-import { createPrisma } from '#platform';
+import { createPool, prismaOn } from '#platform';
+import { slowQueues } from '#queue';
 import { fine, type Finding, type Verdict } from './finding.js';
 
 const verdicts: Readonly<Record<SlowQueue['state'], Verdict>> = {
@@ -19,8 +19,9 @@ const verdicts: Readonly<Record<SlowQueue['state'], Verdict>> = {
 
 /** Needs tables that are up to date. */
 export async function checkQueue(databaseUrl: string): Promise<Finding[]> {
-  const prisma = createPrisma(databaseUrl, 1);
-  const queues = await slowQueues(prisma).finally(() => prisma.$disconnect());
+  const pool = createPool(databaseUrl, { max: 1 });
+  const prisma = prismaOn(pool);
+  const queues = await slowQueues(prisma).finally(() => pool.end());
   if (queues.length === 0)
     return [{ subject: 'Queue', ...fine(`No call has waited over ${limits.queueSlowMs / 1000} s.`) }];
   return queues.map(({ tool, state, waiting, waitedMs, running, maxConcurrent }) => ({

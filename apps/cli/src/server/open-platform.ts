@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { OperatorError } from '#kernel';
+import { OperatorError, parts, type Part } from '#kernel';
 import { createLog, Platform, type Settings } from '#platform';
 import { Cluster } from '../postgres/cluster.js';
 import { ownCluster } from '../postgres/own-cluster.js';
@@ -51,6 +51,7 @@ export async function openPlatform(
   settings: Settings,
   lifetime: Lifetime,
   role: Role,
+  only: readonly Part[] = parts,
   meanwhile?: () => Promise<unknown>,
 ): Promise<Platform> {
   // A key is on disk before its cluster is, so that no crash leaves a cluster without one.
@@ -61,6 +62,7 @@ export async function openPlatform(
     secretKeyOf(settings, false),
     createLog(settings.logLevel),
     settings.webhook !== undefined,
+    only,
   );
   lifetime.add(() => platform.close());
   return platform;

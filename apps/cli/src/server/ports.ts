@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server } from 'node:net';
-import { codeOf, messageOf, OperatorError } from '#kernel';
+import { codeOf, messageOf, OperatorError, type Part } from '#kernel';
 import type { Settings } from '#platform';
-import type { Part } from './parts.js';
 
 export interface Listener {
   readonly part: 'gateway' | 'admin' | 'metrics';

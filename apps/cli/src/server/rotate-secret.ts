@@ -1,6 +1,6 @@
 import { endSessions } from '#access';
 import { commitChange, Sealer, SigningKey, vouchForKeys } from '#audit';
-import { resealOpenCalls } from '#invocation';
+import { reencryptOpenCalls } from '#calls';
 import { fail, ok, type Result } from '#kernel';
 import { Keyring, type Platform } from '#platform';
 import { reencryptUpstreams } from '#registry';
@@ -18,7 +18,7 @@ export async function rotateSecret(platform: Platform, nextSecret: string): Prom
   if (await isServed(platform.prisma)) return stillRunning;
   // Rows that wait have MACs that only the old key can check.
   const sealer = new Sealer(platform);
-  const retired = await sealer.retire().finally(() => sealer.close());
+  const retired = await sealer.retire();
   const { publicKey } = new SigningKey(next);
   if (retired.some((key) => key.publicKey === publicKey))
     return fail('invalid_request', 'The new key was used before. Make a fresh one.');
@@ -29,7 +29,7 @@ export async function rotateSecret(platform: Platform, nextSecret: string): Prom
     async ({ db, changes }) => {
       if ((await db.unsealed.count()) > 0 || (await isServed(db))) return stillRunning;
       await reencryptUpstreams(db, old, next);
-      await resealOpenCalls(db, old, next);
+      await reencryptOpenCalls(db, old, next);
       await endSessions(db, {});
       await vouchForKeys(db, retired, next);
       await db.installation.updateMany({

@@ -4,9 +4,8 @@ import { gatewayApi } from '../../../gateway/src/main.js';
 
 export { issueSignInLink } from '#access';
 export { createFirstOwner } from '#configuration';
-export { createMetricsServer, createServer } from '#edge';
-export { watchUpstreams } from '#imports';
+export { createMetricsServer, createServer, startRuntime } from '#edge';
 export { startDemo } from './demo.js';
-export { startRuntime } from './start-runtime.js';
+export { openStdioServers } from './stdio-file.js';
 
 export const apis = { gateway: gatewayApi, admin: adminApi };

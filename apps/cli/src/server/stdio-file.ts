@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { readDocument } from '#configuration';
-import type { StdioServer } from '#connectors';
+import { StdioServers, type StdioServer } from '#connectors';
 import { nameSchema, parseRequest } from '#contracts';
 import { limits, OperatorError } from '#kernel';
+import type { Log, Settings } from '#platform';
 import { readInput } from '../client/read-input.js';
+import { guardedPaths } from './guarded-paths.js';
 
 const text = z
   .union([z.string(), z.number(), z.boolean()], 'must be text')
@@ -42,3 +44,6 @@ export async function readStdioFile(file: string | undefined): Promise<Map<strin
     `TOOLGATE_STDIO_FILE: ${parsed.error.message.replace('The request is not valid. ', '')}`,
   );
 }
+
+export const openStdioServers = async (settings: Settings, log: Log): Promise<StdioServers> =>
+  new StdioServers(await readStdioFile(settings.stdioFile), guardedPaths(settings), log);

@@ -1,18 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { readArguments } from '#arguments';
+import { findTool, offerTools, Pipeline, planOf, type CallContext, type CallRequest } from '#calls';
 import { decodeMirrored, mirroredValue } from '#connectors';
 import type { OfferedTool } from '#contracts';
-import {
-  findTool,
-  offerTools,
-  OwnCalls,
-  Pipeline,
-  planOf,
-  type CallContext,
-  type CallRequest,
-} from '#invocation';
 import { err, limits, objectIn, ok, readJson, textIn, writeJson, type Json, type Result } from '#kernel';
+import { OwnCalls } from '#queue';
 import { Router, searchTools } from '#routing';
 import { Follower } from '#snapshot';
 import { callTool, getInvocation } from './own-tools.js';

@@ -3,11 +3,12 @@ import { Controller, Delete, Get, Inject, Post, Query, Req, Res } from '@nestjs/
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { type CallContext } from '#calls';
 import type { Progress } from '#connectors';
 import { databaseAway, disconnection, orThrow, Route, settingsToken } from '#edge';
-import { Cancellations, type CallContext } from '#invocation';
 import { err, limits, objectIn, ok, textIn, whenAborted, writeJson, type Json, type Result } from '#kernel';
 import { packageVersion, type Settings } from '#platform';
+import { Cancellations } from '#queue';
 import { Follower } from '#snapshot';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 import { EventStream } from '../event-stream.js';

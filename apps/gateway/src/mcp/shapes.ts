@@ -1,5 +1,5 @@
+import { textForModel } from '#calls';
 import { isOpen, type Effect, type Invocation, type OfferedTool } from '#contracts';
-import { textForModel } from '#invocation';
 import { isObject, mapMembers, writeJson, type Failure, type JsonObject } from '#kernel';
 
 export function asMcpTool(

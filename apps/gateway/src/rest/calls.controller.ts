@@ -2,6 +2,7 @@ import { Body, Controller, Param, Post, Req, Res } from '@nestjs/common';
 import { ApiHeader, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { Pipeline, textForBug, textForModel } from '#calls';
 import {
   invocationSchema,
   invokeRequest,
@@ -14,7 +15,6 @@ import {
   type ToolMessage,
 } from '#contracts';
 import { orThrow, Route, sayWhenToRetry } from '#edge';
-import { Pipeline, textForBug, textForModel } from '#invocation';
 import { errorCodes, invitesRetry, limits, paced } from '#kernel';
 import { Platform } from '#platform';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';

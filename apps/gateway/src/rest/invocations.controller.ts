@@ -1,9 +1,10 @@
 import { Body, Controller, Get, Param, Post, Query, Req } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
+import { waitMsOf } from '#calls';
 import { invocationSchema, noFields, waitQuery, type Invocation, type WaitQuery } from '#contracts';
 import { orThrow, Route } from '#edge';
-import { OwnCalls, waitMsOf } from '#invocation';
+import { OwnCalls } from '#queue';
 import { contextOf } from '../call-context.js';
 
 @ApiTags('Calls')

@@ -2,6 +2,7 @@ import { Body, Controller, Get, Post, Query, Req } from '@nestjs/common';
 import { ApiHeader, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { offerTools, shownToModel } from '#calls';
 import {
   offeredGroupSchema,
   offeredToolSchema,
@@ -17,7 +18,6 @@ import {
   type ToolsQuery,
 } from '#contracts';
 import { orThrow, Route } from '#edge';
-import { offerTools, shownToModel } from '#invocation';
 import { limits } from '#kernel';
 import { listGroups, Router } from '#routing';
 import { Follower } from '#snapshot';

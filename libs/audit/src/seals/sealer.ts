@@ -1,8 +1,8 @@
 import type pg from 'pg';
 import type { SealView } from '#contracts';
 import { batchesOf, limits, paced, timeOfId, writeJson } from '#kernel';
-import { createPool, inTransaction, WrongKey, type Platform } from '#platform';
-import { takeTurn, type Turn } from '../turns.js';
+import { inTransaction, WrongKey, type Platform } from '#platform';
+import { takeLock, type LockMode } from '../locks.js';
 import { digestOfList, hashBytes, viewOfSeal, type ListRow, type Seal } from './seal.js';
 import {
   keyOf,
@@ -28,33 +28,27 @@ interface Round {
   readonly full: boolean;
 }
 
-/** Seals the rows that wait. Any number of replicas may run one: they take turns. */
+/** Seals the rows that wait. Any number of replicas may run one: one at a time holds the lock. */
 export class Sealer {
   readonly key: SigningKey;
   /** The newest seal that this process has seen. Chaining on it leaves a gap where someone removed the tail. */
   head?: Head;
   private readonly pool: pg.Pool;
-  private hadTurnAt = performance.now();
+  private hadLockAt = performance.now();
 
   constructor(private readonly platform: Platform) {
     this.key = new SigningKey(platform.keyring);
-    this.pool = createPool(platform.databaseUrl, {
-      max: 1,
-      connectionTimeoutMillis: limits.searchMsMax,
-      query_timeout: limits.databaseQueryMsMax,
-      // A replica that froze must not keep the turn.
-      idle_in_transaction_session_timeout: limits.leaseMs,
-    });
+    this.pool = platform.pools.get('sealing');
   }
 
   /** True where more rows may wait. `keptFrom` moves the start of what retention keeps. */
-  async sealOnce(turn: Turn, keptFrom?: Date): Promise<boolean> {
+  async sealOnce(mode: LockMode, keptFrom?: Date): Promise<boolean> {
     const round = await inTransaction(this.pool, async (client) =>
-      (await takeTurn(client, 'seals', turn)) ? this.seal(client, keptFrom) : undefined,
+      (await takeLock(client, 'seals', mode)) ? this.seal(client, keptFrom) : undefined,
     );
     const { log, tally } = this.platform;
-    if (round) this.hadTurnAt = performance.now();
-    else if (performance.now() - this.hadTurnAt > limits.sealOverdueMs)
+    if (round) this.hadLockAt = performance.now();
+    else if (performance.now() - this.hadLockAt > limits.sealOverdueMs)
       tally.note('seal_failed', { cause: 'another connection keeps the lock' });
     if (!round) return false;
     const { made, refused, full } = round;
@@ -77,10 +71,6 @@ export class Sealer {
     while (await this.sealOnce('wait'));
     const { retired } = await inTransaction(this.pool, (client) => Trust.load(client, this.key));
     return [...retired, ...(this.head ? [{ ...this.head, publicKey: this.key.publicKey }] : [])];
-  }
-
-  close(): Promise<void> {
-    return this.pool.end();
   }
 
   private async seal(client: pg.ClientBase, keptFrom?: Date): Promise<Round> {

@@ -59,9 +59,9 @@ export async function findCalls(db: Db, keyring: Keyring, sought: Sought, limit:
       AND source IN ('invocations', 'outcomes', 'invocation_events') AND ${withinPeriod('id', sought)}`;
   } else if (status && isOpen(status)) {
     lead = ids('open_calls', 'id', [sql`status = ${status}`]);
-    // A plain inline call has no working state. Every one before the sweep's mark has ended.
-    const recent = sql`id >= (SELECT from_id FROM sweep_marks WHERE name = 'overdue')`;
-    if (status === 'running') lead = sql`${lead} UNION ${ids('invocations', 'id', [recent])}`;
+    // A plain inline call has only a lease.
+    const leased = sql`id = ANY(ARRAY(SELECT unnest(calls) FROM plain_leases))`;
+    if (status === 'running') lead = sql`${lead} UNION ${ids('invocations', 'id', [leased])}`;
   } else if (sought.args.length > 0 && !runId && !parentId) {
     const withHash = (hash: bigint): Prisma.Sql =>
       ids('argument_values', 'invocation_id', [sql`hash = ${hash}`]);

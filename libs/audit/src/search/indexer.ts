@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { limits } from '#kernel';
 import { inTransaction, type Keyring } from '#platform';
 import type { StoredPlaces } from '../seals/sources.js';
-import { takeTurn, type Turn } from '../turns.js';
+import { takeLock, type LockMode } from '../locks.js';
 import { indexRowsOf } from './argument-values.js';
 import { addToRollups } from './rollups.js';
 
@@ -18,9 +18,9 @@ export const nextSeals = (after: string, upTo: string): string => `
  * Adds sealed calls to the index of arguments and to the rollups. It follows the seals, which hold each call once and
  * in one order. `head` is the newest sound seal. True where more seals wait.
  */
-export function indexOnce(pool: pg.Pool, keyring: Keyring, head: number, turn: Turn): Promise<boolean> {
+export function indexOnce(pool: pg.Pool, keyring: Keyring, head: number, mode: LockMode): Promise<boolean> {
   return inTransaction(pool, async (db) => {
-    if (!(await takeTurn(db, 'index', turn))) return false;
+    if (!(await takeLock(db, 'index', mode))) return false;
     const { rows: lists } = await db.query<StoredPlaces & { number: number }>(
       `SELECT number, source, ids FROM seal_lists WHERE number = ANY(ARRAY(${nextSeals('(SELECT seal FROM index_mark)', '$1')}))`,
       [head],

@@ -10,9 +10,9 @@ import type {
   TrafficQuery,
 } from '#contracts';
 import { fail, limits, messageOf, ok, paced, unlessAborted, type Result } from '#kernel';
-import { createPrisma, type Db, type Platform, type PrismaClient } from '#platform';
+import { prismaOn, type Db, type Platform, type PrismaClient } from '#platform';
 import type { Actor } from '../commit-change.js';
-import type { Keeper } from '../keeper.js';
+import type { Keeper } from '../maintenance.js';
 import { readRecords, seesPayloadsOf, type Reader } from '../read-records.js';
 import type { ReadingEntry } from '../readings.js';
 import type { Recorder } from '../recorder.js';
@@ -33,17 +33,16 @@ const behind = fail('too_slow', 'The newest calls are still being indexed. Try a
 
 /** Answers auditors' questions, on connections of its own and under a time limit, so that no call waits for one. */
 export class Search {
-  private readonly db: PrismaClient;
+  #db?: PrismaClient;
 
   constructor(
     private readonly platform: Platform,
     private readonly keeper: Keeper,
     private readonly recorder: Recorder,
-  ) {
-    this.db = createPrisma(platform.databaseUrl, limits.searchConnectionsMax, {
-      statement_timeout: limits.searchMsMax,
-      connectionTimeoutMillis: limits.searchMsMax,
-    });
+  ) {}
+
+  private get db(): PrismaClient {
+    return (this.#db ??= prismaOn(this.platform.pools.get('search')));
   }
 
   /** Newest first. */
@@ -119,10 +118,6 @@ export class Search {
         return tooSlow;
       throw error;
     }
-  }
-
-  close(): Promise<void> {
-    return this.db.$disconnect();
   }
 
   private async prepare({ payloads }: Searcher, { args }: Filters, usesIndex = true): Promise<Result<void>> {

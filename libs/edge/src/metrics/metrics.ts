@@ -1,8 +1,10 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Executor, InFlight } from '#calls';
 import { writeFaultSchema } from '#contracts';
-import { countAwaitingApproval, queueTotals, slowQueues } from '#invocation';
 import { limits, unlessAborted } from '#kernel';
-import type { Runtime } from '../runtime.js';
+import { countAwaitingApproval, queueTotals, slowQueues } from '#queue';
+import type { Runtime } from '../runtime/runtime.js';
+import { commitsToken } from '../runtime/providers.js';
 
 /** Alerts use increase(), which misses the first event of a series that did not exist before. */
 const alertedEvents = [
@@ -15,7 +17,7 @@ const alertedEvents = [
 ];
 
 /** docs/monitoring.md lists them. No label holds anything that a caller chooses. */
-export function startMetrics({ platform, engine, follower }: Runtime): Registry {
+export function startMetrics({ platform, follower, get }: Runtime): Registry {
   const registry = new Registry();
   const named = (
     name: string,
@@ -75,12 +77,12 @@ export function startMetrics({ platform, engine, follower }: Runtime): Registry 
   );
   registry.registerMetric(
     new Gauge({
-      ...named('breakers_open', 'Versions of a tool that this process is resting.', 'tool'),
+      ...named('breakers_open', 'Versions of a tool whose circuit is open in this process.', 'tool'),
       collect(): void {
         this.reset();
         for (const { name, versions } of follower.current.tools.values())
           for (const { served } of versions.values())
-            if (engine.executor.isResting(served)) this.inc({ tool: labelOf(name) });
+            if (get(Executor).isCircuitOpen(served)) this.inc({ tool: labelOf(name) });
       },
     }),
   );
@@ -94,12 +96,16 @@ export function startMetrics({ platform, engine, follower }: Runtime): Registry 
       },
     }),
   );
-  gauge('in_flight', 'Calls, runs and jobs in progress.', () => engine.inFlight.size);
-  gauge('audit_waiting', 'Records and outcomes in line for a commit.', () => engine.recorder.waiting.entries);
+  gauge('in_flight', 'Calls, runs and jobs in progress.', () => get(InFlight).size);
+  gauge(
+    'audit_waiting',
+    'Records and outcomes in line for a commit.',
+    () => get(commitsToken).pendingEntries,
+  );
   gauge(
     'audit_deferred',
     'Outcomes held in memory until Postgres takes them.',
-    () => engine.recorder.waiting.deferred,
+    () => get(commitsToken).deferredEntries,
   );
 
   // Of the whole installation, so every process reports the same. NaN while Postgres is away.

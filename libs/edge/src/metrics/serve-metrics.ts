@@ -2,7 +2,7 @@ import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
 import { limits } from '#kernel';
 import type { Server } from '../create-server.js';
-import type { Runtime } from '../runtime.js';
+import type { Runtime } from '../runtime/runtime.js';
 
 /** On a port of its own, which is never the one that is published, and which a worker has too. */
 export async function createMetricsServer(runtime: Runtime): Promise<Server> {

@@ -1,0 +1,118 @@
+import type pg from 'pg';
+import { limits, readStored } from '#kernel';
+import type { Platform } from '#platform';
+import { decryptPart, type KeptContext, type OpenCall } from '../open-call.js';
+
+const predatesFailover = 'timeline < (SELECT current_timeline())';
+
+const columns = `
+  id, principal, end_user AS "endUser", key_id AS "keyId", tool, version, effect, inline, status, parent_id AS "parentId",
+  queue_timeout_ms AS "queueTimeoutMs", runs AS "claimCount", unsent_claims AS "unsentClaims", approved, cancelling,
+  due_at <= now() AS overdue, coalesce(${predatesFailover}, false) AS "predatesFailover", fingerprint, rates,
+  suspensions, awaits, paused_at IS NOT NULL AS paused, sealed_outcome AS "encryptedOutcome",
+  (1000 * extract(epoch FROM deadline_at - coalesce(paused_at, now())))::float8 AS "leftMs",
+  (1000 * extract(epoch FROM now() - accepted_at))::float8 AS "ageMs"`;
+
+/** True of a queued call unless it is a workflow whose steps have neither ended nor passed to or from a person. */
+const isReady = `(awaits IS NULL OR (
+  SELECT bool_or(step.sealed_outcome IS NOT NULL)
+      OR bool_or(step.status = 'awaiting_approval' OR (step.status = 'queued' AND step.paused_at IS NOT NULL)) <> (open_calls.paused_at IS NOT NULL)
+  FROM open_calls AS step WHERE step.id = ANY(open_calls.awaits)))`;
+
+const isOpenStatus = `status IN ('awaiting_approval', 'queued', 'running')`;
+
+export interface QueuedCall extends OpenCall {
+  readonly encryptedArguments: string;
+  readonly encryptedContext: string;
+}
+
+interface QueuedQuery {
+  readonly tool: string;
+  /** How many of the tool's calls may run at once. */
+  readonly room: number;
+  readonly after: string;
+  readonly exceptVersions: readonly number[];
+}
+
+/** Reads the working state of calls. Only the journal changes it. */
+export class OpenCalls {
+  private readonly pool: pg.Pool;
+  /** The ids that the next query will read. */
+  private gathering?: { readonly ids: string[]; readonly found: Promise<OpenCall[]> };
+
+  constructor(private readonly platform: Platform) {
+    this.pool = platform.pools.get('calls');
+  }
+
+  /** Reads that are asked for in one tick share a query. */
+  async byId(id: string): Promise<OpenCall | undefined> {
+    if (!this.gathering || this.gathering.ids.length >= limits.callsReadTogetherMax) {
+      const ids: string[] = [];
+      const found = new Promise((resolve) => setImmediate(resolve)).then(() => {
+        if (this.gathering?.ids === ids) this.gathering = undefined;
+        return this.select('id = ANY($1)', [ids]);
+      });
+      this.gathering = { ids, found };
+    }
+    this.gathering.ids.push(id);
+    const wanted = id.toLowerCase();
+    return (await this.gathering.found).find((call) => call.id === wanted);
+  }
+
+  async byKey(key: string): Promise<OpenCall | undefined> {
+    return (await this.select('idempotency = $1', [key]))[0];
+  }
+
+  /** Undefined once the call has ended. */
+  async contextOf(id: string): Promise<KeptContext | undefined> {
+    const { rows } = await this.pool.query<{ context: string | null }>(
+      'SELECT sealed_context AS context FROM open_calls WHERE id = $1',
+      [id],
+    );
+    const context = rows[0]?.context;
+    return context ? readStored(decryptPart(this.platform.keyring, id, 'context', context)) : undefined;
+  }
+
+  /** A page of a tool's oldest calls that can go on, and no more than it has room for. */
+  queued({ tool, room, after, exceptVersions }: QueuedQuery): Promise<QueuedCall[]> {
+    return this.select<QueuedCall>(
+      `status = 'queued' AND tool = $1 AND id > $2 AND version <> ALL($3) AND ${isReady} ORDER BY id
+       LIMIT least($4, greatest(0, $5 - (SELECT count(*) FROM open_calls WHERE status = 'running' AND tool = $1)))`,
+      [tool, after, exceptVersions, limits.callsStartedTogetherMax, room],
+      ', sealed_arguments AS "encryptedArguments", sealed_context AS "encryptedContext"',
+    );
+  }
+
+  async toolsWithQueues(): Promise<string[]> {
+    const found = await this.pool.query<{ tool: string }>(
+      `SELECT DISTINCT tool FROM open_calls WHERE status = 'queued'`,
+    );
+    return found.rows.map(({ tool }) => tool);
+  }
+
+  /** A page of the calls whose status has run out, or that a failover has put in doubt. */
+  due(after: string, withLeases: boolean): Promise<OpenCall[]> {
+    return this.select(
+      `${isOpenStatus} AND id > $1 AND CASE status WHEN 'running' THEN $2 AND due_at <= now()
+         ELSE due_at <= now() OR (effect <> 'read' AND ${predatesFailover}) END ORDER BY id LIMIT $3`,
+      [after, withLeases, limits.callsReadTogetherMax],
+    );
+  }
+
+  allOpen(): Promise<OpenCall[]> {
+    return this.select(`${isOpenStatus} ORDER BY id`, []);
+  }
+
+  private async select<Call extends OpenCall = OpenCall>(
+    where: string,
+    values: unknown[],
+    more = '',
+  ): Promise<Call[]> {
+    const { rows } = await this.pool.query<Call & { ageMs: number }>(
+      `SELECT ${columns} ${more} FROM open_calls WHERE ${where}`,
+      values,
+    );
+    const now = performance.now();
+    return rows.map((row) => Object.assign(row, { arrivedAt: now - row.ageMs, acceptedAt: now - row.ageMs }));
+  }
+}

@@ -1,0 +1,33 @@
+import { readArguments } from '#arguments';
+import { canonicalJson } from '#kernel';
+import type { Keyring } from '#platform';
+import type { CallRequest } from '../call.js';
+import type { Decision } from '../decide/decide.js';
+import type { OpenCall } from '../open-call.js';
+
+/** Keyed digests, so that neither the key nor the arguments can be guessed from the database. */
+export interface IdempotencyDigests {
+  readonly key: string;
+  /** Of the arguments as written and as repaired. A new version can change the second and never the first. */
+  readonly fingerprint: string;
+}
+
+export function digestsOf(
+  keyring: Keyring,
+  request: CallRequest,
+  { entry: { principal, endUser }, admission }: Decision,
+): IdempotencyDigests | undefined {
+  if (request.idempotencyKey === undefined) return undefined;
+  const digest = (...parts: unknown[]): string => keyring.mac('digest', canonicalJson(parts)).toString('hex');
+  const written = readArguments(request.arguments);
+  const forms = [written.ok ? written.value.value : request.arguments, admission.args?.value].filter(
+    (form) => form !== undefined,
+  );
+  return {
+    key: digest(principal, endUser, request.idempotencyKey),
+    fingerprint: forms.map((form) => digest(request.tool, form)).join(' '),
+  };
+}
+
+export const isRepeatOf = (first: OpenCall, { fingerprint }: IdempotencyDigests): boolean =>
+  fingerprint.split(' ').some((digest) => first.fingerprint?.includes(digest));

@@ -1,0 +1,53 @@
+import { bytesOf, type ContentBlock, type Invocation, type Status } from '#contracts';
+import { errorCodes, writeJson } from '#kernel';
+import type { Log } from '#platform';
+
+const stillRunning =
+  'The call is still running, and has no result yet. Do not call the tool again: its id fetches the result later.';
+
+export const pendingNotices: Partial<Record<Status, string>> = {
+  queued: stillRunning,
+  running: stillRunning,
+  awaiting_approval:
+    'The call has not run: it waits for a person to approve it. Tell the user so, and do not call the tool again.',
+};
+
+/** An invocation as the text that a model reads. */
+export function textForModel(
+  { id, status, result, content, truncated, degraded, notice, error, steps }: Invocation,
+  describe = describeBlock,
+): string {
+  const pending = pendingNotices[status];
+  if (pending) return writeJson({ status, id, notice: notice ?? pending });
+  if (status !== 'succeeded') {
+    // The list of problems only repeats the message.
+    const details = error?.code === 'invalid_arguments' ? undefined : error?.details;
+    return writeJson({ status, error: error && { ...error, details }, notice, steps, id });
+  }
+  if (degraded ?? notice)
+    return writeJson({ degraded, notice, truncated, result: content?.map(describe) ?? result });
+  if (content?.length) return content.map(describe).join('\n');
+  // Text that was cut ends with a mark of its own.
+  if (typeof result === 'string') return result;
+  if (truncated) return writeJson({ truncated, result });
+  return writeJson(result ?? { status, result: null });
+}
+
+export function describeBlock(block: ContentBlock): string {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'resource_link') return `[A link to ${block.name}: ${block.uri}]`;
+  if (block.type === 'resource' && block.resource.text !== undefined)
+    return `[${block.resource.uri}]\n${block.resource.text}`;
+  const { mimeType = 'data' } = block.type === 'resource' ? block.resource : block;
+  const data = bytesOf(block) ?? '';
+  return `[The tool returned ${Buffer.byteLength(data, 'base64')} bytes of ${mimeType}, which cannot be shown as text.]`;
+}
+
+/** For a call that met a bug. Throwing would lose the other calls' results, and invite a repeat of them all. */
+export function textForBug(log: Log, error: unknown): string {
+  log.error({ err: error }, 'internal_error');
+  return writeJson({
+    status: 'unknown',
+    error: { code: 'internal_error', message: errorCodes.internal_error.meaning },
+  });
+}

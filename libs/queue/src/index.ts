@@ -1,0 +1,5 @@
+export * from './approvals.js';
+export * from './cancellations.js';
+export * from './own-calls.js';
+export * from './queue-status.js';
+export * from './worker.js';

@@ -1,0 +1,211 @@
+import {
+  admit,
+  callSpan,
+  checkFailed,
+  decryptPart,
+  invocationOf,
+  logCause,
+  maskArguments,
+  refuseCredential,
+  type Admission,
+  type Admitted,
+  type CallEvent,
+  type CallRequest,
+  type Capacity,
+  type Claim,
+  type KeptContext,
+  type Pipeline,
+  type QueuedCall,
+} from '#calls';
+import { firstIdAt, limits, readStored } from '#kernel';
+import type { Snapshot } from '#snapshot';
+
+/** A queued call, decided again as of now. */
+interface Checked {
+  readonly call: QueuedCall;
+  readonly snapshot: Snapshot;
+  readonly admission: Admission;
+  readonly request: CallRequest;
+  readonly kept?: KeptContext;
+}
+
+/** `left`: it stays in the queue. `settled`: it has ended, or waits for a person. */
+type Start = 'started' | 'settled' | 'left';
+
+const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
+
+/**
+ * Starts the calls that wait. Postgres is the queue: a job or a poll only names a tool to look at, and the worker
+ * then claims as many of its oldest calls as there is room for. So one tool's backlog never delays another's.
+ */
+export class Worker {
+  stopping = false;
+  /** The tools whose queues are being read. True where one must be read again after that. */
+  private readonly looking = new Map<string, boolean>();
+
+  constructor(private readonly pipeline: Pipeline) {}
+
+  async takeJob(id: string): Promise<void> {
+    const call = await this.pipeline.journal.calls.byId(id);
+    if (call) this.lookAt(call.tool);
+  }
+
+  /** Finds what no job announced: a job can be lost, and a breaker or a slot frees up without one. */
+  async poll(): Promise<void> {
+    for (const tool of await this.pipeline.journal.calls.toolsWithQueues()) this.lookAt(tool);
+  }
+
+  private lookAt(tool: string): void {
+    if (this.stopping) return;
+    const isLooking = this.looking.has(tool);
+    this.looking.set(tool, isLooking);
+    if (isLooking) return;
+    this.inBackground(
+      this.startOldest(tool).finally(() => {
+        const again = this.looking.get(tool);
+        this.looking.delete(tool);
+        if (again) this.lookAt(tool);
+      }),
+    );
+  }
+
+  private async startOldest(tool: string): Promise<void> {
+    const { journal, follower, executor } = this.pipeline;
+    const served = follower.current.tools.get(tool);
+    const room = served?.maxConcurrent ?? limits.toolConcurrencyDefault;
+    // Calls behind an open circuit must not hold up those of a mended version.
+    const exceptVersions = [...(served?.versions.values() ?? [])]
+      .filter(({ served: version }) => executor.isCircuitOpen(version) && !version.definition.fallback)
+      .filter(({ served: version }) => executor.breakerOf(version).refuses(performance.now()))
+      .map(({ served: version }) => version.version);
+    for (let [after, seen] = [firstIdAt(0), 0]; seen < room;) {
+      const page = await journal.calls.queued({ tool, room, after, exceptVersions });
+      // So that a change committed before now counts, without the second that it may take to arrive.
+      if (page.length > 0) await follower.refresh();
+      const starts: Promise<Start>[] = [];
+      for (const call of page) {
+        if (this.stopping || !follower.fresh) break;
+        const checked = this.check(call);
+        if (!this.hasRoomFor(checked)) break;
+        starts.push(this.start(checked).catch((error: unknown) => (this.report(error), 'left')));
+      }
+      if ((await Promise.all(starts)).includes('settled')) this.lookAt(tool);
+      const last = page[limits.callsStartedTogetherMax - 1];
+      if (!last || starts.length < page.length) return;
+      [after, seen] = [last.id, seen + page.length];
+    }
+  }
+
+  private check(call: QueuedCall): Checked {
+    const { journal, follower, outbound } = this.pipeline;
+    const { id, tool, version } = call;
+    const snapshot = follower.current;
+    try {
+      const { keyring } = journal.platform;
+      const kept = readStored<KeptContext>(decryptPart(keyring, id, 'context', call.encryptedContext));
+      const { plan, hidden, trial, sso } = kept;
+      const args = decryptPart(keyring, id, 'arguments', call.encryptedArguments);
+      const request = { tool, version, arguments: args, plan, hidden, trial };
+      const caller = snapshot.reauthenticate({ keyId: call.keyId ?? undefined, sso });
+      const admission = caller.ok
+        ? admit(snapshot, outbound, caller.value, {
+            ...request,
+            endUser: call.endUser ?? undefined,
+            accepted: true,
+          })
+        : refuseCredential(caller.error);
+      return { call, snapshot, admission, request, kept };
+    } catch (error) {
+      return { call, snapshot, admission: checkFailed({}, error), request: { tool, arguments: '' } };
+    }
+  }
+
+  /** False where no call of this tool can start here now. */
+  private hasRoomFor({ call: { tool }, admission }: Checked): boolean {
+    const { slots } = this.pipeline.executor;
+    return (
+      !admission.admitted || [thisWorker, admission.upstream].every((pool) => slots.hasRoom(pool, { tool }))
+    );
+  }
+
+  private async start(checked: Checked): Promise<Start> {
+    const { journal, executor } = this.pipeline;
+    const { call, snapshot, admission, kept } = checked;
+    logCause(journal.platform, admission, call.tool);
+    if (!admission.admitted || !kept || (admission.reason === 'needs_approval' && !call.approved))
+      return (await journal.move(call, eventInsteadOfStart(checked))).transition ? 'settled' : 'left';
+
+    // Capacity comes before the claim, so that a call which finds none stays in the queue.
+    const capacity = executor.takeCapacity(admission, true);
+    const frees = [
+      executor.slots.take(thisWorker, { tool: call.tool }),
+      admission.send.reserve?.() ?? (admission.send.reserve ? undefined : () => undefined),
+    ];
+    const release = (): void => {
+      if (capacity.ok) capacity.value.release();
+      for (const free of frees) free?.();
+    };
+    let claim: Claim | undefined;
+    try {
+      const mayStart =
+        capacity.ok ||
+        (capacity.error.code === 'circuit_open' &&
+          (await executor.canFallBack(admission, call.endUser ?? undefined)));
+      if (!mayStart || frees.includes(undefined)) return 'left';
+      const claimed = await journal.claim(call, {
+        kind: 'start',
+        effect: admission.plan.effect,
+        timeoutMs: admission.version.definition.timeoutMs,
+        room: admission.tool.maxConcurrent ?? limits.toolConcurrencyDefault,
+        detail: { revision: snapshot.revision, rule: admission.rule },
+      });
+      claim = claimed.claim;
+      if (!claim) return claimed.transition ? 'settled' : 'left';
+      const running = this.run(claim, checked, admission, kept, capacity.ok ? capacity.value : undefined);
+      this.inBackground(running.finally(() => (release(), this.lookAt(call.tool))));
+      return 'started';
+    } finally {
+      if (!claim) release();
+    }
+  }
+
+  private async run(
+    claim: Claim,
+    { snapshot, request }: Checked,
+    admitted: Admitted,
+    kept: KeptContext,
+    capacity?: Capacity,
+  ): Promise<void> {
+    const { journal, tracer } = this.pipeline;
+    const { keyring } = journal.platform;
+    const masked = maskArguments(snapshot, keyring, request, admitted);
+    await tracer.span(
+      'CONSUMER',
+      kept.origin,
+      (trace) => {
+        const origin = { ...kept.origin, ...trace };
+        return this.pipeline.run({ claim, admitted, kept: { ...kept, origin }, trace, capacity, ...masked });
+      },
+      ({ call }) => callSpan(invocationOf(keyring, call)),
+    );
+  }
+
+  private inBackground(work: Promise<unknown>): void {
+    this.pipeline.inFlight.track(work).catch((error: unknown) => this.report(error));
+  }
+
+  private report(error: unknown): void {
+    this.pipeline.journal.platform.tally.note('queue_error', { err: error });
+  }
+}
+
+function eventInsteadOfStart({ call, snapshot: { revision }, admission }: Checked): CallEvent {
+  if (admission.admitted) return { kind: 'hold', rule: admission.rule, effect: admission.plan.effect };
+  const { reason, rule, failure } = admission;
+  const gone = `Nothing ran: version ${call.version} of ${call.tool} was withdrawn while the call waited. Call again for the present one.`;
+  return {
+    kind: 'refuse',
+    error: reason === 'no_such_version' ? { ...failure, message: gone } : failure,
+    detail: { revision, reason, rule },
+  };
+}

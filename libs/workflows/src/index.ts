@@ -1,0 +1,2 @@
+export { settleSteps } from './settle-steps.js';
+export { runSteps } from './workflow-run.js';
