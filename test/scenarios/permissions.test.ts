@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
+import pg from 'pg';
 import { request } from 'undici';
-import { dump } from '../support/database.js';
+import { dump, sql } from '../support/database.js';
 import { Client, httpTool, objectOf, startToolgate, useToolgate } from '../support/toolgate.js';
 import { sleep, until } from '../support/until.js';
 
@@ -321,6 +322,29 @@ describe('built-in roles', () => {
     expect((await admin.post('/api/apply', { roles: [{ name: 'auditor', rules: [] }] })).status).toBe(400);
     expect((await admin.apply((await admin.get('/api/manifest')).body)).changes).toEqual([]);
     expect((await admin.post('/api/principals/everything/keys')).status).toBe(200);
+  });
+
+  test.each([
+    ['its role is taken', `UPDATE principals SET roles = '{}' WHERE name = $1`],
+    ['its key is revoked', 'UPDATE api_keys SET revoked_at = now() WHERE principal = $1'],
+  ])('a change that waits to commit is refused once %s', async (what, takeAway) => {
+    const name = what.replaceAll(' ', '-');
+    const admin = await world.owner.principal(name, ['admin']);
+    const earlier = new pg.Client(world.database);
+    await earlier.connect();
+    try {
+      await earlier.query('BEGIN; SELECT FROM installation FOR UPDATE');
+      const waiting = admin.post('/api/apply', { roles: [{ name }] });
+      const blocked =
+        'SELECT FROM pg_stat_activity WHERE datname = current_database() AND cardinality(pg_blocking_pids(pid)) > 0';
+      await until(async () => (await sql(world.database, blocked)).length > 0);
+      await earlier.query(takeAway, [name]);
+      await earlier.query('COMMIT');
+      expect((await waiting).body.error.code).toBe('forbidden');
+    } finally {
+      await earlier.end();
+    }
+    expect((await world.owner.get(`/api/roles/${name}`)).status).toBe(404);
   });
 
   test('the last owner stays, even when two remove each other at once', async () => {

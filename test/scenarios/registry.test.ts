@@ -179,6 +179,28 @@ describe('apply', () => {
     });
   });
 
+  test('an entry can be replaced together with all that needs it', async () => {
+    const owner = await fresh();
+    await owner.apply(manifest);
+    const renamed = { roles: [{ name: 'q' }], principals: [{ name: 'owner', roles: ['owner', 'q'] }] };
+    // The old role's condition no longer fits the tool, and the role is gone before that is checked.
+    const tools = [
+      httpTool('b', {
+        parameters: { type: 'object', properties: { y: { type: 'string' } } },
+        release: 'now',
+      }),
+    ];
+    expect((await owner.post('/api/apply', { ...renamed, tools })).body.error.message).toContain(
+      'tools[0].parameters: b has no argument z (it has y), which the role r tests at rules[0].when.z',
+    );
+    const { changes } = await owner.apply({ ...renamed, tools }, '?prune=true');
+    expect(changes.filter(({ action }: { action: string }) => action === 'retired')).toEqual([
+      { kind: 'principal', name: 'p', action: 'retired' },
+      { kind: 'role', name: 'r', action: 'retired' },
+      { kind: 'tool', name: 'a', action: 'retired' },
+    ]);
+  });
+
   test('is all or nothing, also side by side', async () => {
     const before = await revision();
     const { status } = await world.owner.post('/api/apply', {

@@ -3,10 +3,11 @@ import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { Findings, ok, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
 import { checkUnchanged } from './check-unchanged.js';
+import { getEntry } from './read-entries.js';
 import { checkEntries, reconcile, refuseProblems } from './reconcile.js';
 import { reportChanges } from './report-changes.js';
 import { sections } from './sections/index.js';
-import { getEntry, type Named, type SectionName } from './sections/section.js';
+import type { Named, SectionName } from './sections/section.js';
 
 /** Creates or updates what the manifest names, all or nothing. A repeat changes nothing. `inspect` sees the result before it commits. */
 export async function applyManifest(

@@ -1,7 +1,6 @@
 export * from './add-versions.js';
 export * from './catalogue.js';
 export * from './define-tool.js';
-export * from './find-lookalikes.js';
 export * from './imported-effects.js';
 export { checkNoLostEdits } from './lost-edits.js';
 export * from './read-registry.js';
@@ -9,4 +8,5 @@ export * from './release-version.js';
 export * from './upstream-rows.js';
 export * from './upstream-secrets.js';
 export * from './version-states.js';
+export * from './warn-of-lookalikes.js';
 export * from './workflows/check-graph.js';

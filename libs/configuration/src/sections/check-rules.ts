@@ -24,6 +24,7 @@ export async function checkRulesOfOtherRoles(
 ): Promise<void> {
   const named = new Set(manifest.roles?.map(({ name }) => name));
   const places = new Map(manifest.tools?.map(({ name }, index) => [name, index]));
+  if (places.size === 0) return;
   const others = roles.filter(({ name }) => !named.has(name));
   const tools = await toolsInForce(db, catalogue, others);
   for (const role of others)

@@ -1,7 +1,7 @@
 import type { Edit } from '#audit';
-import { toPage, type Change, type Manifest, type Page, type PageQuery } from '#contracts';
-import { fail, ok, readStored, writeJson, type Findings, type Path, type Result } from '#kernel';
-import { liveByName, type Db } from '#platform';
+import type { Change, Manifest } from '#contracts';
+import { readStored, writeJson, type Findings, type Path, type Result } from '#kernel';
+import type { Db } from '#platform';
 
 export type SectionName = keyof Manifest;
 
@@ -16,8 +16,8 @@ export interface Apply extends Edit {
   readonly findings: Findings;
 }
 
-/** For each section, the entries there that an entry needs. They must exist, and cannot be retired. */
-type Dependencies<T, Need> = { readonly [Target in SectionName]?: { of(entry: T): Need[] }['of'] };
+/** For each section, the entries there that an entry needs. Typed as methods, so that every section fits `Section`. */
+type Dependencies<T, Need> = Partial<Record<SectionName, { of(entry: T): Need[] }['of']>>;
 
 /** One list of a manifest. An `Entry` of its schema is checked into a `Checked`, and kept as a `Stored`. */
 export interface Section<Entry = Named, Checked = Entry, Stored = Checked> {
@@ -25,7 +25,9 @@ export interface Section<Entry = Named, Checked = Entry, Stored = Checked> {
   readonly noun: string;
   /** Has the columns `name`, `retired` and `revision`, besides those of `toColumns`. */
   readonly table: string;
+  /** These must exist, with this `kind` if one is given. */
   readonly dependencies?: Dependencies<Checked, Named & { readonly at: Path }>;
+  /** These cannot be retired, or change their kind. */
   readonly storedDependencies?: Dependencies<Stored, Named>;
   /** Says why an entry that others need cannot be retired. */
   readonly inUse?: (users: string) => string;
@@ -78,18 +80,3 @@ export function plainSection<T extends Named>(
     ...section,
   };
 }
-
-export async function getEntry<T>(
-  db: Db,
-  section: Pick<Section<unknown, unknown, T>, 'load' | 'noun'>,
-  name: string,
-): Promise<Result<T>> {
-  const [entry] = await section.load(db, name);
-  return entry ? ok(entry) : fail('not_found', `There is no ${section.noun} ${name}.`);
-}
-
-export const listEntries = async <T extends Named>(
-  db: Db,
-  section: PlainSection<T>,
-  page: PageQuery,
-): Promise<Page<T>> => toPage(await section.find(db, liveByName(page)), page.limit, ({ name }) => name);

@@ -1,17 +1,14 @@
-import type { Edit } from '#audit';
 import { bindingOf, type ToolEntry } from '#contracts';
-import { ok, writeJson, type Findings, type Result } from '#kernel';
+import { ok, writeJson } from '#kernel';
 import {
   addVersions,
   currentVersions,
   defineTool,
   exportTools,
-  findLookalikes,
   loadCatalogue,
-  newestOf,
   retireAllVersions,
   stableOf,
-  type Catalogue,
+  warnOfLookalikes,
   type DefinedTool,
   type ToolHead,
 } from '#registry';
@@ -55,44 +52,15 @@ export const tools: Section<ToolEntry, DefinedTool, ToolHead> = {
     await checkRulesOfOtherRoles(apply, catalogue, await roles.load(db));
     await warnOfLookalikes(catalogue, entries, findings);
     const checked = await checkWorkflows(db, catalogue, entries, findings);
-    return checked.ok && findings.problems.length === 0 ? startPlannedRollouts(apply, entries) : checked;
+    if (!checked.ok || findings.problems.length > 0) return checked;
+
+    // Last, since a plan may name principals and roles of the same manifest.
+    const plans = new Map(entries.map(({ name, release }) => [name, release]));
+    for (const { name, version = 0 } of apply.changes.filter(({ action }) => action === 'version_created')) {
+      const plan = plans.get(name);
+      const started = typeof plan === 'object' ? await startRollout(apply, name, version, plan) : undefined;
+      if (started?.ok === false) return started;
+    }
+    return ok(undefined);
   },
 };
-
-async function startPlannedRollouts(edit: Edit, entries: readonly DefinedTool[]): Promise<Result<void>> {
-  const created = new Map(
-    edit.changes
-      .filter(({ action }) => action === 'version_created')
-      .map(({ name, version }) => [name, version]),
-  );
-  for (const { name, release } of entries) {
-    const version = created.get(name);
-    const started =
-      version && typeof release === 'object' ? await startRollout(edit, name, version, release) : undefined;
-    if (started?.ok === false) return started;
-  }
-  return ok(undefined);
-}
-
-async function warnOfLookalikes(
-  catalogue: Catalogue,
-  entries: readonly DefinedTool[],
-  findings: Findings,
-): Promise<void> {
-  if (entries.length === 0) return;
-  const named = new Set(entries.map(({ name }) => name));
-  const others = [...catalogue.keys()].filter((name) => !named.has(name));
-  const described = [...others, ...named].map((name) => {
-    const tool = catalogue.get(name);
-    return { name, summary: (tool && newestOf(tool)?.summary) ?? '' };
-  });
-  const lookalikes = await findLookalikes(described);
-  for (const { name, at } of entries) {
-    const twin = lookalikes.get(name);
-    if (twin)
-      findings.warn(
-        [...at, 'description'],
-        `${name} reads nearly like ${twin}. Say how they differ, or a model will mix them up`,
-      );
-  }
-}

@@ -1,9 +1,6 @@
-import { foldCase, limits, paced } from '#kernel';
-
-export interface Described {
-  readonly name: string;
-  readonly summary: string;
-}
+import { foldCase, limits, paced, type Findings } from '#kernel';
+import { newestOf, type Catalogue } from './catalogue.js';
+import type { DefinedTool } from './define-tool.js';
 
 /** The share of their words that two descriptions have in common when they read nearly alike. */
 const alikeShare = 0.75;
@@ -16,18 +13,26 @@ function wordsOf(text: string): Set<string> {
   );
 }
 
-/** For each tool, one earlier tool in the list whose description reads nearly alike, if any. */
-export async function findLookalikes(tools: readonly Described[]): Promise<Map<string, string>> {
+/** Warns of each of `tools` whose description reads nearly like that of another tool. */
+export async function warnOfLookalikes(
+  catalogue: Catalogue,
+  tools: readonly DefinedTool[],
+  findings: Findings,
+): Promise<void> {
+  if (tools.length === 0) return;
+  const paths = new Map(tools.map(({ name, at }) => [name, at]));
+  // A tool is compared with those before it, so the manifest's come last.
+  const names = [...[...catalogue.keys()].filter((name) => !paths.has(name)), ...paths.keys()];
   const frequency = new Map<string, number>();
   const entries: { name: string; words: Set<string> }[] = [];
-  for await (const { name, summary } of paced(tools)) {
-    const words = wordsOf(summary);
+  for await (const name of paced(names)) {
+    const tool = catalogue.get(name);
+    const words = wordsOf((tool && newestOf(tool)?.summary) ?? '');
     for (const word of words) frequency.set(word, (frequency.get(word) ?? 0) + 1);
     entries.push({ name, words });
   }
 
   const byRareWord = new Map<string, typeof entries>();
-  const lookalikes = new Map<string, string>();
   for await (const entry of paced(entries)) {
     // Two sets that overlap this much must share one of their rarest words, so only those are indexed.
     const rarestFirst = [...entry.words].sort(
@@ -41,8 +46,12 @@ export async function findLookalikes(tools: readonly Described[]): Promise<Map<s
       const shared = rarestFirst.filter((word) => words.has(word)).length;
       return shared >= alikeShare * (words.size + entry.words.size - shared);
     });
-    if (twin) lookalikes.set(entry.name, twin.name);
+    const at = paths.get(entry.name);
+    if (twin && at)
+      findings.warn(
+        [...at, 'description'],
+        `${entry.name} reads nearly like ${twin.name}. Say how they differ, or a model will mix them up`,
+      );
     for (const word of rare) (byRareWord.get(word) ?? byRareWord.set(word, []).get(word))?.push(entry);
   }
-  return lookalikes;
 }
