@@ -55,7 +55,8 @@ export default {
       { path: '^(libs|apps/admin/src)/', pathNot: '^libs/kernel/', dependencyTypesNot: ['type-only'] },
     ),
     forbid('no-io', { path: '^libs/(kernel|contracts)/' }, { dependencyTypes: ['core'] }),
-    forbid('no-cycle', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    forbid('no-cycle', {}, { circular: true }),
+    { ...forbid('no-folder-cycle', { path: '^(apps|libs)/' }, { circular: true }), scope: 'folder' },
     forbid('resolvable', {}, { couldNotResolve: true }),
   ],
   options: {

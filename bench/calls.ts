@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageFile } from '#platform';
 import { table } from '../apps/cli/src/client/table.js';
-import { freePort } from '../apps/cli/src/server/ports.js';
+import { freePort } from '../apps/cli/src/postgres/free-port.js';
 import { argumentsOf, benchmark, Governed, overMcp } from './governed.js';
 import { drive, post, type Load, type Target } from './load.js';
 import { cpuMsOf, echoProgram, machine, megabytesOf, startEcho, startProgram } from './processes.js';

@@ -360,7 +360,7 @@ describe('making calls', () => {
       '{"n":6}',
     ]);
     expect(JSON.parse(model.results[1])).toMatchObject({
-      notice: expect.stringContaining('not run again'),
+      notice: expect.stringContaining('not sent again'),
       result: { ok: true },
     });
   });
@@ -560,7 +560,7 @@ describe('records of runs', () => {
   test('text that Postgres cannot hold, and a long conversation, are recorded', async () => {
     model.script(calls(['a\0b\ud800', {}]), says('\0'));
     const messages = Array.from({ length: 200 }, (_, index) => user(`${index} \0 ${'字'.repeat(30_000)}`));
-    const { body } = await model.chat(await model.agent(), { messages, user: 'x\0' });
+    const { body } = await model.chat(await model.agent(), { messages });
     const { text, body: run } = await world.owner.get(`/api/runs/${body.toolgate.runId}`);
     expect([run.status, run.messages[1].omitted > 0, run.messages.at(-1).content.slice(0, 3)]).toEqual([
       'succeeded',

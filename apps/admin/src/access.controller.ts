@@ -29,7 +29,7 @@ import {
 import { Authenticated, Name, orThrow, Route, settingsToken } from '#edge';
 import { limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 
 @ApiTags('Access')
@@ -38,7 +38,7 @@ export class AccessController {
   constructor(
     @Inject(settingsToken) private readonly settings: Settings,
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly pipeline: Pipeline,
     private readonly editor: Editor,
   ) {}
@@ -131,7 +131,7 @@ export class AccessController {
   })
   explain(@Body({ schema: explainRequest }) body: ExplainRequest): Explanation {
     return orThrow(
-      explain(this.follower.current, this.pipeline.outbound, body, this.settings.oidc?.subjectClaim),
+      explain(this.snapshots.current, this.pipeline.outbound, body, this.settings.oidc?.subjectClaim),
     );
   }
 }

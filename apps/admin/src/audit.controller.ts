@@ -23,7 +23,7 @@ import {
 import { Authenticated, orThrow, Route } from '#edge';
 import { ok } from '#kernel';
 import { packageVersion, Platform } from '#platform';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 import { reads } from './editor.js';
 import { searcherOf } from './searcher.js';
 
@@ -38,7 +38,7 @@ const statusSchema = z.object({
 export class AuditController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly search: Search,
     private readonly recorder: Recorder,
   ) {}
@@ -109,8 +109,8 @@ export class AuditController {
   status(): z.output<typeof statusSchema> {
     return {
       version: packageVersion,
-      revision: this.follower.current.revision,
-      counters: this.platform.tally.counts(),
+      revision: this.snapshots.current.revision,
+      counters: this.platform.events.counts(),
     };
   }
 }

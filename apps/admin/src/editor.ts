@@ -6,7 +6,7 @@ import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
 import { orThrow } from '#edge';
 import type { Result } from '#kernel';
 import { Platform } from '#platform';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 
 type Work<T> = (edit: Edit) => Promise<Result<T>>;
 
@@ -18,7 +18,7 @@ export const changes = ['change', 'Configuration'] as const;
 export class Editor {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
   ) {}
 
   async commit<T>(caller: Caller, work: Work<T>): Promise<Committed<T>> {
@@ -39,7 +39,7 @@ export class Editor {
 
   async served<T>(result: Result<T>): Promise<T> {
     const value = orThrow(result);
-    await this.follower.refresh();
+    await this.snapshots.refresh();
     return value;
   }
 }

@@ -1,7 +1,7 @@
 import { Body, Controller, Get, Post, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { Keeper, listSeals } from '#audit';
+import { AuditMaintenance, listSeals } from '#audit';
 import { forgetResults } from '#calls';
 import {
   eraseRequest,
@@ -28,7 +28,7 @@ import type { Caller } from '#snapshot';
 export class EvidenceController {
   constructor(
     private readonly platform: Platform,
-    private readonly keeper: Keeper,
+    private readonly maintenance: AuditMaintenance,
   ) {}
 
   @Post('verify')
@@ -42,7 +42,7 @@ export class EvidenceController {
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<Verification | undefined> {
     const gone = disconnection(reply);
-    return this.keeper
+    return this.maintenance
       .verify(body, gone)
       .then(orThrow, (error: unknown) => (gone.aborted ? undefined : Promise.reject(error)));
   }
@@ -67,7 +67,7 @@ export class EvidenceController {
     @Authenticated() caller: Caller,
     @Body({ schema: eraseRequest }) { endUser }: EraseRequest,
   ): Promise<Erasure> {
-    const erasure = await this.keeper.erase(caller, endUser);
+    const erasure = await this.maintenance.erase(caller, endUser);
     await forgetResults(this.platform.prisma, this.platform.keyring, endUser);
     return erasure;
   }

@@ -17,7 +17,7 @@ import { callerOf, disconnection, jsonSchemaOf, Name, orThrow, readBody, Route }
 import { importTools } from '#imports';
 import { limits } from '#kernel';
 import { Platform } from '#platform';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { changes, Editor } from './editor.js';
 
 @ApiTags('Registry')
@@ -25,7 +25,7 @@ import { changes, Editor } from './editor.js';
 export class ImportsController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly pipeline: Pipeline,
     private readonly editor: Editor,
   ) {}
@@ -69,10 +69,10 @@ export class ImportsController {
     name: string,
     request?: ImportRequest,
   ): Promise<ImportReport> {
-    const { platform, follower, pipeline } = this;
+    const { platform, snapshots, pipeline } = this;
     const importer = {
       platform,
-      follower,
+      snapshots,
       outbound: pipeline.outbound,
       actor: actorOf(callerOf(http)),
       signal: disconnection(reply),

@@ -20,7 +20,7 @@ import { callerOf, jsonSchemaOf, orThrow, Route } from '#edge';
 import { decodeText, limits } from '#kernel';
 import { Platform } from '#platform';
 import { previewManifest } from '#preview';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { changes, Editor, reads } from './editor.js';
 import { searcherOf } from './searcher.js';
 
@@ -37,7 +37,7 @@ async function manifestIn(request: FastifyRequest): Promise<Manifest> {
 export class ManifestController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly editor: Editor,
     private readonly recorder: Recorder,
   ) {}
@@ -76,9 +76,9 @@ export class ManifestController {
     const seesPayloads = reader.payloads === 'all';
     // Its answer depends on the arguments, and so tells of them.
     if (seesPayloads) orThrow(await this.recorder.recordReading({ reader, kind: 'preview', filters: query }));
-    await this.follower.refresh();
+    await this.snapshots.refresh();
     return orThrow(
-      await previewManifest(this.platform, this.follower.current, manifest, query, seesPayloads),
+      await previewManifest(this.platform, this.snapshots.current, manifest, query, seesPayloads),
     );
   }
 

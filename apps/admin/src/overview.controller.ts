@@ -21,7 +21,7 @@ import { Platform } from '#platform';
 import { countAwaitingApproval, slowQueues } from '#queue';
 import { defineTool, exportTool } from '#registry';
 import { attentionOf } from '#releases';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { reads } from './editor.js';
 
 @ApiTags('Overview')
@@ -29,7 +29,7 @@ import { reads } from './editor.js';
 export class OverviewController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
   ) {}
 
   @Get('attention')
@@ -50,7 +50,7 @@ export class OverviewController {
     returns: pageSchema(grantSchema),
   })
   async grants(@Query({ schema: grantsQuery }) query: GrantsQuery): Promise<Page<Grant>> {
-    return orThrow(await listGrants(this.follower.current, query));
+    return orThrow(await listGrants(this.snapshots.current, query));
   }
 
   @Get('sso-mappings')

@@ -33,7 +33,7 @@ import { Platform } from '#platform';
 import { OwnCalls } from '#queue';
 import { checkNoLostEdits } from '#registry';
 import { Router } from '#routing';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 import { changes } from './editor.js';
 
 const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax };
@@ -44,7 +44,7 @@ const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax 
 export class PlaygroundController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly pipeline: Pipeline,
     private readonly ownCalls: OwnCalls,
     private readonly router: Router,
@@ -54,7 +54,7 @@ export class PlaygroundController {
   @Get('tools')
   @Route({ access: 'caller', summary: 'The tools that you may use', returns: pageSchema(offeredToolSchema) })
   tools(@Authenticated() caller: Caller, @Query({ schema: pageQuery }) query: PageQuery): Page<OfferedTool> {
-    return offerTools(this.follower.current, ownContext(caller, 'playground'), query);
+    return offerTools(this.snapshots.current, ownContext(caller, 'playground'), query);
   }
 
   @Post('route')
@@ -95,7 +95,7 @@ export class PlaygroundController {
     @Name() tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
   ): Promise<Invocation> {
-    const versions = this.follower.current.tools.get(tool)?.versions;
+    const versions = this.snapshots.current.tools.get(tool)?.versions;
     const version = body.version ?? Math.max(0, ...(versions?.keys() ?? []));
     if (versions?.has(version)) orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
     return this.pipeline.invoke(ownContext(caller, 'trial'), { tool, ...body, version, trial: true });
@@ -118,7 +118,7 @@ export class PlaygroundController {
     returns: pageSchema(z.object({ name: z.string() })),
   })
   listAgents(@Authenticated() caller: Caller): Page<{ name: string }> {
-    return { items: this.follower.current.agentsOf(caller).map(({ name }) => ({ name })), nextCursor: null };
+    return { items: this.snapshots.current.agentsOf(caller).map(({ name }) => ({ name })), nextCursor: null };
   }
 
   @Post('chat')

@@ -5,14 +5,14 @@ import { adminRouteRequest, routedToolSchema, type AdminRouteRequest, type Route
 import { orThrow, Route } from '#edge';
 import { fail, limits } from '#kernel';
 import { Router } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { reads } from './editor.js';
 
 @ApiTags('Routing')
 @Controller('api')
 export class RoutingController {
   constructor(
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly router: Router,
   ) {}
 
@@ -28,7 +28,7 @@ export class RoutingController {
   ): Promise<{ items: RoutedTool[] }> {
     const caller =
       principal &&
-      (this.follower.current.principals.get(principal) ??
+      (this.snapshots.current.principals.get(principal) ??
         orThrow<never>(fail('not_found', `There is no principal ${principal}.`)));
     return { items: await this.router.route(caller ? { caller, endUser } : undefined, request) };
   }

@@ -62,7 +62,7 @@ export class SearchController {
   ): Promise<void> {
     const pages = orThrow(await this.search.export(searcherOf(caller), query));
     const file = Readable.from(pages, { objectMode: false }).on('error', (error) =>
-      this.platform.tally.note('export_failed', { err: error }),
+      this.platform.events.note('export_failed', { err: error }),
     );
     const name = `toolgate-${new Date().toISOString().slice(0, 10)}.${query.format}`;
     await reply

@@ -34,7 +34,7 @@ import {
 } from '#edge';
 import { err, fail, limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 import { setCookie, setSessionCookie } from './cookies.js';
 import { whoIs } from './sessions.controller.js';
 
@@ -56,7 +56,7 @@ export class SignInController {
     @Inject(settingsToken) private readonly settings: Settings,
     @Inject(identityProviderToken) private readonly identityProvider: Provider | null,
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
   ) {}
 
   @Get('state')
@@ -69,7 +69,7 @@ export class SignInController {
     const { publicUrls, port, oidc } = this.settings;
     const cookie = cookieOf(request, sessionCookie);
     const session = cookie ? await findSession(this.platform, cookie, oidc?.subjectClaim) : undefined;
-    const caller = session && this.follower.current.reauthenticate(session);
+    const caller = session && this.snapshots.current.reauthenticate(session);
     return {
       session: caller?.ok ? whoIs(caller.value, session) : null,
       sso: this.identityProvider?.settings.clientId !== undefined,
@@ -92,7 +92,7 @@ export class SignInController {
   ): Promise<WhoAmI> {
     const forDemo = isDemoToken(token);
     if (forDemo && !this.platform.servesDemo) return orThrow(err(credentialFaults.demo));
-    const caller = this.follower.current.reauthenticate(
+    const caller = this.snapshots.current.reauthenticate(
       (await redeemSignInLink(this.platform.prisma, token)) ?? {},
     );
     if (!caller.ok)
@@ -132,9 +132,9 @@ export class SignInController {
     );
     setCookie(reply, this.settings, { name: pendingCookie });
     if (!finished.ok)
-      this.platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url });
+      this.platform.events.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url });
     const { user, next } = orThrow(finished);
-    const caller = this.follower.current.callerOf(user);
+    const caller = this.snapshots.current.callerOf(user);
     await this.signIn(reply, orThrow(caller.ok ? caller : err(credentialFaults[caller.error])));
     void reply.redirect(next, 303);
   }

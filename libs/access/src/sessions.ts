@@ -18,7 +18,7 @@ export interface Session extends Credential {
   readonly expiresAt: Date;
 }
 
-const sealedFor = ({ hash }: Pick<Prisma.SessionModel, 'hash'>): string => `session ${hash}`;
+const encryptedFor = ({ hash }: Pick<Prisma.SessionModel, 'hash'>): string => `session ${hash}`;
 
 const csrfTokenOf = (cookie: string): string => hashKey(`csrf ${cookie}`);
 
@@ -54,7 +54,7 @@ export async function openSession(
       hash,
       principal: name,
       keyId,
-      sealedClaims: sso && keyring.seal(writeJson(sso), sealedFor({ hash })),
+      sealedClaims: sso && keyring.encrypt(writeJson(sso), encryptedFor({ hash })),
       providerSubject: storable(textIn(sso?.claims.sub)) || null,
       providerSession: storable(textIn(sso?.claims.sid)) || null,
       createdAt,
@@ -74,7 +74,7 @@ export async function findSession(
     where: { hash: hashKey(cookie), link: false, expiresAt: { gt: new Date() } },
   });
   if (!row) return undefined;
-  const claims = row.sealedClaims && keyring.open(row.sealedClaims, sealedFor(row));
+  const claims = row.sealedClaims && keyring.decrypt(row.sealedClaims, encryptedFor(row));
   const stored = claims ? readStored<SsoUser>(claims) : undefined;
   // Named as the person's tokens are now, which can differ from when they signed in.
   const user = stored && userOf(stored.claims, subjectClaim);

@@ -78,10 +78,10 @@ export class Agents {
   }
 
   private async recorded(chat: Chat): Promise<Result<Answer>> {
-    const { platform, follower, recorder } = this.parts;
+    const { platform, snapshots, recorder } = this.parts;
     const { request, signal } = chat;
     const { runId: id, caller, endUser, traceId } = chat.context;
-    const snapshot = follower.current;
+    const snapshot = snapshots.current;
     const who = { principal: caller.name, keyId: caller.keyId, endUser, traceId };
     const requestDigest = platform.keyring.mac('digest', writeJson([caller.name, endUser, request]));
     const receipt = await recorder.recordRun({
@@ -161,12 +161,12 @@ export class Agents {
 
   /** A run can last minutes, so its key and roles are read again before each step. */
   private standing({ context, request, signal, lent }: Chat): Result<Caller> {
-    const { follower } = this.parts;
+    const { snapshots } = this.parts;
     if (signal.aborted) return err(signal.reason as Failure);
-    if (!follower.fresh) return auditUnavailable;
-    const caller = follower.current.reauthenticate(context.caller);
+    if (!snapshots.fresh) return auditUnavailable;
+    const caller = snapshots.current.reauthenticate(context.caller);
     if (!caller.ok) return fail('unauthenticated', 'The key was revoked or expired during the run.');
-    const agent = lent ? ok(lent) : findAgent(follower.current, caller.value, request.model);
+    const agent = lent ? ok(lent) : findAgent(snapshots.current, caller.value, request.model);
     return agent.ok ? caller : agent;
   }
 }

@@ -58,7 +58,7 @@ export class Calls {
 
   /** Returns the messages that answer the calls. */
   async make(calls: readonly ModelCall[], turn: TurnRecord): Promise<ChatMessage[]> {
-    const { tools } = this.run.follower.current;
+    const { tools } = this.run.snapshots.current;
     const together = calls.every(({ name }) => !mayChangeThings(tools, name));
     const making: Promise<Asked>[] = [];
     for await (const call of paced(calls)) {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoffMs, type Slots } from '#calls';
-import { ModelUpstream, type Delta, type ModelFault, type ModelReply, type ModelRequest } from '#connectors';
+import { type Delta, type ModelFault, type ModelReply, type ModelRequest } from '#connectors';
 import { modelsOf, type ModelChoice, type TurnRecord } from '#contracts';
 import { err, fail, limits, type Err, type Failure, type Result } from '#kernel';
 import type { RunState } from './run-state.js';
@@ -65,9 +65,9 @@ export class Models {
     request: Ask,
     onDelta: (delta: Delta) => void,
   ): Promise<Result<ModelReply, ModelFault>> {
-    const { platform, context, follower, pipeline, agent, signal } = this.run;
-    const upstream = follower.current.upstreams.get(name);
-    if (!(upstream?.client instanceof ModelUpstream))
+    const { platform, context, snapshots, pipeline, agent, signal } = this.run;
+    const upstream = snapshots.current.upstreams.get(name);
+    if (!upstream?.client.ask)
       return err({
         kind: 'broken',
         lasting: true,

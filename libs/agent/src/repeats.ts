@@ -2,17 +2,21 @@ import { isOpen, type Effect, type Invocation } from '#contracts';
 
 interface Earlier {
   readonly invocation: Invocation;
-  /** How many writes of the run had succeeded by its end. */
-  readonly changes: number;
+  /** Whether a repeat is held back. After another change, sending it again can be meant. */
+  hold: 'always' | 'until-changed' | 'no';
+  readonly timesSent: number;
 }
 
-const wasNeverSent = ({ status, error, steps }: Invocation): boolean =>
-  status === 'refused' ||
-  (error?.code === 'upstream_unreachable' && !steps?.some(({ tookEffect }) => tookEffect));
+const stepTookEffect = ({ steps }: Invocation): boolean =>
+  steps?.some(({ tookEffect }) => tookEffect) === true;
 
-/** Nobody knows how much of it happened, so nothing makes it safe to repeat. */
-const isInDoubt = ({ status, steps }: Invocation): boolean =>
-  status === 'unknown' || (status !== 'succeeded' && steps?.some(({ tookEffect }) => tookEffect) === true);
+const wasNeverSent = (invocation: Invocation): boolean =>
+  invocation.status === 'refused' ||
+  (invocation.error?.code === 'upstream_unreachable' && !stepTookEffect(invocation));
+
+/** Nobody knows how much of it has happened, so nothing makes it safe to repeat. */
+const isInDoubt = (invocation: Invocation): boolean =>
+  invocation.status === 'unknown' || (invocation.status !== 'succeeded' && stepTookEffect(invocation));
 
 /**
  * Tells a model's accidental repeat of a write from one that it means. Locking, unlocking and locking again is three
@@ -21,42 +25,34 @@ const isInDoubt = ({ status, steps }: Invocation): boolean =>
 export class Repeats {
   /** The model has repeated a call that it had seen fail, with nothing changed since. */
   stuck = false;
-  private changes = 0;
   private readonly earlier = new Map<string, Earlier>();
-  private readonly timesSent = new Map<string, number>();
   private readonly failures = new Set<string>();
   private readonly failuresOfTurn = new Set<string>();
 
   /** The earlier call that stands in for this one, if it must not be sent. */
   holdBack(identity: string): Invocation | undefined {
-    const { invocation, changes } = this.earlier.get(identity) ?? {};
-    return invocation && (isOpen(invocation.status) || isInDoubt(invocation) || changes === this.changes)
-      ? invocation
-      : undefined;
+    const earlier = this.earlier.get(identity);
+    return earlier?.hold === 'no' ? undefined : earlier?.invocation;
   }
 
   /** A repeated request makes the same keys in the same order, and so gets each occurrence's own result. */
   keyFor(requestKey: string, identity: string): string {
-    const times = this.timesSent.get(identity);
+    const times = this.earlier.get(identity)?.timesSent;
     return JSON.stringify(times ? [requestKey, identity, times] : [requestKey, identity]);
   }
 
   note(identity: string, effect: Effect, invocation: Invocation): void {
-    const before = this.earlier.get(identity)?.invocation;
-    const isNews = before?.id !== invocation.id || isOpen(before.status);
-    if (effect !== 'read' && invocation.status === 'succeeded' && isNews) {
-      this.changes++;
-      this.failures.clear();
-      this.failuresOfTurn.clear();
-    }
-    // In a rollout, a repeat of a write can be decided as another effect.
-    const isWrite = effect === 'write' || !isNews;
-    const wasSent = isWrite && !wasNeverSent(invocation);
-    if (wasSent && !isOpen(invocation.status) && isNews)
-      this.timesSent.set(identity, (this.timesSent.get(identity) ?? 0) + 1);
-    if (wasSent || isOpen(invocation.status))
-      this.earlier.set(identity, { invocation, changes: this.changes });
-    else this.earlier.delete(identity);
+    const before = this.earlier.get(identity);
+    if (before?.invocation.id === invocation.id && !isOpen(before.invocation.status)) return;
+    if (effect !== 'read' && invocation.status === 'succeeded') this.noteChange(effect);
+    const wasSent = effect === 'write' && !isOpen(invocation.status) && !wasNeverSent(invocation);
+    const timesSent = (before?.timesSent ?? 0) + Number(wasSent);
+    const always = isOpen(invocation.status) || (wasSent && isInDoubt(invocation));
+    this.earlier.set(identity, {
+      invocation,
+      hold: always ? 'always' : wasSent ? 'until-changed' : 'no',
+      timesSent,
+    });
   }
 
   noteFailure(identity: string): void {
@@ -67,6 +63,19 @@ export class Repeats {
   /** Only now does the model see the turn's failures. */
   endTurn(): void {
     for (const identity of this.failuresOfTurn) this.failures.add(identity);
+    this.failuresOfTurn.clear();
+  }
+
+  /** An idempotent call is reason enough to retry a write that did nothing, but not to make one twice. */
+  private noteChange(effect: Effect): void {
+    for (const earlier of this.earlier.values()) {
+      if (
+        earlier.hold === 'until-changed' &&
+        (effect === 'write' || earlier.invocation.status !== 'succeeded')
+      )
+        earlier.hold = 'no';
+    }
+    this.failures.clear();
     this.failuresOfTurn.clear();
   }
 }

@@ -6,11 +6,11 @@ import type { Json, JsonObject } from '#kernel';
 import type { Platform } from '#platform';
 import type { OwnCalls } from '#queue';
 import type { Router } from '#routing';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 
 export interface Parts {
   readonly platform: Platform;
-  readonly follower: Follower;
+  readonly snapshots: SnapshotSync;
   readonly pipeline: Pipeline;
   readonly ownCalls: OwnCalls;
   readonly recorder: Recorder;

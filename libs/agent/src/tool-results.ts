@@ -2,7 +2,8 @@ import { describeBlock, pendingNotices, textForModel } from '#calls';
 import type { ChatMessage, ContentBlock, Invocation } from '#contracts';
 import { limits, writeJson, type JsonObject } from '#kernel';
 
-const notSentAgain = 'You made this very call before, so it was not sent again. This is the earlier call.';
+const notSentAgain =
+  'You made this very call before, so it was not sent again. This is how the earlier one stands.';
 
 /** The kinds that providers take. */
 const isViewable = (block: ContentBlock): block is Extract<ContentBlock, { data: string }> =>

@@ -28,8 +28,8 @@ export class Toolbox {
   /** Also resolves the caller's tool_choice, which holds for the first turn only. */
   async open({ messages, tool_choice }: ChatRequest): Promise<Result<ModelRequest['toolChoice']>> {
     if (tool_choice === 'none') return ok(undefined);
-    const { follower, context, agent } = this.run;
-    const all = offerTools(follower.current, context, { limit: agent.maxTools });
+    const { snapshots, context, agent } = this.run;
+    const all = offerTools(snapshots.current, context, { limit: agent.maxTools });
     this.names = all.nextCursor === null ? namesOf(all.items) : await this.route(messages);
     if (all.nextCursor !== null) {
       this.searchName = searchTools.name;
@@ -109,7 +109,7 @@ export class Toolbox {
   }
 
   private resolve(caller: Caller, tool: string): ModelTool | undefined {
-    const snapshot = this.run.follower.current;
+    const snapshot = this.run.snapshots.current;
     const found = findTool(snapshot, caller, { tool, endUser: this.run.context.endUser });
     return found.ok ? shownToModel(snapshot, offeredAs(found.value.tool, found.value.version)) : undefined;
   }

@@ -97,7 +97,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
   shed(): Failure | undefined {
     if (this.pendingBytes <= limits.pendingBytesMax && this.pendingEntries < limits.pendingEntriesMax)
       return undefined;
-    this.platform.tally.note('overloaded');
+    this.platform.events.note('overloaded');
     return tooMany;
   }
 
@@ -157,7 +157,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
         return this.write(batch.slice(batch.length >> 1));
       }
       this.platform.writeHealth.commitFailed(error);
-      this.platform.tally.note('audit_write_failed', { err: error });
+      this.platform.events.note('audit_write_failed', { err: error });
       // An error from Postgres means that it rolled back, unless it was closing the connection.
       const rolledBack = error instanceof pg.DatabaseError && !/^(57P|08|XX)/.test(error.code ?? '');
       const failure = new CommitFailed(

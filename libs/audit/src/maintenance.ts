@@ -10,7 +10,7 @@ import { indexOnce } from './search/indexer.js';
 import type { LockMode } from './locks.js';
 
 /** Looks after evidence once it is written, off the call path: seals, indexes, verifies, erases and drops it. */
-export class Keeper {
+export class AuditMaintenance {
   private readonly sealer: Sealer;
   private retentionDue = 0;
 

@@ -21,7 +21,7 @@ export class Recorder {
     const shed = this.commits.shed();
     if (shed) return err(shed);
     return this.commits.commit([runRow(this.platform.keyring, run)]).then(ok, () => {
-      this.platform.tally.note('audit_unavailable');
+      this.platform.events.note('audit_unavailable');
       return auditUnavailable;
     });
   }
@@ -44,7 +44,7 @@ export class Recorder {
     return new Promise((settle) => {
       void this.commits
         .keepTrying(() => this.commits.commit(rows), settle)
-        .catch(() => this.platform.tally.note('outcome_lost', { id }))
+        .catch(() => this.platform.events.note('outcome_lost', { id }))
         .finally(settle);
     });
   }

@@ -3,7 +3,7 @@ import type { Outbound } from '#connectors';
 import { isOpen, type Invocation, type Outcome } from '#contracts';
 import { extend, fail, limits, newId, overloaded, whenAborted, type Failure } from '#kernel';
 import type { Trace, Tracer } from '#platform';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 import type { CallContext, CallRequest } from './call.js';
 import { logCause, type Admitted } from './decide/admit.js';
 import { decide, type Decision } from './decide/decide.js';
@@ -66,7 +66,7 @@ export class Pipeline {
 
   constructor(
     readonly journal: Journal,
-    readonly follower: Follower,
+    readonly snapshots: SnapshotSync,
     readonly outbound: Outbound,
     readonly inFlight: InFlight,
     readonly tracer: Tracer,
@@ -80,7 +80,7 @@ export class Pipeline {
     // One request can bring many calls.
     const free = this.inProgress.take({ name: context.caller.name, maxConcurrent: limits.principalCallsMax });
     if (free) return (await this.submit(context, request, decision).finally(free)).invocation;
-    this.journal.platform.tally.note('overloaded');
+    this.journal.platform.events.note('overloaded');
     return answer({ id: newId(), tool: request.tool }, { status: 'refused', error: tooMany }).invocation;
   }
 
@@ -104,7 +104,7 @@ export class Pipeline {
   /** Decides a call, without recording or running it. */
   decide(context: CallContext, request: CallRequest): Decision {
     const { platform } = this.journal;
-    const decision = decide(this.follower.current, this.outbound, platform.keyring, context, request);
+    const decision = decide(this.snapshots.current, this.outbound, platform.keyring, context, request);
     logCause(platform, decision.admission, request.tool);
     return decision;
   }
@@ -116,7 +116,7 @@ export class Pipeline {
   private async carryOut(asked: Asked): Promise<Answer> {
     const { context, request, decision, digests } = asked;
     const { admission } = decision;
-    if (!this.follower.fresh) return this.notAccepted(asked, auditUnavailable.error);
+    if (!this.snapshots.fresh) return this.notAccepted(asked, auditUnavailable.error);
     if (!admission.admitted) return this.refuse(asked, admission.failure, digests?.key);
 
     const kept = contextToKeep(asked, admission);
@@ -158,7 +158,7 @@ export class Pipeline {
     if (why === 'uncertain') return answer(decision.entry, { status: 'unknown', error: maybeAccepted });
     if (why.code !== 'audit_unavailable')
       return mayRecord ? this.refuse(asked, why) : answer(decision.entry, { status: 'refused', error: why });
-    this.journal.platform.tally.note(why.code);
+    this.journal.platform.events.note(why.code);
     return answer(decision.entry, {
       status: 'refused',
       error: digests ? { ...why, message: keyUnchecked } : why,
@@ -187,7 +187,7 @@ export class Pipeline {
     const cancel = (): void =>
       void this.inFlight
         .track(this.journal.move(call, { kind: 'cancel', detail: { keyId: asked.context.caller.keyId } }))
-        .catch((error: unknown) => this.journal.platform.tally.note('database_unavailable', { err: error }));
+        .catch((error: unknown) => this.journal.platform.events.note('database_unavailable', { err: error }));
     const forget = whenAborted(asked.request.signal, cancel);
     return this.awaitEnd(asked, call).finally(forget);
   }

@@ -46,10 +46,10 @@ export const encryptPart = (
   id: string,
   part: EncryptedPart,
   value: object | string,
-): string => keyring.seal(typeof value === 'string' ? value : writeJson(value), `call ${id} ${part}`);
+): string => keyring.encrypt(typeof value === 'string' ? value : writeJson(value), `call ${id} ${part}`);
 
 export function decryptPart(keyring: Keyring, id: string, part: EncryptedPart, encrypted: string): string {
-  const text = keyring.open(encrypted, `call ${id} ${part}`);
+  const text = keyring.decrypt(encrypted, `call ${id} ${part}`);
   if (text === undefined) throw new Error(`The ${part} of ${id} cannot be decrypted.`);
   return text;
 }

@@ -3,7 +3,6 @@ export * from './check-upstream.js';
 export type * from './connector.js';
 export * from './connectors.js';
 export * from './exchange.js';
-export { asUpstreamSees } from './http/build-request.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
 export * from './outbound/breakage.js';

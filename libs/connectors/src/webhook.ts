@@ -18,7 +18,7 @@ export class Webhook {
   }
 
   async deliverDue(): Promise<void> {
-    const { prisma, tally } = this.platform;
+    const { prisma, events } = this.platform;
     // Putting a delivery off first keeps other replicas from sending it too.
     const due = await prisma.$queryRaw<{ id: string; body: string; attempts: number }[]>`
       UPDATE webhook_deliveries
@@ -28,7 +28,7 @@ export class Webhook {
     await Promise.all(
       due.map(async ({ id, body, attempts }) => {
         const fault = await this.send(id, body);
-        if (fault) tally.note('webhook_failed', { id, fault, attempts });
+        if (fault) events.note('webhook_failed', { id, fault, attempts });
         if (!fault || attempts >= limits.webhookAttemptsMax)
           await prisma.webhookDelivery.deleteMany({ where: { id } });
       }),

@@ -60,6 +60,12 @@ export const definitionSchema = z.object({
     .describe("A workflow has none: each call takes the strongest of its steps'."),
   execution: z.enum(['inline', 'queued']),
   timeoutMs: z.int().min(1).max(limits.queuedTimeoutMsMax).describe('From dispatch, retries included.'),
+  waitingTimeoutMs: z
+    .int()
+    .min(1)
+    .max(limits.queuedTimeoutMsMax)
+    .optional()
+    .describe('Takes the place of timeoutMs once an inline workflow has had to wait for a step.'),
   queueTimeoutMs: z
     .int()
     .min(1)

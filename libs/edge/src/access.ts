@@ -116,14 +116,18 @@ export function guardRoutes(
   fastify.addHook(
     'preValidation',
     check((request) => {
-      const found = runtime.follower.current.reauthenticate(callerOf(request));
+      const found = runtime.snapshots.current.reauthenticate(callerOf(request));
       return found.ok ? found : keyEnded;
     }),
   );
 }
 
-function authorize({ follower }: Runtime, caller: Caller, access: Exclude<Access, 'public'>): Result<Caller> {
-  if (access !== 'pipeline' && !follower.fresh) return databaseAway;
+function authorize(
+  { snapshots }: Runtime,
+  caller: Caller,
+  access: Exclude<Access, 'public'>,
+): Result<Caller> {
+  if (access !== 'pipeline' && !snapshots.fresh) return databaseAway;
   if (typeof access === 'string' || adminAbility(caller.roles)(access)) return ok(caller);
   return fail('forbidden', `This needs one of these roles: ${rolesWith(access).join(', ')}.`);
 }

@@ -32,9 +32,9 @@ export function authenticate(
   request: FastifyRequest,
   takesSessions: boolean,
 ): Result<Caller> | Promise<Result<Caller>> {
-  const { follower, platform, tokens } = runtime;
+  const { snapshots, platform, tokens } = runtime;
   const refuse = (key: keyof typeof faults | 'token', failure: Failure): Result<never> => {
-    platform.tally.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url, key });
+    platform.events.note('sign_in_failed', { address: request.ip, route: request.routeOptions.url, key });
     return err(failure);
   };
   const refuseFor = (fault: keyof typeof faults): Result<never> => refuse(fault, faults[fault]);
@@ -48,14 +48,14 @@ export function authenticate(
       .then((resumed) => (resumed.ok ? checkOrigin(request, resumed.value) : refuseFor(resumed.error)));
   }
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  const caller = follower.current.authenticate(Buffer.from(bearer, 'latin1'));
+  const caller = snapshots.current.authenticate(Buffer.from(bearer, 'latin1'));
   if (caller.ok) return caller;
   if (!tokens || !isJwt(bearer)) return refuseFor(caller.error);
   return strangers
     .lookUp(request, bearer, () => tokens.userOf(bearer))
     .then((user) => {
       if (!user.ok) return user.error.code === 'unauthenticated' ? refuse('token', user.error) : user;
-      const holder = follower.current.callerOf(withActsFor(user.value, request));
+      const holder = snapshots.current.callerOf(withActsFor(user.value, request));
       return holder.ok ? holder : refuseFor(holder.error);
     });
 }
@@ -72,12 +72,12 @@ interface Resumed {
 }
 
 async function resumeSession(
-  { platform, follower, settings }: Runtime,
+  { platform, snapshots, settings }: Runtime,
   cookie: string,
 ): Promise<Result<Resumed, keyof typeof faults>> {
   const session = await findSession(platform, cookie, settings.oidc?.subjectClaim);
   if (!session) return err(isDemoToken(cookie) && !platform.servesDemo ? 'demo' : 'session');
-  const caller = follower.current.reauthenticate(session);
+  const caller = snapshots.current.reauthenticate(session);
   if (caller.ok) return ok({ session, caller: caller.value });
   return err(caller.error === 'unknown' || caller.error === 'expired' ? 'session' : caller.error);
 }

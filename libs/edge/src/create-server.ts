@@ -13,7 +13,7 @@ import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
 import type { Runtime } from './runtime/runtime.js';
 import { Strangers } from './strangers.js';
-import { takeTurns } from './take-turns.js';
+import { queueFairly } from './queue-fairly.js';
 
 export interface Api {
   readonly title: string;
@@ -56,7 +56,7 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
   fastify.server.maxConnections = limits.connectionsMax;
   guardRoutes(fastify, runtime, strangers, api.takesSessions ?? false);
   if (api.carriesCalls) {
-    takeTurns(fastify, runtime.platform.tally);
+    queueFairly(fastify, runtime.platform.events);
     boundHeldBytes(fastify, runtime.platform);
   }
   // So that clients move on by themselves, and none sends on a connection just as it is closed.

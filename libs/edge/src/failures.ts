@@ -12,7 +12,13 @@ import {
   type Failure,
   type Result,
 } from '#kernel';
-import { isDatabaseAway, writeFaultMessages, writeFaultOf, type Platform, type Tally } from '#platform';
+import {
+  isDatabaseAway,
+  writeFaultMessages,
+  writeFaultOf,
+  type Platform,
+  type EventCounter,
+} from '#platform';
 
 class Failed extends Error {
   constructor(readonly failure: Failure) {
@@ -53,8 +59,8 @@ const tooMany = overloaded(
 );
 
 /** Before the body is read, so there is no call to give an id or a record. */
-export function shed(reply: FastifyReply, tally: Tally): void {
-  tally.note('overloaded');
+export function shed(reply: FastifyReply, events: EventCounter): void {
+  events.note('overloaded');
   if (reply.request.routeOptions.config.access !== 'pipeline') return sendFailure(reply, tooMany);
   sayWhenToRetry(reply, tooMany);
   return void reply.status(503).send({ status: 'refused', error: tooMany });
@@ -100,7 +106,7 @@ export class FailureFilter implements ExceptionFilter {
       return { code: 'invalid_request', message: error.message };
     const writeFault = writeFaultOf(error);
     if (writeFault ?? isDatabaseAway(error)) {
-      this.platform.tally.note('database_unavailable', { err: error });
+      this.platform.events.note('database_unavailable', { err: error });
       return writeFault ? cannotWrite(writeFault) : databaseAway.error;
     }
     this.platform.log.error({ err: error, route: request.routeOptions.url }, 'internal_error');

@@ -11,7 +11,7 @@ const copiesOfStrings = 4;
 const smallBodyBytes = 1024;
 
 /** Sheds requests for which there is no memory. Bytes count as they arrive, so announcing a large body reserves nothing. */
-export function boundHeldBytes(fastify: FastifyInstance, { heldBytes, tally }: Platform): void {
+export function boundHeldBytes(fastify: FastifyInstance, { heldBytes, events }: Platform): void {
   const holdings = new WeakMap<FastifyRequest, SharedHolding>();
 
   fastify.addHook('preParsing', (request, reply, payload, done) => {
@@ -28,7 +28,7 @@ export function boundHeldBytes(fastify: FastifyInstance, { heldBytes, tally }: P
       if (holding.tryAdd(Math.min(bytes, limits.heldBytesEachMax - holding.bytes))) return true;
       // At once, or bodies that arrive together would all be shed for each other's sake.
       holding.release();
-      shed(reply, tally);
+      shed(reply, events);
       return false;
     };
     if (!admits(limits.heldBytesEach)) return undefined;

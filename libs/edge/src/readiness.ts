@@ -1,6 +1,6 @@
 import { err, fail, ok, type Result } from '#kernel';
 import type { WriteHealth } from '#platform';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 import { cannotWrite, databaseAway } from './failures.js';
 
 /** Whether a load balancer should send this process requests. */
@@ -9,13 +9,13 @@ export class Readiness {
   leaving = false;
 
   constructor(
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly writeHealth: WriteHealth,
   ) {}
 
   check(): Result<{ status: string }> {
     if (this.leaving) return fail('unavailable', 'This replica is stopping.');
-    if (!this.follower.fresh) return databaseAway;
+    if (!this.snapshots.fresh) return databaseAway;
     const { fault } = this.writeHealth;
     return fault ? err(cannotWrite(fault)) : ok({ status: 'ready' });
   }

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { systemActor } from '#configuration';
 import type { Outbound } from '#connectors';
 import type { Platform } from '#platform';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 import { importTools } from './import-tools.js';
 
 /** Checks MCP upstreams on their schedules. Of all replicas, the one that claims a check makes it. */
@@ -12,7 +12,7 @@ export class DriftChecks {
 
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly outbound: Outbound,
   ) {
     setMaxListeners(0, this.stopping.signal);
@@ -20,7 +20,7 @@ export class DriftChecks {
 
   async startDue(): Promise<void> {
     const { platform, running } = this;
-    const watched = [...this.follower.current.upstreams.values()].filter(
+    const watched = [...this.snapshots.current.upstreams.values()].filter(
       ({ name, checkSeconds }) => checkSeconds && !running.has(name),
     );
     if (watched.length === 0 || this.stopping.signal.aborted) return;
@@ -35,7 +35,7 @@ export class DriftChecks {
       running.set(
         upstream,
         this.check(upstream)
-          .catch((error: unknown) => platform.tally.note('upstream_check_failed', { err: error }))
+          .catch((error: unknown) => platform.events.note('upstream_check_failed', { err: error }))
           .finally(() => running.delete(upstream)),
       );
   }
@@ -46,9 +46,9 @@ export class DriftChecks {
   }
 
   private async check(upstream: string): Promise<void> {
-    const { platform, follower, outbound, stopping } = this;
-    const importer = { platform, follower, outbound, actor: systemActor('drift'), signal: stopping.signal };
+    const { platform, snapshots, outbound, stopping } = this;
+    const importer = { platform, snapshots, outbound, actor: systemActor('drift'), signal: stopping.signal };
     const checked = await importTools(importer, upstream);
-    if (!checked.ok) platform.tally.note('upstream_check_failed', { upstream, code: checked.error.code });
+    if (!checked.ok) platform.events.note('upstream_check_failed', { upstream, code: checked.error.code });
   }
 }

@@ -5,7 +5,7 @@ import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
 import { fail, limits, ok, type Json, type Problem, type Result } from '#kernel';
 import { readConsistently, type Platform } from '#platform';
 import { exportTools, getUpstream } from '#registry';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 import { offersOfServer } from './mcp-offers.js';
 import { recall, recallParameters, remember } from './memory.js';
 import type { Offer } from './offer.js';
@@ -16,7 +16,7 @@ import { planImport } from './plan-import.js';
 
 export interface Importer {
   readonly platform: Platform;
-  readonly follower: Follower;
+  readonly snapshots: SnapshotSync;
   readonly outbound: Outbound;
   readonly actor: Actor;
   readonly signal: AbortSignal;
@@ -48,7 +48,7 @@ export async function importTools(
 }
 
 async function readSource(
-  { follower, outbound, signal }: Importer,
+  { snapshots, outbound, signal }: Importer,
   upstream: UpstreamView,
   request?: ImportRequest,
 ): Promise<Result<Source>> {
@@ -80,8 +80,8 @@ async function readSource(
   }
   if (document !== undefined)
     return fail('invalid_request', `${name} is an MCP server, which lists its own tools. Send no document.`);
-  await follower.refresh();
-  const client = follower.current.upstreams.get(name)?.client;
+  await snapshots.refresh();
+  const client = snapshots.current.upstreams.get(name)?.client;
   if (!client?.listTools) return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
   const listed = await client.listTools(outbound, signal);
   return listed.ok

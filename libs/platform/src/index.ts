@@ -11,7 +11,7 @@ export * from './platform.js';
 export * from './pools.js';
 export * from './redis.js';
 export * from './settings.js';
-export * from './tally.js';
+export * from './event-counter.js';
 export * from './tracing.js';
 export * from './write-health.js';
 export { Prisma } from './generated/client.js';

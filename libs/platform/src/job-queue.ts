@@ -42,8 +42,8 @@ const workerOptions = {
 
 export async function openJobQueue(platform: Platform, redisUrl: string | undefined): Promise<JobQueue> {
   const backend = await (redisUrl ? onRedis(platform, redisUrl) : onPostgres(platform));
-  const report = (error: unknown): void => platform.tally.note('queue_error', { err: error });
-  const notEnqueued = (cause: string): void => platform.tally.note('enqueue_failed', { cause });
+  const report = (error: unknown): void => platform.events.note('queue_error', { err: error });
+  const notEnqueued = (cause: string): void => platform.events.note('enqueue_failed', { cause });
   backend.queue.on('error', report);
   let worker: Consumer | undefined;
   let pending = 0;
@@ -94,8 +94,8 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
   };
 }
 
-async function onRedis({ id, tally }: Platform, url: string): Promise<Backend> {
-  const connection = await connectRedis(url, tally, { maxRetriesPerRequest: null });
+async function onRedis({ id, events }: Platform, url: string): Promise<Backend> {
+  const connection = await connectRedis(url, events, { maxRetriesPerRequest: null });
   const options = { connection, prefix: `toolgate:${id}` };
   return {
     queue: new Queue<string>(name, options),

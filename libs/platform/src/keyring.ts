@@ -21,12 +21,12 @@ export class Keyring {
   }
 
   /** The key of digests outlives a rotation, so that idempotency keys and the index of arguments still match. */
-  sealDigestKeyFor(next: Keyring): string {
-    return next.seal(this.key('digest').toString('base64'), 'digest key');
+  encryptDigestKeyFor(next: Keyring): string {
+    return next.encrypt(this.key('digest').toString('base64'), 'digest key');
   }
 
-  adoptDigestKey(sealed: string): void {
-    const key = this.open(sealed, 'digest key');
+  adoptDigestKey(encrypted: string): void {
+    const key = this.decrypt(encrypted, 'digest key');
     if (key === undefined)
       throw new OperatorError('The key of digests, in the table installation, is damaged.');
     this.#keys.set('digest', Buffer.from(key, 'base64'));
@@ -36,17 +36,17 @@ export class Keyring {
     return createHmac('sha256', this.key(purpose)).update(text).digest();
   }
 
-  /** AES-256-GCM. `owner` is authenticated, so a sealed value opens only in the place it was sealed for. */
-  seal(text: string, owner: string): string {
+  /** AES-256-GCM. `owner` is authenticated, so a value decrypts only in the place that it was encrypted for. */
+  encrypt(text: string, owner: string): string {
     const nonce = randomBytes(nonceBytes);
     const cipher = createCipheriv('aes-256-gcm', this.key('encryption'), nonce).setAAD(Buffer.from(owner));
     const body = Buffer.concat([cipher.update(text), cipher.final()]);
     return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64');
   }
 
-  /** Undefined where the value was changed, or sealed by another key or for another owner. */
-  open(sealed: string, owner: string): string | undefined {
-    const bytes = Buffer.from(sealed, 'base64');
+  /** Undefined where the value was changed, or encrypted by another key or for another owner. */
+  decrypt(encrypted: string, owner: string): string | undefined {
+    const bytes = Buffer.from(encrypted, 'base64');
     try {
       const nonce = bytes.subarray(0, nonceBytes);
       const decipher = createDecipheriv('aes-256-gcm', this.key('encryption'), nonce, {

@@ -6,7 +6,7 @@ import type { Log } from './log.js';
 import { migrate } from './migrate.js';
 import { Notifications } from './notifications.js';
 import { Pools } from './pools.js';
-import { Tally } from './tally.js';
+import { EventCounter } from './event-counter.js';
 import { WriteHealth } from './write-health.js';
 
 export class WrongKey extends OperatorError {
@@ -25,7 +25,7 @@ export interface Observer {
 
 /** What every part of a running Toolgate shares. */
 export class Platform {
-  readonly tally: Tally;
+  readonly events: EventCounter;
   readonly notifications: Notifications;
   readonly writeHealth: WriteHealth;
   readonly heldBytes = new HeldBytes();
@@ -46,7 +46,7 @@ export class Platform {
     readonly log: Log,
     private readonly hasWebhook: boolean,
   ) {
-    this.tally = new Tally(log);
+    this.events = new EventCounter(log);
     this.notifications = new Notifications(pools.get('notifications'));
     this.writeHealth = new WriteHealth(prisma);
     this.id = keyring

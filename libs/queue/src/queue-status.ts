@@ -20,18 +20,20 @@ interface Counts extends Pick<SlowQueue, 'tool' | 'waiting' | 'waitedMs' | 'runn
   /** Of the calls that were ahead of those that wait now, how many ran to their end lately. */
   readonly ended: number;
   readonly failed: number;
+  readonly inWorkers: number;
 }
 
 /** The tools whose oldest queued call has waited long, and why. Stalled ones come first. */
 export async function slowQueues(db: Db): Promise<SlowQueue[]> {
   // Ids are in order of arrival. A later call that ended ran inline, and says nothing of the queue.
   const rows = await db.$queryRaw<Counts[]>`
-    SELECT tool, waiting, round(waited) AS "waitedMs", running, ended, failed
+    SELECT tool, waiting, round(waited) AS "waitedMs", running, "inWorkers", ended, failed
     FROM (
       SELECT tool, count(*)::int AS waiting, ${longestWaitMs} AS waited, min(id::text COLLATE "C")::uuid AS oldest
       ${queued} GROUP BY tool HAVING ${longestWaitMs} > ${limits.queueSlowMs}
     ) AS queue, LATERAL (
-      SELECT count(*)::int AS running FROM open_calls WHERE status = 'running' AND tool = queue.tool AND due_at > now()
+      SELECT count(*)::int AS running, count(*) FILTER (WHERE NOT inline)::int AS "inWorkers"
+      FROM open_calls WHERE status = 'running' AND tool = queue.tool AND due_at > now()
     ) AS leased, LATERAL (
       SELECT count(*)::int AS ended, count(*) FILTER (WHERE error_code = ANY(${failureCodes}::text[]))::int AS failed
       FROM outcomes WHERE tool = queue.tool AND at > now() - ${limits.queueSlowMs} * interval '1 ms'
@@ -46,8 +48,9 @@ export async function slowQueues(db: Db): Promise<SlowQueue[]> {
     .sort((a, b) => Number(b.state === 'stalled') - Number(a.state === 'stalled'));
 }
 
-function withState({ ended, failed, ...queue }: Counts, maxConcurrent: number): SlowQueue {
+function withState({ ended, failed, inWorkers, ...queue }: Counts, maxConcurrent: number): SlowQueue {
   // Between one short call and the next, a busy queue is below its limit for a moment.
   if (queue.running >= maxConcurrent || ended > failed) return { ...queue, maxConcurrent, state: 'busy' };
-  return { ...queue, maxConcurrent, state: failed > 0 ? 'failing' : 'stalled' };
+  // Workers that run some of its calls, and start no more, have met the upstream's limit.
+  return { ...queue, maxConcurrent, state: failed > 0 ? 'failing' : inWorkers > 0 ? 'busy' : 'stalled' };
 }

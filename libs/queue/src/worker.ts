@@ -70,8 +70,8 @@ export class Worker {
   }
 
   private async startOldest(tool: string): Promise<void> {
-    const { journal, follower, executor } = this.pipeline;
-    const served = follower.current.tools.get(tool);
+    const { journal, snapshots, executor } = this.pipeline;
+    const served = snapshots.current.tools.get(tool);
     const room = served?.maxConcurrent ?? limits.toolConcurrencyDefault;
     // Calls behind an open circuit must not hold up those of a mended version.
     const exceptVersions = [...(served?.versions.values() ?? [])]
@@ -81,10 +81,10 @@ export class Worker {
     for (let [after, seen] = [firstIdAt(0), 0]; seen < room;) {
       const page = await journal.calls.queued({ tool, room, after, exceptVersions });
       // So that a change committed before now counts, without the second that it may take to arrive.
-      if (page.length > 0) await follower.refresh();
+      if (page.length > 0) await snapshots.refresh();
       const starts: Promise<Start>[] = [];
       for (const call of page) {
-        if (this.stopping || !follower.fresh) break;
+        if (this.stopping || !snapshots.fresh) break;
         const checked = this.check(call);
         if (!this.hasRoomFor(checked)) break;
         starts.push(this.start(checked).catch((error: unknown) => (this.report(error), 'left')));
@@ -97,9 +97,9 @@ export class Worker {
   }
 
   private check(call: QueuedCall): Checked {
-    const { journal, follower, outbound } = this.pipeline;
+    const { journal, snapshots, outbound } = this.pipeline;
     const { id, tool, version } = call;
-    const snapshot = follower.current;
+    const snapshot = snapshots.current;
     try {
       const { keyring } = journal.platform;
       const kept = readStored<KeptContext>(decryptPart(keyring, id, 'context', call.encryptedContext));
@@ -195,7 +195,7 @@ export class Worker {
   }
 
   private report(error: unknown): void {
-    this.pipeline.journal.platform.tally.note('queue_error', { err: error });
+    this.pipeline.journal.platform.events.note('queue_error', { err: error });
   }
 }
 

@@ -5,6 +5,7 @@ import { loadCatalogue, newestOf, setStates, stableOf, type VersionKey } from '.
 import type { DefinedTool } from './define-tool.js';
 import { draftVersions, type Draft } from './draft-versions.js';
 import { explainLostEdits } from './lost-edits.js';
+import { toStored } from './stored-definition.js';
 
 const summaryChars = 500;
 
@@ -54,7 +55,7 @@ async function insertVersions(edit: Edit, drafts: readonly Draft[]): Promise<voi
       tool: name,
       version,
       state: released ? 'stable' : 'held',
-      definition: writeJson(definition),
+      definition: writeJson(toStored(definition)),
       digest,
       summary: summaryOf(definition),
       upstream: upstreamOf(definition),

@@ -1,6 +1,7 @@
 import type { Definition, LostEdit, ToolSettings, VersionState } from '#contracts';
 import { readStored } from '#kernel';
 import type { Db } from '#platform';
+import { readDefinition } from './stored-definition.js';
 
 export interface VersionHead {
   readonly version: number;
@@ -90,7 +91,7 @@ export async function loadDefinitions(
   const rows = await db.$queryRaw<(VersionKey & { definition: string })[]>`
     SELECT tool, version, definition FROM tool_versions
     JOIN unnest(${keys.map((key) => key.tool)}::text[], ${keys.map((key) => key.version)}::int[]) AS k (tool, version) USING (tool, version)`;
-  return rows.map((row) => ({ ...row, definition: readStored<Definition>(row.definition) }));
+  return rows.map((row) => ({ ...row, definition: readDefinition(row.definition) }));
 }
 
 export async function setStates(db: Db, keys: readonly VersionKey[], state: VersionState): Promise<void> {

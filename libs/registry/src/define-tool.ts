@@ -34,6 +34,8 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
       [...at, 'effect'],
       "is left out: each call of a workflow takes the strongest of its steps' effects",
     );
+  if (entry.waitingTimeoutMs !== undefined && (!workflow || execution !== 'inline'))
+    findings.warn([...at, 'waitingTimeoutMs'], 'is left out: it is only for an inline workflow');
   const definition: Definition = {
     description: entry.description ?? builtin?.description ?? '',
     parameters: tidySchema(written, [...at, 'parameters'], findings),
@@ -42,6 +44,7 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     timeoutMs:
       entry.timeoutMs ??
       (execution === 'inline' ? limits.inlineTimeoutMsDefault : limits.queuedTimeoutMsDefault),
+    waitingTimeoutMs: waitingTimeoutOf(entry),
     queueTimeoutMs: entry.queueTimeoutMs,
     retries: entry.retries ?? (effect === 'write' || workflow ? undefined : limits.retriesDefault),
     cache: entry.cache,
@@ -67,6 +70,18 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     importedEffect: entry.importedEffect,
     lostEdits: entry.lostEdits,
   };
+}
+
+/** A timeoutMs that an admin wrote holds for the whole workflow, unless they also wrote this. */
+function waitingTimeoutOf({
+  workflow,
+  execution = 'inline',
+  timeoutMs,
+  waitingTimeoutMs,
+}: ToolEntry): number | undefined {
+  if (!workflow || execution !== 'inline') return undefined;
+  const waiting = waitingTimeoutMs ?? timeoutMs ?? limits.queuedTimeoutMsDefault;
+  return waiting === (timeoutMs ?? limits.inlineTimeoutMsDefault) ? undefined : waiting;
 }
 
 function checkPolicies(definition: Definition, at: Path, findings: Findings): void {

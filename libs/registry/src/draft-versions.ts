@@ -6,6 +6,7 @@ import { loadDefinitions, newestOf, type Catalogue, type ToolHead, type VersionH
 import type { DefinedTool } from './define-tool.js';
 import { asWrite, loadDistrust } from './imported-effects.js';
 import { stillLost } from './still-lost.js';
+import { toStored } from './stored-definition.js';
 
 /** A version that an apply is about to add. */
 export interface Draft extends Pick<VersionHead, 'digest' | 'importedEffect' | 'lostEdits'> {
@@ -19,7 +20,9 @@ type Newest = VersionHead & { readonly definition: Definition };
 
 // Key order does not count: editors and other languages' libraries change it freely.
 const digestOf = (definition: Definition): string =>
-  createHash('sha256').update(canonicalJson(definition)).digest('hex');
+  createHash('sha256')
+    .update(canonicalJson(toStored(definition)))
+    .digest('hex');
 
 /** By name, a draft for each tool that differs from its newest version. */
 export async function draftVersions(

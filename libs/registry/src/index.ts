@@ -5,6 +5,7 @@ export * from './imported-effects.js';
 export { checkNoLostEdits } from './lost-edits.js';
 export * from './read-registry.js';
 export * from './release-version.js';
+export { readDefinition } from './stored-definition.js';
 export * from './upstream-rows.js';
 export * from './upstream-secrets.js';
 export * from './version-states.js';

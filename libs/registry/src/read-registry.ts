@@ -17,6 +17,7 @@ import { loadCatalogue, loadDefinitions, lostEditsOf, newestOf } from './catalog
 import { asWrite, loadDistrust, type IsDistrusted } from './imported-effects.js';
 import { viewOfUpstream } from './upstream-rows.js';
 import { nextStates } from './version-states.js';
+import { readDefinition } from './stored-definition.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
 
@@ -48,7 +49,7 @@ function viewOfTool(
       createdAt: createdAt.toISOString(),
       createdBy,
       lostEdits: lostEditsOf(more),
-      ...asServed(readStored<Definition>(definition), more, isDistrusted),
+      ...asServed(readDefinition(definition), more, isDistrusted),
     })),
     rollout: null,
   };

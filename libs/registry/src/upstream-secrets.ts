@@ -22,16 +22,16 @@ export const encryptSecrets = (
   { headers, clientSecret }: UpstreamSecrets,
 ): Pick<UpstreamRow, 'sealedHeaders' | 'sealedSecret'> => ({
   sealedHeaders:
-    Object.keys(headers).length > 0 ? keyring.seal(JSON.stringify(headers), headersScope(entry)) : null,
-  sealedSecret: clientSecret ? keyring.seal(clientSecret, clientSecretScope(entry)) : null,
+    Object.keys(headers).length > 0 ? keyring.encrypt(JSON.stringify(headers), headersScope(entry)) : null,
+  sealedSecret: clientSecret ? keyring.encrypt(clientSecret, clientSecretScope(entry)) : null,
 });
 
 /** Undefined where they do not decrypt. */
 export function decryptSecrets(keyring: Keyring, row: UpstreamRow): UpstreamSecrets | undefined {
   const entry = entryOfUpstream(row);
-  const text = row.sealedHeaders === null ? '{}' : keyring.open(row.sealedHeaders, headersScope(entry));
+  const text = row.sealedHeaders === null ? '{}' : keyring.decrypt(row.sealedHeaders, headersScope(entry));
   const clientSecret =
-    row.sealedSecret === null ? undefined : keyring.open(row.sealedSecret, clientSecretScope(entry));
+    row.sealedSecret === null ? undefined : keyring.decrypt(row.sealedSecret, clientSecretScope(entry));
   return text === undefined ? undefined : { headers: readStored<Headers>(text), clientSecret };
 }
 

@@ -26,6 +26,7 @@ const fields = [
   'effect',
   'execution',
   'timeoutMs',
+  'waitingTimeoutMs',
   'queueTimeoutMs',
   'retries',
   'cache',

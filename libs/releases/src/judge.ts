@@ -29,7 +29,7 @@ export class Judge {
     this.readers = new Map([...this.readers].filter(([key]) => rows.some((row) => keyOf(row) === key)));
     for (const row of rows)
       await this.judge(row).catch((error: unknown) =>
-        this.platform.tally.note('verdict_failed', { err: error, tool: row.tool }),
+        this.platform.events.note('verdict_failed', { err: error, tool: row.tool }),
       );
   }
 

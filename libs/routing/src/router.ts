@@ -1,7 +1,7 @@
 import { findTool, offeredAs, type CallContext } from '#calls';
 import type { RoutedTool, RouteRequest } from '#contracts';
 import { paced } from '#kernel';
-import type { Follower, ServedTool, ServedVersion, Snapshot } from '#snapshot';
+import type { SnapshotSync, ServedTool, ServedVersion, Snapshot } from '#snapshot';
 import { RouteIndex, type Entry } from './route-index.js';
 
 interface Indexed extends Entry {
@@ -17,11 +17,11 @@ export class Router {
   private indexed?: Snapshot['tools'];
   private updating: Promise<void> = Promise.resolve();
 
-  constructor(private readonly follower: Follower) {}
+  constructor(private readonly snapshots: SnapshotSync) {}
 
   /** Indexes what has changed, in short slices. A request does this too, so calling it only saves that one the wait. */
   catchUp(): Promise<void> {
-    const update = (): Promise<void> => this.update(this.follower.current.tools);
+    const update = (): Promise<void> => this.update(this.snapshots.current.tools);
     return (this.updating = this.updating.then(update, update));
   }
 
@@ -31,7 +31,7 @@ export class Router {
     { query, limit, groups }: RouteRequest,
   ): Promise<RoutedTool[]> {
     await this.catchUp();
-    const snapshot = this.follower.current;
+    const snapshot = this.snapshots.current;
     const ability = asker && snapshot.abilityOf(asker.caller);
     const wanted = groups?.length ? new Set<string | undefined>(groups) : undefined;
 

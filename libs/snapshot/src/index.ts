@@ -1,4 +1,4 @@
-export * from './follower.js';
+export * from './snapshot-sync.js';
 export * from './served.js';
 export * from './snapshot.js';
 export * from './load-delta.js';

@@ -2,8 +2,8 @@ import type { Credential } from '#access';
 import { Parameters, withoutReadOnly } from '#arguments';
 import { mirrorsOf, type Mirror, type UpstreamClient } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
-import { readStored, type JsonObject } from '#kernel';
-import { asWrite } from '#registry';
+import type { JsonObject } from '#kernel';
+import { asWrite, readDefinition } from '#registry';
 import type { LiveRollout } from '#releases';
 
 /** Parsed and compiled on first use, and shared by every later snapshot. */
@@ -22,7 +22,7 @@ export class ServedVersion {
 
   get definition(): Definition {
     if (this.#definition) return this.#definition;
-    const stored = readStored<Definition>(this.text);
+    const stored = readDefinition(this.text);
     return (this.#definition = this.distrusted ? asWrite(stored) : stored);
   }
 

@@ -13,7 +13,7 @@ import {
   type RunSteps,
 } from '#calls';
 import { isOpen, type Outcome, type StepReport, type Workflow, type WorkflowStep } from '#contracts';
-import { errorCodes, fail, limits, objectIn, whenAborted, writeJson, type Failure } from '#kernel';
+import { errorCodes, fail, objectIn, whenAborted, writeJson, type Failure } from '#kernel';
 import type { Caller } from '#snapshot';
 import { loadStepCalls, reportOf, type StepCall } from './step-calls.js';
 import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
@@ -89,7 +89,7 @@ class WorkflowRun {
     const running = new Map<string, Promise<unknown>>();
     const hasRoom = (tool: string): boolean =>
       steps.filter((other) => other.tool === tool && running.has(other.id)).length <
-      (this.pipeline.follower.current.tools.get(tool)?.maxConcurrent ?? Infinity);
+      (this.pipeline.snapshots.current.tools.get(tool)?.maxConcurrent ?? Infinity);
     do {
       if (running.size > 0) await Promise.race(running.values());
       for (const [index, step] of steps.entries()) {
@@ -115,7 +115,7 @@ class WorkflowRun {
   private startStep(step: WorkflowStep, index: number): Promise<void> | undefined {
     const { id, tool } = step;
     // Each step is made by the caller as it stands now.
-    const caller = this.pipeline.follower.current.reauthenticate(this.job.admitted.caller);
+    const caller = this.pipeline.snapshots.current.reauthenticate(this.job.admitted.caller);
     if (!caller.ok) return void (this.failure = { status: 'refused', error: keyGone });
     const args = this.values.argumentsOf(step, caller.value);
     if (args?.ok) return this.callStep(step, index, caller.value, args.value);
@@ -193,7 +193,7 @@ class WorkflowRun {
   }
 
   private lose(error: unknown): void {
-    this.pipeline.journal.platform.tally.note('workflow_interrupted', { err: error });
+    this.pipeline.journal.platform.events.note('workflow_interrupted', { err: error });
     this.lost = true;
   }
 
@@ -216,11 +216,8 @@ class WorkflowRun {
           error: fail('interrupted', 'The workflow was interrupted too often.').error,
         },
       };
-    const { timeoutMs, execution } = this.job.admitted.version.definition;
-    const gainedMs =
-      this.call.suspensions === 0 && execution === 'inline' && timeoutMs === limits.inlineTimeoutMsDefault
-        ? limits.queuedTimeoutMsDefault - timeoutMs
-        : 0;
+    const { timeoutMs, waitingTimeoutMs = timeoutMs } = this.job.admitted.version.definition;
+    const gainedMs = this.call.suspensions === 0 ? waitingTimeoutMs - timeoutMs : 0;
     const leftMs = (this.call.leftMs ?? 0) - (performance.now() - this.start) + gainedMs;
     return {
       outcome: { status: 'queued' },

@@ -72,8 +72,8 @@ async function startAll(
     await Promise.allSettled(starting);
     const [demoKeys, runtime] = await Promise.all(starting);
     started.demoKeys = demoKeys;
-    await runtime.follower.refresh();
-    started.demoAgent = demoKeys && runtime.follower.current.agents.get(demoAgentName)?.name;
+    await runtime.snapshots.refresh();
+    started.demoAgent = demoKeys && runtime.snapshots.current.agents.get(demoAgentName)?.name;
     // Both are built before either listens, so that one being ready means that both are.
     const servers = await Promise.all(
       listeners.map(async (listener) => ({

@@ -10,7 +10,7 @@ import {
 } from '#connectors';
 import { stdioNameOf } from '#contracts';
 import { limits, messageOf } from '#kernel';
-import { connectRedis, Tally, createLog, type Settings } from '#platform';
+import { connectRedis, EventCounter, createLog, type Settings } from '#platform';
 import { guardedPaths } from '../server/guarded-paths.js';
 import { readStdioFile } from '../server/stdio-file.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
@@ -22,7 +22,7 @@ export async function checkServices(
 ): Promise<Finding[]> {
   const { redisUrl, oidc, webhook, traces, stdioFile } = settings;
   const allows = addressPolicy(settings.denyRanges);
-  const tally = new Tally(createLog('silent'));
+  const events = new EventCounter(createLog('silent'));
   const connect = guardedConnector(allows, limits.checkMsMax);
 
   /** It connects, with TLS where the URL has it, and sends nothing: any request could be a call without a record. */
@@ -45,10 +45,10 @@ export async function checkServices(
   }
 
   const checks = [
-    redisUrl && check('Redis', () => checkRedis(redisUrl, tally)),
+    redisUrl && check('Redis', () => checkRedis(redisUrl, events)),
     oidc &&
       check('Sign-in', async () => {
-        await new Provider(oidc, guardedAgent(allows), tally).readMetadata().catch((error: unknown) => {
+        await new Provider(oidc, guardedAgent(allows), events).readMetadata().catch((error: unknown) => {
           throw new Error(
             `The metadata of ${oidc.issuer} cannot be used: ${messageOf(error)}. Check TOOLGATE_OIDC_ISSUER.`,
           );
@@ -85,9 +85,9 @@ async function checkSandboxes(settings: Settings): Promise<Finding[]> {
   );
 }
 
-async function checkRedis(url: string, tally: Tally): Promise<Verdict> {
+async function checkRedis(url: string, events: EventCounter): Promise<Verdict> {
   const { host } = new URL(url);
-  const redis = await connectRedis(url, tally, { commandTimeout: limits.checkMsMax });
+  const redis = await connectRedis(url, events, { commandTimeout: limits.checkMsMax });
   try {
     await once(redis, 'ready', { signal: AbortSignal.timeout(limits.checkMsMax) }).catch((error: unknown) => {
       throw new Error(`Cannot connect to ${host} (${messageOf(error)}). Check REDIS_URL.`);

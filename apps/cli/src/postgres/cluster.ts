@@ -13,7 +13,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { OperatorError } from '#kernel';
 import { remark } from '../client/print.js';
-import { freePort } from '../server/ports.js';
+import { freePort } from './free-port.js';
 import { findBinaries } from './find-binaries.js';
 import { causeIn, run, serverAccount, type Account } from './run.js';
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type AddressInfo, type Server } from 'node:net';
+import { createServer, type Server } from 'node:net';
 import { codeOf, messageOf, OperatorError, type Part } from '#kernel';
 import type { Settings } from '#platform';
 
@@ -50,11 +50,4 @@ export async function checkPorts(listeners: readonly Listener[]): Promise<void> 
   } finally {
     await Promise.all(held.map(release));
   }
-}
-
-export async function freePort(): Promise<number> {
-  const server = await occupy('127.0.0.1', 0);
-  const { port } = server.address() as AddressInfo;
-  await release(server);
-  return port;
 }

@@ -33,7 +33,7 @@ export async function rotateSecret(platform: Platform, nextSecret: string): Prom
       await endSessions(db, {});
       await vouchForKeys(db, retired, next);
       await db.installation.updateMany({
-        data: { keyCheck: next.check, sealedDigestKey: old.sealDigestKeyFor(next) },
+        data: { keyCheck: next.check, sealedDigestKey: old.encryptDigestKeyFor(next) },
       });
       changes.push({
         kind: 'secret_key',

@@ -7,7 +7,7 @@ import type { OfferedTool } from '#contracts';
 import { err, limits, objectIn, ok, readJson, textIn, writeJson, type Json, type Result } from '#kernel';
 import { OwnCalls } from '#queue';
 import { Router, searchTools } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { callTool, getInvocation } from './own-tools.js';
 import { asMcpResult, asMcpTool, asRefusal, asText } from './shapes.js';
 import { mismatch, rpcCodes, type RpcError } from './wire.js';
@@ -19,7 +19,7 @@ const invalidParams = (message: string): Result<never, RpcError> =>
 @Injectable()
 export class McpTools {
   constructor(
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly pipeline: Pipeline,
     private readonly ownCalls: OwnCalls,
     private readonly router: Router,
@@ -29,7 +29,7 @@ export class McpTools {
     if (routed) return ok({ tools: [searchTools, callTool, getInvocation].map((tool) => asMcpTool(tool)) });
     if (typeof cursor !== 'string' || !/^(after:[\w-]+)?$/.test(cursor))
       return invalidParams('The cursor is not one that this server gave.');
-    const { items, nextCursor } = offerTools(this.follower.current, context, {
+    const { items, nextCursor } = offerTools(this.snapshots.current, context, {
       cursor: cursor.slice(6),
       limit: limits.pageItemsMax,
     });
@@ -72,7 +72,7 @@ export class McpTools {
     { tool, arguments: text }: CallRequest,
     headers: FastifyRequest['headers'],
   ): RpcError | undefined {
-    const found = findTool(this.follower.current, caller, { tool, endUser });
+    const found = findTool(this.snapshots.current, caller, { tool, endUser });
     const mirrors = found.ok ? found.value.version.mirrors : [];
     const args = mirrors.length > 0 ? readArguments(text) : undefined;
     const wrong = mirrors.find((mirror) => {
@@ -114,17 +114,17 @@ export class McpTools {
   }
 
   private described(context: CallContext, tool: OfferedTool): object {
-    const snapshot = this.follower.current;
+    const snapshot = this.snapshots.current;
     const served = snapshot.tools.get(tool.name)?.versions.get(tool.version)?.served;
     return asMcpTool(tool, served && planOf(snapshot, context.caller, context, served).effect);
   }
 
   private isCallers({ caller, endUser }: CallContext, tool: string): boolean {
-    return findTool(this.follower.current, caller, { tool, endUser }).ok;
+    return findTool(this.snapshots.current, caller, { tool, endUser }).ok;
   }
 
   private mayWait({ caller, endUser }: CallContext): boolean {
-    const snapshot = this.follower.current;
+    const snapshot = this.snapshots.current;
     return snapshot.toolsByName.some((tool) => {
       const found = findTool(snapshot, caller, { tool: tool.name, endUser });
       return (

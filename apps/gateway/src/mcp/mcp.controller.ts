@@ -9,7 +9,7 @@ import { databaseAway, disconnection, orThrow, Route, settingsToken } from '#edg
 import { err, limits, objectIn, ok, textIn, whenAborted, writeJson, type Json, type Result } from '#kernel';
 import { packageVersion, type Settings } from '#platform';
 import { Cancellations } from '#queue';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 import { EventStream } from '../event-stream.js';
 import { faultInOrigin } from './check-origin.js';
@@ -42,7 +42,7 @@ interface Asked {
 export class McpController {
   constructor(
     @Inject(settingsToken) private readonly settings: Settings,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly tools: McpTools,
     private readonly cancellations: Cancellations,
   ) {}
@@ -111,7 +111,7 @@ export class McpController {
     const { method, params, modern } = asked.message;
     if (method === 'tools/call') return this.call(asked);
     if (method === 'tools/list') {
-      if (!this.follower.fresh) orThrow(databaseAway);
+      if (!this.snapshots.fresh) orThrow(databaseAway);
       const listed = this.tools.list(asked.context, asked.routed, params.cursor ?? '');
       return listed.ok && modern ? ok({ ...listed.value, ...cacheHint }) : listed;
     }

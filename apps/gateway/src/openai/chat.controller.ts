@@ -7,7 +7,7 @@ import { chatReplySchema, chatRequest, type AgentEntry, type ChatRequest } from 
 import { Authenticated, disconnection, orThrow, Route } from '#edge';
 import { errorCodes, fail, limits, newId } from '#kernel';
 import { Platform } from '#platform';
-import { Follower, type Caller } from '#snapshot';
+import { SnapshotSync, type Caller } from '#snapshot';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
 import { Completion } from './completion.js';
 
@@ -33,7 +33,7 @@ const asModel = ({ name }: AgentEntry): Model => ({
 export class ChatController {
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly agents: Agents,
   ) {}
 
@@ -75,12 +75,12 @@ export class ChatController {
     returns: z.object({ object: z.literal('list'), data: z.array(modelSchema) }),
   })
   list(@Authenticated() caller: Caller): { object: 'list'; data: Model[] } {
-    return { object: 'list', data: this.follower.current.agentsOf(caller).map(asModel) };
+    return { object: 'list', data: this.snapshots.current.agentsOf(caller).map(asModel) };
   }
 
   @Get('models/:name')
   @Route({ ...route, summary: 'One of those agents', returns: modelSchema })
   read(@Authenticated() caller: Caller, @Param('name') name: string): Model {
-    return asModel(orThrow(findAgent(this.follower.current, caller, name)));
+    return asModel(orThrow(findAgent(this.snapshots.current, caller, name)));
   }
 }

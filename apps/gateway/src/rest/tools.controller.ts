@@ -20,7 +20,7 @@ import {
 import { orThrow, Route } from '#edge';
 import { limits } from '#kernel';
 import { listGroups, Router } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { contextOf } from '../call-context.js';
 
 @ApiTags('Tools')
@@ -32,7 +32,7 @@ import { contextOf } from '../call-context.js';
 @Controller('v1')
 export class ToolsController {
   constructor(
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly router: Router,
   ) {}
 
@@ -61,7 +61,7 @@ export class ToolsController {
     @Req() request: FastifyRequest,
     @Query({ schema: pageQuery }) query: PageQuery,
   ): Promise<Page<OfferedGroup>> {
-    return listGroups(this.follower.current, orThrow(contextOf(request, 'rest')), query);
+    return listGroups(this.snapshots.current, orThrow(contextOf(request, 'rest')), query);
   }
 
   @Get('tools')
@@ -71,11 +71,11 @@ export class ToolsController {
     returns: pageSchema(offeredToolSchema),
   })
   list(@Req() request: FastifyRequest, @Query({ schema: toolsQuery }) query: ToolsQuery): Page<object> {
-    const page = offerTools(this.follower.current, orThrow(contextOf(request, 'rest')), query);
+    const page = offerTools(this.snapshots.current, orThrow(contextOf(request, 'rest')), query);
     return query.format === 'openai' ? { ...page, items: this.asOpenAiTools(page.items) } : page;
   }
 
   private asOpenAiTools(tools: readonly OfferedTool[]): object[] {
-    return tools.map((tool) => ({ type: 'function', function: shownToModel(this.follower.current, tool) }));
+    return tools.map((tool) => ({ type: 'function', function: shownToModel(this.snapshots.current, tool) }));
   }
 }

@@ -26,7 +26,7 @@ interface Pending {
   readonly until: number;
 }
 
-const sealedFor = 'sign-in';
+const encryptedFor = 'sign-in';
 
 /** The authorization code flow, with PKCE. */
 export async function startSignIn(
@@ -52,7 +52,7 @@ export async function startSignIn(
     nonce,
   });
   const pending: Pending = { verifier, state, nonce, callback, next, until: Date.now() + limits.signInMsMax };
-  return ok({ url: url.href, pending: keyring.seal(writeJson(pending), sealedFor) });
+  return ok({ url: url.href, pending: keyring.encrypt(writeJson(pending), encryptedFor) });
 }
 
 /** `query` is what the provider sent the browser back with. */
@@ -62,7 +62,7 @@ export async function finishSignIn(
   sealed: string,
   query: string,
 ): Promise<Result<{ user: SsoUser; next: string }>> {
-  const pending = readStored<Pending | null>(keyring.open(sealed, sealedFor) ?? 'null');
+  const pending = readStored<Pending | null>(keyring.decrypt(sealed, encryptedFor) ?? 'null');
   if (!pending || pending.until < Date.now())
     return fail(
       'unauthenticated',

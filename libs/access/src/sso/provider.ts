@@ -12,7 +12,7 @@ import {
   type JsonObject,
   type Result,
 } from '#kernel';
-import type { Settings, Tally } from '#platform';
+import type { Settings, EventCounter } from '#platform';
 import { issuersLike } from './known-providers.js';
 
 export type OidcSettings = NonNullable<Settings['oidc']>;
@@ -62,12 +62,12 @@ export class Provider {
   constructor(
     readonly settings: OidcSettings,
     private readonly dispatcher: Dispatcher,
-    private readonly tally: Tally,
+    private readonly events: EventCounter,
   ) {}
 
   discover(): Promise<Result<Discovered>> {
     return (this.discovered ??= this.readMetadata().then(ok, (error: unknown) => {
-      this.tally.note('identity_provider_failed', { err: error });
+      this.events.note('identity_provider_failed', { err: error });
       setTimeout(() => (this.discovered = undefined), limits.providerKeysPauseMs).unref();
       return providerAway;
     }));
@@ -100,7 +100,7 @@ export class Provider {
       if (code === 'ERR_JWT_CLAIM_VALIDATION_FAILED') return refuse(`is not accepted: ${messageOf(error)}`);
       if (/^ERR_(JWT_|JWS_|JWKS_(NO|MULTIPLE)|JOSE_(ALG|NOT))/.test(code))
         return refuse(faults[code] ?? 'is malformed');
-      this.tally.note('identity_provider_failed', { err: error });
+      this.events.note('identity_provider_failed', { err: error });
       return providerAway;
     }
   }

@@ -1,8 +1,14 @@
 import { canonicalJson, foldCase, member, type Json, type JsonObject, type Path } from '#kernel';
 import { isSecret, listAt, mapAt } from './keywords.js';
 import { takesNothing } from './read-only.js';
-import type { Shapes } from './shapes.js';
 import { hasType, type SchemaType } from './types.js';
+
+/** What a shape asks of the schema that it is part of. */
+interface ShapeSource {
+  readonly hasSecret: boolean;
+  of(schemas: readonly (Json | undefined)[]): Shape;
+  byPattern(node: JsonObject, name: string): Json[];
+}
 
 /** Undefined where the schema states none. */
 export type Types = ReadonlySet<SchemaType> | undefined;
@@ -25,7 +31,7 @@ export class Shape {
   readonly tupleLength: number;
 
   constructor(
-    private readonly shapes: Shapes,
+    private readonly shapes: ShapeSource,
     private readonly nodes: readonly JsonObject[],
     /** For each schema that this place may have, the nodes that then apply. */
     private readonly certain: readonly (readonly JsonObject[])[],

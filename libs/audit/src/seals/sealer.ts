@@ -46,10 +46,10 @@ export class Sealer {
     const round = await inTransaction(this.pool, async (client) =>
       (await takeLock(client, 'seals', mode)) ? this.seal(client, keptFrom) : undefined,
     );
-    const { log, tally } = this.platform;
+    const { log, events } = this.platform;
     if (round) this.hadLockAt = performance.now();
     else if (performance.now() - this.hadLockAt > limits.sealOverdueMs)
-      tally.note('seal_failed', { cause: 'another connection keeps the lock' });
+      events.note('seal_failed', { cause: 'another connection keeps the lock' });
     if (!round) return false;
     const { made, refused, full } = round;
     if (made) {
@@ -62,7 +62,7 @@ export class Sealer {
       log.info({ seal: made.view }, 'sealed');
     }
     for (const row of refused) log.error(row, 'row_not_sealed');
-    if (refused.length > 0) tally.note('rows_not_sealed');
+    if (refused.length > 0) events.note('rows_not_sealed');
     return full;
   }
 

@@ -12,7 +12,7 @@ import type {
 import { fail, limits, messageOf, ok, paced, unlessAborted, type Result } from '#kernel';
 import { prismaOn, type Db, type Platform, type PrismaClient } from '#platform';
 import type { Actor } from '../commit-change.js';
-import type { Keeper } from '../maintenance.js';
+import type { AuditMaintenance } from '../maintenance.js';
 import { readRecords, seesPayloadsOf, type Reader } from '../read-records.js';
 import type { ReadingEntry } from '../readings.js';
 import type { Recorder } from '../recorder.js';
@@ -37,7 +37,7 @@ export class Search {
 
   constructor(
     private readonly platform: Platform,
-    private readonly keeper: Keeper,
+    private readonly maintenance: AuditMaintenance,
     private readonly recorder: Recorder,
   ) {}
 
@@ -59,7 +59,7 @@ export class Search {
   async tail(searcher: Searcher, { cursor, limit, brief, ...filters }: TailQuery): Promise<Result<Tail>> {
     const ready = await this.prepare(searcher, filters, cursor === undefined);
     if (!ready.ok) return ready;
-    const head = this.keeper.lastSeal;
+    const head = this.maintenance.lastSeal;
     if (cursor === undefined) {
       const page = await this.page({ ...searcher, brief }, filters, limit);
       return page.ok
@@ -130,7 +130,7 @@ export class Search {
 
   private async caughtUp(): Promise<Result<void>> {
     const signal = AbortSignal.timeout(limits.searchMsMax);
-    return (await unlessAborted(this.keeper.catchUp(signal).then(ok), signal)) ?? behind;
+    return (await unlessAborted(this.maintenance.catchUp(signal).then(ok), signal)) ?? behind;
   }
 
   private page(searcher: Searcher, sought: Sought, limit: number): Promise<Result<Page<InvocationRecord>>> {

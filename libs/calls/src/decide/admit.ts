@@ -6,9 +6,9 @@ import {
   readArguments,
   type Checked,
 } from '#arguments';
-import { asUpstreamSees, prepareCall, type OnBehalf, type Outbound, type Send } from '#connectors';
+import { argumentsAsSent, prepareCall, type Outbound, type Send } from '#connectors';
 import { upstreamOf, type DecidingRule } from '#contracts';
-import { shorten, type Failure, type JsonObject, type Problem, type Result } from '#kernel';
+import { shorten, type Failure } from '#kernel';
 import type { Platform } from '#platform';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest, Cohort, Plan } from '../call.js';
@@ -71,9 +71,9 @@ export const checkFailed = (
   cause,
 });
 
-export function logCause({ tally }: Platform, admission: Admission, tool: string): void {
+export function logCause({ events }: Platform, admission: Admission, tool: string): void {
   if (!admission.admitted && admission.cause !== undefined)
-    tally.note('check_failed', { err: admission.cause, tool });
+    events.note('check_failed', { err: admission.cause, tool });
 }
 
 type Request = Wanted & Pick<CallRequest, 'arguments' | 'plan'>;
@@ -117,7 +117,7 @@ function admitTo(
   if (args.failure) return invalid(args.failure, args);
 
   const ability = snapshot.abilityOf(caller);
-  const verdict = ability.mayCall(tool, asUpstreamSees(version.definition.http, args.value), caller);
+  const verdict = ability.mayCall(tool, argumentsAsSent(version.definition, args.value), caller);
   if (verdict.reason !== 'allowed' && verdict.reason !== 'needs_approval')
     return { admitted: false, ...verdict, failure: denial(ability, tool, verdict), version, cohort, args };
 
@@ -127,7 +127,7 @@ function admitTo(
     endUser: caller.actsForUsers ? request.endUser : undefined,
     tool: tool.name,
   };
-  const send = prepare(upstream, outbound, version, args.value, onBehalf);
+  const send = prepareCall(upstream?.client, outbound, { version, args: args.value, onBehalf });
   if (!send.ok) return invalid(invalidArguments(send.error), args);
   const plan = request.plan
     ? updatePlan(snapshot, request.plan, version)
@@ -144,16 +144,6 @@ function admitTo(
     plan,
     send: send.value,
   };
-}
-
-function prepare(
-  upstream: ServedUpstream | undefined,
-  outbound: Outbound,
-  version: ServedVersion,
-  args: JsonObject,
-  onBehalf: OnBehalf,
-): Result<Send, Problem[]> {
-  return prepareCall(upstream?.client, outbound, { version, args, onBehalf });
 }
 
 function denial(ability: ToolAbility, tool: ServedTool, { rule }: Verdict): Failure {

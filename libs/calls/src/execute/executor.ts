@@ -2,7 +2,7 @@ import type { Attempt, Exchange, Send } from '#connectors';
 import type { Definition, Outcome } from '#contracts';
 import { err, extend, fail, ok, unlessAborted, type Result } from '#kernel';
 import type { Holding, Platform, Trace, Tracer } from '#platform';
-import type { Follower, ServedVersion } from '#snapshot';
+import type { SnapshotSync, ServedVersion } from '#snapshot';
 import type { Admitted } from '../decide/admit.js';
 import type { Execution, Stopped } from '../execution.js';
 import { busy, Slots } from '../reserve/slots.js';
@@ -47,7 +47,7 @@ export class Executor {
 
   constructor(
     private readonly platform: Platform,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
     private readonly tracer: Tracer,
     private readonly cache: ResultCache,
   ) {}
@@ -111,7 +111,7 @@ export class Executor {
   }
 
   private definitionNow({ tool, version }: Admitted): Definition {
-    const served = this.follower.current.tools.get(tool.name)?.versions.get(version.version)?.served;
+    const served = this.snapshots.current.tools.get(tool.name)?.versions.get(version.version)?.served;
     return (served?.distrusted ? served : version).definition;
   }
 

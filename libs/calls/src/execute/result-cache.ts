@@ -50,7 +50,7 @@ export class ResultCache {
     this.local.set(key, { text, at: performance.now() }, { ttl: seconds * 1000 });
     if (Buffer.byteLength(text) > limits.sharedCacheEntryBytesMax) return;
     await this.redis
-      ?.set(this.slotOf(key), this.platform.keyring.seal(text, key), 'EX', seconds)
+      ?.set(this.slotOf(key), this.platform.keyring.encrypt(text, key), 'EX', seconds)
       .catch(() => undefined);
   }
 
@@ -64,7 +64,7 @@ export class ResultCache {
     const replies = await this.redis?.multi().get(this.slotOf(key)).pttl(this.slotOf(key)).exec();
     const [encrypted, leftMs] = replies?.map(([, reply]) => reply) ?? [];
     // Another key's result in the same slot does not open.
-    const text = typeof encrypted === 'string' ? this.platform.keyring.open(encrypted, key) : undefined;
+    const text = typeof encrypted === 'string' ? this.platform.keyring.decrypt(encrypted, key) : undefined;
     if (text === undefined) return undefined;
     const { seconds, outcome } = readStored<Stored>(text);
     return { ageMs: seconds * 1000 - Number(leftMs), outcome };

@@ -142,7 +142,9 @@ export class Journal {
     return new Promise((resolve) => {
       let told = call;
       const answerNow = (): void => resolve({ call: told, committed: false });
-      const onEncoded = (after: OpenCall): void => void (after.outcome && (told = after));
+      const onEncoded = (after: OpenCall): void => {
+        if (after.outcome) told = after;
+      };
       this.move(
         call,
         { kind: 'finish', claim: call.claimCount, execution, effect: execution.effect },
@@ -155,7 +157,7 @@ export class Journal {
             else resolve({ call: moved.call, committed: true });
           },
           (error: unknown) => {
-            this.platform.tally.note('outcome_lost', { err: error, id: call.id });
+            this.platform.events.note('outcome_lost', { err: error, id: call.id });
             answerNow();
           },
         )

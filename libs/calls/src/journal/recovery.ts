@@ -1,7 +1,7 @@
 import { findUnfinished } from '#audit';
 import type { Effect } from '#contracts';
 import { batchesOf, firstIdAt, limits, timeOfId } from '#kernel';
-import type { Follower } from '#snapshot';
+import type { SnapshotSync } from '#snapshot';
 import type { OpenCall } from '../open-call.js';
 import { newState } from './accept.js';
 import type { Journal } from './journal.js';
@@ -10,7 +10,7 @@ import type { Journal } from './journal.js';
 export class Recovery {
   constructor(
     private readonly journal: Journal,
-    private readonly follower: Follower,
+    private readonly snapshots: SnapshotSync,
   ) {}
 
   async expireDue(): Promise<void> {
@@ -60,7 +60,7 @@ export class Recovery {
     await Promise.all(
       calls.map((call) =>
         this.journal.move(call, { kind: 'expire', effect: this.effectNow(call) }).catch((error: unknown) => {
-          this.journal.platform.tally.note('sweep_failed', { err: error, id: call.id });
+          this.journal.platform.events.note('sweep_failed', { err: error, id: call.id });
           failed.push(call.id);
         }),
       ),
@@ -70,7 +70,7 @@ export class Recovery {
 
   /** A call that was accepted on a server's claim is a write once that server is no longer trusted. */
   private effectNow({ tool, version }: OpenCall): Effect | undefined {
-    return this.follower.current.tools.get(tool)?.versions.get(version)?.served.distrusted
+    return this.snapshots.current.tools.get(tool)?.versions.get(version)?.served.distrusted
       ? 'write'
       : undefined;
   }

@@ -4,7 +4,7 @@ import type { Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
 import { buildRequest } from './build-request.js';
 import { exchangeOf } from './read-reply.js';
-import { sendRequest } from './send-request.js';
+import { sendRequest } from '../outbound/send-request.js';
 
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream implements UpstreamClient {

@@ -7,7 +7,7 @@ import { err, limits, MemoryEstimate, ok, readJson, type Json, type Result } fro
 import type { Body, Exchange } from '../exchange.js';
 import type { Presented } from '../outbound/credentials.js';
 import { readRetryAfter } from '../outbound/headers.js';
-import type { Breakage, RawReply, Reading } from './send-request.js';
+import type { Breakage, RawReply, Reading } from '../outbound/send-request.js';
 
 type Bytes = Pick<RawReply, 'bytes' | 'partial'>;
 

@@ -5,7 +5,7 @@ import type { Dispatcher } from 'undici';
 import { limits, newId, objectIn, readJson, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
-import { sendRequest, type RawReply } from '../http/send-request.js';
+import { sendRequest, type RawReply } from '../outbound/send-request.js';
 import type { Credentials, Presented } from '../outbound/credentials.js';
 import { Channel, type Errand } from './channel.js';
 import { encodeMirrored } from './mirrored-headers.js';

@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { OAuthSettings } from '#contracts';
 import { err, limits, objectIn, ok, readJson, textIn, type Result } from '#kernel';
-import { sendRequest } from '../http/send-request.js';
+import { sendRequest } from './send-request.js';
 import { outboundHeaders } from './headers.js';
 
 type Fetched = Result<string, { cause: string; lasting: boolean }>;

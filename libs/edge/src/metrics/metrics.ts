@@ -17,7 +17,7 @@ const alertedEvents = [
 ];
 
 /** docs/monitoring.md lists them. No label holds anything that a caller chooses. */
-export function startMetrics({ platform, follower, get }: Runtime): Registry {
+export function startMetrics({ platform, snapshots, get }: Runtime): Registry {
   const registry = new Registry();
   const named = (
     name: string,
@@ -71,7 +71,7 @@ export function startMetrics({ platform, follower, get }: Runtime): Registry {
       collect(): void {
         this.reset();
         for (const event of alertedEvents) this.inc({ event }, 0);
-        for (const [event, count] of Object.entries(platform.tally.counts())) this.inc({ event }, count);
+        for (const [event, count] of Object.entries(platform.events.counts())) this.inc({ event }, count);
       },
     }),
   );
@@ -80,13 +80,13 @@ export function startMetrics({ platform, follower, get }: Runtime): Registry {
       ...named('breakers_open', 'Versions of a tool whose circuit is open in this process.', 'tool'),
       collect(): void {
         this.reset();
-        for (const { name, versions } of follower.current.tools.values())
+        for (const { name, versions } of snapshots.current.tools.values())
           for (const { served } of versions.values())
             if (get(Executor).isCircuitOpen(served)) this.inc({ tool: labelOf(name) });
       },
     }),
   );
-  gauge('ready', '1 while the configuration is confirmed with Postgres.', () => Number(follower.fresh));
+  gauge('ready', '1 while the configuration is confirmed with Postgres.', () => Number(snapshots.fresh));
   registry.registerMetric(
     new Gauge({
       ...named('write_fault', '1 while Postgres takes no writes, for this cause.', 'cause'),

@@ -1,6 +1,6 @@
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
-import { Keeper, makePartitions } from '#audit';
+import { AuditMaintenance, makePartitions } from '#audit';
 import { Leases, Recovery } from '#calls';
 import { DriftChecks } from '#imports';
 import { limits, type Part } from '#kernel';
@@ -8,7 +8,7 @@ import { every, Platform, stopWithin, type Stop } from '#platform';
 import { Worker } from '#queue';
 import { Judge } from '#releases';
 import { Router } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { getterOf, type Get } from './provide.js';
 import { outboundToken, webhookToken } from './providers.js';
 
@@ -34,7 +34,11 @@ const jobs: readonly PeriodicJob[] = [
     failure: 'database_unavailable',
     run: (get) => get(Platform).notifications.keepListening(),
   },
-  { everyMs: limits.snapshotPollMs, failure: 'snapshot_unconfirmed', run: (get) => get(Follower).refresh() },
+  {
+    everyMs: limits.snapshotPollMs,
+    failure: 'snapshot_unconfirmed',
+    run: (get) => get(SnapshotSync).refresh(),
+  },
   {
     everyMs: limits.leaseRenewEveryMs,
     atStart: true,
@@ -61,18 +65,22 @@ const jobs: readonly PeriodicJob[] = [
   {
     everyMs: limits.sealEveryMs,
     failure: 'seal_failed',
-    run: (get, stopping) => get(Keeper).seal('if-free', stopping),
+    run: (get, stopping) => get(AuditMaintenance).seal('if-free', stopping),
   },
   {
     everyMs: limits.sealEveryMs,
     failure: 'index_failed',
-    run: (get, stopping) => get(Keeper).index('if-free', stopping),
+    run: (get, stopping) => get(AuditMaintenance).index('if-free', stopping),
   },
-  { everyMs: 2 * limits.sealEveryMs, failure: 'retention_failed', run: (get) => get(Keeper).dropExpired() },
+  {
+    everyMs: 2 * limits.sealEveryMs,
+    failure: 'retention_failed',
+    run: (get) => get(AuditMaintenance).dropExpired(),
+  },
   {
     everyMs: limits.verdictEveryMs,
     failure: 'verdict_failed',
-    run: (get) => get(Judge).round(get(Follower).current.hasRollouts),
+    run: (get) => get(Judge).round(get(SnapshotSync).current.hasRollouts),
   },
   {
     everyMs: limits.snapshotPollMs,
@@ -102,7 +110,7 @@ export class PeriodicJobs implements OnApplicationBootstrap, BeforeApplicationSh
     const starts = jobs
       .filter(({ part }) => !part || this.platform.parts.includes(part))
       .map(async (job) => {
-        const report = (error: unknown): void => this.platform.tally.note(job.failure, { err: error });
+        const report = (error: unknown): void => this.platform.events.note(job.failure, { err: error });
         if (job.atStart) await Promise.resolve(job.run(get, new AbortController().signal)).catch(report);
         this.stops.push(every(job.everyMs, (stopping) => job.run(get, stopping), report));
       });

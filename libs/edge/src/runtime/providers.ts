@@ -1,7 +1,7 @@
 import type { FactoryProvider } from '@nestjs/common';
 import { Provider as IdentityProvider, Tokens } from '#access';
 import { Agents } from '#agent';
-import { GroupCommit, Keeper, Recorder, Search } from '#audit';
+import { GroupCommit, AuditMaintenance, Recorder, Search } from '#audit';
 import {
   Executor,
   gateFor,
@@ -32,7 +32,7 @@ import {
 import { Approvals, Cancellations, OwnCalls, Worker } from '#queue';
 import { Judge } from '#releases';
 import { Router } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { runSteps, settleSteps } from '#workflows';
 import { Readiness } from '../readiness.js';
 import { provide, provideFrom, token } from './provide.js';
@@ -56,26 +56,30 @@ const cacheOptions = {
 
 /** The long-lived objects of a process, which its servers share. The command gives Platform, StdioServers and the settings. */
 export const providers: readonly FactoryProvider[] = [
-  provideFrom(Follower, [Platform], (platform) => Follower.start(platform)),
+  provideFrom(SnapshotSync, [Platform], (platform) => SnapshotSync.start(platform)),
   provideFrom(
     Readiness,
-    [Follower, Platform],
-    (follower, { writeHealth }) => new Readiness(follower, writeHealth),
+    [SnapshotSync, Platform],
+    (snapshots, { writeHealth }) => new Readiness(snapshots, writeHealth),
   ),
   provideFrom(tracerToken, [settingsToken], ({ traces }) =>
     traces.url ? startTracer(traces.service) : noTracer,
   ),
-  provideFrom(outboundToken, [settingsToken, Follower, StdioServers], ({ denyRanges }, follower, stdio) => ({
-    dispatcher: guardedAgent(addressPolicy(denyRanges)),
-    sessions: new McpSessions(
-      ({ name, revision }) => follower.current.upstreams.get(name)?.revision === revision,
-    ),
-    stdio,
-  })),
+  provideFrom(
+    outboundToken,
+    [settingsToken, SnapshotSync, StdioServers],
+    ({ denyRanges }, snapshots, stdio) => ({
+      dispatcher: guardedAgent(addressPolicy(denyRanges)),
+      sessions: new McpSessions(
+        ({ name, revision }) => snapshots.current.upstreams.get(name)?.revision === revision,
+      ),
+      stdio,
+    }),
+  ),
   provideFrom(
     identityProviderToken,
     [settingsToken, outboundToken, Platform],
-    ({ oidc }, { dispatcher }, { tally }) => (oidc ? new IdentityProvider(oidc, dispatcher, tally) : null),
+    ({ oidc }, { dispatcher }, { events }) => (oidc ? new IdentityProvider(oidc, dispatcher, events) : null),
   ),
   provideFrom(tokensToken, [identityProviderToken], (provider) => provider && new Tokens(provider)),
   provideFrom(
@@ -87,15 +91,15 @@ export const providers: readonly FactoryProvider[] = [
   // The record
   provideFrom(commitsToken, [Platform], (platform) => new GroupCommit(platform, gateFor)),
   provide(Recorder, [Platform, commitsToken]),
-  provide(Keeper, [Platform, settingsToken]),
-  provide(Search, [Platform, Keeper, Recorder]),
+  provide(AuditMaintenance, [Platform, settingsToken]),
+  provide(Search, [Platform, AuditMaintenance, Recorder]),
 
   // Calls
   provideFrom(jobQueueToken, [Platform, settingsToken], (platform, { redisUrl }) =>
     openJobQueue(platform, redisUrl),
   ),
-  provideFrom(cacheRedisToken, [Platform, settingsToken], ({ tally }, { redisUrl }) =>
-    redisUrl ? connectRedis(redisUrl, tally, cacheOptions) : null,
+  provideFrom(cacheRedisToken, [Platform, settingsToken], ({ events }, { redisUrl }) =>
+    redisUrl ? connectRedis(redisUrl, events, cacheOptions) : null,
   ),
   provide(InFlight, []),
   provide(OpenCalls, [Platform]),
@@ -105,13 +109,13 @@ export const providers: readonly FactoryProvider[] = [
     [Platform, commitsToken, OpenCalls, Leases, jobQueueToken],
     (...parts) => new Journal(...parts, settleSteps),
   ),
-  provide(Recovery, [Journal, Follower]),
+  provide(Recovery, [Journal, SnapshotSync]),
   provide(Watcher, [Platform, OpenCalls]),
   provide(ResultCache, [Platform, cacheRedisToken]),
-  provide(Executor, [Platform, Follower, tracerToken, ResultCache]),
+  provide(Executor, [Platform, SnapshotSync, tracerToken, ResultCache]),
   provideFrom(
     Pipeline,
-    [Journal, Follower, outboundToken, InFlight, tracerToken, Executor, Watcher],
+    [Journal, SnapshotSync, outboundToken, InFlight, tracerToken, Executor, Watcher],
     (...parts) => new Pipeline(...parts, runSteps),
   ),
   provide(Worker, [Pipeline]),
@@ -120,13 +124,13 @@ export const providers: readonly FactoryProvider[] = [
   provide(Cancellations, [Platform]),
 
   // Above calls
-  provide(Router, [Follower]),
+  provide(Router, [SnapshotSync]),
   provideFrom(
     Agents,
-    [Platform, Follower, Pipeline, OwnCalls, Recorder, Router],
-    (platform, follower, pipeline, ownCalls, recorder, router) =>
-      new Agents({ platform, follower, pipeline, ownCalls, recorder, router }),
+    [Platform, SnapshotSync, Pipeline, OwnCalls, Recorder, Router],
+    (platform, snapshots, pipeline, ownCalls, recorder, router) =>
+      new Agents({ platform, snapshots, pipeline, ownCalls, recorder, router }),
   ),
   provide(Judge, [Platform]),
-  provide(DriftChecks, [Platform, Follower, outboundToken]),
+  provide(DriftChecks, [Platform, SnapshotSync, outboundToken]),
 ];

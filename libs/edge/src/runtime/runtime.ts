@@ -8,14 +8,14 @@ import {
 import { ModuleRef, NestFactory } from '@nestjs/core';
 import type { Tokens } from '#access';
 import { Agents } from '#agent';
-import { Keeper } from '#audit';
+import { AuditMaintenance } from '#audit';
 import { InFlight, Leases, Watcher } from '#calls';
 import { StdioServers } from '#connectors';
 import { DriftChecks } from '#imports';
 import { Platform, stopWithin, type Settings, type Stop } from '#platform';
 import { Worker } from '#queue';
 import { Router } from '#routing';
-import { Follower } from '#snapshot';
+import { SnapshotSync } from '#snapshot';
 import { Readiness } from '../readiness.js';
 import { PeriodicJobs } from './periodic-jobs.js';
 import { getterOf, type Get } from './provide.js';
@@ -34,7 +34,7 @@ import {
 export interface Runtime {
   readonly settings: Settings;
   readonly platform: Platform;
-  readonly follower: Follower;
+  readonly snapshots: SnapshotSync;
   readonly readiness: Readiness;
   /** Set where there is company sign-in. */
   readonly tokens: Tokens | null;
@@ -80,7 +80,7 @@ class Shutdown implements OnModuleDestroy, OnApplicationShutdown {
       get(tracerToken).close(),
       get(StdioServers).close(),
     ]);
-    await stopWithin(platform, [get(Keeper).close()]);
+    await stopWithin(platform, [get(AuditMaintenance).close()]);
   }
 }
 
@@ -105,7 +105,7 @@ export async function startRuntime(
   return {
     settings,
     platform,
-    follower: get(Follower),
+    snapshots: get(SnapshotSync),
     readiness: get(Readiness),
     tokens: get(tokensToken),
     get,

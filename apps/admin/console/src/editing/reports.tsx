@@ -4,7 +4,7 @@ import { isObject, mapMembers, type JsonObject, type Problem } from '#kernel';
 import { withQuery } from '../api/client.js';
 import { count } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { curlOf } from '../tools/snippets.js';
+import { curlOf } from './snippets.js';
 import { Badge } from '../ui/page.js';
 import { Table } from '../ui/table.js';
 

@@ -75,7 +75,14 @@ function Implementation(): ReactNode {
       {kind === 'builtin' && (
         <SelectField at="builtin" label={t('Tool')} choices={named(['calculate', 'get_current_time'])} />
       )}
-      {kind === 'workflow' ? <JsonField at="workflow" label={t('Steps and output')} /> : <EffectField />}
+      {kind === 'workflow' ? (
+        <>
+          <JsonField at="workflow" label={t('Steps and output')} />
+          <NumberField at="waitingTimeoutMs" label={t('Timeout once a step has waited (ms)')} />
+        </>
+      ) : (
+        <EffectField />
+      )}
     </Fieldset>
   );
 }

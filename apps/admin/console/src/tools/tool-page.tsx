@@ -16,7 +16,7 @@ import { Facts, Page, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
 import { servedOf, ToolMarks } from './marks.js';
 import { Rollout } from './rollout.js';
-import { snippetsFor } from './snippets.js';
+import { snippetsFor } from '../editing/snippets.js';
 import { Statistics } from './statistics.js';
 import { Versions } from './versions.js';
 

@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { err, extend, limits, ok, type Result } from '#kernel';
 import type { Holding } from '#platform';
-import { describeBreakage } from '../outbound/breakage.js';
+import { describeBreakage } from './breakage.js';
 
 export interface RawReply {
   readonly status: number;

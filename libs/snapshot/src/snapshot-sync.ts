@@ -11,7 +11,7 @@ const poll = {
 };
 
 /** Keeps this process's snapshot up with the database: at once by notification, and by a poll in case one is lost. */
-export class Follower {
+export class SnapshotSync {
   #current?: Snapshot;
   private confirmedAt = -Infinity;
   private running: Promise<void> = Promise.resolve();
@@ -25,16 +25,16 @@ export class Follower {
     platform.notifications.on(revisionChannel, () => void this.refresh());
   }
 
-  static async start(platform: Platform): Promise<Follower> {
-    const follower = new Follower(platform);
-    await follower.catchUp();
+  static async start(platform: Platform): Promise<SnapshotSync> {
+    const snapshots = new SnapshotSync(platform);
+    await snapshots.catchUp();
     // Loading a large catalogue can outlast the first confirmation.
-    await follower.refresh();
-    return follower;
+    await snapshots.refresh();
+    return snapshots;
   }
 
   get current(): Snapshot {
-    if (!this.#current) throw new Error('The follower has not started.');
+    if (!this.#current) throw new Error('The snapshot sync has not started.');
     return this.#current;
   }
 
@@ -48,7 +48,7 @@ export class Follower {
     this.queued ??= this.running.then(() => {
       this.queued = undefined;
       this.running = this.catchUp().catch((error: unknown) =>
-        this.platform.tally.note('snapshot_unconfirmed', { err: error }),
+        this.platform.events.note('snapshot_unconfirmed', { err: error }),
       );
       return this.running;
     });

@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { limits } from '#kernel';
-import type { Tally } from '#platform';
+import type { EventCounter } from '#platform';
 import { shed } from './failures.js';
 
 /**
@@ -8,7 +8,7 @@ import { shed } from './failures.js';
  * Node accepts one connection a turn, so with long turns an overload would pile up in the kernel, unseen and unanswered.
  * Refusals go a few at a time too, or a flood that asks again at once would leave no time for anything else.
  */
-export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
+export function queueFairly(fastify: FastifyInstance, events: EventCounter): void {
   const lines = new Map<string, (() => void)[]>();
   const refusals: FastifyReply[] = [];
   let [waiting, started] = [0, 0];
@@ -23,14 +23,14 @@ export function takeTurns(fastify: FastifyInstance, tally: Tally): void {
     isAccepting = false;
     if (!skips) {
       startSome();
-      for (const reply of refusals.splice(0, limits.refusalsInTurnMax)) shed(reply, tally);
+      for (const reply of refusals.splice(0, limits.refusalsInTurnMax)) shed(reply, events);
     }
     isTurning = started > 0 || refusals.length > 0;
     if (isTurning) setImmediate(nextTurn);
   }
 
   function refuse(reply: FastifyReply): void {
-    if (refusals.length >= limits.waitingRefusalsMax) return shed(reply, tally);
+    if (refusals.length >= limits.waitingRefusalsMax) return shed(reply, events);
     // Its body is dropped as it arrives.
     reply.request.raw.resume();
     return void refusals.push(reply);

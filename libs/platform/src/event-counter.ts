@@ -2,7 +2,7 @@ import { limits } from '#kernel';
 import type { Log } from './log.js';
 
 /** Counts events that can come in floods, and logs each kind at a bounded rate. */
-export class Tally {
+export class EventCounter {
   private readonly totals = new Map<string, number>();
   private readonly unlogged = new Map<string, { count: number; latest: object }>();
 
