@@ -47,7 +47,7 @@ groups:
         for: 2m
         labels: { severity: page }
         annotations:
-          summary: 'The queue of {{ $labels.tool }} has room, and does not move. Check the workers and Redis.'
+          summary: 'The queue of {{ $labels.tool }} has room, and does not move. Check the workers.'
 
       - alert: ToolgateQueueSlow
         expr: max(toolgate_queue_wait_seconds) > 300
@@ -61,7 +61,7 @@ groups:
         for: 3m
         labels: { severity: ticket }
         annotations:
-          summary: '{{ $labels.instance }} gets no answer from Redis, or cannot hand jobs to the queue. Queued calls wait in Postgres.'
+          summary: '{{ $labels.instance }} gets no answer from Redis, or cannot hand jobs to the queue. Queued calls start up to a second late.'
 
       - alert: ToolgateToolFailing
         expr: >-

@@ -102,25 +102,21 @@ test.each([
 describeOnRedis('with Redis', () => {
   const redis = useRedis();
 
-  test('a hang is counted while calls are accepted, and they run once it answers', async () => {
-    const { caller, command, enqueue, age, queues, metric } = await start([], { REDIS_URL: redis.url });
+  test('a hang is counted, and calls are accepted and run all the same', async () => {
+    const { caller, command, enqueue, metric } = await start([], { REDIS_URL: redis.url });
     await caller.ended((await enqueue(1))[0]);
     const failed = () => metric('events_total{event="enqueue_failed"}');
     expect(await failed()).toBe(0);
     redis.signal('SIGSTOP');
-    let ids: string[];
     try {
-      ids = await enqueue(2);
-      await until(async () => (await failed()) >= 2);
+      for (const id of await enqueue(2)) expect((await caller.ended(id)).status).toBe('succeeded');
+      await until(async () => (await failed()) >= 1);
       expect(command.logs).toContainEqual(
         expect.objectContaining({ msg: 'enqueue_failed', cause: 'timed out' }),
       );
-      await age();
-      await until(async () => (await queues())[0].state === 'stalled');
     } finally {
       redis.signal('SIGCONT');
     }
-    for (const id of ids) expect((await caller.ended(id)).status).toBe('succeeded');
     expect(upstream.requests).toHaveLength(3);
   });
 });

@@ -205,7 +205,8 @@ describe('failures', () => {
     ['a reset', reset, 'write', 502, 'unknown', 'interrupted'],
     ['502', json({}, 502), 'idempotent', 502, 'failed', 'upstream_error'],
     ['504', json({}, 504), 'write', 502, 'unknown', 'interrupted'],
-    ['500', json({}, 500), 'write', 502, 'failed', 'upstream_error'],
+    ['500', json({}, 500), 'write', 502, 'unknown', 'upstream_error'],
+    ['501', json({}, 501), 'write', 502, 'failed', 'upstream_error'],
     ['broken gzip', reply('nope', { 'content-encoding': 'gzip' }), 'write', 502, 'unknown', 'interrupted'],
   ])('%s, case %#', async (_, handler, effect, http, status, code) => {
     const answer = await callWith(handler, { effect, timeoutMs: code === 'timeout' ? 700 : 10_000 });

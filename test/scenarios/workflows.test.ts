@@ -600,6 +600,28 @@ test("it is routed and gray-released like any tool, and takes the effect of its 
   expect((await world.owner.apply((await world.owner.get('/api/manifest')).body)).changes).toEqual([]);
 });
 
+test('a timeoutMs that equals the default is told from it, through an export too', async () => {
+  const steps = [step('a', 'a')];
+  const [left, written] = [
+    await workflow(steps, { timeoutMs: undefined }),
+    await workflow(steps, { timeoutMs: 10_000 }),
+  ];
+  const manifest = (await world.owner.get('/api/manifest')).body;
+  const timeouts = (name: string) => {
+    const { timeoutMs, waitingTimeoutMs } = manifest.tools.find((tool) => tool.name === name);
+    return [timeoutMs, waitingTimeoutMs];
+  };
+  expect([timeouts(left), timeouts(written)]).toEqual([
+    [10_000, 600_000],
+    [10_000, undefined],
+  ]);
+  expect((await world.owner.apply(manifest)).changes).toEqual([]);
+  const { changes } = await world.owner.apply({
+    tools: [{ name: left, timeoutMs: 10_000, workflow: { steps } }],
+  });
+  expect(changes).toMatchObject([{ name: left, action: 'version_created' }]);
+});
+
 describe('apply', () => {
   const flow = (name: string, steps: object[], more = {}) => ({ name, workflow: { steps }, ...more });
   const many = (tool: string, length: number) => Array.from({ length }, (_, n) => step(`s${n}`, tool));

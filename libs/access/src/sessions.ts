@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Edit } from '#audit';
 import { toPage, type Page, type SessionsQuery, type SessionView } from '#contracts';
 import { fail, isId, limits, newId, ok, readStored, storable, textIn, writeJson, type Result } from '#kernel';
-import type { Db, Platform, Prisma } from '#platform';
+import { databaseNow, type Db, type Platform, type Prisma } from '#platform';
 import { hashKey } from './keys.js';
 import { userOf, type SsoUser } from './sso/map-claims.js';
 
@@ -38,7 +38,7 @@ export async function openSession(
 ): Promise<Session & { cookie: string }> {
   const cookie = newToken(forDemo);
   const hash = hashKey(cookie);
-  const createdAt = new Date();
+  const createdAt = new Date(databaseNow());
   const expiresAt = new Date(Math.min(notAfter, createdAt.getTime() + limits.sessionMs));
   const oldest = await prisma.session.findMany({
     where: { principal: name },
@@ -71,7 +71,7 @@ export async function findSession(
 ): Promise<Session | undefined> {
   if (isDemoToken(cookie) && !servesDemo) return undefined;
   const row = await prisma.session.findUnique({
-    where: { hash: hashKey(cookie), link: false, expiresAt: { gt: new Date() } },
+    where: { hash: hashKey(cookie), link: false, expiresAt: { gt: new Date(databaseNow()) } },
   });
   if (!row) return undefined;
   const claims = row.sealedClaims && keyring.decrypt(row.sealedClaims, encryptedFor(row));
@@ -90,7 +90,7 @@ export async function findSession(
 
 /** A token that signs the first owner in, once. The session rests on that owner's key, and ends with it. */
 export async function issueSignInLink({ prisma: db, servesDemo }: Platform): Promise<string | undefined> {
-  const createdAt = new Date();
+  const createdAt = new Date(databaseNow());
   const key = await db.apiKey.findFirst({
     where: { revokedAt: null, expiresAt: null, principal: { retired: false, roles: { has: 'owner' } } },
     orderBy: { id: 'asc' },
@@ -140,7 +140,7 @@ export async function listSessions(
   db: Db,
   { principal, cursor, limit }: SessionsQuery,
 ): Promise<Page<SessionView>> {
-  const where = { principal, link: false, id: { lt: cursor }, expiresAt: { gt: new Date() } };
+  const where = { principal, link: false, id: { lt: cursor }, expiresAt: { gt: new Date(databaseNow()) } };
   return toPage(
     (await db.session.findMany({ where, orderBy: { id: 'desc' }, take: limit + 1 })).map(viewOf),
     limit,

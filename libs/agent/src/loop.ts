@@ -43,11 +43,11 @@ export async function runLoop(run: RunState, loop: Loop): Promise<Result<Answer>
     const tools = last ? [] : toolbox.offer(caller.value, toolChoice);
 
     const turn = transcript.startTurn(tools.map(({ name }) => name));
-    const startedAt = Date.now();
+    const startedAt = performance.now();
     const shown = withNote(history, spent ? answerNow : wordsFor(toolChoice));
     const ask = { history: shown, tools, toolChoice, parameters, stream: request.stream === true };
     const reply = await models.ask(ask, turn, speaker.startTurn(last || tools.length === 0));
-    turn.modelMs = Date.now() - startedAt;
+    turn.modelMs = Math.round(performance.now() - startedAt);
     if (!reply.ok) return reply;
     turn.tokens = addUsage(usage, reply.value.usage);
     transcript.add([{ role: 'assistant', content: reply.value.text || reply.value.refusal || null }]);
@@ -60,7 +60,7 @@ export async function runLoop(run: RunState, loop: Loop): Promise<Result<Answer>
       return ok({ text, refusal, reasoning, logprobs, finishReason: cut, usage });
     }
     const results = await calls.make(reply.value.calls, turn);
-    turn.toolsMs = Date.now() - startedAt - turn.modelMs;
+    turn.toolsMs = Math.round(performance.now() - startedAt) - turn.modelMs;
     transcript.add(results);
     history.push(reply.value.item, ...results.map((message) => ({ message })));
   }

@@ -73,7 +73,7 @@ export class Models {
         lasting: true,
         cause: 'it is retired, or its credentials cannot be read',
       });
-    const free = this.slots.take(upstream);
+    const free = this.slots.take(upstream, { principal: context.caller.name });
     if (!free) return err({ kind: 'broken', cause: 'it has as many requests as it may' });
     const silenceMsMax = agent.timeoutMs ?? limits.modelTimeoutMsDefault;
     const holding = platform.heldBytes.open(context.caller.name);

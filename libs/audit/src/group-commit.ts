@@ -41,8 +41,6 @@ const tooMany = overloaded('The gateway has more calls than it can record. Nothi
  */
 export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown> {
   pendingEntries = 0;
-  /** Writes that failed, and are being tried again. */
-  deferredEntries = 0;
   private pendingBytes = 0;
   private batchBytesMax: number = limits.commitBytesMax;
   private waiting: Entry<Change, Verdict>[] = [];
@@ -55,6 +53,11 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
     /** The SQL that makes a batch's changes. They come by entry, with gaps. */
     private readonly gateFor: (changes: readonly (Change | undefined)[]) => Gate,
   ) {}
+
+  /** Writes that failed, and are being tried again. */
+  get deferredEntries(): number {
+    return this.retries.size;
+  }
 
   /** Throws a CommitFailed. `changeBytes` counts toward the limits on a batch and on memory. */
   commit(rows: readonly Row[], change?: Change, changeBytes = 0): Promise<Commit<Verdict>> {
@@ -88,8 +91,8 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
       if (!mayRetry(error)) throw error;
       onDelay();
       const retrying = retry();
-      this.deferredEntries = this.retries.add(retrying).size;
-      return await retrying.finally(() => this.retries.delete(retrying) && this.deferredEntries--);
+      this.retries.add(retrying);
+      return await retrying.finally(() => this.retries.delete(retrying));
     }
   }
 
@@ -101,11 +104,16 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
     return tooMany;
   }
 
+  /** Settles once nothing waits for a commit or for another try. */
+  async idle(): Promise<void> {
+    while (this.retries.size > 0 || this.draining)
+      await Promise.allSettled([...this.retries, this.draining ?? Promise.resolve()]);
+  }
+
   /** Gives what is deferred one more try. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.closing = true;
-    await Promise.allSettled(this.retries);
-    await this.draining;
+    return this.idle();
   }
 
   private async drain(): Promise<void> {

@@ -53,12 +53,12 @@ const keyConflict = fail(
 const keyUnchecked =
   'This request could not be recorded, and ran nothing. An earlier one with its Idempotency-Key may have: try again with the same key.';
 
-const answer = (
-  { id, tool, version }: Pick<CallEntry, 'id' | 'tool' | 'version'>,
-  outcome: Outcome,
-): Answer => ({
-  invocation: { id, tool, version: version ?? null, durationMs: 0, ...outcome },
+const answer = ({ id, tool, version }: CallEntry, outcome: Outcome): Answer => ({
+  invocation: { id, tool, version: version ?? null, ...outcome },
 });
+
+const unrecorded = ({ entry, arrivedAt }: Decision, outcome: Outcome): Answer =>
+  answer(entry, { ...outcome, durationMs: Math.round(performance.now() - arrivedAt) });
 
 /** The one path of a tool call, whatever protocol brought it: decide, reserve and record, run, answer. */
 export class Pipeline {
@@ -81,7 +81,14 @@ export class Pipeline {
     const free = this.inProgress.take({ name: context.caller.name, maxConcurrent: limits.principalCallsMax });
     if (free) return (await this.submit(context, request, decision).finally(free)).invocation;
     this.journal.platform.events.note('overloaded');
-    return answer({ id: newId(), tool: request.tool }, { status: 'refused', error: tooMany }).invocation;
+    return {
+      id: newId(),
+      tool: request.tool,
+      version: null,
+      status: 'refused',
+      error: tooMany,
+      durationMs: 0,
+    };
   }
 
   /** The same, for a workflow's step. A step is never shed, which would leave its workflow half done. */
@@ -117,6 +124,8 @@ export class Pipeline {
     const { context, request, decision, digests } = asked;
     const { admission } = decision;
     if (!this.snapshots.fresh) return this.notAccepted(asked, auditUnavailable.error);
+    const shed = request.parent ? undefined : this.journal.commits.shed();
+    if (shed) return unrecorded(decision, { status: 'refused', error: shed });
     if (!admission.admitted) return this.refuse(asked, admission.failure, digests?.key);
 
     const kept = contextToKeep(asked, admission);
@@ -148,18 +157,17 @@ export class Pipeline {
     const recorded = await recordRefusal(this.journal, asked.decision, error, key);
     return recorded.ok
       ? answer(asked.decision.entry, recorded.value)
-      : this.notAccepted(asked, recorded.error, false);
+      : this.notAccepted(asked, recorded.error);
   }
 
-  private async notAccepted(asked: Asked, why: NotAccepted, mayRecord = true): Promise<Answer> {
+  private async notAccepted(asked: Asked, why: NotAccepted): Promise<Answer> {
     const { decision, digests } = asked;
     if (why === 'key_taken') return this.repeat(asked);
     // A worker would run it, so "refused" could be untrue.
-    if (why === 'uncertain') return answer(decision.entry, { status: 'unknown', error: maybeAccepted });
-    if (why.code !== 'audit_unavailable')
-      return mayRecord ? this.refuse(asked, why) : answer(decision.entry, { status: 'refused', error: why });
+    if (why === 'uncertain') return unrecorded(decision, { status: 'unknown', error: maybeAccepted });
+    if (why.code !== 'audit_unavailable') return this.refuse(asked, why);
     this.journal.platform.events.note(why.code);
-    return answer(decision.entry, {
+    return unrecorded(decision, {
       status: 'refused',
       error: digests ? { ...why, message: keyUnchecked } : why,
     });

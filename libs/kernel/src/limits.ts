@@ -195,9 +195,10 @@ export const limits = {
   /** So that a call that kills its worker does not go on to kill them all. */
   claimsMax: 5,
   openCallSweepEveryMs: 1 * second,
+  rateCleanupEveryMs: 10 * minute,
   openCallKeptMs: 24 * hour,
   /** For a free connection, and again for the answer. */
-  callReadMsMax: 3 * second,
+  callReadMsMax: 8 * second,
   callsReadTogetherMax: 100,
   callsStartedTogetherMax: 32,
   callsForgottenTogetherMax: 20_000,

@@ -1,4 +1,5 @@
 export * from './database.js';
+export * from './database-clock.js';
 export * from './every.js';
 export * from './held-bytes.js';
 export * from './job-queue.js';

@@ -2,7 +2,7 @@ import { replacedSubject } from '#access';
 import { getRecord } from '#audit';
 import { invocationOf, type CallContext, type Journal, type OpenCall, type Watcher } from '#calls';
 import { invocationSchema, type Invocation } from '#contracts';
-import { fail, isId, limits, ok, type Result } from '#kernel';
+import { fail, limits, ok, type Result } from '#kernel';
 
 type Asker = Pick<CallContext, 'caller' | 'endUser'>;
 
@@ -28,7 +28,7 @@ export class OwnCalls {
 
   async read(asker: Asker, id: string, waitMs: number): Promise<Result<Invocation>> {
     const { prisma, keyring } = this.journal.platform;
-    const call = isId(id) ? await this.journal.calls.byId(id) : undefined;
+    const call = await this.journal.calls.byId(id);
     if (call)
       return ownsOpenCall(asker, call)
         ? ok(invocationOf(keyring, await this.watcher.waitFor(call, waitMs)))
@@ -40,7 +40,6 @@ export class OwnCalls {
 
   /** A call that has ended stays as it is. */
   async cancel(asker: Asker, id: string): Promise<Result<Invocation>> {
-    if (!isId(id)) return notYours;
     const call = await this.journal.calls.byId(id);
     if (call && ownsOpenCall(asker, call))
       await this.journal.move(call, { kind: 'cancel', detail: { keyId: asker.caller.keyId } });

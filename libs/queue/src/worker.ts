@@ -8,11 +8,10 @@ import {
   maskArguments,
   refuseCredential,
   type Admission,
-  type Admitted,
   type CallEvent,
   type CallRequest,
-  type Capacity,
   type Claim,
+  type Job,
   type KeptContext,
   type Pipeline,
   type QueuedCall,
@@ -137,10 +136,8 @@ export class Worker {
 
     // Capacity comes before the claim, so that a call which finds none stays in the queue.
     const capacity = executor.takeCapacity(admission, true);
-    const frees = [
-      executor.slots.take(thisWorker, { tool: call.tool }),
-      admission.send.reserve?.() ?? (admission.send.reserve ? undefined : () => undefined),
-    ];
+    const { reserve = () => () => undefined } = admission.send;
+    const frees = [executor.slots.take(thisWorker, { tool: call.tool }), reserve()];
     const release = (): void => {
       if (capacity.ok) capacity.value.release();
       for (const free of frees) free?.();
@@ -152,6 +149,7 @@ export class Worker {
         (capacity.error.code === 'circuit_open' &&
           (await executor.canFallBack(admission, call.endUser ?? undefined)));
       if (!mayStart || frees.includes(undefined)) return 'left';
+      const masked = maskArguments(snapshot, journal.platform.keyring, checked.request, admission);
       const claimed = await journal.claim(call, {
         kind: 'start',
         effect: admission.plan.effect,
@@ -161,7 +159,13 @@ export class Worker {
       });
       claim = claimed.claim;
       if (!claim) return claimed.transition ? 'settled' : 'left';
-      const running = this.run(claim, checked, admission, kept, capacity.ok ? capacity.value : undefined);
+      const running = this.run({
+        claim,
+        admitted: admission,
+        kept,
+        capacity: capacity.ok ? capacity.value : undefined,
+        ...masked,
+      });
       this.inBackground(running.finally(() => (release(), this.lookAt(call.tool))));
       return 'started';
     } finally {
@@ -169,24 +173,14 @@ export class Worker {
     }
   }
 
-  private async run(
-    claim: Claim,
-    { snapshot, request }: Checked,
-    admitted: Admitted,
-    kept: KeptContext,
-    capacity?: Capacity,
-  ): Promise<void> {
+  private run(job: Omit<Job, 'trace'>): Promise<unknown> {
     const { journal, tracer } = this.pipeline;
-    const { keyring } = journal.platform;
-    const masked = maskArguments(snapshot, keyring, request, admitted);
-    await tracer.span(
+    const { origin } = job.kept;
+    return tracer.span(
       'CONSUMER',
-      kept.origin,
-      (trace) => {
-        const origin = { ...kept.origin, ...trace };
-        return this.pipeline.run({ claim, admitted, kept: { ...kept, origin }, trace, capacity, ...masked });
-      },
-      ({ call }) => callSpan(invocationOf(keyring, call)),
+      origin,
+      (trace) => this.pipeline.run({ ...job, trace, kept: { ...job.kept, origin: { ...origin, ...trace } } }),
+      ({ call }) => callSpan(invocationOf(journal.platform.keyring, call)),
     );
   }
 

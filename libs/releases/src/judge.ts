@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { commitChange } from '#audit';
 import type { RolloutAction, RolloutEvidence } from '#contracts';
 import { limits, newId, ok, writeJson } from '#kernel';
-import type { Platform } from '#platform';
+import { databaseNow, type Platform } from '#platform';
 import { loadDefinitions } from '#registry';
 import { StepReader } from './observations.js';
 import { liveStates, planOf, type RolloutRow } from './rollouts.js';
@@ -87,7 +87,7 @@ function nextMove(
   if (verdict === 'inconclusive') return { reason: summary };
   if (calls.candidate < minCalls)
     return { reason: `${summary} The step is held until it has had ${minCalls} calls.` };
-  if (Date.now() < heldUntil.getTime())
+  if (databaseNow() < heldUntil.getTime())
     return { reason: `${summary} The step is held until ${heldUntil.toISOString()}.` };
   return { action: 'advance', reason: summary };
 }

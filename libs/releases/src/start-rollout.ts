@@ -2,6 +2,7 @@ import { isBuiltInRole } from '#access';
 import type { Edit } from '#audit';
 import type { RolloutPlan } from '#contracts';
 import { canonicalJson, fail, newId, ok, writeJson, type Result } from '#kernel';
+import { databaseNow } from '#platform';
 import { checkServable, findMovable, loadDefinitions, moveVersion, stableOf } from '#registry';
 import { liveStates, viewOfRollout } from './rollouts.js';
 import { steerRollout } from './steer-rollout.js';
@@ -38,7 +39,7 @@ export async function startRollout(
       state: 'running',
       step: 0,
       stepRevision: edit.revision,
-      stepStartedAt: new Date(),
+      stepStartedAt: new Date(databaseNow()),
       reason: 'Started, and waiting for calls.',
     },
   });

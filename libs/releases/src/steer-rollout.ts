@@ -1,6 +1,7 @@
 import type { Edit } from '#audit';
 import { actionsIn, type Change, type RolloutAction, type RolloutState } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
+import { databaseNow } from '#platform';
 import { findLiveTool, loadCatalogue, moveVersion, releaseVersion, stableOf } from '#registry';
 import { latestRollout, liveStates, planOf, viewOfRollout, type RolloutRow } from './rollouts.js';
 
@@ -38,7 +39,7 @@ export async function steerRollout(
     await update(edit, row, 'advanced', {
       step: row.step + 1,
       stepRevision: edit.revision,
-      stepStartedAt: new Date(),
+      stepStartedAt: new Date(databaseNow()),
       reason: `Advanced to ${next}%. ${why}`,
     });
     // The event keeps the evidence of the step that ended. The new one starts with none.

@@ -1,12 +1,19 @@
 import type pg from 'pg';
 import { revisionChannel } from '#audit';
 import { limits } from '#kernel';
-import { prismaOn, readConsistently, WrongKey, type Platform, type PrismaClient } from '#platform';
+import {
+  followDatabaseClock,
+  prismaOn,
+  readConsistently,
+  WrongKey,
+  type Platform,
+  type PrismaClient,
+} from '#platform';
 import { loadDelta } from './load-delta.js';
 import { Snapshot } from './snapshot.js';
 
 const poll = {
-  text: 'SELECT revision, key_check FROM installation',
+  text: 'SELECT revision, key_check, clock_timestamp() AS time FROM installation',
   query_timeout: limits.databaseConnectMsMax,
 };
 
@@ -57,10 +64,11 @@ export class SnapshotSync {
 
   private async catchUp(): Promise<void> {
     const askedAt = performance.now();
-    const { rows } = await this.pool.query<{ revision: number; key_check: string }>(poll);
+    const { rows } = await this.pool.query<{ revision: number; key_check: string; time: Date }>(poll);
     // A process that was cut off during a rotation must write nothing under the old key.
     if (rows[0]?.key_check !== this.platform.keyring.check) throw new WrongKey();
-    const revision = rows[0]?.revision ?? 0;
+    const { revision, time } = rows[0];
+    followDatabaseClock(time, askedAt);
     if (revision !== this.#current?.revision) {
       // A revision that went back means a restored backup, of which nothing can be assumed.
       const previous = this.#current && this.#current.revision < revision ? this.#current : undefined;

@@ -11,6 +11,7 @@ import {
 import { namesToMask } from '#arguments';
 import type { AgentEntry, GroupEntry, PrincipalEntry, RoleEntry, SsoMappingEntry } from '#contracts';
 import { err, ok, type Result } from '#kernel';
+import { databaseNow } from '#platform';
 import { secretNamesOf } from './secrets.js';
 import type { Caller, ServedKey, ServedTool, ServedUpstream } from './served.js';
 
@@ -97,7 +98,7 @@ export class Snapshot {
     const principal = found && this.principals.get(found.principal);
     if (!principal) return err('unknown');
     if (found.needsDemo) return err('demo');
-    return found.expiresAt && found.expiresAt.getTime() <= Date.now()
+    return found.expiresAt && found.expiresAt.getTime() <= databaseNow()
       ? err('expired')
       : ok({ keyId: found.id, ...principal });
   }

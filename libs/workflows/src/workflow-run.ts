@@ -18,7 +18,7 @@ import type { Caller } from '#snapshot';
 import { loadStepCalls, reportOf, type StepCall } from './step-calls.js';
 import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
 
-export const runSteps: RunSteps = (pipeline, job) =>
+export const runSteps: RunSteps = async (pipeline, job) =>
   new WorkflowRun(pipeline, job).run(job.claim.control.signal);
 
 const keyGone = fail('denied', 'The key that made the call was revoked or expired.').error;

@@ -7,8 +7,7 @@ import { fine, type Finding, type Verdict } from './finding.js';
 const verdicts: Readonly<Record<SlowQueue['state'], Verdict>> = {
   stalled: {
     level: 'fail',
-    message:
-      "It is stalled. Check that a worker runs, that Redis answers, and the upstream's maxConcurrent and circuit breaker.",
+    message: "It is stalled. Check that a worker runs, and the upstream's maxConcurrent and circuit breaker.",
   },
   failing: {
     level: 'warn',

@@ -138,9 +138,9 @@ export class Search {
     if (searcher.calls === 'waiting' && (sought.status ?? waiting) !== waiting)
       return Promise.resolve(ok({ items: [], nextCursor: null }));
     const scoped: Sought = searcher.calls === 'waiting' ? { ...sought, status: waiting } : sought;
-    const deadline = Date.now() + limits.searchMsMax;
+    const deadline = performance.now() + limits.searchMsMax;
     return this.timed(async (db) => {
-      for (let { cursor } = scoped; Date.now() < deadline;) {
+      for (let { cursor } = scoped; performance.now() < deadline;) {
         // With arguments, some of the calls found may turn out not to match.
         const size = scoped.args.length > 0 ? Math.max(limit, limits.pageItemsDefault) : limit;
         const ids = await findCalls(db, this.platform.keyring, { ...scoped, cursor }, size + 1);

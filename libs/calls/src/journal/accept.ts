@@ -145,8 +145,6 @@ async function commitFirst(
   reservation: Reservation,
   changeBytes?: number,
 ): Promise<Result<void, NotAccepted>> {
-  const shed = commits.shed();
-  if (shed) return err(shed);
   try {
     const { verdict } = await commits.commit(rows, change, changeBytes);
     if (!verdict) return ok(undefined);

@@ -1,7 +1,7 @@
 import { Masker } from '#arguments';
 import { announcementRows, decisionRows, eventRow, outcomeRows, type Row } from '#audit';
 import { extend } from '#kernel';
-import type { Platform } from '#platform';
+import { databaseNow, type Platform } from '#platform';
 import type { Execution } from '../execution.js';
 import { isWorkflow, type Transition } from '../lifecycle.js';
 import { encryptPart, type OpenCall } from '../open-call.js';
@@ -69,7 +69,7 @@ function evidenceRows(platform: Platform, call: OpenCall, { evidence, forMs = 0 
   if (evidence.kind !== 'approval_requested') return decisionRows(keyring, call.id, evidence);
   // The webhook is told who and what. The arguments are for those who may read them.
   const { id, tool, version, principal, endUser } = call;
-  const expiresAt = new Date(Date.now() + forMs);
+  const expiresAt = new Date(databaseNow() + forMs);
   return [
     eventRow(keyring, id, evidence.kind, { rule: evidence.rule, expiresAt }),
     ...announcementRows(platform, 'approval.requested', { id, tool, version, principal, endUser, expiresAt }),

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { limits, readStored } from '#kernel';
+import { isId, limits, readStored } from '#kernel';
 import type { Platform } from '#platform';
 import { decryptPart, type KeptContext, type OpenCall } from '../open-call.js';
 
@@ -18,8 +18,6 @@ const isReady = `(awaits IS NULL OR (
   SELECT bool_or(step.sealed_outcome IS NOT NULL)
       OR bool_or(step.status = 'awaiting_approval' OR (step.status = 'queued' AND step.paused_at IS NOT NULL)) <> (open_calls.paused_at IS NOT NULL)
   FROM open_calls AS step WHERE step.id = ANY(open_calls.awaits)))`;
-
-const isOpenStatus = `status IN ('awaiting_approval', 'queued', 'running')`;
 
 export interface QueuedCall extends OpenCall {
   readonly encryptedArguments: string;
@@ -46,6 +44,7 @@ export class OpenCalls {
 
   /** Reads that are asked for in one tick share a query. */
   async byId(id: string): Promise<OpenCall | undefined> {
+    if (!isId(id)) return undefined;
     if (!this.gathering || this.gathering.ids.length >= limits.callsReadTogetherMax) {
       const ids: string[] = [];
       const found = new Promise((resolve) => setImmediate(resolve)).then(() => {
@@ -90,17 +89,35 @@ export class OpenCalls {
     return found.rows.map(({ tool }) => tool);
   }
 
-  /** A page of the calls whose status has run out, or that a failover has put in doubt. */
-  due(after: string, withLeases: boolean): Promise<OpenCall[]> {
-    return this.select(
-      `${isOpenStatus} AND id > $1 AND CASE status WHEN 'running' THEN $2 AND due_at <= now()
-         ELSE due_at <= now() OR (effect <> 'read' AND ${predatesFailover}) END ORDER BY id LIMIT $3`,
-      [after, withLeases, limits.callsReadTogetherMax],
+  /** A page of the calls whose status has run out. */
+  overdue(after: string, withLeases: boolean): Promise<OpenCall[]> {
+    return this.page(
+      `due_at <= now() AND sealed_outcome IS NULL AND (status <> 'running' OR ${withLeases})`,
+      after,
     );
   }
 
+  /** A page of the waiting calls that a failover has put in doubt. */
+  fromBeforeFailover(after: string): Promise<OpenCall[]> {
+    return this.page(
+      `status IN ('awaiting_approval', 'queued') AND effect <> 'read' AND ${predatesFailover}`,
+      after,
+    );
+  }
+
+  async timeline(): Promise<number | undefined> {
+    const { rows } = await this.pool.query<{ timeline: number | null }>(
+      'SELECT current_timeline() AS timeline',
+    );
+    return rows[0]?.timeline ?? undefined;
+  }
+
   allOpen(): Promise<OpenCall[]> {
-    return this.select(`${isOpenStatus} ORDER BY id`, []);
+    return this.select('sealed_outcome IS NULL ORDER BY id', []);
+  }
+
+  private page(where: string, after: string): Promise<OpenCall[]> {
+    return this.select(`${where} AND id > $1 ORDER BY id LIMIT $2`, [after, limits.callsReadTogetherMax]);
   }
 
   private async select<Call extends OpenCall = OpenCall>(

@@ -8,18 +8,24 @@ import type { Journal } from './journal.js';
 
 /** Moves on the calls whose approval, wait or lease has run out. Any number of replicas may do so at once. */
 export class Recovery {
+  private settledTimeline = 1;
+
   constructor(
     private readonly journal: Journal,
     private readonly snapshots: SnapshotSync,
   ) {}
 
-  async expireDue(): Promise<void> {
+  async expireOverdue(): Promise<void> {
     const { calls, leases } = this.journal;
-    for (let after: string | undefined = firstIdAt(0); after !== undefined;) {
-      const due: OpenCall[] = await calls.due(after, leases.mayJudgeOthers);
-      await this.expire(due);
-      after = due[limits.callsReadTogetherMax - 1]?.id;
-    }
+    await this.expirePages((after) => calls.overdue(after, leases.mayJudgeOthers));
+  }
+
+  /** This reads every waiting call, so it is done once for each promotion. A call that it misses cannot start either. */
+  async expireAfterFailover(): Promise<void> {
+    const { calls } = this.journal;
+    const timeline = await calls.timeline();
+    if (timeline === undefined || timeline === this.settledTimeline) return;
+    if (await this.expirePages((after) => calls.fromBeforeFailover(after))) this.settledTimeline = timeline;
   }
 
   async expirePlain(): Promise<void> {
@@ -44,14 +50,31 @@ export class Recovery {
   /** Drops the working state that has had its time, unless an open workflow may still need it. */
   async forgetEnded(): Promise<void> {
     await this.journal.platform.pools.get('main').query(
-      `WITH windows AS (
-         DELETE FROM rate_windows WHERE name IN (SELECT name FROM rate_windows WHERE ends_at < now() - interval '1 minute' FOR UPDATE SKIP LOCKED))
-       DELETE FROM open_calls WHERE id IN (
+      `DELETE FROM open_calls WHERE id IN (
          SELECT id FROM open_calls WHERE due_at <= now() AND sealed_outcome IS NOT NULL
            AND NOT EXISTS (SELECT FROM open_calls AS parent WHERE parent.id = open_calls.parent_id AND parent.sealed_outcome IS NULL)
          LIMIT $1 FOR UPDATE SKIP LOCKED)`,
       [limits.callsForgottenTogetherMax],
     );
+  }
+
+  async forgetRateWindows(): Promise<void> {
+    await this.journal.platform.pools
+      .get('main')
+      .query(
+        'DELETE FROM rate_windows WHERE name IN (SELECT name FROM rate_windows WHERE ends_at < now() FOR UPDATE SKIP LOCKED)',
+      );
+  }
+
+  /** True where every call was moved. */
+  private async expirePages(read: (after: string) => Promise<OpenCall[]>): Promise<boolean> {
+    let failures = 0;
+    for (let after: string | undefined = firstIdAt(0); after !== undefined;) {
+      const page: OpenCall[] = await read(after);
+      failures += (await this.expire(page)).length;
+      after = page[limits.callsReadTogetherMax - 1]?.id;
+    }
+    return failures === 0;
   }
 
   /** Returns the ids of those that could not be moved. They hold up no other. */

@@ -114,11 +114,12 @@ export async function startRuntime(
       useValue: context.get<unknown>(provide),
     })),
     work: () => get(jobQueueToken).work((id) => get(Worker).takeJob(id)),
-    drain() {
+    async drain() {
       get(Worker).stopping = true;
       get(jobQueueToken).pause();
       get(Watcher).close();
-      return get(InFlight).drain();
+      await get(InFlight).drain();
+      await get(commitsToken).idle();
     },
     close: () => context.close(),
   };

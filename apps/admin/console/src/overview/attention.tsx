@@ -15,7 +15,7 @@ export const outageText = (outage: Attention['down'][number]): string =>
 
 const queueAdvice: Readonly<Record<SlowQueue['state'], Phrase>> = {
   stalled:
-    'The queue has room, and does not move. Check that a worker runs, that Redis answers, and the upstream’s limit and circuit breaker.',
+    'The queue has room, and does not move. Check that a worker runs, and the upstream’s limit and circuit breaker.',
   failing: 'Its recent calls failed, and calls wait while its circuit breaker is open. Check the upstream.',
   busy: 'Calls arrive faster than they end. To go faster, raise the tool’s maxConcurrent.',
 };
