@@ -34,6 +34,21 @@ async function passThrough(origin: string): Promise<void> {
   console.log(new URL(await server.listen({ host: '127.0.0.1', port: 0 })).port);
 }
 
+/** A model that calls the tool `plain` with the user's message, and then answers with the result. */
+async function model(): Promise<void> {
+  const server = Fastify({ bodyLimit: 2 ** 24 });
+  server.post<{ Body: { messages: { role: string; content: string }[] } }>(
+    '/chat/completions',
+    ({ body }) => {
+      const { role, content } = body.messages.at(-1) ?? {};
+      const call = { id: 'call', type: 'function', function: { name: 'plain', arguments: content } };
+      const message = role === 'tool' ? { content } : { tool_calls: [call] };
+      return { choices: [{ index: 0, message: { role: 'assistant', ...message }, finish_reason: 'stop' }] };
+    },
+  );
+  console.log(new URL(await server.listen({ host: '127.0.0.1', port: 0 })).port);
+}
+
 /** For mcp-proxy, which fronts a stdio server. */
 async function stdio(): Promise<void> {
   for await (const line of createInterface({ input: process.stdin })) {
@@ -60,4 +75,5 @@ async function stdio(): Promise<void> {
 
 const [, , part, origin = ''] = process.argv;
 if (part === 'upstream') upstream();
+else if (part === 'model') await model();
 else await (part === 'stdio' ? stdio() : passThrough(origin));

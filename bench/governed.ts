@@ -5,7 +5,12 @@ export const argumentsOf = (token: string, padding = ''): string =>
   `{"text":"${token}${padding}","amount":42}`;
 
 /** As a client of the 2025 protocol calls, after its handshake. */
-export async function overMcp(port: number, tool: string, own: Record<string, string> = {}): Promise<Target> {
+export async function overMcp(
+  port: number,
+  tool: string,
+  own: Record<string, string> = {},
+  padding = '',
+): Promise<Target> {
   const version = '2025-11-25';
   const headers: Record<string, string> = { ...own, accept: 'application/json, text/event-stream' };
   const say = (message: object): Promise<Response> =>
@@ -24,7 +29,7 @@ export async function overMcp(port: number, tool: string, own: Record<string, st
       post(
         '/mcp',
         headers,
-        `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${tool}","arguments":${argumentsOf(token)}}}`,
+        `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${tool}","arguments":${argumentsOf(token, padding)}}}`,
       ),
   };
 }

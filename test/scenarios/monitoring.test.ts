@@ -43,7 +43,7 @@ describe('metrics', () => {
     const expected = {
       [`calls_total{tool="${inline}",status="succeeded",code=""}`]: 3,
       [`calls_total{tool="${queued}",status="succeeded",code=""}`]: 2,
-      [`calls_total{tool="${failing}",status="failed",code="upstream_error"}`]: 10,
+      [`calls_total{tool="${failing}",status="unknown",code="upstream_error"}`]: 10,
       [`calls_total{tool="${failing}",status="refused",code="circuit_open"}`]: 1,
       [`call_duration_seconds_count{tool="${failing}"}`]: 10,
       [`breakers_open{tool="${failing}"}`]: 1,

@@ -194,7 +194,7 @@ export const limits = {
   leaseRenewEveryMs: 2 * second,
   /** So that a call that kills its worker does not go on to kill them all. */
   claimsMax: 5,
-  openCallSweepEveryMs: 1 * second,
+  sweepEveryMs: 1 * second,
   rateCleanupEveryMs: 10 * minute,
   openCallKeptMs: 24 * hour,
   /** For a free connection, and again for the answer. */
@@ -384,6 +384,7 @@ export const limits = {
   /** A replica that cannot confirm its revision for this long may be honouring a revoked key. */
   snapshotStaleMs: 10 * second,
   writeProbeEveryMs: 2 * second,
+  listenCheckEveryMs: 2 * second,
   databaseConnectMsMax: 2 * second,
   databaseQueryMsMax: 60 * second,
   changeMsMax: 5 * minute,

@@ -23,9 +23,9 @@ export class Judge {
     this.pool = platform.pools.get('main');
   }
 
-  /** `anyLive` spares the database while there are no rollouts. */
-  async round(anyLive: boolean): Promise<void> {
-    const rows = anyLive ? await this.claim() : [];
+  /** The snapshot spares the database while there are no rollouts. */
+  async round({ hasRollouts }: { readonly hasRollouts: boolean }): Promise<void> {
+    const rows = hasRollouts ? await this.claim() : [];
     this.readers = new Map([...this.readers].filter(([key]) => rows.some((row) => keyOf(row) === key)));
     for (const row of rows)
       await this.judge(row).catch((error: unknown) =>

@@ -12,91 +12,45 @@ import { SnapshotSync } from '#snapshot';
 import { getterOf, type Get } from './provide.js';
 import { outboundToken, webhookToken } from './providers.js';
 
-interface PeriodicJob {
+type PeriodicJob = readonly [
   /** The pause between one run and the next. */
-  readonly everyMs: number;
-  /** Without it, every process runs the job. Replicas may run any of them at once. */
-  readonly part?: Part;
-  /** It first runs before the process serves. */
-  readonly atStart?: true;
+  everyMs: number,
   /** The event under which a failed run is counted and logged. */
-  readonly failure: string;
-  run(get: Get, stopping: AbortSignal): unknown;
-}
-
-const sweep = { everyMs: limits.openCallSweepEveryMs, failure: 'sweep_failed' };
-
-/** All the periodic work of a process. Each job has a loop of its own, so none waits for another. */
-const jobs: readonly PeriodicJob[] = [
-  {
-    everyMs: limits.databaseConnectMsMax,
-    atStart: true,
-    failure: 'database_unavailable',
-    run: (get) => get(Platform).notifications.keepListening(),
-  },
-  {
-    everyMs: limits.snapshotPollMs,
-    failure: 'snapshot_unconfirmed',
-    run: (get) => get(SnapshotSync).refresh(),
-  },
-  {
-    everyMs: limits.leaseRenewEveryMs,
-    atStart: true,
-    failure: 'sweep_failed',
-    run: (get) => get(Leases).renew(),
-  },
-  {
-    everyMs: limits.writeProbeEveryMs,
-    failure: 'write_probe_failed',
-    run: (get) => get(Platform).writeHealth.probe(),
-  },
-  { ...sweep, run: (get) => get(Recovery).expireOverdue() },
-  { ...sweep, run: (get) => get(Recovery).expireAfterFailover() },
-  { ...sweep, run: (get) => get(Recovery).expirePlain() },
-  { ...sweep, run: (get) => get(Recovery).forgetEnded() },
-  { ...sweep, everyMs: limits.rateCleanupEveryMs, run: (get) => get(Recovery).forgetRateWindows() },
-  { ...sweep, part: 'worker', run: (get) => get(Worker).poll() },
-  { ...sweep, everyMs: limits.mcpSessionSweepEveryMs, run: (get) => get(outboundToken).sessions.sweep() },
-  { everyMs: limits.webhookPollMs, failure: 'webhook_failed', run: (get) => get(webhookToken)?.deliverDue() },
-  {
-    everyMs: limits.partitionCheckEveryMs,
-    atStart: true,
-    failure: 'partition_not_made',
-    run: (get) => makePartitions(get(Platform)),
-  },
-  {
-    everyMs: limits.sealEveryMs,
-    failure: 'seal_failed',
-    run: (get, stopping) => get(AuditMaintenance).seal('if-free', stopping),
-  },
-  {
-    everyMs: limits.sealEveryMs,
-    failure: 'index_failed',
-    run: (get, stopping) => get(AuditMaintenance).index('if-free', stopping),
-  },
-  {
-    everyMs: 2 * limits.sealEveryMs,
-    failure: 'retention_failed',
-    run: (get) => get(AuditMaintenance).dropExpired(),
-  },
-  {
-    everyMs: limits.verdictEveryMs,
-    failure: 'verdict_failed',
-    run: (get) => get(Judge).round(get(SnapshotSync).current.hasRollouts),
-  },
-  {
-    everyMs: limits.snapshotPollMs,
-    part: 'gateway',
-    failure: 'routing_index_failed',
-    run: (get) => get(Router).catchUp(),
-  },
-  {
-    everyMs: limits.driftPollMs,
-    part: 'admin',
-    failure: 'upstream_check_failed',
-    run: (get) => get(DriftChecks).startDue(),
-  },
+  failure: string,
+  run: (get: Get, stopping: AbortSignal) => unknown,
 ];
+
+const { sweepEveryMs, sealEveryMs, snapshotPollMs } = limits;
+
+/**
+ * All the periodic work of a process, by the part that needs it. Those under `start` are for every process too, and
+ * first run before it serves. Each job has a loop of its own, and replicas may run any of them at once.
+ */
+const jobs: Readonly<Record<'start' | 'all' | Part, readonly PeriodicJob[]>> = {
+  start: [
+    [limits.listenCheckEveryMs, 'database_unavailable', (get) => get(Platform).notifications.keepListening()],
+    [limits.leaseRenewEveryMs, 'sweep_failed', (get) => get(Leases).renew()],
+    [limits.partitionCheckEveryMs, 'partition_not_made', (get) => makePartitions(get(Platform))],
+  ],
+  all: [
+    [snapshotPollMs, 'snapshot_unconfirmed', (get) => get(SnapshotSync).refresh()],
+    [limits.writeProbeEveryMs, 'write_probe_failed', (get) => get(Platform).writeHealth.probe()],
+    [sweepEveryMs, 'sweep_failed', (get) => get(Recovery).expireOverdue()],
+    [sweepEveryMs, 'sweep_failed', (get) => get(Recovery).expireAfterFailover()],
+    [sweepEveryMs, 'sweep_failed', (get) => get(Recovery).expirePlain()],
+    [sweepEveryMs, 'sweep_failed', (get) => get(Recovery).forgetEnded()],
+    [limits.rateCleanupEveryMs, 'sweep_failed', (get) => get(Recovery).forgetRateWindows()],
+    [limits.mcpSessionSweepEveryMs, 'sweep_failed', (get) => get(outboundToken).sessions.sweep()],
+    [limits.webhookPollMs, 'webhook_failed', (get) => get(webhookToken)?.deliverDue()],
+    [sealEveryMs, 'seal_failed', (get, stopping) => get(AuditMaintenance).seal('if-free', stopping)],
+    [sealEveryMs, 'index_failed', (get, stopping) => get(AuditMaintenance).index('if-free', stopping)],
+    [2 * sealEveryMs, 'retention_failed', (get) => get(AuditMaintenance).dropExpired()],
+    [limits.verdictEveryMs, 'verdict_failed', (get) => get(Judge).round(get(SnapshotSync).current)],
+  ],
+  gateway: [[snapshotPollMs, 'routing_index_failed', (get) => get(Router).catchUp()]],
+  admin: [[limits.driftPollMs, 'upstream_check_failed', (get) => get(DriftChecks).startDue()]],
+  worker: [[sweepEveryMs, 'sweep_failed', (get) => get(Worker).poll()]],
+};
 
 @Injectable()
 export class PeriodicJobs implements OnApplicationBootstrap, BeforeApplicationShutdown {
@@ -109,14 +63,14 @@ export class PeriodicJobs implements OnApplicationBootstrap, BeforeApplicationSh
 
   async onApplicationBootstrap(): Promise<void> {
     const get = getterOf(this.modules);
-    const starts = jobs
-      .filter(({ part }) => !part || this.platform.parts.includes(part))
-      .map(async (job) => {
-        const report = (error: unknown): void => this.platform.events.note(job.failure, { err: error });
-        if (job.atStart) await Promise.resolve(job.run(get, new AbortController().signal)).catch(report);
-        this.stops.push(every(job.everyMs, (stopping) => job.run(get, stopping), report));
-      });
-    await Promise.all(starts);
+    const { events, parts } = this.platform;
+    const report = (failure: string) => (error: unknown) => events.note(failure, { err: error });
+    const { signal } = new AbortController();
+    await Promise.all(
+      jobs.start.map(([, failure, run]) => Promise.resolve(run(get, signal)).catch(report(failure))),
+    );
+    for (const [everyMs, failure, run] of [jobs.start, jobs.all, ...parts.map((part) => jobs[part])].flat())
+      this.stops.push(every(everyMs, (stopping) => run(get, stopping), report(failure)));
   }
 
   beforeApplicationShutdown(): Promise<void> {
