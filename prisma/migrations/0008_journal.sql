@@ -14,11 +14,12 @@ ALTER TABLE open_calls
   -- The rate windows in which it was counted.
   ADD rates         text[],
   ADD accepted_at   timestamptz(3) NOT NULL DEFAULT now(),
-  ADD timeline      integer DEFAULT current_timeline();
+  ADD timeline      integer;
 
 -- A write only ever went back into the queue unsent.
 UPDATE open_calls SET
   unsent_claims = CASE WHEN effect = 'write' AND suspensions IS NULL THEN runs - (status = 'running')::integer ELSE 0 END,
+  timeline      = (SELECT current_timeline()),
   accepted_at   = to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000.0)
 WHERE sealed_outcome IS NULL;
 
@@ -36,7 +37,6 @@ INSERT INTO plain_leases (process, renewal, calls, due_at)
 SELECT id, 0, ARRAY[id], deadline_at + interval '5 s' FROM invocations i
 WHERE id >= (SELECT from_id FROM sweep_marks WHERE name = 'overdue') AND deadline_at IS NOT NULL
   AND NOT EXISTS (SELECT FROM outcomes WHERE invocation_id = i.id);
-DROP TABLE sweep_marks;
 
 -- Makes each change whose conditions hold, in order, and returns the others. docs/architecture.md explains them.
 CREATE FUNCTION change_calls(changes json, locks text[])
@@ -72,7 +72,7 @@ BEGIN
           SELECT count(*) FROM open_calls WHERE status IN ('queued', 'awaiting_approval') AND tool = r.tool AND awaits IS NULL));
       END IF;
       IF c.parent_claim IS NOT NULL AND NOT EXISTS (
-        SELECT FROM open_calls WHERE id = r.parent_id AND runs = c.parent_claim AND status = 'running')
+        SELECT FROM open_calls WHERE id = r.parent_id AND runs = c.parent_claim AND status = 'running' AND NOT cancelling)
       THEN reason := 'parent_lost';
       ELSIF c.key IS NOT NULL AND EXISTS (SELECT FROM open_calls WHERE idempotency = c.key) THEN reason := 'key_taken';
       ELSIF (waiting ->> r.tool)::integer >= c.max_queued THEN reason := 'queue_full';

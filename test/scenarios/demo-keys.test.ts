@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { createDatabase, sql } from '../support/database.js';
 import { stopAll, toolgate } from '../support/process.js';
 import { Client, serverEnv, startToolgate, type Server } from '../support/toolgate.js';
@@ -57,7 +58,7 @@ test.each([
     const before = await startToolgate(database, {}, flags);
     const cookie = cookieIn(await before.owner.post('/api/session'));
     await before.command.stop();
-    await sql(database, `DELETE FROM migrations WHERE name = '0007_demo_sessions'`);
+    await sql(database, readFileSync('prisma/migrations/0007_demo_sessions.sql', 'utf8'));
     const after = await startToolgate(database);
     expect((await new Client(after).get('/api/invocations', cookie)).status).toBe(status);
   },

@@ -1,3 +1,4 @@
+import { keyFreed, type Traced } from '#calls';
 import { isOpen, type Effect, type Invocation } from '#contracts';
 
 interface Earlier {
@@ -7,16 +8,12 @@ interface Earlier {
   readonly timesSent: number;
 }
 
-const stepTookEffect = ({ steps }: Invocation): boolean =>
-  steps?.some(({ tookEffect }) => tookEffect) === true;
-
-const wasNeverSent = (invocation: Invocation): boolean =>
-  invocation.status === 'refused' ||
-  (invocation.error?.code === 'upstream_unreachable' && !stepTookEffect(invocation));
+const didNothing = (invocation: Traced): boolean =>
+  invocation.status === 'refused' || invocation[keyFreed] === true;
 
 /** Nobody knows how much of it has happened, so nothing makes it safe to repeat. */
-const isInDoubt = (invocation: Invocation): boolean =>
-  invocation.status === 'unknown' || (invocation.status !== 'succeeded' && stepTookEffect(invocation));
+const isInDoubt = ({ status, steps = [] }: Invocation): boolean =>
+  status === 'unknown' || (status !== 'succeeded' && steps.some(({ tookEffect }) => tookEffect));
 
 /**
  * Tells a model's accidental repeat of a write from one that it means. Locking, unlocking and locking again is three
@@ -45,7 +42,7 @@ export class Repeats {
     const before = this.earlier.get(identity);
     if (before?.invocation.id === invocation.id && !isOpen(before.invocation.status)) return;
     if (effect !== 'read' && invocation.status === 'succeeded') this.noteChange(effect);
-    const wasSent = effect === 'write' && !isOpen(invocation.status) && !wasNeverSent(invocation);
+    const wasSent = effect === 'write' && !isOpen(invocation.status) && !didNothing(invocation);
     const timesSent = (before?.timesSent ?? 0) + Number(wasSent);
     const always = isOpen(invocation.status) || (wasSent && isInDoubt(invocation));
     this.earlier.set(identity, {

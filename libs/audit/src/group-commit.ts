@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { codeOf, limits, messageOf, overloaded, type Failure } from '#kernel';
-import type { Platform } from '#platform';
+import { isDatabaseAway, type Platform } from '#platform';
 import { announceEnds, insertRows, sizeOfRows, type Gate, type Row, type TurnedDown } from './rows.js';
 
 export interface Commit<Verdict> {
@@ -73,7 +73,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
   /** Repeats `work`, which must be safe to repeat, until Postgres takes it, rejects it, or this process stops. */
   async keepTrying<T>(work: () => Promise<T>, onDelay: () => void): Promise<T> {
     const mayRetry = (error: unknown): boolean =>
-      !(error instanceof CommitFailed && error.state === 'rejected');
+      error instanceof CommitFailed ? error.state !== 'rejected' : isDatabaseAway(error);
     const retry = async (): Promise<T> => {
       for (;;) {
         await sleep(limits.commitRetryMs);

@@ -3,10 +3,12 @@ import type { Effect, Outcome } from '#contracts';
 import type { ErrorCode } from '#kernel';
 
 /**
- * What one attempt may have done. `unsent`: it never left, or the upstream promises that it did nothing.
+ * What one attempt may have done. `unsent`: it never left. `declined`: the upstream promises that it did nothing.
  * `answered`: the upstream said yes or no. `uncertain`: it may have taken effect, and no answer says so.
  */
-export type Delivery = 'unsent' | 'answered' | 'uncertain';
+export type Delivery = 'unsent' | 'declined' | 'answered' | 'uncertain';
+
+export const didNothing = (delivery: Delivery): boolean => delivery === 'unsent' || delivery === 'declined';
 
 /** Why we stopped an execution. `dropped`: this process is stopping, or has lost its lease. */
 export type Stopped = 'timeout' | 'cancelled' | 'dropped';

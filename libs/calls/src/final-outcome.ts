@@ -1,7 +1,7 @@
 import type { SecretPath } from '#arguments';
 import type { Effect, Outcome, StepReport } from '#contracts';
 import { errorCodes, invitesRetry, objectIn, type ErrorCode, type Failure } from '#kernel';
-import type { Delivery } from './execution.js';
+import { didNothing, type Delivery } from './execution.js';
 
 export interface FinalOutcome {
   readonly outcome: Outcome;
@@ -48,13 +48,13 @@ export function afterAttempts(
   const { status, error } = outcome;
   if (status === 'succeeded') return { outcome };
   if (status === 'unknown') return { outcome, freesKey: effect !== 'write' };
-  if (deliveries.every((delivery) => delivery === 'unsent')) {
+  if (deliveries.every(didNothing)) {
     const mayRetry = !wasDecidedByPerson(error);
     const told =
       error && unanswered.includes(error.code)
         ? withAdvice(outcome, error, 'Nothing was sent. It is safe to try again later.')
         : outcome;
-    return { outcome: told, freesKey: mayRetry, refunds: mayRetry };
+    return { outcome: told, freesKey: mayRetry, refunds: mayRetry && !deliveries.includes('declined') };
   }
 
   const inDoubt = effect !== 'read' && deliveries.includes('uncertain');

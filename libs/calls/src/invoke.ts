@@ -163,6 +163,8 @@ export class Pipeline {
   private async notAccepted(asked: Asked, why: NotAccepted): Promise<Answer> {
     const { decision, digests } = asked;
     if (why === 'key_taken') return this.repeat(asked);
+    if (why === 'parent_lost')
+      return unrecorded(decision, { status: 'refused', error: auditUnavailable.error });
     // A worker would run it, so "refused" could be untrue.
     if (why === 'uncertain') return unrecorded(decision, { status: 'unknown', error: maybeAccepted });
     if (why.code !== 'audit_unavailable') return this.refuse(asked, why);
@@ -200,10 +202,12 @@ export class Pipeline {
     return this.awaitEnd(asked, call).finally(forget);
   }
 
-  private async awaitEnd({ context: { waitMs } }: Asked, call: OpenCall): Promise<Answer> {
-    const asked = waitsForPerson(call) ? waitMs.approval : waitMs.queued;
-    const ms = call.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : asked;
-    return this.answerFrom(await this.watcher.waitFor(call, ms), true);
+  private async awaitEnd({ context: { waitMs } }: Asked, known: OpenCall): Promise<Answer> {
+    const inlineMs = known.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : 0;
+    // An inline workflow can go on in the queue, and is then waited for as any queued call is.
+    const call = await this.watcher.waitFor(known, inlineMs, ({ inline }) => !inline);
+    const ms = waitsForPerson(call) ? waitMs.approval : waitMs.queued;
+    return this.answerFrom(await this.watcher.waitFor(call, call.inline ? 0 : ms), true);
   }
 
   private answerFrom(call: OpenCall, isCommitted: boolean): Answer {

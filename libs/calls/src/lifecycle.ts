@@ -1,7 +1,7 @@
 import { approvalSeconds } from '#access';
 import { isOpen, type DecidingRule, type Effect, type Outcome, type Status } from '#contracts';
 import { fail, limits, type Failure } from '#kernel';
-import type { Delivery, Execution, Waiting } from './execution.js';
+import { didNothing, type Delivery, type Execution, type Waiting } from './execution.js';
 import {
   adviceAfterDoubt,
   afterAttempts,
@@ -130,15 +130,17 @@ export function next(known: CallState, event: CallEvent, steps?: SettledSteps): 
   if (event.kind === 'restore') return end({ status: 'unknown', error: restored });
   if (call.status === 'running') {
     if (event.kind === 'expire' && call.overdue) return loseLease(call);
-    if (event.kind !== 'cancel' || call.cancelling) return undefined;
     // Only the process that runs it knows whether it was sent, so that one ends it.
-    return { changes: { cancelling: true }, evidence: { kind: 'cancel_requested', detail: event.detail } };
+    return event.kind === 'cancel' && !call.cancelling ? markCancelled(event.detail) : undefined;
   }
 
   const cannotStart = reasonNotToStart(call);
   if (cannotStart) return end(cannotStart);
-  if (event.kind === 'cancel')
-    return end({ status: 'cancelled' }, { kind: 'cancel_requested', detail: event.detail });
+  if (event.kind === 'cancel') {
+    // Cancelling its steps would wake it, so it is first marked, which keeps it from starting.
+    if (isWorkflow(call) && call.claimCount > 0) return { ...markCancelled(event.detail), forMs: 0 };
+    return end({ status: 'cancelled' }, markCancelled(event.detail).evidence);
+  }
   if (call.status === 'awaiting_approval') {
     if (event.kind === 'approved') return { ...enqueue(call, { approved: true }), evidence: event };
     if (event.kind !== 'rejected') return undefined;
@@ -203,7 +205,7 @@ function finish(call: CallState, claim: number, execution: Execution, steps?: Se
     return ended(call, { status: 'cancelled', steps: outcome.steps }, steps, deliveries);
   if (waiting) return suspend(call, waiting);
   if (stopped === 'dropped') {
-    const unsent = !isWorkflow(call) && deliveries.every((delivery) => delivery === 'unsent');
+    const unsent = !isWorkflow(call) && deliveries.every(didNothing);
     const unsentClaims = call.unsentClaims + Number(unsent);
     if (mayRequeue({ ...call, unsentClaims }))
       return {
@@ -235,6 +237,11 @@ function ended(
     ending: { lostClaims, ...final },
   };
 }
+
+const markCancelled = (detail: object): Transition => ({
+  changes: { cancelling: true },
+  evidence: { kind: 'cancel_requested', detail },
+});
 
 const enqueue = (call: CallState, more?: Partial<CallState>): Transition => ({
   changes: { status: 'queued', inline: false, effect: call.effect, ...more },

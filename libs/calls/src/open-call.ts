@@ -34,7 +34,7 @@ export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'tria
   readonly origin: Pick<CallContext, 'protocol' | 'traceId' | 'traceparent' | 'runId'>;
 }
 
-export type KeptOutcome = Outcome & { readonly secrets?: readonly SecretPath[] };
+export type KeptOutcome = Outcome & { readonly secrets?: readonly SecretPath[]; readonly freesKey?: boolean };
 
 export const waitsForPerson = ({ status, paused }: OpenCall): boolean =>
   status === 'awaiting_approval' || (status === 'queued' && paused);
@@ -59,7 +59,12 @@ const stepIsHeld =
 
 /** Where a record masks the result of a workflow or a step. A symbol, so that no reply carries it. */
 export const secretPlaces = Symbol('secret places');
-export type Traced = Invocation & { readonly [secretPlaces]?: readonly SecretPath[] };
+/** Set where a repeat of the call would be a new call. */
+export const keyFreed = Symbol('key freed');
+export type Traced = Invocation & {
+  readonly [secretPlaces]?: readonly SecretPath[];
+  readonly [keyFreed]?: boolean;
+};
 
 /** The call as its caller is shown it. */
 export function invocationOf(keyring: Keyring, call: OpenCall): Traced {
@@ -69,6 +74,6 @@ export function invocationOf(keyring: Keyring, call: OpenCall): Traced {
     (encryptedOutcome && readStored<KeptOutcome>(decryptPart(keyring, id, 'outcome', encryptedOutcome)));
   if (!kept)
     return { id, tool, version, status, ...(status === 'queued' && paused && { notice: stepIsHeld }) };
-  const { secrets, ...outcome } = kept;
-  return Object.assign({ id, tool, version }, outcome, { [secretPlaces]: secrets });
+  const { secrets, freesKey, ...outcome } = kept;
+  return Object.assign({ id, tool, version }, outcome, { [secretPlaces]: secrets, [keyFreed]: freesKey });
 }

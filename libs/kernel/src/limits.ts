@@ -201,6 +201,8 @@ export const limits = {
   callReadMsMax: 8 * second,
   callsReadTogetherMax: 100,
   callsStartedTogetherMax: 32,
+  /** Of one tool's queue, in one look. Enough for the most calls that a tool may run. */
+  queuePagesMax: 32,
   callsForgottenTogetherMax: 20_000,
   /** Jobs handed to a queue that has not answered. Workers poll for any left out. */
   enqueuesPendingMax: 1000,

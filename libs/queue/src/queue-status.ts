@@ -6,6 +6,9 @@ import { Prisma, type Db } from '#platform';
 const queued = Prisma.sql`FROM open_calls WHERE status = 'queued' AND awaits IS NULL`;
 const longestWaitMs = Prisma.sql`max(1000 * extract(epoch FROM now() - due_at) + queue_timeout_ms)::float8`;
 
+/** How many of a tool's calls workers may run at once. */
+export const roomOf = (tool?: ToolSettings): number => tool?.maxConcurrent ?? limits.toolConcurrencyDefault;
+
 export const countAwaitingApproval = (db: Db): Promise<number> =>
   db.openCall.count({ where: { status: 'awaiting_approval' } });
 
@@ -44,7 +47,7 @@ export async function slowQueues(db: Db): Promise<SlowQueue[]> {
   const tools = await db.tool.findMany({ where: { name: { in: rows.map(({ tool }) => tool) } } });
   const settings = new Map(tools.map((tool) => [tool.name, readStored<ToolSettings>(tool.settings)]));
   return rows
-    .map((row) => withState(row, settings.get(row.tool)?.maxConcurrent ?? limits.toolConcurrencyDefault))
+    .map((row) => withState(row, roomOf(settings.get(row.tool))))
     .sort((a, b) => Number(b.state === 'stalled') - Number(a.state === 'stalled'));
 }
 

@@ -18,6 +18,7 @@ import {
 } from '#calls';
 import { firstIdAt, limits, readStored } from '#kernel';
 import type { Snapshot } from '#snapshot';
+import { roomOf } from './queue-status.js';
 
 /** A queued call, decided again as of now. */
 interface Checked {
@@ -28,8 +29,8 @@ interface Checked {
   readonly kept?: KeptContext;
 }
 
-/** `left`: it stays in the queue. `settled`: it has ended, or waits for a person. */
-type Start = 'started' | 'settled' | 'left';
+/** `settled`: it has ended, or waits for a person. With the last three, it stays in the queue or another worker has it. */
+type Start = 'started' | 'settled' | 'circuit_open' | 'over_share' | 'left';
 
 const thisWorker = { name: ':worker', maxConcurrent: limits.workerConcurrency };
 
@@ -69,29 +70,32 @@ export class Worker {
   }
 
   private async startOldest(tool: string): Promise<void> {
-    const { journal, snapshots, executor } = this.pipeline;
-    const served = snapshots.current.tools.get(tool);
-    const room = served?.maxConcurrent ?? limits.toolConcurrencyDefault;
-    // Calls behind an open circuit must not hold up those of a mended version.
-    const exceptVersions = [...(served?.versions.values() ?? [])]
-      .filter(({ served: version }) => executor.isCircuitOpen(version) && !version.definition.fallback)
-      .filter(({ served: version }) => executor.breakerOf(version).refuses(performance.now()))
-      .map(({ served: version }) => version.version);
-    for (let [after, seen] = [firstIdAt(0), 0]; seen < room;) {
-      const page = await journal.calls.queued({ tool, room, after, exceptVersions });
+    const { journal, snapshots } = this.pipeline;
+    const room = roomOf(snapshots.current.tools.get(tool));
+    // Calls that cannot start must not hold up another principal's, or those of a mended version.
+    const except = { principals: [] as string[], versions: [] as number[] };
+    for (let [after, pages] = [firstIdAt(0), 0]; pages < limits.queuePagesMax; pages++) {
+      const page = await journal.calls.queued({ tool, room, after, except });
       // So that a change committed before now counts, without the second that it may take to arrive.
       if (page.length > 0) await snapshots.refresh();
-      const starts: Promise<Start>[] = [];
+      const starting: Promise<Start>[] = [];
       for (const call of page) {
         if (this.stopping || !snapshots.fresh) break;
         const checked = this.check(call);
         if (!this.hasRoomFor(checked)) break;
-        starts.push(this.start(checked).catch((error: unknown) => (this.report(error), 'left')));
+        starting.push(this.start(checked).catch((error: unknown) => (this.report(error), 'left')));
       }
-      if ((await Promise.all(starts)).includes('settled')) this.lookAt(tool);
-      const last = page[limits.callsStartedTogetherMax - 1];
-      if (!last || starts.length < page.length) return;
-      [after, seen] = [last.id, seen + page.length];
+      const starts = await Promise.all(starting);
+      if (starts.includes('settled')) this.lookAt(tool);
+      for (const [index, { principal, version }] of page.entries()) {
+        if (starts[index] === 'circuit_open') except.versions.push(version);
+        if (starts[index] === 'over_share') except.principals.push(principal);
+      }
+      const last = page.at(-1);
+      const mayBeMore =
+        page.length === limits.callsStartedTogetherMax || starts.some((start) => start !== 'started');
+      if (!last || starts.length < page.length || !mayBeMore) return;
+      after = last.id;
     }
   }
 
@@ -144,17 +148,16 @@ export class Worker {
     };
     let claim: Claim | undefined;
     try {
-      const mayStart =
-        capacity.ok ||
-        (capacity.error.code === 'circuit_open' &&
-          (await executor.canFallBack(admission, call.endUser ?? undefined)));
-      if (!mayStart || frees.includes(undefined)) return 'left';
+      if (!capacity.ok && capacity.error.code !== 'circuit_open') return 'over_share';
+      if (!capacity.ok && !(await executor.canFallBack(admission, call.endUser ?? undefined)))
+        return 'circuit_open';
+      if (frees.includes(undefined)) return 'over_share';
       const masked = maskArguments(snapshot, journal.platform.keyring, checked.request, admission);
       const claimed = await journal.claim(call, {
         kind: 'start',
         effect: admission.plan.effect,
         timeoutMs: admission.version.definition.timeoutMs,
-        room: admission.tool.maxConcurrent ?? limits.toolConcurrencyDefault,
+        room: roomOf(admission.tool),
         detail: { revision: snapshot.revision, rule: admission.rule },
       });
       claim = claimed.claim;

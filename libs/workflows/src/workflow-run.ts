@@ -1,4 +1,5 @@
 import { Masker } from '#arguments';
+import { auditUnavailable } from '#audit';
 import {
   invocationOf,
   pastDeadline,
@@ -72,6 +73,10 @@ class WorkflowRun {
     const { admitted, kept } = this.job;
     const { steps } = this.workflow;
     const made = call.claimCount > 1 ? await loadStepCalls(this.pipeline.journal, call.id) : undefined;
+    const wasAnswered =
+      call.approved || call.suspensions !== 0 || admitted.version.definition.execution !== 'inline';
+    // The commit that accepted it may have gone unanswered, and its caller been told that nothing ran.
+    if (made?.size === 0 && !wasAnswered) this.failure = { status: 'refused', error: auditUnavailable.error };
     const orderOf = (plan?: Plan): string[][] =>
       prerequisitesOf(steps, plan?.steps?.map(({ effect }) => effect) ?? []);
     // Earlier claims went by the plan as it was then, in which more steps may have been reads.

@@ -3,7 +3,7 @@ import type { AttemptEntry } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Definition } from '#contracts';
 import { limits } from '#kernel';
-import type { Delivery } from '../execution.js';
+import { didNothing, type Delivery } from '../execution.js';
 
 const transientStatuses = [429, 502, 503, 504];
 
@@ -11,7 +11,7 @@ const transientStatuses = [429, 502, 503, 504];
 export function deliveryOf(exchange: Exchange, nothingRanOn: readonly number[] = []): Delivery {
   if (exchange.kind === 'broken') return exchange.sent ? 'uncertain' : 'unsent';
   const { status = 200 } = exchange;
-  if (nothingRanOn.includes(status)) return 'unsent';
+  if (nothingRanOn.includes(status)) return 'declined';
   return [301, 302, 303].includes(status) || (status >= 500 && status !== 501) ? 'uncertain' : 'answered';
 }
 
@@ -22,7 +22,7 @@ export function pauseBeforeRetry(
   { effect, retries = limits.retriesDefault }: Pick<Definition, 'effect' | 'retries'>,
   nothingRanOn?: readonly number[],
 ): number | undefined {
-  const unsent = deliveryOf(exchange, nothingRanOn) === 'unsent';
+  const unsent = didNothing(deliveryOf(exchange, nothingRanOn));
   const transient =
     exchange.kind === 'reply'
       ? unsent ||
@@ -83,7 +83,6 @@ export async function makeAttempts(
     if (pauseMs === undefined || performance.now() + pauseMs >= deadline) return last;
     if (!(await sleep(pauseMs, true, { signal }).catch(() => false)))
       return { ...last, exchange: { kind: 'broken', sent: false, cause: 'it was stopped' } };
-    if (definitionNow().effect === 'write' && deliveries.some((delivery) => delivery !== 'unsent'))
-      return last;
+    if (definitionNow().effect === 'write' && !deliveries.every(didNothing)) return last;
   }
 }

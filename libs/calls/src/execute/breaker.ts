@@ -13,14 +13,10 @@ export class Breaker {
     return this.failures >= limits.breakerFailuresMax;
   }
 
-  refuses(now: number): boolean {
-    return this.isOpen && (this.probing || now < this.openUntil);
-  }
-
   /** Gives a function to report the call's end with, or the milliseconds until it is worth trying. */
   enter(now: number): Result<(health: Health, endedAt: number) => void, number> {
     const open = this.isOpen;
-    if (this.refuses(now)) return err(Math.max(this.openUntil - now, 1));
+    if (open && (this.probing || now < this.openUntil)) return err(Math.max(this.openUntil - now, 1));
     this.probing ||= open;
     return ok((health, endedAt) => {
       if (open) this.probing = false;

@@ -74,7 +74,9 @@ export class Executor {
 
   /** `canWait`: the call stays in the queue if it gets none, so its tool leaves more room to others. */
   takeCapacity({ tool, version, upstream, caller }: Admitted, canWait = false): Result<Capacity> {
-    const entered = this.breakerOf(version).enter(performance.now());
+    const breaker = this.breakers.get(version) ?? new Breaker();
+    this.breakers.set(version, breaker);
+    const entered = breaker.enter(performance.now());
     if (!entered.ok) {
       const retryAfterSeconds = Math.ceil(entered.error / 1000);
       const message = `Nothing ran: the tool keeps failing, so its circuit is open. Go on without it, or try again in ${retryAfterSeconds} s.`;
@@ -91,12 +93,6 @@ export class Executor {
     if (free) return ok({ release });
     release();
     return err(busy("The tool's upstream has no room for another request of yours"));
-  }
-
-  breakerOf(version: ServedVersion): Breaker {
-    const breaker = this.breakers.get(version) ?? new Breaker();
-    this.breakers.set(version, breaker);
-    return breaker;
   }
 
   isCircuitOpen(version: ServedVersion): boolean {

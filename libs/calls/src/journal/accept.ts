@@ -5,14 +5,17 @@ import type { Admitted } from '../decide/admit.js';
 import type { Decision } from '../decide/decide.js';
 import { begin } from '../lifecycle.js';
 import { encryptPart, type KeptContext, type OpenCall } from '../open-call.js';
-import { refusalFor, type Reservation } from '../reserve/reservation.js';
+import { refusalFor, runsInline, type Reservation } from '../reserve/reservation.js';
 import { finishResult } from '../results/finish-result.js';
 import { opening, type Change, type NewRow } from './changes.js';
 import { encodeTransition } from './encode-transition.js';
 import type { Claim, Journal } from './journal.js';
 
-/** `key_taken`: an earlier call has its Idempotency-Key. `uncertain`: Postgres never answered, and a worker may run it. */
-export type NotAccepted = Failure | 'key_taken' | 'uncertain';
+/**
+ * `key_taken`: an earlier call has its Idempotency-Key. `parent_lost`: its workflow was cancelled, or is now another
+ * process's. `uncertain`: Postgres never answered, and a worker may run it.
+ */
+export type NotAccepted = Failure | 'key_taken' | 'parent_lost' | 'uncertain';
 
 export interface Accepted {
   readonly call: OpenCall;
@@ -29,13 +32,8 @@ export async function acceptCall(
   kept: KeptContext,
 ): Promise<Result<Accepted, NotAccepted>> {
   const { platform, leases } = journal;
-  const {
-    timeoutMs,
-    workflow,
-    execution,
-    queueTimeoutMs = limits.queueWaitMsDefault,
-  } = admitted.version.definition;
-  const inline = admitted.reason === 'allowed' && execution === 'inline';
+  const { timeoutMs, workflow, queueTimeoutMs = limits.queueWaitMsDefault } = admitted.version.definition;
+  const inline = runsInline(admitted);
   // A workflow and its steps may start here and end in a worker.
   const mayWait = !inline || workflow !== undefined || entry.parentId !== undefined;
   // Other calls are found again: by their key, to be counted, or by a run's caller who fetches their results.
@@ -148,7 +146,10 @@ async function commitFirst(
   try {
     const { verdict } = await commits.commit(rows, change, changeBytes);
     if (!verdict) return ok(undefined);
-    return err(verdict.reason === 'key_taken' ? verdict.reason : refusalFor(reservation, verdict));
+    const { reason } = verdict;
+    return err(
+      reason === 'key_taken' || reason === 'parent_lost' ? reason : refusalFor(reservation, verdict),
+    );
   } catch (error) {
     return error instanceof CommitFailed && error.state === 'uncertain' ? err('uncertain') : auditUnavailable;
   }

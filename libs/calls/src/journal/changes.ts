@@ -1,5 +1,5 @@
 import type { Gate, GroupCommit } from '#audit';
-import { limits } from '#kernel';
+import { limits, newId } from '#kernel';
 import type { Transition } from '../lifecycle.js';
 import type { OpenCall } from '../open-call.js';
 import type { Reservation } from '../reserve/reservation.js';
@@ -108,14 +108,14 @@ export function moving(
   before: OpenCall,
   after: OpenCall,
   { changes, forMs, ending }: Transition,
-  { changeId, room }: { changeId: string; room?: number },
+  room?: number,
 ): Change {
   const { status, claimCount, approved, cancelling, overdue, predatesFailover } = before;
   return {
     locks: [before.tool],
     asked: {
       kind: 'move',
-      call: { change_id: changeId, sealed_outcome: after.encryptedOutcome, ...stateColumns(after) },
+      call: { change_id: newId(), sealed_outcome: after.encryptedOutcome, ...stateColumns(after) },
       was: [status, claimCount, approved, cancelling, overdue, predatesFailover],
       for_ms: forMs,
       left_ms: changes?.leftMs,

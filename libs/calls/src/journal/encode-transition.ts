@@ -14,7 +14,7 @@ export interface Encoded {
   readonly rows: Row[];
 }
 
-interface Circumstances {
+export interface Circumstances {
   readonly execution?: Execution;
   readonly masker?: Masker;
   readonly steps?: SettledSteps;
@@ -58,8 +58,9 @@ export function encodeTransition(
       payload: bare ? undefined : stored,
     }),
   );
-  const encryptedOutcome = call.plain ? undefined : encryptPart(keyring, call.id, 'outcome', outcome);
-  return { after: extend(moved, { outcome, encryptedOutcome }), rows };
+  const kept = ending.freesKey ? { ...outcome, freesKey: true } : outcome;
+  const encryptedOutcome = call.plain ? undefined : encryptPart(keyring, call.id, 'outcome', kept);
+  return { after: extend(moved, { outcome: kept, encryptedOutcome }), rows };
 }
 
 function evidenceRows(platform: Platform, call: OpenCall, { evidence, forMs = 0 }: Transition): Row[] {

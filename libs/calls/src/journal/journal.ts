@@ -1,14 +1,13 @@
 import type { Masker } from '#arguments';
-import { CommitFailed, eventRow, isOwnOutcome, type Row } from '#audit';
+import { CommitFailed, eventRow, isOwnOutcome } from '#audit';
 import type { Outcome, StepReport } from '#contracts';
-import { newId } from '#kernel';
 import type { JobQueue, Platform } from '#platform';
 import type { Execution } from '../execution.js';
 import type { SettledSteps } from '../final-outcome.js';
 import { isWorkflow, next, type CallEvent, type Transition } from '../lifecycle.js';
 import type { OpenCall } from '../open-call.js';
 import { moving, refunding, repeating, type Commits } from './changes.js';
-import { encodeTransition } from './encode-transition.js';
+import { encodeTransition, type Circumstances } from './encode-transition.js';
 import type { Leases } from './leases.js';
 import type { OpenCalls } from './open-calls.js';
 
@@ -36,8 +35,7 @@ export interface Moved {
   readonly transition?: Transition;
 }
 
-interface MoveOptions {
-  readonly masker?: Masker;
+interface MoveOptions extends Pick<Circumstances, 'execution' | 'masker'> {
   /** With it, a failed commit is tried until it succeeds, and this is told of the first failure. */
   readonly onDelay?: () => void;
   /** Told how the call will stand, before that is committed. */
@@ -62,63 +60,20 @@ export class Journal {
   ) {}
 
   /** Throws where Postgres does not take it. */
-  async move(
-    known: OpenCall,
-    event: CallEvent,
-    { masker, onDelay, onEncoded }: MoveOptions = {},
-  ): Promise<Moved> {
-    const attempt = <T>(work: () => Promise<T>): Promise<T> =>
-      onDelay ? this.commits.keepTrying(work, onDelay) : work();
-    const reread = async (): Promise<OpenCall> => {
-      const found = await attempt(() => this.calls.byId(known.id));
-      if (!found) throw new Error(`The call ${known.id} is no longer in the database.`);
-      return { ...found, arrivedAt: known.arrivedAt };
-    };
-    const execution = event.kind === 'finish' ? event.execution : undefined;
-    const room = event.kind === 'start' ? event.room : undefined;
-    let bare = false;
-    for (let call = known; ;) {
+  async move(known: OpenCall, event: CallEvent, options: MoveOptions = {}): Promise<Moved> {
+    for (let call = known; ; call = await this.reread(known, options)) {
       let transition = next(call, event);
       let steps: SettledSteps | undefined;
-      if (transition?.ending && isWorkflow(call) && transition.ending.outcome.status !== 'succeeded') {
+      const outcome = transition?.ending?.outcome;
+      if (outcome && outcome.status !== 'succeeded' && isWorkflow(call)) {
         // A process that has lost the workflow must not cancel the steps of the one that has it now.
-        if (call === known && call.status === 'running') {
-          call = await reread();
-          continue;
-        }
-        const { steps: reports } = transition.ending.outcome;
-        steps = await attempt(() => this.settleSteps(this, call, reports));
+        if (call === known && call.status === 'running') continue;
+        steps = await this.attempt(() => this.settleSteps(this, call, outcome.steps), options);
         transition = next(call, event, steps);
       }
       if (!transition) return { call };
-
-      const { after, rows } = encodeTransition(this.platform, call, transition, {
-        execution,
-        masker,
-        steps,
-        bare,
-      });
-      if (transition.changes) onEncoded?.(after);
-      const change =
-        transition.changes && !call.plain
-          ? moving(call, after, transition, { changeId: newId(), room })
-          : undefined;
-      const commit = await attempt(() =>
-        this.commits.commit(rows, change, after.encryptedOutcome?.length),
-      ).catch((error: unknown) => {
-        if (bare || !(error instanceof CommitFailed) || error.state !== 'rejected') throw error;
-      });
-      if (!commit) bare = true;
-      else if (commit.verdict?.reason === 'no_room') return { call };
-      else if (commit.verdict) call = await reread();
-      else if (
-        call.plain &&
-        transition.ending &&
-        !commit.finished.has(call.id) &&
-        !(await attempt(() => this.owns(rows)))
-      )
-        call = { ...call, status: 'unknown' };
-      else return this.followUp(call, after, transition);
+      const moved = await this.commit(call, event, transition, { ...options, steps });
+      if (moved) return moved;
     }
   }
 
@@ -148,7 +103,7 @@ export class Journal {
       this.move(
         call,
         { kind: 'finish', claim: call.claimCount, execution, effect: execution.effect },
-        { masker, onEncoded, onDelay: answerNow },
+        { execution, masker, onEncoded, onDelay: answerNow },
       )
         .then(
           (moved) => {
@@ -181,12 +136,46 @@ export class Journal {
     if (!this.jobs.has(queue)) this.jobs.set(queue, id);
   }
 
-  private owns(rows: readonly Row[]): Promise<boolean> {
-    return isOwnOutcome(this.platform.pools.get('calls'), rows);
+  /** Undefined where the call has moved since it was read. */
+  private async commit(
+    call: OpenCall,
+    event: CallEvent,
+    transition: Transition,
+    options: MoveOptions & Circumstances,
+  ): Promise<Moved | undefined> {
+    const { after, rows } = encodeTransition(this.platform, call, transition, options);
+    options.onEncoded?.(after);
+    const room = event.kind === 'start' ? event.room : undefined;
+    const change = transition.changes && !call.plain ? moving(call, after, transition, room) : undefined;
+    const commit = await this.attempt(
+      () => this.commits.commit(rows, change, after.encryptedOutcome?.length),
+      options,
+    ).catch((error: unknown) => {
+      if (options.bare || !(error instanceof CommitFailed) || error.state !== 'rejected') throw error;
+    });
+    if (!commit) return this.commit(call, event, transition, { ...options, bare: true });
+    if (commit.verdict) return commit.verdict.reason === 'no_room' ? { call } : undefined;
+    if (call.plain && transition.ending && !commit.finished.has(call.id)) {
+      const isOwn = await this.attempt(() => isOwnOutcome(this.platform.pools.get('calls'), rows), options);
+      if (!isOwn) return this.move({ ...call, status: 'unknown' }, event, options);
+    }
+    return transition.changes ? this.followUp(call, after, transition) : { call, transition };
+  }
+
+  private attempt<T>(work: () => Promise<T>, { onDelay }: MoveOptions): Promise<T> {
+    return onDelay ? this.commits.keepTrying(work, onDelay) : work();
+  }
+
+  private async reread({ id, arrivedAt }: OpenCall, options: MoveOptions): Promise<OpenCall> {
+    const found = await this.attempt(() => this.calls.byId(id), options);
+    if (!found) throw new Error(`The call ${id} is no longer in the database.`);
+    return { ...found, arrivedAt };
   }
 
   private async followUp(before: OpenCall, call: OpenCall, transition: Transition): Promise<Moved> {
-    if (!transition.changes) return { call, transition };
+    // A waiting workflow that was cancelled can no longer start, so its steps can now be settled.
+    if (call.cancelling && !transition.ending && call.status !== 'running')
+      return this.move(call, { kind: 'expire' });
     if (call.status === 'queued') this.offer(call.id, call.tool);
     if (call.parentId && !before.inline && call.status !== 'running') this.offer(call.parentId);
     // Tried once: a second try could give the call back twice.

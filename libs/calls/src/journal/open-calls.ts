@@ -29,7 +29,7 @@ interface QueuedQuery {
   /** How many of the tool's calls may run at once. */
   readonly room: number;
   readonly after: string;
-  readonly exceptVersions: readonly number[];
+  readonly except: { readonly principals: readonly string[]; readonly versions: readonly number[] };
 }
 
 /** Reads the working state of calls. Only the journal changes it. */
@@ -73,11 +73,11 @@ export class OpenCalls {
   }
 
   /** A page of a tool's oldest calls that can go on, and no more than it has room for. */
-  queued({ tool, room, after, exceptVersions }: QueuedQuery): Promise<QueuedCall[]> {
+  queued({ tool, room, after, except }: QueuedQuery): Promise<QueuedCall[]> {
     return this.select<QueuedCall>(
-      `status = 'queued' AND tool = $1 AND id > $2 AND version <> ALL($3) AND ${isReady} ORDER BY id
+      `status = 'queued' AND tool = $1 AND id > $2 AND version <> ALL($3) AND principal <> ALL($6) AND ${isReady} ORDER BY id
        LIMIT least($4, greatest(0, $5 - (SELECT count(*) FROM open_calls WHERE status = 'running' AND tool = $1)))`,
-      [tool, after, exceptVersions, limits.callsStartedTogetherMax, room],
+      [tool, after, except.versions, limits.callsStartedTogetherMax, room, except.principals],
       ', sealed_arguments AS "encryptedArguments", sealed_context AS "encryptedContext"',
     );
   }

@@ -18,8 +18,8 @@ export class Watcher {
     platform.notifications.on(callChannel, (notice) => this.wake(notice.split(' ')[1]));
   }
 
-  /** The call as it stands at its end, or after `ms`. Where it cannot be read again, as it last stood. */
-  async waitFor(known: OpenCall, ms: number): Promise<OpenCall> {
+  /** The call as it stands at its end, once `isEnough` says so, or after `ms`. Where it cannot be read again, as it last stood. */
+  async waitFor(known: OpenCall, ms: number, isEnough?: (call: OpenCall) => boolean): Promise<OpenCall> {
     if (ms <= 0 || !isOpen(known.status) || this.waiting >= limits.waitersMax) return known;
     let call = known;
     let last = false;
@@ -35,8 +35,7 @@ export class Watcher {
         const woken = new Promise<void>((resolve) => (wake = resolve));
         const final = last || this.closing;
         call = (await this.calls.byId(call.id).catch(() => undefined)) ?? call;
-        // An inline workflow that goes on in the queue has answered its first caller.
-        if (final || !isOpen(call.status) || call.inline !== known.inline) return call;
+        if (final || !isOpen(call.status) || isEnough?.(call)) return call;
         await woken;
       }
     } finally {

@@ -1,4 +1,3 @@
-import { auditUnavailable } from '#audit';
 import type { RateLimit } from '#contracts';
 import { fail, limits, type Failure } from '#kernel';
 import type { Parent } from '../call.js';
@@ -26,12 +25,16 @@ export interface Reservation extends Partial<IdempotencyDigests> {
 export const rateWindow = (limit: RateLimit | undefined, name: string, what: string): RateWindow[] =>
   limit ? [{ ...limit, name: `${limit.perSeconds} ${name}`, what }] : [];
 
+export const runsInline = ({ reason, version }: Admitted): boolean =>
+  reason === 'allowed' && version.definition.execution === 'inline';
+
 export function reservationFor(
-  { caller, tool, version, reason }: Admitted,
+  admitted: Admitted,
   digests?: IdempotencyDigests,
   parent?: Parent,
 ): Reservation {
-  const inline = reason === 'allowed' && version.definition.execution === 'inline';
+  const { caller, tool } = admitted;
+  const inline = runsInline(admitted);
   return {
     principal: caller.name,
     tool: tool.name,
@@ -52,9 +55,8 @@ export function refusalFor(
   { reason, place, wait_seconds: retryAfterSeconds }: { reason: string; place: number; wait_seconds: number },
 ): Failure {
   if (reason === 'queue_full') return busy(`The queue of ${tool} is full`);
-  if (reason === 'no_room') return busy(`${tool} is running as many calls as it may`);
   const full = reason === 'rate_limited' && windows[place - 1];
-  if (!full) return auditUnavailable.error;
+  if (!full) return busy(`${tool} is running as many calls as it may`);
   const message = `Nothing ran: you may make ${full.calls} ${full.what} in ${full.perSeconds} s. Try again in ${retryAfterSeconds} s.`;
   return fail('rate_limited', message, { retryAfterSeconds }).error;
 }
