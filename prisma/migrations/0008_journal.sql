@@ -13,7 +13,7 @@ ALTER TABLE open_calls
   ADD change_id     uuid,
   -- The rate windows in which it was counted.
   ADD rates         text[],
-  ADD accepted_at   timestamptz(3) NOT NULL DEFAULT now(),
+  ADD accepted_at   timestamptz(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
   ADD timeline      integer;
 
 -- A write only ever went back into the queue unsent.
@@ -29,7 +29,7 @@ CREATE TABLE plain_leases (
   process uuid NOT NULL,
   -- Counts the process's renewals. Each replaces the rows from before it.
   renewal integer NOT NULL,
-  calls   uuid[] NOT NULL,
+  calls   uuid[],
   due_at  timestamptz(3) NOT NULL
 );
 
@@ -37,6 +37,15 @@ INSERT INTO plain_leases (process, renewal, calls, due_at)
 SELECT id, 0, ARRAY[id], deadline_at + interval '5 s' FROM invocations i
 WHERE id >= (SELECT from_id FROM sweep_marks WHERE name = 'overdue') AND deadline_at IS NOT NULL
   AND NOT EXISTS (SELECT FROM outcomes WHERE invocation_id = i.id);
+
+-- Replicas of 0.1.0 run on during a rolling upgrade. They give a plain call a deadline, and no lease.
+CREATE FUNCTION lease_until_deadline() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO plain_leases (process, renewal, calls, due_at) VALUES (NEW.id, 0, ARRAY[NEW.id], NEW.deadline_at + interval '5 s');
+  RETURN NULL;
+END $$;
+CREATE TRIGGER lease_until_deadline AFTER INSERT ON invocations FOR EACH ROW WHEN (NEW.deadline_at IS NOT NULL)
+EXECUTE FUNCTION lease_until_deadline();
 
 -- Makes each change whose conditions hold, in order, and returns the others. docs/architecture.md explains them.
 CREATE FUNCTION change_calls(changes json, locks text[])
@@ -57,7 +66,7 @@ BEGIN
 
   FOR c IN SELECT * FROM json_to_recordset(changes) AS (
     entry integer, kind text, call open_calls, was text[], for_ms float8, left_ms float8, paused boolean,
-    frees_key boolean, notice text, key text, parent_claim integer, max_queued integer, max_running integer,
+    frees_key boolean, notice text, keys text[], parent_claim integer, max_queued integer, max_running integer,
     rates text[], rate_calls integer[], rate_seconds integer[], age_ms float8)
   LOOP
     entry := c.entry;
@@ -74,7 +83,7 @@ BEGIN
       IF c.parent_claim IS NOT NULL AND NOT EXISTS (
         SELECT FROM open_calls WHERE id = r.parent_id AND runs = c.parent_claim AND status = 'running' AND NOT cancelling)
       THEN reason := 'parent_lost';
-      ELSIF c.key IS NOT NULL AND EXISTS (SELECT FROM open_calls WHERE idempotency = c.key) THEN reason := 'key_taken';
+      ELSIF c.keys IS NOT NULL AND EXISTS (SELECT FROM open_calls WHERE idempotency = ANY (c.keys)) THEN reason := 'key_taken';
       ELSIF (waiting ->> r.tool)::integer >= c.max_queued THEN reason := 'queue_full';
       -- Queued calls count too: an approved call that waits for a slot comes before new ones.
       ELSIF c.max_running IS NOT NULL AND c.max_running <= (SELECT count(*) FROM (
@@ -85,7 +94,7 @@ BEGIN
         FROM take_rate(c.rates, c.rate_calls, c.rate_seconds) AS t;
       END IF;
       IF reason IS NULL AND r.id IS NOT NULL THEN
-        r.idempotency := c.key;
+        r.idempotency := c.keys[1];
         r.rates := c.rates;
         r.repeats := 0;
         r.timeline := line;

@@ -3,6 +3,7 @@ import { ownPostgres, standbyOf } from '../support/postgres.js';
 import { relayTo } from '../support/relay.js';
 import { startToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
+import { gate } from '../support/upstream.js';
 
 describe('after the promotion of a standby that missed the start of some calls', () => {
   test.concurrent.each(['keep running', 'are restarted'])(
@@ -79,3 +80,47 @@ describe('after the promotion of a standby that missed the start of some calls',
     150_000,
   );
 });
+
+test('after a promotion, inline calls whose outcome or whose record was lost all have a record that ends', async () => {
+  const primary = await ownPostgres();
+  const relay = await relayTo(primary.url);
+  const server = await startToolgate(relay.url);
+  const standby = await standbyOf(primary.url, 'async');
+  try {
+    const { owner, target } = await prepareKinds(server);
+    const [early, plain, keyed] = [await target('plain'), await target('plain'), await target('keyed')];
+    const [first, later] = [gate(), gate()];
+    early.upstream.handler = first.handler;
+    plain.upstream.handler = keyed.upstream.handler = later.handler;
+    const endedEarly = early.send('it');
+    await until(() => early.sent('it'));
+    await standby.catchUp();
+    await standby.crash();
+
+    first.open();
+    const told = await endedEarly;
+    const running = [plain.send('it'), keyed.send('it')];
+    await until(() => plain.sent('it') + keyed.sent('it') === 2);
+    await primary.crash();
+    await standby.restart();
+    await standby.promote();
+    relay.switchTo(standby.url);
+    await until(async () => (await owner.get('/api/invocations')).status === 200);
+    later.open();
+
+    const answers = await Promise.all(running);
+    const recorded = (id?: string) =>
+      until(async () => {
+        const { body } = await owner.get(`/api/invocations/${id}`);
+        return body.finishedAt && ending(body);
+      }, 45_000);
+    expect([ending(told), await recorded(told.id)]).toEqual(['succeeded', 'unknown interrupted']);
+    expect(await Promise.all(answers.map(({ id }) => recorded(id)))).toEqual(answers.map(ending));
+    const { problems } = (await owner.post('/api/audit/verify')).body;
+    expect(problems.filter(({ kind }) => kind !== 'seal_removed')).toEqual([]);
+  } finally {
+    await server.command.stop('SIGKILL');
+    relay.close();
+    await Promise.all([primary.crash(), standby.crash()]);
+  }
+}, 150_000);

@@ -66,6 +66,20 @@ test('a gateway that serves every kind of call at once opens at most 12 connecti
   await gateway.command.stop();
 });
 
+test('a plain call that a replica of 0.1.0 starts during an upgrade, and never ends, becomes unknown', async () => {
+  const { database, owner, target } = await start();
+  const { id } = await (await target('plain')).call('it');
+  const lost = id!.replace(/.{4}$/, (end) => (end === '0000' ? 'ffff' : '0000'));
+  await sql(
+    database,
+    `INSERT INTO invocations SELECT (jsonb_populate_record(i, jsonb_build_object('id', $2::text, 'deadline_at', now()))).*
+     FROM invocations i WHERE id = $1`,
+    [id, lost],
+  );
+  expect((await owner.all('/api/invocations?status=running')).map((record) => record.id)).toEqual([lost]);
+  await until(async () => ending(await owner.record(lost)) === 'unknown interrupted');
+});
+
 test('a key expires on time at a gateway whose clock is a day behind', async () => {
   const { server, owner } = await start(daysAgo(1));
   const expiresAt = new Date(Date.now() + 2000).toISOString();

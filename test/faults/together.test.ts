@@ -55,6 +55,27 @@ describe('nothingRanOn', () => {
   });
 });
 
+describe('a repeated agent request', () => {
+  const repeat = async (key: string, targets: Awaited<ReturnType<Prepared['target']>>[]) => {
+    const calls = targets.map(({ tool }): [string, object] => [tool, { token: 'it' }]);
+    await runCalls(world.caller, 'agent', calls, { 'idempotency-key': key });
+    return targets.map(({ sent }) => sent('it'));
+  };
+
+  test('does not run a write that did nothing at first, where its second try ran', async () => {
+    const write = await world.target('agent', { upstream: { nothingRanOn: [503] } });
+    const calls = [write, await world.target('agent'), write];
+    write.upstream.handler = inTurn(json({}, 503), json({}, 503), json({}, 503), json({}));
+    expect([await repeat('late', calls), await repeat('late', calls)]).toEqual(Array(2).fill([4, 1, 4]));
+  });
+
+  test('does not send an idempotent call again, which would undo the write after it', async () => {
+    const open = await world.target('agent', { tool: { effect: 'idempotent' } });
+    const calls = [open, open, await world.target('agent')];
+    expect([await repeat('undo', calls), await repeat('undo', calls)]).toEqual(Array(2).fill([2, 2, 1]));
+  });
+});
+
 describe('cancelling a workflow that waits for optional steps', () => {
   async function workflow(name: string, optionalSteps: number) {
     const look = await world.target('approved', { tool: { effect: 'read' } });

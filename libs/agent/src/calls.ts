@@ -126,8 +126,7 @@ export class Calls {
     const request = {
       tool: call.name,
       arguments: call.arguments,
-      idempotencyKey:
-        idempotencyKey && effect === 'write' ? this.repeats.keyFor(idempotencyKey, identity) : undefined,
+      ...(idempotencyKey && effect !== 'read' && !earlier && this.repeats.nextKeys(idempotencyKey, identity)),
       // Cutting a write short would only make its outcome unknown.
       signal: effect === 'read' ? signal : undefined,
     };

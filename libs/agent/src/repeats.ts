@@ -1,11 +1,11 @@
-import { keyFreed, type Traced } from '#calls';
+import { keyFreed, type CallRequest, type Traced } from '#calls';
 import { isOpen, type Effect, type Invocation } from '#contracts';
+import { limits } from '#kernel';
 
 interface Earlier {
   readonly invocation: Invocation;
   /** Whether a repeat is held back. After another change, sending it again can be meant. */
   hold: 'always' | 'until-changed' | 'no';
-  readonly timesSent: number;
 }
 
 const didNothing = (invocation: Traced): boolean =>
@@ -23,6 +23,7 @@ export class Repeats {
   /** The model has repeated a call that it had seen fail, with nothing changed since. */
   stuck = false;
   private readonly earlier = new Map<string, Earlier>();
+  private readonly occurrences = new Map<string, number>();
   private readonly failures = new Set<string>();
   private readonly failuresOfTurn = new Set<string>();
 
@@ -32,23 +33,29 @@ export class Repeats {
     return earlier?.hold === 'no' ? undefined : earlier?.invocation;
   }
 
-  /** A repeated request makes the same keys in the same order, and so gets each occurrence's own result. */
-  keyFor(requestKey: string, identity: string): string {
-    const times = this.earlier.get(identity)?.timesSent;
-    return JSON.stringify(times ? [requestKey, identity, times] : [requestKey, identity]);
+  /**
+   * Each occurrence of a call has a key, so that a repeated request gets their results in order. One that did nothing
+   * has freed its key. The repeat must not run in its place if a later occurrence ran, so it has their keys too.
+   */
+  nextKeys(requestKey: string, identity: string): Pick<CallRequest, 'idempotencyKey' | 'otherKeys'> {
+    const first = this.occurrences.get(identity) ?? 0;
+    this.occurrences.set(identity, first + 1);
+    const [idempotencyKey, ...otherKeys] = Array.from({ length: limits.occurrencesAheadMax }, (_, ahead) =>
+      JSON.stringify(first + ahead === 0 ? [requestKey, identity] : [requestKey, identity, first + ahead]),
+    );
+    return { idempotencyKey, otherKeys };
   }
 
   note(identity: string, effect: Effect, invocation: Invocation): void {
     const before = this.earlier.get(identity);
-    if (before?.invocation.id === invocation.id && !isOpen(before.invocation.status)) return;
+    const wasHeldBack = before?.invocation.id === invocation.id && before.hold !== 'no';
+    if (wasHeldBack && !isOpen(before.invocation.status)) return;
     if (effect !== 'read' && invocation.status === 'succeeded') this.noteChange(effect);
     const wasSent = effect === 'write' && !isOpen(invocation.status) && !didNothing(invocation);
-    const timesSent = (before?.timesSent ?? 0) + Number(wasSent);
     const always = isOpen(invocation.status) || (wasSent && isInDoubt(invocation));
     this.earlier.set(identity, {
       invocation,
       hold: always ? 'always' : wasSent ? 'until-changed' : 'no',
-      timesSent,
     });
   }
 

@@ -17,6 +17,9 @@ export async function findUnfinished(db: pg.Pool, ids: readonly string[]): Promi
   return rows;
 }
 
+export const hasRecord = async (db: pg.Pool, id: string): Promise<boolean> =>
+  (await db.query('SELECT FROM invocations WHERE id = $1', [id])).rowCount === 1;
+
 /** Whether a call's stored outcome is the one among these rows, and not one that another process wrote. */
 export async function isOwnOutcome(db: pg.Pool, rows: readonly Row[]): Promise<boolean> {
   const outcome = rows.find(({ table }) => table === 'outcomes');

@@ -41,6 +41,8 @@ const tooMany = overloaded('The gateway has more calls than it can record. Nothi
  */
 export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown> {
   pendingEntries = 0;
+  /** How many it has opened. A new one may lead to another server. */
+  connections = 0;
   private pendingBytes = 0;
   private batchBytesMax: number = limits.commitBytesMax;
   private waiting: Entry<Change, Verdict>[] = [];
@@ -52,7 +54,9 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
     private readonly platform: Platform,
     /** The SQL that makes a batch's changes. They come by entry, with gaps. */
     private readonly gateFor: (changes: readonly (Change | undefined)[]) => Gate,
-  ) {}
+  ) {
+    platform.pools.get('journal').on('connect', () => this.connections++);
+  }
 
   /** Writes that failed, and are being tried again. */
   get deferredEntries(): number {
@@ -71,7 +75,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
   }
 
   /** Repeats `work`, which must be safe to repeat, until Postgres takes it, rejects it, or this process stops. */
-  async keepTrying<T>(work: () => Promise<T>, onDelay: () => void): Promise<T> {
+  async keepTrying<T>(work: () => Promise<T>, onDelay?: () => void): Promise<T> {
     const mayRetry = (error: unknown): boolean =>
       error instanceof CommitFailed ? error.state !== 'rejected' : isDatabaseAway(error);
     const retry = async (): Promise<T> => {
@@ -89,7 +93,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
       return await work();
     } catch (error) {
       if (!mayRetry(error)) throw error;
-      onDelay();
+      onDelay?.();
       const retrying = retry();
       this.retries.add(retrying);
       return await retrying.finally(() => this.retries.delete(retrying));

@@ -62,6 +62,8 @@ export interface CallRequest {
   /** An admin tries a version that is not released. */
   readonly trial?: boolean;
   readonly idempotencyKey?: string;
+  /** The call is also a repeat of one that has any of these keys. */
+  readonly otherKeys?: readonly string[];
   /** Set where the call is a step of a workflow, or has waited: what was settled for it then. */
   readonly plan?: Plan;
   /** Arguments that hold secrets of the workflow whose step it is. */

@@ -14,6 +14,8 @@ export interface FinalOutcome {
 /** The steps of a workflow that ends early, once none can start any more. */
 export interface SettledSteps {
   readonly reports: readonly StepReport[];
+  /** One of them was told that it is safe to try again. */
+  readonly invitesRetry?: boolean;
   /** Where the reports' results hold secrets. */
   readonly secrets?: readonly SecretPath[];
 }
@@ -50,11 +52,10 @@ export function afterAttempts(
   if (status === 'unknown') return { outcome, freesKey: effect !== 'write' };
   if (deliveries.every(didNothing)) {
     const mayRetry = !wasDecidedByPerson(error);
-    const told =
-      error && unanswered.includes(error.code)
-        ? withAdvice(outcome, error, 'Nothing was sent. It is safe to try again later.')
-        : outcome;
-    return { outcome: told, freesKey: mayRetry, refunds: mayRetry && !deliveries.includes('declined') };
+    const declined = deliveries.includes('declined');
+    const advice = `${declined ? 'It did nothing' : 'Nothing was sent'}. It is safe to try again later.`;
+    const told = error && status === 'failed' ? withAdvice(outcome, error, advice) : outcome;
+    return { outcome: told, freesKey: mayRetry, refunds: mayRetry && !declined };
   }
 
   const inDoubt = effect !== 'read' && deliveries.includes('uncertain');
@@ -91,7 +92,7 @@ function codeInDoubt({ code, details }: Failure): ErrorCode {
 }
 
 /** The outcome of a workflow that did not succeed. It names the steps that took effect, so that no write is repeated. */
-export function afterSteps(outcome: Outcome, { reports }: SettledSteps): FinalOutcome {
+export function afterSteps(outcome: Outcome, { reports, ...settled }: SettledSteps): FinalOutcome {
   const { status, error } = outcome;
   const steps = [...reports];
   const changed = steps.filter(({ tookEffect }) => tookEffect);
@@ -100,7 +101,7 @@ export function afterSteps(outcome: Outcome, { reports }: SettledSteps): FinalOu
     const refused = status === 'refused' && !wasDecidedByPerson(error);
     return {
       outcome: { ...outcome, status: status === 'refused' && started ? 'failed' : status, steps },
-      freesKey: refused || (error && (invitesRetry(error.code) || error.code === 'upstream_unreachable')),
+      freesKey: refused || (error && (invitesRetry(error.code) || settled.invitesRetry)),
       refunds: !started && refused,
     };
   }

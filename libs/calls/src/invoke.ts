@@ -12,6 +12,7 @@ import type { Execution } from './execution.js';
 import type { InFlight } from './in-flight.js';
 import { acceptCall, recordRefusal, type NotAccepted } from './journal/accept.js';
 import type { Closed, Journal } from './journal/journal.js';
+import { recordAgainIfLost } from './journal/record-again.js';
 import type { Watcher } from './journal/watcher.js';
 import { invocationOf, waitsForPerson, type OpenCall, type Traced } from './open-call.js';
 import { digestsOf, isRepeatOf, type IdempotencyDigests } from './reserve/idempotency.js';
@@ -126,7 +127,7 @@ export class Pipeline {
     if (!this.snapshots.fresh) return this.notAccepted(asked, auditUnavailable.error);
     const shed = request.parent ? undefined : this.journal.commits.shed();
     if (shed) return unrecorded(decision, { status: 'refused', error: shed });
-    if (!admission.admitted) return this.refuse(asked, admission.failure, digests?.key);
+    if (!admission.admitted) return this.refuse(asked, admission.failure, digests?.keys);
 
     const kept = contextToKeep(asked, admission);
     const reservation = reservationFor(admission, digests, request.parent);
@@ -147,14 +148,17 @@ export class Pipeline {
       signal,
       onProgress,
     };
+    const { connections } = this.journal.commits;
     const closed = await this.run(job);
+    if (connections !== this.journal.commits.connections || !closed.committed)
+      void recordAgainIfLost(this.journal, decision, closed.call);
     // A workflow that met a step which must wait goes on as a queued call.
     if (closed.committed && isOpen(closed.call.status)) return this.awaitOrCancel(asked, closed.call);
     return this.answerFrom(closed.call, closed.committed);
   }
 
-  private async refuse(asked: Asked, error: Failure, key?: string): Promise<Answer> {
-    const recorded = await recordRefusal(this.journal, asked.decision, error, key);
+  private async refuse(asked: Asked, error: Failure, keys?: readonly string[]): Promise<Answer> {
+    const recorded = await recordRefusal(this.journal, asked.decision, error, keys);
     return recorded.ok
       ? answer(asked.decision.entry, recorded.value)
       : this.notAccepted(asked, recorded.error);
@@ -179,7 +183,7 @@ export class Pipeline {
   private async repeat(asked: Asked): Promise<Answer> {
     const { decision, digests } = asked;
     const { admission, entry } = decision;
-    const first = await this.journal.calls.byKey(digests?.key ?? '').catch(() => null);
+    const first = await this.journal.calls.byKeys(digests?.keys ?? []).catch(() => null);
     if (first === null || !digests) return this.notAccepted(asked, auditUnavailable.error);
     // It has ended meanwhile, and freed its key.
     if (!first) return this.carryOut(asked);

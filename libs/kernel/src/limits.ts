@@ -256,6 +256,8 @@ export const limits = {
   retryWindowMs: 60 * minute,
   turnsDefault: 8,
   turnsMax: 64,
+  /** How far a repeated request looks for an occurrence of a call that ran, past those that did nothing. */
+  occurrencesAheadMax: 32,
   /** Of silence from a model. One that thinks before it answers can take minutes. */
   modelTimeoutMsDefault: 2 * minute,
   modelTimeoutMsMax: 10 * minute,

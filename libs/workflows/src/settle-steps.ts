@@ -1,5 +1,5 @@
 import { fewPaths } from '#arguments';
-import { cutToFit, invocationOf, secretPlaces, type SettleSteps } from '#calls';
+import { cutToFit, invocationOf, keyFreed, secretPlaces, type SettleSteps } from '#calls';
 import { isOpen, type StepReport } from '#contracts';
 import { limits } from '#kernel';
 import { loadStepCalls, reportOf, type StepCall } from './step-calls.js';
@@ -22,6 +22,7 @@ export const settleSteps: SettleSteps = async (journal, parent, known = []) => {
       const result = report.result === undefined ? undefined : cutToFit(report.result, room);
       return { ...report, result, truncated: result === report.result ? report.truncated : true };
     }),
+    invitesRetry: [...calls.values()].some(({ invocation }) => invocation[keyFreed]),
     secrets: fewPaths([...calls.values()].flatMap(({ invocation }) => invocation[secretPlaces] ?? [])),
   };
 };

@@ -37,7 +37,7 @@ export async function acceptCall(
   // A workflow and its steps may start here and end in a worker.
   const mayWait = !inline || workflow !== undefined || entry.parentId !== undefined;
   // Other calls are found again: by their key, to be counted, or by a run's caller who fetches their results.
-  const plain = !mayWait && !reservation.key && !reservation.maxRunning && entry.runId === undefined;
+  const plain = !mayWait && !reservation.keys && !reservation.maxRunning && entry.runId === undefined;
   const rule = admitted.reason === 'allowed' ? undefined : admitted.rule;
   const beginning = begin({ inline, rule, queueTimeoutMs, timeoutMs: workflow && timeoutMs });
   const blank: OpenCall = {
@@ -109,7 +109,7 @@ export async function recordRefusal(
   journal: Journal,
   { entry, masker, arrivedAt }: Decision,
   error: Failure,
-  key?: string,
+  keys?: readonly string[],
 ): Promise<Result<Outcome, NotAccepted>> {
   const { keyring } = journal.platform;
   const { outcome, stored } = finishResult({ status: 'refused', error }, { arrivedAt, masker });
@@ -120,7 +120,7 @@ export async function recordRefusal(
     payload: stored,
   };
   const rows = [...callRows(keyring, entry), ...outcomeRows(keyring, entry, ended)];
-  const reservation = { principal: entry.principal, key };
+  const reservation = { principal: entry.principal, keys };
   const committed = await commitFirst(journal, rows, opening(reservation), reservation);
   return committed.ok ? ok(outcome) : committed.error === 'uncertain' ? auditUnavailable : committed;
 }
@@ -165,12 +165,7 @@ async function closeUnsent(
   const { commits, leases } = journal;
   const change = (): Change =>
     row ? opening({ principal: call.principal }, row) : { lease: leases.plainLease(call.id) };
-  await commits
-    .keepTrying(
-      () => commits.commit(rows, change()),
-      () => undefined,
-    )
-    .catch(() => undefined);
+  await commits.keepTrying(() => commits.commit(rows, change())).catch(() => undefined);
   // Whether it was counted is not known, so nothing is given back.
   await journal.close(
     { call: { ...call, rates: null } },

@@ -71,8 +71,8 @@ export interface NewRow {
 
 /** Takes what a call reserves, and adds its row where it needs one. All of that happens, or none. */
 export function opening(reservation: Reservation, row?: NewRow): Change {
-  const { principal, key, parent, windows = [], maxQueued, maxRunning } = reservation;
-  if (!row && !key && windows.length === 0) return {};
+  const { principal, keys, parent, windows = [], maxQueued, maxRunning } = reservation;
+  if (!row && !keys && windows.length === 0) return {};
   const call = row && {
     principal,
     end_user: row.call.endUser,
@@ -92,7 +92,7 @@ export function opening(reservation: Reservation, row?: NewRow): Change {
       call,
       for_ms: row?.forMs,
       left_ms: row?.call.leftMs,
-      key,
+      keys,
       parent_claim: parent?.claimCount,
       max_queued: maxQueued,
       max_running: maxRunning,

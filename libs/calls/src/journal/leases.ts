@@ -18,13 +18,21 @@ const renewal = `
   renewed AS (
     UPDATE open_calls SET due_at = now() + $3 * interval '1 ms'
     WHERE id IN (SELECT id FROM open_calls JOIN mine USING (id, runs) WHERE status = 'running' FOR UPDATE OF open_calls SKIP LOCKED)),
-  replaced AS (DELETE FROM plain_leases WHERE process = $4 AND renewal < $5),
+  replaced AS (DELETE FROM plain_leases WHERE process = $4 AND renewal < $5 AND $7 IS NOT DISTINCT FROM (SELECT current_timeline())),
   plain AS (INSERT INTO plain_leases (process, renewal, calls, due_at) VALUES ($4, $5, $6, now() + $3 * interval '1 ms'))
-  SELECT id, cancelling FROM open_calls JOIN mine USING (id, runs) WHERE status = 'running'`;
+  SELECT current_timeline() AS timeline, json_object_agg(id, cancelling) AS cancelling
+  FROM open_calls JOIN mine USING (id, runs) WHERE status = 'running'`;
+
+interface Renewed {
+  readonly timeline: number | null;
+  /** By id, for each call that this process still has. */
+  readonly cancelling: Readonly<Record<string, boolean>> | null;
+}
 
 /** The calls that this process runs. It keeps their leases until their outcomes are committed, however long that takes. */
 export class Leases {
-  private readonly process = newId();
+  private process = newId();
+  private timeline: number | null = null;
   private renewals = 0;
   private readonly held = new Map<string, { readonly call: OpenCall; readonly control: AbortController }>();
   private renewedAt = -Infinity;
@@ -74,21 +82,24 @@ export class Leases {
     const withRows = held.filter(({ call }) => !call.plain);
     const { rows } = await this.platform.pools
       .get('leases')
-      .query<{ id: string; cancelling: boolean }>(renewal, [
+      .query<Renewed>(renewal, [
         withRows.map(({ call }) => call.id),
         withRows.map(({ call }) => call.claimCount),
         limits.leaseMs,
         this.process,
         ++this.renewals,
         held.flatMap(({ call }) => (call.plain ? call.id : [])),
+        this.timeline,
       ]);
     const now = performance.now();
     if (now - this.renewedAt > limits.leaseMs / 2) this.steadySince = now;
     this.renewedAt = now;
-    const cancelling = new Map(rows.map((row) => [row.id, row.cancelling]));
+    const { timeline = null, cancelling } = rows[0] ?? {};
+    // A failover may have lost the outcomes of calls that are no longer held. Their leases are left to run out.
+    if (timeline !== this.timeline) [this.process, this.timeline] = [newId(), timeline];
     for (const { call, control } of withRows) {
-      if (cancelling.get(call.id) !== false)
-        control.abort((cancelling.has(call.id) ? 'cancelled' : 'dropped') satisfies Stopped);
+      const isCancelled = cancelling?.[call.id];
+      if (isCancelled !== false) control.abort((isCancelled ? 'cancelled' : 'dropped') satisfies Stopped);
     }
   }
 

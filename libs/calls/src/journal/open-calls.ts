@@ -58,8 +58,11 @@ export class OpenCalls {
     return (await this.gathering.found).find((call) => call.id === wanted);
   }
 
-  async byKey(key: string): Promise<OpenCall | undefined> {
-    return (await this.select('idempotency = $1', [key]))[0];
+  /** The call with the first of these keys that is in use. */
+  async byKeys(keys: readonly string[]): Promise<OpenCall | undefined> {
+    return (
+      await this.select('idempotency = ANY($1) ORDER BY array_position($1, idempotency) LIMIT 1', [keys])
+    )[0];
   }
 
   /** Undefined once the call has ended. */

@@ -32,7 +32,9 @@ export class Recovery {
     if (!this.journal.leases.mayJudgeOthers) return;
     const pool = this.journal.platform.pools.get('calls');
     const { rows: lapsed } = await pool.query<{ id: string; calls: string[] }>(
-      'SELECT id, calls FROM plain_leases WHERE due_at <= now()',
+      `SELECT id, ARRAY(SELECT call FROM unnest(calls) AS call WHERE call NOT IN (
+         SELECT unnest(calls) FROM plain_leases WHERE due_at > now())) AS calls
+       FROM plain_leases WHERE due_at <= now()`,
     );
     for (const leases of batchesOf(lapsed, limits.commitEntriesMax, ({ calls }) => calls.length)) {
       const unfinished = await findUnfinished(pool, [...new Set(leases.flatMap(({ calls }) => calls))]);

@@ -7,7 +7,8 @@ import type { OpenCall } from '../open-call.js';
 
 /** Keyed digests, so that neither the key nor the arguments can be guessed from the database. */
 export interface IdempotencyDigests {
-  readonly key: string;
+  /** Its own comes first. */
+  readonly keys: readonly string[];
   /** Of the arguments as written and as repaired. A new version can change the second and never the first. */
   readonly fingerprint: string;
 }
@@ -24,7 +25,9 @@ export function digestsOf(
     (form) => form !== undefined,
   );
   return {
-    key: digest(principal, endUser, request.idempotencyKey),
+    keys: [request.idempotencyKey, ...(request.otherKeys ?? [])].map((key) =>
+      digest(principal, endUser, key),
+    ),
     fingerprint: forms.map((form) => digest(request.tool, form)).join(' '),
   };
 }

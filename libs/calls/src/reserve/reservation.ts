@@ -38,7 +38,7 @@ export function reservationFor(
   return {
     principal: caller.name,
     tool: tool.name,
-    key: digests?.key,
+    keys: digests?.keys,
     fingerprint: digests?.fingerprint,
     windows: [
       ...rateWindow(caller.rateLimit, caller.name, 'calls'),
