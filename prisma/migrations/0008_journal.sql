@@ -49,7 +49,9 @@ EXECUTE FUNCTION lease_until_deadline();
 
 -- Makes each change whose conditions hold, in order, and returns the others. docs/architecture.md explains them.
 CREATE FUNCTION change_calls(changes json, locks text[])
-RETURNS TABLE (entry integer, reason text, place integer, wait_seconds integer) LANGUAGE plpgsql AS $$
+RETURNS TABLE (entry integer, reason text, place integer, wait_seconds integer) LANGUAGE plpgsql
+-- Its plans are kept, and one that was made for a small table would go on reading all of a large one.
+SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
   c       record;
   r       open_calls;

@@ -28,6 +28,38 @@ export interface OpenCall extends CallState {
   readonly encryptedOutcome?: string | null;
 }
 
+/** A plain call that has not begun. It has every member, since V8 copies an object quickly only if none is added. */
+export const newCall: OpenCall = {
+  id: '',
+  principal: '',
+  endUser: null,
+  keyId: null,
+  tool: '',
+  version: 0,
+  plain: true,
+  fingerprint: null,
+  rates: null,
+  arrivedAt: NaN,
+  acceptedAt: NaN,
+  outcome: undefined,
+  encryptedOutcome: undefined,
+  status: 'running',
+  effect: 'write',
+  inline: true,
+  parentId: null,
+  queueTimeoutMs: 0,
+  claimCount: 0,
+  unsentClaims: 0,
+  approved: false,
+  cancelling: false,
+  overdue: false,
+  predatesFailover: false,
+  suspensions: null,
+  awaits: null,
+  leftMs: null,
+  paused: false,
+};
+
 /** What a call needs, besides its arguments, to go on in another process. */
 export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'trial'> {
   readonly sso?: SsoUser;

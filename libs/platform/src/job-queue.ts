@@ -10,7 +10,7 @@ type Handler = (invocationId: string) => Promise<void>;
 /** Hands invocation ids to workers. It may lose a job or deliver one twice: Postgres says what is to be done. */
 export interface JobQueue {
   /** Returns at once, and never fails. */
-  add(invocationIds: readonly string[]): void;
+  add(invocationId: string): void;
   work(handle: Handler): Promise<void>;
   /** Stops taking jobs, which leaves them to the other workers. */
   pause(): void;
@@ -25,7 +25,7 @@ interface Closable extends Pick<EventEmitter, 'on'> {
 type Consumer = Closable & Pick<Worker, 'pause' | 'resume' | 'isPaused'>;
 
 interface Backend {
-  readonly queue: Closable & Pick<Queue<string>, 'addBulk'>;
+  readonly queue: Closable & Pick<Queue<string>, 'add'>;
   readonly reachable: () => boolean;
   readonly startWorker: (process: (job: { data: string }) => Promise<void>) => Promise<Consumer>;
   readonly disconnect?: () => void;
@@ -50,20 +50,14 @@ export async function openJobQueue(platform: Platform, redisUrl: string | undefi
   let stopped = false;
 
   return {
-    add(jobs) {
-      if (jobs.length === 0) return;
+    add(invocationId) {
       if (!backend.reachable()) return notEnqueued('not connected');
       if (pending >= limits.enqueuesPendingMax) return notEnqueued('too many unanswered');
       pending++;
-      // A server that hangs raises no error. The jobs still count as pending, since the client holds them.
+      // A server that hangs raises no error. The job still counts as pending, since the client holds it.
       const timer = setTimeout(notEnqueued, limits.enqueueMsMax, 'timed out').unref();
-      const bulk = jobs.map((invocationId) => ({
-        name,
-        data: invocationId,
-        opts: { removeOnComplete: true, removeOnFail: true },
-      }));
       void backend.queue
-        .addBulk(bulk)
+        .add(name, invocationId, { removeOnComplete: true, removeOnFail: true })
         .catch((error: unknown) => notEnqueued(messageOf(error)))
         .finally(() => {
           clearTimeout(timer);

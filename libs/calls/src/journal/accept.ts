@@ -4,7 +4,7 @@ import { err, extend, limits, ok, type Failure, type Result } from '#kernel';
 import type { Admitted } from '../decide/admit.js';
 import type { Decision } from '../decide/decide.js';
 import { begin } from '../lifecycle.js';
-import { encryptPart, type KeptContext, type OpenCall } from '../open-call.js';
+import { encryptPart, newCall, type KeptContext, type OpenCall } from '../open-call.js';
 import { refusalFor, runsInline, type Reservation } from '../reserve/reservation.js';
 import { finishResult } from '../results/finish-result.js';
 import { opening, type Change, type NewRow } from './changes.js';
@@ -41,6 +41,7 @@ export async function acceptCall(
   const rule = admitted.reason === 'allowed' ? undefined : admitted.rule;
   const beginning = begin({ inline, rule, queueTimeoutMs, timeoutMs: workflow && timeoutMs });
   const blank: OpenCall = {
+    ...newCall,
     id: entry.id,
     principal: entry.principal,
     endUser: entry.endUser ?? null,
@@ -51,8 +52,6 @@ export async function acceptCall(
     fingerprint: reservation.fingerprint ?? null,
     rates: reservation.windows?.length ? reservation.windows.map(({ name }) => name) : null,
     arrivedAt,
-    acceptedAt: arrivedAt,
-    ...newState,
     effect: admitted.plan.effect,
     inline,
     parentId: entry.parentId ?? null,
@@ -76,7 +75,7 @@ export async function acceptCall(
   const change = extend(opening(reservation, row), { lease: plain ? leases.plainLease(call.id) : undefined });
   const committed = await commitFirst(journal, rows, change, reservation, row?.encryptedArguments?.length);
   if (committed.ok) {
-    const accepted = extend(call, { acceptedAt: performance.now() });
+    const accepted = { ...call, acceptedAt: performance.now() };
     if (call.status === 'queued') journal.offer(call.id, call.tool);
     const claim = inline
       ? ({ call: accepted, control: heldEarly ?? leases.hold(accepted) } as Claim)
@@ -90,19 +89,6 @@ export async function acceptCall(
   void closeUnsent(journal, call, rows, row);
   return auditUnavailable;
 }
-
-export const newState = {
-  status: 'running',
-  claimCount: 0,
-  unsentClaims: 0,
-  approved: false,
-  cancelling: false,
-  overdue: false,
-  predatesFailover: false,
-  awaits: null,
-  leftMs: null,
-  paused: false,
-} as const;
 
 /** Commits a refusal with its outcome. With a key, only if no earlier call has that: "nothing ran" could be untrue. */
 export async function recordRefusal(

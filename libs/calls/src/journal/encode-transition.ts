@@ -1,6 +1,5 @@
 import { Masker } from '#arguments';
 import { announcementRows, decisionRows, eventRow, outcomeRows, type Row } from '#audit';
-import { extend } from '#kernel';
 import { databaseNow, type Platform } from '#platform';
 import type { Execution } from '../execution.js';
 import { isWorkflow, type Transition } from '../lifecycle.js';
@@ -31,12 +30,8 @@ export function encodeTransition(
 ): Encoded {
   const { keyring } = platform;
   const { changes, forMs, ending } = transition;
-  const moved: OpenCall = Object.assign(
-    {},
-    call,
-    changes,
-    forMs === undefined ? {} : { overdue: forMs <= 0 },
-  );
+  const moved = { ...call, overdue: forMs === undefined ? call.overdue : forMs <= 0 };
+  Object.assign(moved, changes);
   // Nothing but its outcome's key guards a plain call, so an event beside that could be untrue.
   const rows = call.plain && ending ? [] : evidenceRows(platform, moved, transition);
   if (!ending) return { after: moved, rows };
@@ -60,7 +55,7 @@ export function encodeTransition(
   );
   const kept = ending.freesKey ? { ...outcome, freesKey: true } : outcome;
   const encryptedOutcome = call.plain ? undefined : encryptPart(keyring, call.id, 'outcome', kept);
-  return { after: extend(moved, { outcome: kept, encryptedOutcome }), rows };
+  return { after: Object.assign(moved, { outcome: kept, encryptedOutcome }), rows };
 }
 
 function evidenceRows(platform: Platform, call: OpenCall, { evidence, forMs = 0 }: Transition): Row[] {

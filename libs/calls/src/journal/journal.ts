@@ -47,8 +47,8 @@ interface MoveOptions extends Pick<Circumstances, 'execution' | 'masker'> {
  * a change is made only if the call is still as it was read, and otherwise `next` is asked again.
  */
 export class Journal {
-  /** By tool, or by workflow call. One job makes a worker look at a whole queue. */
-  private readonly jobs = new Map<string, OpenCall['id']>();
+  /** The tools and workflow calls that got a job in this tick. One job serves all the calls of a commit. */
+  private readonly offered = new Set<string>();
 
   constructor(
     readonly platform: Platform,
@@ -72,7 +72,7 @@ export class Journal {
         transition = next(call, event, steps);
       }
       if (!transition) return { call };
-      const moved = await this.commit(call, event, transition, { ...options, steps });
+      const moved = await this.commit(call, event, transition, steps ? { ...options, steps } : options);
       if (moved) return moved;
     }
   }
@@ -128,12 +128,10 @@ export class Journal {
 
   /** Has a worker look at the queue that this call is in. */
   offer(id: string, queue = id): void {
-    if (this.jobs.size === 0)
-      setImmediate(() => {
-        this.queue.add([...this.jobs.values()]);
-        this.jobs.clear();
-      });
-    if (!this.jobs.has(queue)) this.jobs.set(queue, id);
+    if (this.offered.has(queue)) return;
+    this.offered.add(queue);
+    setImmediate(() => this.offered.delete(queue));
+    this.queue.add(id);
   }
 
   /** Undefined where the call has moved since it was read. */

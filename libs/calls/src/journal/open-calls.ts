@@ -119,8 +119,13 @@ export class OpenCalls {
     return this.select('sealed_outcome IS NULL ORDER BY id', []);
   }
 
+  /** The inner query keeps Postgres from walking the primary key, past a day of ended calls. */
   private page(where: string, after: string): Promise<OpenCall[]> {
-    return this.select(`${where} AND id > $1 ORDER BY id LIMIT $2`, [after, limits.callsReadTogetherMax]);
+    return this.select(
+      `id = ANY(ARRAY(SELECT id FROM (SELECT id FROM open_calls WHERE ${where} OFFSET 0) AS found
+         WHERE id > $1 ORDER BY id LIMIT $2)) ORDER BY id`,
+      [after, limits.callsReadTogetherMax],
+    );
   }
 
   private async select<Call extends OpenCall = OpenCall>(

@@ -2,8 +2,7 @@ import { findUnfinished } from '#audit';
 import type { Effect } from '#contracts';
 import { batchesOf, firstIdAt, limits, timeOfId } from '#kernel';
 import type { SnapshotSync } from '#snapshot';
-import type { OpenCall } from '../open-call.js';
-import { newState } from './accept.js';
+import { newCall, type OpenCall } from '../open-call.js';
 import type { Journal } from './journal.js';
 
 /** Moves on the calls whose approval, wait or lease has run out. Any number of replicas may do so at once. */
@@ -41,7 +40,7 @@ export class Recovery {
       const failed = await this.expire(
         unfinished.map((call) => {
           const arrivedAt = performance.now() - (Date.now() - timeOfId(call.id).getTime());
-          return { ...call, ...lostPlain, arrivedAt, acceptedAt: arrivedAt };
+          return { ...newCall, ...call, arrivedAt, claimCount: 1, overdue: true };
         }),
       );
       const done = leases.filter(({ calls }) => !calls.some((id) => failed.includes(id)));
@@ -100,18 +99,3 @@ export class Recovery {
       : undefined;
   }
 }
-
-const lostPlain = {
-  ...newState,
-  plain: true,
-  inline: true,
-  claimCount: 1,
-  overdue: true,
-  queueTimeoutMs: 0,
-  endUser: null,
-  keyId: null,
-  parentId: null,
-  suspensions: null,
-  fingerprint: null,
-  rates: null,
-} as const;
