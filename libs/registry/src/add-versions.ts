@@ -1,6 +1,6 @@
 import type { Edit } from '#audit';
 import { upstreamOf, type Definition } from '#contracts';
-import { paced, storable, writeJson, type Findings } from '#kernel';
+import { limits, paced, storable, writeJson, type Findings } from '#kernel';
 import { loadCatalogue, newestOf, setStates, stableOf, type VersionKey } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
 import { draftVersions, type Draft } from './draft-versions.js';
@@ -17,7 +17,8 @@ export async function addVersions(
   tools: readonly DefinedTool[],
   findings: Findings,
 ): Promise<void> {
-  const catalogue = await loadCatalogue(edit.db);
+  const few = tools.length <= limits.pageItemsMax ? { in: tools.map(({ name }) => name) } : undefined;
+  const catalogue = await loadCatalogue(edit.db, few);
   const drafts = await draftVersions(edit.db, catalogue, tools, findings);
 
   for await (const tool of paced(tools)) {

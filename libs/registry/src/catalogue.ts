@@ -44,7 +44,8 @@ export const currentVersions = (tool: ToolHead): VersionHead[] =>
 export const lostEditsOf = ({ lostEdits }: { lostEdits: string | null }): LostEdit[] | undefined =>
   lostEdits === null ? undefined : readStored<LostEdit[]>(lostEdits);
 
-export async function loadCatalogue(db: Db, name?: string): Promise<Catalogue> {
+/** `name` narrows it to one tool, or to several. */
+export async function loadCatalogue(db: Db, name?: string | { in: string[] }): Promise<Catalogue> {
   const rows = await db.tool.findMany({ where: { name } });
   const tools = new Map(
     rows.map((row) => [
