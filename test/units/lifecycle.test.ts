@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { deliveryOf, pauseBeforeRetry } from '../../libs/calls/src/execute/attempts.js';
 import { judgeExchange } from '../../libs/calls/src/execute/judge-exchange.js';
 import { begin, next } from '../../libs/calls/src/lifecycle.js';
+import { newCall } from '../../libs/calls/src/open-call.js';
 import { holds } from '../support/properties.js';
 
 const nothingRanOn = [507];
@@ -70,23 +71,8 @@ function accepted(
     rule: how === 'held' ? rule : undefined,
     queueTimeoutMs: 1000,
   } as never);
-  return {
-    effect,
-    inline,
-    parentId: how === 'step' ? 'parent' : null,
-    queueTimeoutMs: 1000,
-    claimCount: 0,
-    unsentClaims: 0,
-    approved: false,
-    cancelling: false,
-    overdue: false,
-    predatesFailover: false,
-    suspensions,
-    awaits: null,
-    leftMs: null,
-    paused: false,
-    ...changes,
-  } as any;
+  const parentId = how === 'step' ? 'parent' : null;
+  return { ...newCall, effect, inline, parentId, queueTimeoutMs: 1000, suspensions, ...changes } as any;
 }
 
 const moved = (call: any, { changes, forMs }: any) => ({
