@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { packageFile } from '#platform';
 import { table } from '../apps/cli/src/client/table.js';
 import { freePort } from '../apps/cli/src/postgres/free-port.js';
-import { argumentsOf, benchmark, Governed, overMcp } from './governed.js';
-import { drive, post, type Load, type Target } from './load.js';
-import { cpuMsOf, echoProgram, machine, megabytesOf, startEcho, startProgram } from './processes.js';
+import { argumentsOf, benchmark, Governed, overMcp, type Round } from './governed.js';
+import { post, type Target } from './load.js';
+import { echoProgram, machine, megabytesOf, startEcho, startProgram } from './processes.js';
 import { median } from './server.js';
 
 // What governance costs: the same echo through each gateway, in turns.
@@ -18,8 +18,6 @@ interface Entrant {
   readonly target: Target;
   readonly pid: number;
 }
-
-type Round = Load & { readonly cpu: number; readonly postgresCpu: number };
 
 async function startMcpProxy(): Promise<Entrant> {
   const port = await freePort();
@@ -43,19 +41,10 @@ async function startMcpProxy(): Promise<Entrant> {
   throw new Error('mcp-proxy did not start.');
 }
 
-/** Toolgate's turn lasts until its calls are sealed and indexed, so that this work counts as its own. */
 async function measure({ target, pid }: Entrant, connections: number, duration: number): Promise<Round> {
-  const [own, postgres] = [cpuMsOf(pid), cpuMsOf(toolgate.postgresPid)];
-  const load = await drive(target, connections, duration);
-  const isOurs = pid === toolgate.pid;
-  if (isOurs) governedCalls += load.calls;
-  await toolgate.caughtUp();
-  const each = (ms: number): number => (1000 * ms) / load.calls;
-  return {
-    ...load,
-    cpu: each(cpuMsOf(pid) - own),
-    postgresCpu: isOurs ? each(cpuMsOf(toolgate.postgresPid) - postgres) : 0,
-  };
+  const round = await toolgate.measure(target, connections, duration, pid);
+  if (pid === toolgate.pid) governedCalls += round.calls;
+  return round;
 }
 
 /** The median time for the smallest durable insert. */

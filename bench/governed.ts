@@ -1,4 +1,5 @@
-import { post, type Target } from './load.js';
+import { drive, post, type Load, type Target } from './load.js';
+import { cpuMsOf } from './processes.js';
 import { BenchServer, ownerKey, send } from './server.js';
 
 export const argumentsOf = (token: string, padding = ''): string =>
@@ -33,6 +34,9 @@ export async function overMcp(
       ),
   };
 }
+
+/** With the CPU time of one call, in microseconds. */
+export type Round = Load & { readonly cpu: number; readonly postgresCpu: number };
 
 const range = (length: number): number[] => Array.from({ length }, (_, n) => n);
 
@@ -90,6 +94,19 @@ export class Governed extends BenchServer {
 
   mcp(): Promise<Target> {
     return overMcp(this.port, 'echo_0', { authorization: `Bearer ${this.keys[0]}` });
+  }
+
+  /** A turn lasts until Toolgate's calls are sealed and indexed, so that this work counts as its own. `pid` serves the target. */
+  async measure(target: Target, connections: number, seconds: number, pid = this.pid): Promise<Round> {
+    const [own, postgres] = [cpuMsOf(pid), cpuMsOf(this.postgresPid)];
+    const load = await drive(target, connections, seconds);
+    await this.caughtUp();
+    const each = (ms: number): number => (1000 * ms) / load.calls;
+    return {
+      ...load,
+      cpu: each(cpuMsOf(pid) - own),
+      postgresCpu: pid === this.pid ? each(cpuMsOf(this.postgresPid) - postgres) : 0,
+    };
   }
 
   /** Throws unless exactly so many calls have a record that says they succeeded. */

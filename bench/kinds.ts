@@ -1,7 +1,7 @@
 import { table } from '../apps/cli/src/client/table.js';
-import { argumentsOf, benchmark, Governed, overMcp } from './governed.js';
-import { drive, post, type Target } from './load.js';
-import { cpuMsOf, machine, startEcho } from './processes.js';
+import { argumentsOf, benchmark, Governed, overMcp, type Round } from './governed.js';
+import { post, type Target } from './load.js';
+import { machine, startEcho } from './processes.js';
 import { median, ownerKey, send } from './server.js';
 
 // What each kind of call costs beside a plain one, in turns.
@@ -41,7 +41,7 @@ async function configure(upstreamPort: number, modelPort: number): Promise<strin
 
 await benchmark([toolgate], async () => {
   const [upstream, model] = [await startEcho('upstream'), await startEcho('model')];
-  const { port, pid, postgresPid } = await toolgate.start();
+  const { port } = await toolgate.start();
   const authorization = `Bearer ${await configure(upstream.port, model.port)}`;
   const rest = (tool: string, keyed = false): Target => ({
     port,
@@ -71,17 +71,13 @@ await benchmark([toolgate], async () => {
   ];
 
   let recorded = 0;
-  const results = kinds.map(() => [] as { rate: number; cpu: number; postgresCpu: number }[]);
+  const results = kinds.map(() => [] as Round[]);
   // The first round only warms up.
   for (let round = 0; round <= rounds; round++) {
     for (const [index, [, target, records]] of kinds.entries()) {
-      const [own, postgres] = [cpuMsOf(pid), cpuMsOf(postgresPid)];
-      const { calls, rate } = await drive(target, 32, round === 0 ? 2 : seconds);
-      recorded += calls * records;
-      await toolgate.caughtUp();
-      const [cpu, postgresCpu] = [cpuMsOf(pid) - own, cpuMsOf(postgresPid) - postgres];
-      if (round > 0)
-        results[index]?.push({ rate, cpu: (1000 * cpu) / calls, postgresCpu: (1000 * postgresCpu) / calls });
+      const measured = await toolgate.measure(target, 32, round === 0 ? 2 : seconds);
+      recorded += measured.calls * records;
+      if (round > 0) results[index]?.push(measured);
     }
   }
 

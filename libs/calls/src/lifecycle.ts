@@ -44,21 +44,22 @@ export type CallEvent = { readonly effect?: Effect } & (
   | { readonly kind: 'start'; readonly timeoutMs: number; readonly room: number; readonly detail: object }
   | { readonly kind: 'hold'; readonly rule: DecidingRule }
   | { readonly kind: 'refuse'; readonly error: Failure; readonly detail: object }
-  | { readonly kind: 'approved' | 'rejected'; readonly by: Approver; readonly reason?: string }
+  | Approval
   | { readonly kind: 'cancel'; readonly detail: object }
   | { readonly kind: 'finish'; readonly claim: number; readonly execution: Execution }
   | { readonly kind: 'expire' }
   | { readonly kind: 'restore' }
 );
 
-interface Approver {
-  readonly name: string;
-  readonly keyId?: string;
+interface Approval {
+  readonly kind: 'approved' | 'rejected';
+  readonly by: { readonly name: string; readonly keyId?: string };
+  readonly reason?: string;
 }
 
 export type Evidence =
   | { readonly kind: 'approval_requested'; readonly rule: DecidingRule }
-  | { readonly kind: 'approved' | 'rejected'; readonly by: Approver; readonly reason?: string }
+  | Approval
   | { readonly kind: PlainEvidence; readonly detail: object };
 
 type PlainEvidence =
@@ -97,12 +98,7 @@ const restored = fail(
 ).error;
 
 /** How an accepted call begins. */
-export function begin({
-  inline,
-  rule,
-  timeoutMs,
-  queueTimeoutMs,
-}: Beginning): Transition & { readonly changes: Pick<CallState, 'status'> } {
+export function begin({ inline, rule, timeoutMs, queueTimeoutMs }: Beginning): Transition {
   if (rule) return hold(rule, null);
   if (!inline) return { changes: { status: 'queued' }, forMs: queueTimeoutMs };
   return { changes: { status: 'running', claimCount: 1, leftMs: timeoutMs ?? null }, forMs: limits.leaseMs };
@@ -166,7 +162,7 @@ function reasonNotToStart(call: CallState): Outcome | undefined {
   if (call.predatesFailover && call.effect !== 'read')
     return interrupted(call, 'The database failed over while the call waited, and may have lost its start.');
   if (call.cancelling) return { status: 'cancelled' };
-  if (!mayStartAgain(call)) return interrupted(call, 'The process that ran the call was lost.');
+  if (!mayStartAgain(call)) return runnerLost(call);
   if (!call.overdue) return undefined;
   if (call.status === 'awaiting_approval')
     return refused('approval_expired', 'Nothing ran: nobody approved the call in time. Tell the user.');
@@ -187,9 +183,7 @@ function loseLease(call: CallState): Transition {
   if (mayRequeue(call)) return { ...enqueue(call), evidence };
   // Its process may be alive and start steps. Queuing it stops that, and it is then ended at once.
   if (isWorkflow(call)) return { ...enqueue(call), forMs: 0, evidence };
-  const outcome: Outcome = call.cancelling
-    ? { status: 'cancelled' }
-    : interrupted(call, 'The process that ran the call was lost.');
+  const outcome: Outcome = call.cancelling ? { status: 'cancelled' } : runnerLost(call);
   return { ...ended(call, outcome), evidence };
 }
 
@@ -248,10 +242,7 @@ const enqueue = (call: CallState, more?: Partial<CallState>): Transition => ({
   forMs: call.queueTimeoutMs,
 });
 
-const hold = (
-  rule: DecidingRule,
-  leftMs: number | null,
-): Transition & { changes: Pick<CallState, 'status'> } => ({
+const hold = (rule: DecidingRule, leftMs: number | null): Transition => ({
   changes: { status: 'awaiting_approval', awaits: null, ...(leftMs !== null && { leftMs, paused: true }) },
   forMs: approvalSeconds(rule) * 1000,
   evidence: { kind: 'approval_requested', rule },
@@ -279,3 +270,5 @@ const interrupted = ({ effect }: CallState, why: string): Outcome => ({
   status: 'unknown',
   error: { code: 'interrupted', message: `${why} ${adviceAfterDoubt(effect)}` },
 });
+
+const runnerLost = (call: CallState): Outcome => interrupted(call, 'The process that ran the call was lost.');

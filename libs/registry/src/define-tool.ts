@@ -34,7 +34,7 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
       [...at, 'effect'],
       "is left out: each call of a workflow takes the strongest of its steps' effects",
     );
-  if (entry.waitingTimeoutMs !== undefined && (!workflow || execution !== 'inline'))
+  if (entry.waitingTimeoutMs !== undefined && !isInlineWorkflow(entry))
     findings.warn([...at, 'waitingTimeoutMs'], 'is left out: it is only for an inline workflow');
   const definition: Definition = {
     description: entry.description ?? builtin?.description ?? '',
@@ -73,16 +73,15 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
 }
 
 /** A timeoutMs that an admin wrote holds for the whole workflow, unless they also wrote this. */
-function waitingTimeoutOf({
-  workflow,
-  execution = 'inline',
-  timeoutMs,
-  waitingTimeoutMs,
-}: ToolEntry): number | undefined {
-  if (!workflow || execution !== 'inline') return undefined;
+function waitingTimeoutOf(entry: ToolEntry): number | undefined {
+  if (!isInlineWorkflow(entry)) return undefined;
+  const { timeoutMs, waitingTimeoutMs } = entry;
   const waiting = waitingTimeoutMs ?? timeoutMs ?? limits.queuedTimeoutMsDefault;
   return waiting === (timeoutMs ?? limits.inlineTimeoutMsDefault) ? undefined : waiting;
 }
+
+const isInlineWorkflow = ({ workflow, execution = 'inline' }: ToolEntry): boolean =>
+  workflow !== undefined && execution === 'inline';
 
 function checkPolicies(definition: Definition, at: Path, findings: Findings): void {
   const { effect, execution, timeoutMs, retries, fallback, result } = definition;

@@ -1,8 +1,9 @@
-import { callRows, hasRecord, outcomeRows } from '#audit';
+import { hasRecord } from '#audit';
 import type { Decision } from '../decide/decide.js';
 import type { OpenCall } from '../open-call.js';
 import { storedOutcome } from '../results/store-outcome.js';
 import type { Journal } from './journal.js';
+import { wholeRecordRows } from './whole-record.js';
 
 /** A standby that was promoted while a call ran may have missed its record. The process that ran it still has that. */
 export async function recordAgainIfLost(
@@ -14,9 +15,7 @@ export async function recordAgainIfLost(
   const { keyring, pools, events } = platform;
   const write = async (): Promise<void> => {
     if (await hasRecord(pools.get('calls'), entry.id)) return;
-    const { status, error, durationMs } = outcome;
-    const ended = { status, errorCode: error?.code, durationMs, payload: storedOutcome(outcome, masker) };
-    await commits.commit([...callRows(keyring, entry), ...outcomeRows(keyring, entry, ended)]);
+    await commits.commit(wholeRecordRows(keyring, entry, outcome, storedOutcome(outcome, masker)));
   };
   await commits
     .keepTrying(write)
