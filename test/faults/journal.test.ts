@@ -1,4 +1,4 @@
-import { createDatabase, sql } from '../support/database.js';
+import { createDatabase, disarm, sql } from '../support/database.js';
 import { ending, forKinds, kinds, prepareKinds } from '../support/kinds.js';
 import { daysAgo, startToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
@@ -31,7 +31,7 @@ test('one outcome that cannot be written keeps no other approval from expiring',
     'awaiting_approval',
     500,
   ]);
-  await sql(database, 'DROP FUNCTION reject CASCADE');
+  await disarm(database, 'reject');
   await until(async () => (await endings())[0] === 'refused approval_expired');
   expect(held.upstream.requests).toEqual([]);
 });

@@ -1,4 +1,4 @@
-import { createDatabase, sql } from '../support/database.js';
+import { createDatabase, disarm, sql } from '../support/database.js';
 import { ending, prepareKinds, type Prepared } from '../support/kinds.js';
 import { runCalls } from '../support/model.js';
 import { relayTo } from '../support/relay.js';
@@ -110,7 +110,7 @@ describe('cancelling a workflow that waits for optional steps', () => {
        CREATE TRIGGER away BEFORE INSERT ON outcomes FOR EACH ROW WHEN (NEW.tool = 'halfway') EXECUTE FUNCTION away()`,
     );
     expect((await cancel(id)).status).toBe(500);
-    await sql(database, 'DROP FUNCTION away CASCADE');
+    await disarm(database, 'away');
     expect([ending(await world.caller.ended(id)), pay.sent('it')]).toEqual(['cancelled', 0]);
   });
 });

@@ -1,5 +1,5 @@
 import { describeInBrowser, click, sees, seriousViolations, useBrowser } from '../support/browser.js';
-import { createDatabase, sql } from '../support/database.js';
+import { createDatabase, disarm, sql } from '../support/database.js';
 import { doctor } from '../support/doctor.js';
 import { stopAll } from '../support/process.js';
 import { httpTool, serverEnv, startToolgate, type Client } from '../support/toolgate.js';
@@ -34,7 +34,7 @@ const fillDisk = (database: string, each = 'STATEMENT') =>
        )
        .join('')}`,
   );
-const freeDisk = (database: string) => sql(database, 'DROP FUNCTION disk_full CASCADE');
+const freeDisk = (database: string) => disarm(database, 'disk_full');
 
 function setReadOnly(database: string, on: boolean) {
   const name = new URL(database).pathname.slice(1);

@@ -38,3 +38,10 @@ export const tamper = (url: string, statements: string) =>
 
 export const allSealed = (url: string) =>
   until(async () => (await sql(url, 'SELECT FROM unsealed LIMIT 1')).length === 0);
+
+/** Makes a trigger's function let rows pass. Dropping it would lock every partition, and can deadlock with the gateway. */
+export const disarm = (url: string, name: string) =>
+  sql(
+    url,
+    `CREATE OR REPLACE FUNCTION ${name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$`,
+  );
