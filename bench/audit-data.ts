@@ -3,17 +3,9 @@ import { v7 } from 'uuid';
 import { callRows, insertRows, outcomeRows, type CallEntry, type OutcomeEntry, type Row } from '#audit';
 import { firstIdAt, unitMs } from '#kernel';
 import type { Keyring } from '#platform';
+import { picker } from './documents.js';
 
 const yearMs = 365 * unitMs.d;
-
-/** Seeded, and skewed as real traffic is: low numbers come most often. */
-function picker(): (choices: number) => number {
-  let state = 1;
-  return (choices) => {
-    state = (state * 48271) % 2147483647;
-    return Math.floor(choices * (state / 2147483647) ** 3);
-  };
-}
 
 /** Calls spread evenly over the past year, written by the gateway's own code. 100 of them, at any size, are rare in every way. */
 export async function recordYear(pool: pg.Pool, keyring: Keyring, calls: number): Promise<{ runId: string }> {

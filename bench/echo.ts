@@ -3,15 +3,26 @@ import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import Fastify from 'fastify';
 import { Pool } from 'undici';
+import { ordersOf } from './documents.js';
 
 // The small programs around the gateway, each run in a process of its own. Those that listen print their port.
 
+/** `/echo` answers with the body, `/save` with its text alone, and `/list` with that and `amount` bytes of orders. */
 function upstream(): void {
+  const lists = new Map<number, Buffer>();
+  function answer(path: string | undefined, body: Buffer): Buffer | string {
+    if (path === '/echo') return body;
+    const [start = '', amount = ''] = /^.*?"amount":(\d+)/.exec(body.toString('latin1', 0, 200)) ?? [];
+    if (path === '/save') return `${start}}`;
+    const list = lists.get(Number(amount)) ?? Buffer.from(`,"orders":${ordersOf(Number(amount))}}`);
+    lists.set(Number(amount), list);
+    return Buffer.concat([Buffer.from(start), list]);
+  }
   const server = createServer((request, response) => {
     const chunks: Buffer[] = [];
     request.on('data', (chunk: Buffer) => chunks.push(chunk));
     request.on('end', () =>
-      response.setHeader('content-type', 'application/json').end(Buffer.concat(chunks)),
+      response.setHeader('content-type', 'application/json').end(answer(request.url, Buffer.concat(chunks))),
     );
   });
   server.keepAliveTimeout = 0;
@@ -21,10 +32,10 @@ function upstream(): void {
 /** The least that a Node gateway can do: parse, forward, answer. */
 async function passThrough(origin: string): Promise<void> {
   const [server, pool] = [Fastify(), new Pool(origin)];
-  server.post<{ Body: { arguments: unknown } }>('/invoke', async ({ body }) => {
+  server.post<{ Body: { arguments: unknown } }>('/*', async ({ body, url }) => {
     const headers = { 'content-type': 'application/json' };
     const reply = await pool.request({
-      path: '/echo',
+      path: url,
       method: 'POST',
       headers,
       body: JSON.stringify(body.arguments),

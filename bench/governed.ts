@@ -1,5 +1,4 @@
-import { drive, post, type Load, type Target } from './load.js';
-import { cpuMsOf } from './processes.js';
+import { post, type Target } from './load.js';
 import { BenchServer, ownerKey, send } from './server.js';
 
 export const argumentsOf = (token: string, padding = ''): string =>
@@ -10,7 +9,7 @@ export async function overMcp(
   port: number,
   tool: string,
   own: Record<string, string> = {},
-  padding = '',
+  args: (token: string) => string = argumentsOf,
 ): Promise<Target> {
   const version = '2025-11-25';
   const headers: Record<string, string> = { ...own, accept: 'application/json, text/event-stream' };
@@ -30,18 +29,16 @@ export async function overMcp(
       post(
         '/mcp',
         headers,
-        `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${tool}","arguments":${argumentsOf(token, padding)}}}`,
+        `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${tool}","arguments":${args(token)}}}`,
       ),
   };
 }
-
-/** With the CPU time of one call, in microseconds. */
-export type Round = Load & { readonly cpu: number; readonly postgresCpu: number };
 
 const range = (length: number): number[] => Array.from({ length }, (_, n) => n);
 
 /** Toolgate on default settings, with echo tools that validate their arguments, and roles with an argument rule. */
 export class Governed extends BenchServer {
+  recordsExpected = 0;
   private readonly keys: string[] = [];
 
   /** Each principal has a key, and one of up to 100 roles. The first ten call the first ten tools. */
@@ -96,27 +93,25 @@ export class Governed extends BenchServer {
     return overMcp(this.port, 'echo_0', { authorization: `Bearer ${this.keys[0]}` });
   }
 
-  /** A turn lasts until Toolgate's calls are sealed and indexed, so that this work counts as its own. `pid` serves the target. */
-  async measure(target: Target, connections: number, seconds: number, pid = this.pid): Promise<Round> {
-    const [own, postgres] = [cpuMsOf(pid), cpuMsOf(this.postgresPid)];
-    const load = await drive(target, connections, seconds);
-    await this.caughtUp();
-    const each = (ms: number): number => (1000 * ms) / load.calls;
-    return {
-      ...load,
-      cpu: each(cpuMsOf(pid) - own),
-      postgresCpu: pid === this.pid ? each(cpuMsOf(this.postgresPid) - postgres) : 0,
-    };
+  /** Of every table, with its indexes. */
+  async storedBytes(): Promise<number> {
+    await this.database.query('VACUUM');
+    const { rows } = await this.database.query<{ bytes: number }>(
+      'SELECT pg_database_size(current_database())::float8 AS bytes',
+    );
+    return rows[0]?.bytes ?? NaN;
   }
 
-  /** Throws unless exactly so many calls have a record that says they succeeded. */
-  async expectRecords(calls: number): Promise<void> {
+  /** Throws unless exactly so many calls have a sealed record that says they succeeded. */
+  async expectRecords(calls = this.recordsExpected): Promise<void> {
     await this.caughtUp();
-    const { rows } = await this.database.query<{ count: number }>(
-      `SELECT count(*)::int FROM invocations JOIN outcomes ON invocation_id = id WHERE status = 'succeeded'`,
+    const { rows } = await this.database.query<{ recorded: number; sealed: number }>(
+      `SELECT count(*)::int AS recorded, (SELECT sum(cardinality(ids))::int FROM seal_lists WHERE source = 'outcomes') AS sealed
+       FROM invocations JOIN outcomes ON invocation_id = id WHERE status = 'succeeded'`,
     );
-    if (rows[0]?.count !== calls)
-      throw new Error(`${calls} calls succeeded, and ${rows[0]?.count} records say so.`);
+    const { recorded, sealed = 0 } = rows[0] ?? {};
+    if (recorded !== calls || sealed < calls)
+      throw new Error(`${calls} calls succeeded, ${recorded} records say so, and ${sealed} are sealed.`);
     console.log(`All ${calls} calls have their record.`);
   }
 }

@@ -15,7 +15,7 @@ export function post(path: string, headers: Record<string, string>, body: string
   const all = {
     host: '127.0.0.1',
     'content-type': 'application/json',
-    'content-length': body.length,
+    'content-length': Buffer.byteLength(body),
     ...headers,
   };
   return `POST ${path} HTTP/1.1\r\n${Object.entries(all)
@@ -29,6 +29,8 @@ let serial = 0;
 export class Connection {
   private readonly socket: Socket;
   private text = '';
+  /** Of the whole reply, once its headers have come. NaN for a chunked one. */
+  private length?: number;
   private settle?: (reply: Reply) => void;
 
   constructor(private readonly target: Target) {
@@ -59,12 +61,15 @@ export class Connection {
   }
 
   private read(more: string): void {
-    const text = (this.text += more);
-    const bodyAt = text.indexOf('\r\n\r\n') + 4;
-    if (bodyAt < 4) return;
-    const length = /content-length: (\d+)/i.exec(text.slice(0, bodyAt))?.[1];
-    if (length ? text.length < bodyAt + Number(length) : !text.endsWith('\r\n0\r\n\r\n')) return;
-    this.text = '';
+    this.text += more;
+    if (this.length === undefined) {
+      const bodyAt = this.text.indexOf('\r\n\r\n') + 4;
+      if (bodyAt < 4) return;
+      this.length = bodyAt + Number(/content-length: (\d+)/i.exec(this.text.slice(0, bodyAt))?.[1]);
+    }
+    const { text, length } = this;
+    if (length ? text.length < length : !text.endsWith('\r\n0\r\n\r\n')) return;
+    [this.text, this.length] = ['', undefined];
     this.settle?.({ status: Number(text.slice(9, 12)), text });
   }
 }

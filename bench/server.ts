@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import { createPool, packageFile } from '#platform';
 
@@ -27,9 +26,9 @@ export class BenchServer {
   private child?: ChildProcess;
   private pool?: pg.Pool;
 
-  async start(): Promise<this> {
+  async start(settings: Record<string, string> = {}): Promise<this> {
     const child = spawn(process.execPath, [packageFile('bin/toolgate.js'), 'start', '--json'], {
-      env: this.env,
+      env: { ...this.env, ...settings },
     });
     this.child = child;
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -60,11 +59,14 @@ export class BenchServer {
     ));
   }
 
-  /** Settles once every call is sealed and indexed. */
+  /** Settles once every call is sealed and indexed, which statistics wait for. */
   async caughtUp(): Promise<void> {
-    const behind =
-      'SELECT FROM unsealed UNION ALL SELECT FROM index_mark WHERE seal < (SELECT max(number) FROM seals) LIMIT 1';
-    while ((await this.database.query(behind)).rowCount) await sleep(200);
+    const ask = (): Promise<Response> =>
+      fetch(`${this.admin}/api/statistics`, { headers: { authorization: `Bearer ${ownerKey}` } });
+    for (let answer = await ask(); !answer.ok; answer = await ask()) {
+      const text = await answer.text();
+      if (!text.includes('too_slow')) throw new Error(text);
+    }
   }
 
   async stop(): Promise<void> {
