@@ -58,9 +58,9 @@ export async function recordYear(pool: pg.Pool, keyring: Keyring, calls: number)
           result: { id: order, status: 'refunded', note: '退款已原路退回', at: startedAt.toISOString() },
         },
       };
-      entries.push(callRows(keyring, call), outcomeRows(keyring, call, outcome));
+      entries.push(callRows(keyring, call), outcomeRows(call, outcome));
     }
-    await insertRows(client, entries);
+    await insertRows(client, keyring, entries);
   }
   client.release();
   return { runId };

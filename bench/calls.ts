@@ -16,7 +16,7 @@ import { inTurns, measure, medianOf, ratioOf } from './rounds.js';
 
 // What governance costs: each kind of call and each size of body, in turns with programs that check and record nothing.
 
-const [rounds = 5, seconds = 5] = process.argv.slice(2).map(Number);
+const [rounds = 3, seconds = 5] = process.argv.slice(2).map(Number);
 const [toolgate, onRedis] = [new Governed(), new Governed()];
 
 async function queuedOnRedis(upstreamPort: number, modelPort: number): Promise<Entrant[]> {

@@ -39,7 +39,7 @@ export async function compareLargeBodies(
   rounds: number,
   seconds: number,
 ): Promise<void> {
-  const results = await inTurns(pairs, rounds, 8, seconds);
+  const results = await inTurns(pairs, rounds, 32, seconds);
   const rows = pairs.flatMap(({ name, toolgate }, index) => {
     const [bare, own] = [results[index - 1], results[index]];
     const figures = [medianOf(own, 'cpu'), medianOf(own, 'postgresCpu'), medianOf(bare, 'cpu')];

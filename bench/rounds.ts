@@ -25,7 +25,7 @@ export async function measure(
   return { ...load, rate, cpu, postgresCpu };
 }
 
-/** The entrants take turns, so that a slow spell of the machine falls on all. A first round only warms them up. */
+/** The entrants take turns, so that a slow spell of the machine falls on all. */
 export async function inTurns(
   entrants: readonly Entrant[],
   rounds: number,
@@ -33,12 +33,11 @@ export async function inTurns(
   seconds: number,
 ): Promise<Round[][]> {
   const results = entrants.map((): Round[] => []);
-  for (let round = 0; round <= rounds; round++) {
-    for (const [index, entrant] of entrants.entries()) {
-      const measured = await measure(entrant, connections, seconds);
-      if (round > 0) results[index]?.push(measured);
-    }
-  }
+  // V8 compiles a function only after thousands of calls, which the slower kinds take long to make.
+  for (const entrant of entrants) await measure(entrant, connections, 2 * seconds);
+  for (let round = 0; round < rounds; round++)
+    for (const [index, entrant] of entrants.entries())
+      results[index]?.push(await measure(entrant, connections, seconds));
   return results;
 }
 

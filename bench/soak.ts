@@ -16,7 +16,7 @@ await benchmark([toolgate], async () => {
     const loads = await Promise.all(targets.map((target) => drive(target, 16, 60)));
     const calls = loads.reduce((sum, load) => sum + load.calls, 0);
     const { rows } = await toolgate.database.query<{ lag: number }>(
-      'SELECT coalesce(extract(epoch FROM now() - min(at)), 0)::float8 AS lag FROM unsealed',
+      'SELECT coalesce(extract(epoch FROM now() - min(at)), 0)::float8 AS lag FROM seal_queue',
     );
     total += calls;
     console.log(

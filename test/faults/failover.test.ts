@@ -116,6 +116,7 @@ test('after a promotion, inline calls whose outcome or whose record was lost all
       }, 45_000);
     expect([ending(told), await recorded(told.id)]).toEqual(['succeeded', 'unknown interrupted']);
     expect(await Promise.all(answers.map(({ id }) => recorded(id)))).toEqual(answers.map(ending));
+    expect(await owner.record(answers[0].id!)).toMatchObject({ attempts: 1, upstreamStatus: 200 });
     const { problems } = (await owner.post('/api/audit/verify')).body;
     expect(problems.filter(({ kind }) => kind !== 'seal_removed')).toEqual([]);
   } finally {

@@ -121,12 +121,12 @@ describe('a replica whose network to Postgres falls silent', () => {
 
   test('answers unknown, never a refusal, where a queued call may have been accepted', async () => {
     const { caller } = await startOn(relay.url);
-    relay.cutAfter('"kind":"open"');
+    relay.cutAfter('"queue_timeout_ms"');
     const answer = await caller.invoke('pay_later');
     expect(summary(answer)).toEqual([502, 'unknown', 'interrupted']);
     expect([(await caller.ended(answer.body.id)).status, upstream.requests.length]).toEqual(['succeeded', 1]);
 
-    relay.cutAfter('"kind":"open"');
+    relay.cutAfter('"queue_timeout_ms"');
     const headers = { 'idempotency-key': 'k' };
     const inline = await caller.invoke('pay', {}, headers);
     expect([summary(inline), (await caller.ended(inline.body.id)).status]).toEqual([refusal, 'refused']);

@@ -25,6 +25,30 @@ onBothBackends((env) => {
     return { tool, open };
   }
 
+  test('the end of an inline call reaches those who wait for it on any replica, by its id or by its key', async () => {
+    for (const byKey of [false, true]) {
+      const tool = await world.tool();
+      const { handler, open } = gate();
+      world.upstream.reset();
+      world.upstream.handler = handler;
+      const headers = { 'idempotency-key': tool, prefer: 'wait=300' };
+      const first = world.caller.invoke(tool, { n: 1 }, headers);
+      await arrived(1);
+      const id = String(world.upstream.last.headers['idempotency-key']);
+      await until(async () =>
+        (await world.caller.on(replica).get('/v1/tools?limit=1000')).text.includes(`"${tool}"`),
+      );
+      const waiters = [world.caller, world.caller.on(replica)].map((client) =>
+        byKey ? client.invoke(tool, { n: 1 }, headers) : client.get(`/v1/invocations/${id}`, headers),
+      );
+      // Past the one reading that every waiter makes.
+      await sleep(500);
+      open();
+      for (const { body } of await Promise.all([first, ...waiters]))
+        expect(body).toMatchObject({ id, status: 'succeeded', result: { n: 1 } });
+    }
+  });
+
   test('a queued call is accepted at once, runs with its exact arguments, and is waited for on any replica', async () => {
     const tool = await queued({
       parameters: objectOf({ pin: { type: 'string', writeOnly: true }, n: { type: 'integer' }, odd: {} }),

@@ -137,6 +137,40 @@ test('the queue for seals can neither excuse a forged row, nor stop the sealing 
   await Promise.all([server.command.stop(), past.command.stop()]);
 });
 
+test("until its seal a row is covered by its commit's MAC, which can be neither edited nor moved to another row", async () => {
+  const { database, server, caller } = await setUp();
+  await allSealed(database);
+  const blocker = new pg.Client(database);
+  await blocker.connect();
+  await blocker.query(`SELECT pg_advisory_lock(hashtext('toolgate seals'))`);
+  const ids: string[] = [];
+  for (const n of [0, 1, 2]) ids.push((await caller.invoke('pay', { n })).body.id);
+  expect(await verify(server)).toMatchObject({ ok: true, unsealed: 3 });
+
+  const [changed, relisted, intact] = ids;
+  const forged = intact.slice(0, -4) + 'dead';
+  await tamper(
+    database,
+    `UPDATE invocations SET principal = 'other' WHERE id = '${changed}';
+     UPDATE seal_queue SET listing = left(listing, -64) || repeat('0', 64) WHERE source = 'outcomes' AND ids = '{${relisted}}';
+     INSERT INTO invocations SELECT (jsonb_populate_record(i, '{"id": "${forged}"}')).* FROM invocations i WHERE id = '${intact}';
+     UPDATE seal_queue SET ids = ids || '${forged}'::uuid WHERE source = 'invocations' AND ids = '{${intact}}'`,
+  );
+  const always = [
+    `inserted invocations ${forged}`,
+    `inserted outcomes ${relisted}`,
+    `payload_removed invocations ${forged}`,
+  ];
+  expect(named(await verify(server))).toEqual([`inserted invocations ${changed}`, ...always].sort());
+  await blocker.end();
+  await allSealed(database);
+  expect(named(await verify(server))).toEqual([`changed invocations ${changed}`, ...always].sort());
+  const refused = () => server.command.logs.filter(({ msg }) => msg === 'row_not_sealed').map(({ id }) => id);
+  await until(() => refused().length >= 2);
+  expect(new Set(refused())).toEqual(new Set([relisted, forged]));
+  await server.command.stop();
+});
+
 describe('a superuser', () => {
   let world: Awaited<ReturnType<typeof setUp>>;
   const ids: string[] = [];

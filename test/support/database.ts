@@ -37,7 +37,7 @@ export const tamper = (url: string, statements: string) =>
   sql(url, `SET session_replication_role = replica; ${statements}`);
 
 export const allSealed = (url: string) =>
-  until(async () => (await sql(url, 'SELECT FROM unsealed LIMIT 1')).length === 0);
+  until(async () => (await sql(url, 'SELECT FROM seal_queue LIMIT 1')).length === 0);
 
 /** Makes a trigger's function let rows pass. Dropping it would lock every partition, and can deadlock with the gateway. */
 export const disarm = (url: string, name: string) =>

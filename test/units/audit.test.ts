@@ -1,13 +1,16 @@
+import { jest } from '@jest/globals';
 import fc from 'fast-check';
+import { validate, version } from 'uuid';
+import { newId, timeOfId } from '#kernel';
 import { principalOf } from '../../libs/access/src/sso/map-claims.js';
-import {
-  hasArgument,
-  hashesOfArguments,
-  hashOfArgument,
-} from '../../libs/audit/src/search/argument-values.js';
+import { hasArgument } from '../../libs/audit/src/search/has-argument.js';
+import { hashesOfArguments, hashOfArgument } from '../../libs/audit/src/search/argument-values.js';
 import { inertCell } from '../../libs/audit/src/search/export-formats.js';
 import { Keyring } from '../../libs/platform/src/keyring.js';
 import { anyJson, holds } from '../support/properties.js';
+
+const wordsOf = (bytes: Buffer) =>
+  Array.from({ length: bytes.length / 8 }, (_, n) => bytes.readBigInt64BE(8 * n));
 
 test('the index of arguments never hides a call that matches', () => {
   const keyring = new Keyring('A'.repeat(43));
@@ -20,7 +23,7 @@ test('the index of arguments never hides a call that matches', () => {
   const keys = fc.constantFrom('a', '0', 'a.b', '1.a', '名');
   holds(
     fc.property(fc.dictionary(keys, anyJson), fc.boolean(), (args, byIndex) => {
-      const hashes = hashesOfArguments(keyring, args);
+      const hashes = wordsOf(hashesOfArguments(keyring, args));
       return leavesOf(args, [], byIndex).every(
         (filter) =>
           hasArgument(args, filter) &&
@@ -29,6 +32,31 @@ test('the index of arguments never hides a call that matches', () => {
       );
     }),
   );
+});
+
+test('the hashes of arguments stay as they are stored, depend on the key, and tell values and paths apart', () => {
+  const [keyring, other] = ['A', 'B'].map((letter) => new Keyring(letter.repeat(43)));
+  const args = { order: { id: '订单-1', lines: [{ price: 19.9 }] } };
+  expect(hashesOfArguments(keyring, args).toString('hex')).toBe('4ef0b634140eefd4aacf3f61ba6a37ac');
+  expect(hashesOfArguments(other, args)).not.toEqual(hashesOfArguments(keyring, args));
+  const many = Array.from({ length: 200 }, (_, n) =>
+    wordsOf(
+      hashesOfArguments(keyring, {
+        [`k${n}`]: Array.from({ length: 1000 }, (_item, index) => 202400000000 + index),
+      }),
+    ),
+  );
+  expect(new Set(many.flat()).size).toBe(200_000);
+  expect(wordsOf(hashesOfArguments(keyring, { list: Array(1001).fill(1) }))).toEqual([0n]);
+});
+
+test('ids are UUIDv7, and sort in the order in which they were made, even within a millisecond', () => {
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 1);
+  const ids = Array.from({ length: 10_000 }, newId);
+  const ahead = timeOfId(ids.at(-1)!).getTime() - Date.now();
+  clock.mockRestore();
+  expect([ids.every((id) => validate(id) && version(id) === 7), ahead]).toEqual([true, 2]);
+  expect([ids.toSorted(), new Set(ids.map((id) => id.slice(19))).size]).toEqual([ids, 10_000]);
 });
 
 test('no piece of a cell starts a formula, however a spreadsheet splits it, and only quote marks are added', () => {

@@ -212,3 +212,36 @@ test('masking a record again, as every reading does, changes nothing', () => {
     3000,
   );
 });
+
+test('the shortest secret of each look is masked, alone and under a harmless name', () => {
+  const shortest = [
+    'eyJ12345678..',
+    '30569309025904',
+    'xoxb-1abcdefghij',
+    'LTAI0123456789ab',
+    ':p@tcp(',
+    '://u:p@',
+    'pw=abc1',
+    '密码abc1',
+    `telegram.org/bot${'1'.repeat(20)}`,
+    `/bot/v2/hook/${'a'.repeat(20)}`,
+    `hooks.slack.com/services/${'a'.repeat(20)}`,
+  ];
+  for (const note of shortest)
+    expect([note, inReply({ note }).note]).toEqual([note, expect.stringContaining('[masked]')]);
+});
+
+test('masking never changes what it is given', () => {
+  holds(
+    fc.property(anyJson, (inner) => {
+      const value = {
+        before: inner,
+        list: [inner, { password: 'hunter2-x' }, 'hunter2-x'],
+        'hunter2-x': inner,
+      };
+      const text = JSON.stringify(value);
+      const shown = JSON.stringify(inReply(value));
+      expect([JSON.stringify(value), shown.includes('hunter2')]).toEqual([text, false]);
+    }),
+  );
+});

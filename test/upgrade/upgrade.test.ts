@@ -100,6 +100,12 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
       expect(body.calls).toBe(facts.callsOfRefund);
     });
 
+    test('is found by an argument together with the calls made since', async () => {
+      const { id } = (await bot.invoke('get_order', { order: '订单-3' })).body;
+      const found = await server.owner.all(encodeURI('/api/invocations?arg.order=订单-3&limit=1'));
+      expect(found.map((record) => record.id)).toEqual([id, ids.unsealed]);
+    });
+
     test('keeps its keys, sessions, credentials, limits and imports', async () => {
       expect((await new Client(server, facts.keys.revoked).get('/v1/tools')).status).toBe(401);
       expect((await new Client(server).get('/api/status', { cookie: facts.keys.cookie })).status).toBe(200);

@@ -10,7 +10,7 @@ const namesOf = (tools: readonly { name: string }[]): string[] => tools.map(({ n
 
 /** The best of each list first, then the second best of each, and so on. */
 const interleave = (lists: readonly string[][]): string[] =>
-  Array.from({ length: limits.routedToolsMax }, (_, rank) =>
+  Array.from({ length: Math.max(0, ...lists.map(({ length }) => length)) }, (_, rank) =>
     lists.flatMap((list) => list[rank] ?? []),
   ).flat();
 

@@ -1,4 +1,4 @@
-import { isNumber, isObject, setMember, type Json, type JsonObject } from '#kernel';
+import { changeItems, changeMembers, isNumber, isObject, type Json } from '#kernel';
 
 export const masked = '[masked]';
 
@@ -25,8 +25,12 @@ const unescaped = (text: string): string =>
     },
   );
 
-/** A copy of `value` with each of `secrets` hidden, as it is and as a URL, HTML or JSON text would spell it. */
-export function hideEchoes(value: Json, secrets: readonly string[]): Json {
+/** Hides each of `secrets`, as it is and as a URL, HTML or JSON text would spell it. `then` goes on with each string. */
+export function hideEchoes(
+  value: Json,
+  secrets: readonly string[],
+  then = (text: string): string => text,
+): Json {
   const spellings = secrets.flatMap((secret) => [
     secret,
     encodeURIComponent(secret.toWellFormed()),
@@ -34,24 +38,25 @@ export function hideEchoes(value: Json, secrets: readonly string[]): Json {
   ]);
   const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   const asSpelt = (text: string): string =>
-    longestFirst.reduce((rest, secret) => rest.replaceAll(secret, masked), text);
+    longestFirst.reduce(
+      (rest, secret) => (rest.includes(secret) ? rest.replaceAll(secret, masked) : rest),
+      text,
+    );
   const shortest = longestFirst.at(-1)?.length ?? Infinity;
   function inText(text: string): string {
     if (text.length < shortest) return text;
     const hidden = asSpelt(text);
     // Each encoder escapes other characters. The text loses its escapes only where they hid a secret.
-    const plain = unescaped(hidden);
+    const plain = /[\\%&]/.test(hidden) ? unescaped(hidden) : hidden;
     return plain !== hidden && secrets.some((secret) => plain.includes(secret)) ? asSpelt(plain) : hidden;
   }
 
+  const hasNumbers = secrets.some((secret) => /^-?\d/.test(secret));
   function visit(item: Json): Json {
-    if (typeof item === 'string') return item === masked ? item : inText(item);
-    if (isNumber(item)) return secrets.includes(String(item)) ? masked : item;
-    if (Array.isArray(item)) return item.map(visit);
-    if (!isObject(item)) return item;
-    const copy: JsonObject = {};
-    for (const [key, inner] of Object.entries(item)) setMember(copy, inText(key), visit(inner));
-    return copy;
+    if (typeof item === 'string') return item === masked ? item : then(inText(item));
+    if (isNumber(item)) return hasNumbers && secrets.includes(String(item)) ? masked : item;
+    if (Array.isArray(item)) return changeItems(item, visit);
+    return isObject(item) ? changeMembers(item, visit, inText) : item;
   }
   return visit(value);
 }

@@ -1,11 +1,11 @@
 import {
+  changeItems,
+  changeMembers,
   isNumber,
   isObject,
   limits,
   mapMembers,
-  mapScalars,
   readJson,
-  setMember,
   writeJson,
   type Json,
   type JsonObject,
@@ -15,7 +15,7 @@ import type { Shape } from './schema/shape.js';
 import { pathsBelow, type SecretPath } from './secret-paths.js';
 import { hideNamedInText } from './secrets/named-in-text.js';
 import { isSecretName, readName, type Name } from './secrets/names.js';
-import { hideCards, hideShapes, isCardNumber } from './secrets/shapes.js';
+import { hideCards, hideShapes, isCardNumber, shortestChars } from './secrets/shapes.js';
 
 /** How one payload is searched. */
 interface Pass {
@@ -28,8 +28,9 @@ interface Pass {
 }
 
 const layersMax = 4;
+const startsAsJson = /^\s*[[{]/;
 
-/** Makes the copies of one call's payloads that may be stored. */
+/** Gives one call's payloads as they may be stored. A part that holds no secret is given as it is, and not copied. */
 export class Masker {
   private readonly secrets = new Set<string>();
 
@@ -66,11 +67,9 @@ export class Masker {
   }
 
   withoutEchoes(copy: Json): Json {
+    if (this.secrets.size === 0) return copy;
     const secrets = [...this.secrets];
-    if (secrets.length === 0) return copy;
-    return mapScalars(hideEchoes(copy, secrets), (item) =>
-      typeof item === 'string' ? hideCutEcho(item, secrets) : item,
-    );
+    return hideEchoes(copy, secrets, (text) => hideCutEcho(text, secrets));
   }
 
   /** For a transcript, which must hide the secrets of all its calls. */
@@ -119,7 +118,7 @@ export class Masker {
       return isCard ? this.hide(value) : value;
     }
     if (Array.isArray(value))
-      return value.map((item, index) =>
+      return changeItems(value, (item, index) =>
         followsSecretFlag(value, index)
           ? this.hide(item)
           : this.hideFound(item, pass, shape?.child(index), under),
@@ -128,23 +127,29 @@ export class Masker {
   }
 
   private hideInMembers(object: JsonObject, pass: Pass, shape?: Shape, under?: Name): JsonObject {
-    const members = Object.entries(object);
-    const copy: JsonObject = {};
-    for (const [index, [key, item]] of members.entries()) {
+    let members: [string, Json][] | undefined;
+    const hideIn = (item: Json, key: string): Json => {
       const name = readName(key);
-      const secret = this.isSecret(name, item, pass.layoutLost) || isSecretBeside(members, name);
+      const secret =
+        this.isSecret(name, item, pass.layoutLost) ||
+        ((name.pairedWith !== undefined || name.plain === 'sha1') &&
+          isSecretBeside((members ??= Object.entries(object)), name));
+      if (secret) return this.hide(item, secret === 'marked');
       // Numbered members are a list's items.
       const itemOf = key.length < 4 && /^\d+$/.test(key) ? under : name;
-      const shown = secret
-        ? this.hide(item, secret === 'marked')
-        : this.hideFound(item, pass, shape?.child(key), itemOf);
-      const shownKey = name.holdsSecret ? `${hideShapes(key, (part) => this.hide(part))} ${index}` : key;
-      setMember(copy, shownKey, shown);
-    }
-    return copy;
+      return this.hideFound(item, pass, shape?.child(key), itemOf);
+    };
+    return changeMembers(object, hideIn, this.shownKey);
   }
 
+  private readonly shownKey = (key: string, index: number): string =>
+    key.length > 8 && readName(key).holdsSecret
+      ? `${hideShapes(key, (part) => this.hide(part))} ${index}`
+      : key;
+
   private hideInText(text: string, pass: Pass): string {
+    // One short word has no secret's shape, and no room for both a name and a value.
+    if (text.length < shortestChars && /^[\w.-]*$/.test(text)) return text;
     const found: string[] = [];
     const hide = (secret: string): string => (found.push(secret), masked);
     const isSecret = (name: string, value: () => string): boolean | 'marked' => {
@@ -161,7 +166,7 @@ export class Masker {
 
     // Text cannot show a pair, or a Chinese name that Python has spelt in escapes.
     const mayHoldMore =
-      /^\s*[[{]/.test(text) && (hidden !== text || /\\u|value"|"--|"(?:keys?|plaintext|sha1)"/i.test(text));
+      startsAsJson.test(text) && (hidden !== text || /\\u|value"|"--|"(?:keys?|plaintext|sha1)"/i.test(text));
     const embedded =
       mayHoldMore && pass.layers < layersMax && readJson(text, { depthMax: limits.argumentsDepthMax });
     if (!embedded || !embedded.ok) {
@@ -194,16 +199,18 @@ export class Masker {
 }
 
 /** Whether a member beside it shows that it is a secret. */
-function isSecretBeside(members: readonly [string, Json][], { plain, pairedWith }: Name): boolean {
-  if ((!pairedWith && plain !== 'sha1') || members.length > 32) return false;
-  return members.some(([key, item]) =>
-    pairedWith
-      ? typeof item === 'string' &&
-        pairedWith.includes(readName(key).plain) &&
-        isSecretName(item) &&
-        !item.includes(' ')
-      : // Gitea and Forgejo give a new token this way.
-        key === 'token_last_eight',
+function isSecretBeside(members: readonly [string, Json][], { pairedWith }: Name): boolean {
+  return (
+    members.length <= 32 &&
+    members.some(([key, item]) =>
+      pairedWith
+        ? typeof item === 'string' &&
+          pairedWith.includes(readName(key).plain) &&
+          isSecretName(item) &&
+          !item.includes(' ')
+        : // Gitea and Forgejo give a new token this way.
+          key === 'token_last_eight',
+    )
   );
 }
 

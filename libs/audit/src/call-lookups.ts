@@ -2,7 +2,7 @@ import type pg from 'pg';
 import type { Effect, Status } from '#contracts';
 import { firstIdAt, limits, timeOfId, type ErrorCode } from '#kernel';
 import type { CallIdentity } from './entries.js';
-import type { Row } from './rows.js';
+import { outcomeIn, type Row } from './rows.js';
 
 export type Unfinished = Required<CallIdentity> & { readonly effect: Effect };
 
@@ -22,11 +22,11 @@ export const hasRecord = async (db: pg.Pool, id: string): Promise<boolean> =>
 
 /** Whether a call's stored outcome is the one among these rows, and not one that another process wrote. */
 export async function isOwnOutcome(db: pg.Pool, rows: readonly Row[]): Promise<boolean> {
-  const outcome = rows.find(({ table }) => table === 'outcomes');
-  const found = await db.query('SELECT FROM outcomes WHERE invocation_id = $1 AND mac = $2', [
-    outcome?.columns.invocation_id,
-    outcome?.mac,
-  ]);
+  const { invocation_id: id, at, status, payload_digest: digest } = outcomeIn(rows)?.columns ?? {};
+  const found = await db.query(
+    'SELECT FROM outcomes WHERE invocation_id = $1 AND at = $2 AND status = $3 AND payload_digest IS NOT DISTINCT FROM $4',
+    [id, at, status, digest],
+  );
   return found.rowCount === 1;
 }
 

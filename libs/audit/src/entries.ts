@@ -12,6 +12,7 @@ import type {
 import { limits, newId, shorten, storable, timeOfId, writeJson, type Json } from '#kernel';
 import type { Keyring } from '#platform';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
+import { hashesOfArguments } from './search/argument-values.js';
 
 /** What every row about a call repeats. */
 export interface CallIdentity {
@@ -75,64 +76,66 @@ export interface OutcomeEntry {
 export const storedName = (name: string): string => storable(shorten(name, limits.storedNameCharsMax));
 
 export function callRows(keyring: Keyring, call: CallEntry): Row[] {
-  const payload = payloadRow(call.id, 'arguments', writeJson(call.payload));
-  const record = evidenceRow(keyring, 'invocations', {
-    id: call.id,
-    at: timeOfId(call.id).toISOString(),
-    principal: call.principal,
-    end_user: call.endUser && storedName(call.endUser),
-    key_id: call.keyId,
-    protocol: call.protocol,
-    tool: storedName(call.tool),
-    version: call.version,
-    effect: call.effect,
-    pin: call.pin,
-    rollout_id: call.cohort?.rolloutId,
+  const payload = payloadRow(
+    call.id,
+    'arguments',
+    writeJson(call.payload),
+    hashesOfArguments(keyring, call.payload.arguments),
+  );
+  const record = evidenceRow('invocations', call.id, {
     arm: call.cohort?.arm,
-    revision: call.revision,
+    at: timeOfId(call.id).toISOString(),
+    effect: call.effect,
+    end_user: call.endUser && storedName(call.endUser),
+    id: call.id,
+    key_id: call.keyId,
+    parent_id: call.parentId,
+    payload_digest: payload.digest,
+    pin: call.pin,
+    principal: call.principal,
+    protocol: call.protocol,
     reason: call.reason,
-    rule: call.rule && writeJson(call.rule),
     // Kinds only. A repair's path can hold a key that the caller chose, which is payload.
     repairs: [...new Set(call.payload.repairs.map((repair) => repair.kind))].join(),
-    trace_id: call.traceId,
+    revision: call.revision,
+    rollout_id: call.cohort?.rolloutId,
+    rule: call.rule && writeJson(call.rule),
     run_id: call.runId,
-    parent_id: call.parentId,
     step: call.step,
-    payload_digest: payload.digest,
+    tool: storedName(call.tool),
+    trace_id: call.traceId,
+    version: call.version,
   });
-  return [record, payload.row];
+  return [record, payload];
 }
 
-export function outcomeRows(keyring: Keyring, call: CallIdentity, outcome: OutcomeEntry): Row[] {
+export function outcomeRows(call: CallIdentity, outcome: OutcomeEntry): Row[] {
   const payload = outcome.payload && payloadRow(call.id, 'outcome', writeJson(outcome.payload));
   const { attempts = [], lostRuns = 0 } = outcome;
   const [first, last] = [attempts[0], attempts.at(-1)];
-  const row = evidenceRow(keyring, 'outcomes', {
-    invocation_id: call.id,
+  const row = evidenceRow('outcomes', call.id, {
     at: new Date().toISOString(),
-    principal: call.principal,
-    tool: storedName(call.tool),
-    version: call.version,
-    status: outcome.status,
-    error_code: outcome.errorCode,
-    cached: outcome.cached ?? false,
-    upstream_status: last?.upstreamStatus,
     attempts: lostRuns + attempts.length,
+    cached: outcome.cached ?? false,
     duration_ms: outcome.durationMs,
-    run_ms: first && last && last.startedAt.getTime() + last.durationMs - first.startedAt.getTime(),
+    error_code: outcome.errorCode,
+    invocation_id: call.id,
     payload_digest: payload?.digest,
+    principal: call.principal,
+    run_ms: first && last && last.startedAt.getTime() + last.durationMs - first.startedAt.getTime(),
+    status: outcome.status,
+    tool: storedName(call.tool),
+    upstream_status: last?.upstreamStatus,
+    version: call.version,
   });
   // The outcome says all there is to say of a lone attempt, and saves most calls a row.
   const events =
-    lostRuns + attempts.length > 1
-      ? attempts.map((attempt) => eventRow(keyring, call.id, 'attempted', attempt))
-      : [];
-  return [row, ...(payload ? [payload.row] : []), ...events];
+    lostRuns + attempts.length > 1 ? attempts.map((attempt) => eventRow(call.id, 'attempted', attempt)) : [];
+  return [row, ...(payload ? [payload] : []), ...events];
 }
 
 /** The reason is a payload, since an approver may quote the arguments in it. */
 export function decisionRows(
-  keyring: Keyring,
   invocationId: string,
   {
     kind,
@@ -143,23 +146,23 @@ export function decisionRows(
   const payload = reason
     ? payloadRow(invocationId, 'decision', writeJson(new Masker().maskReply(reason)))
     : undefined;
-  const event = eventRow(keyring, invocationId, kind, {
+  const event = eventRow(invocationId, kind, {
     by: by.name,
     keyId: by.keyId,
     payloadDigest: payload?.digest,
   });
-  return payload ? [payload.row, event] : [event];
+  return payload ? [payload, event] : [event];
 }
 
 /** `detail` is evidence, so it holds nothing of the call's payloads. */
-export function eventRow(keyring: Keyring, invocationId: string, kind: string, detail: object): Row {
+export function eventRow(invocationId: string, kind: string, detail: object): Row {
   const id = newId();
   const at = timeOfId(id).toISOString();
-  return evidenceRow(keyring, 'invocation_events', {
-    invocation_id: invocationId,
-    id,
+  return evidenceRow('invocation_events', id, {
     at,
-    kind,
     detail: writeJson(detail),
+    id,
+    invocation_id: invocationId,
+    kind,
   });
 }

@@ -4,8 +4,9 @@ import { firstIdAt, limits, ok } from '#kernel';
 import { inTransaction, type Platform } from '#platform';
 import { commitChange, type Actor } from './commit-change.js';
 import { eventRow } from './entries.js';
-import { insertRows } from './rows.js';
-import { indexRowsOf } from './search/argument-values.js';
+import { insertRows } from './insert-rows.js';
+import { removeFromIndex } from './search/argument-values.js';
+import { olderIndexRowsOf } from './search/older-argument-values.js';
 import { takeLock } from './locks.js';
 
 /** Deletes the payloads of an end user's calls and runs. Each gets an event, by which verification knows why they are gone. */
@@ -32,7 +33,8 @@ export async function erasePayloads(
           [endUser, after, limits.pageItemsMax],
         );
         const ids = rows.filter((row) => row.ended).map(({ id }) => id);
-        for await (const indexed of indexRowsOf(db, keyring, ids))
+        await removeFromIndex(db, ids);
+        for await (const indexed of olderIndexRowsOf(db, keyring, ids))
           await db.query(
             'DELETE FROM argument_values WHERE (hash, invocation_id) IN (SELECT * FROM unnest($1::bigint[], $2::uuid[]))',
             indexed,
@@ -44,7 +46,8 @@ export async function erasePayloads(
         const erased = [...new Set(deleted.rows.map(({ id }) => id))];
         await insertRows(
           db,
-          erased.map((id) => [eventRow(keyring, id, 'erased', { by: actor.name, keyId: actor.keyId })]),
+          keyring,
+          erased.map((id) => [eventRow(id, 'erased', { by: actor.name, keyId: actor.keyId })]),
         );
         erasure[table] += erased.length;
         erasure.stillOpen += rows.length - ids.length;

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { codeOf, limits, messageOf, overloaded, type Failure } from '#kernel';
 import { isDatabaseAway, type Platform } from '#platform';
-import { announceEnds, insertRows, sizeOfRows, type Gate, type Row, type TurnedDown } from './rows.js';
+import { insertRows, type Gate, type TurnedDown } from './insert-rows.js';
+import { announceEnds, outcomeIn, sizeOfRows, type Row } from './rows.js';
 
 export interface Commit<Verdict> {
   /** The calls whose outcome this commit wrote. */
@@ -47,6 +48,8 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
   private batchBytesMax: number = limits.commitBytesMax;
   private waiting: Entry<Change, Verdict>[] = [];
   private draining?: Promise<void>;
+  /** Kept from one batch to the next, since the pool would hand it over only after every caller had gone on. */
+  private client?: pg.PoolClient;
   private closing = false;
   private readonly retries = new Set<Promise<unknown>>();
 
@@ -129,14 +132,20 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
       const kept = this.waiting.findIndex(({ since }) => since > oldest);
       this.fail(this.waiting.splice(0, kept < 0 ? Infinity : kept), new CommitFailed('failed', outage.cause));
     }
-    this.draining = undefined;
+    this.client?.release();
+    this.client = this.draining = undefined;
   }
 
   private nextBatch(): Entry<Change, Verdict>[] {
     let bytes = 0;
-    const end = this.waiting.findIndex(
-      (entry, index) => (bytes += entry.bytes) > this.batchBytesMax || index === limits.commitEntriesMax,
-    );
+    const ending = new Set<string>();
+    const end = this.waiting.findIndex((entry, index) => {
+      // Of two outcomes for one call, the statement could not say which it wrote.
+      const outcome = outcomeIn(entry.rows);
+      if (outcome && ending.has(outcome.id)) return true;
+      if (outcome) ending.add(outcome.id);
+      return (bytes += entry.bytes) > this.batchBytesMax || index === limits.commitEntriesMax;
+    });
     return this.waiting.splice(0, end < 0 ? this.waiting.length : Math.max(1, end));
   }
 
@@ -145,12 +154,11 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
     let client: pg.PoolClient | undefined;
     let start = Infinity;
     try {
-      client = await this.platform.pools.get('journal').connect();
+      client = this.client ??= await this.platform.pools.get('journal').connect();
       start = performance.now();
       const rows = batch.map((entry) => entry.rows);
       const gate = this.gateFor(batch.map(({ change }) => change));
-      const { finished, turnedDown } = await insertRows<Verdict>(client, rows, gate);
-      client.release();
+      const { finished, turnedDown } = await insertRows<Verdict>(client, this.platform.keyring, rows, gate);
       this.platform.observer?.committed(performance.now() - start);
       this.platform.writeHealth.commitSucceeded();
       const verdicts = new Map(turnedDown.map((verdict) => [verdict.entry, verdict]));
@@ -163,6 +171,7 @@ export class GroupCommit<Change = never, Verdict extends TurnedDown = TurnedDown
     } catch (error) {
       // Classes of error that one row can cause: bad data, a constraint, a limit, a trigger.
       const badRow = /^(22|23|54|P0)...$/.test(codeOf(error) ?? '');
+      this.client = undefined;
       client?.release(!badRow);
       if (badRow && batch.length > 1) {
         await this.write(batch.slice(0, batch.length >> 1));

@@ -23,12 +23,11 @@ export function maskOutcome(payload: OutcomePayload, status: string, masker: Mas
   const { result, content, error } = payload;
   // A refusal is in our own words, which quote no value, unless an approver gave a reason.
   const isOurs = status === 'refused' && error?.code !== 'approval_rejected';
-  return {
-    ...payload,
-    ...(result !== undefined && { result: masker.maskResult(result) }),
-    ...(content && { content: content.map((block) => maskBlock(block, masker)) }),
-    ...(error && !isOurs && { error: maskFailure(error, masker) }),
-  };
+  const masked = { ...payload };
+  if (result !== undefined) masked.result = masker.maskResult(result);
+  if (content) masked.content = content.map((block) => maskBlock(block, masker));
+  if (error && !isOurs) masked.error = maskFailure(error, masker);
+  return masked;
 }
 
 function maskBlock(block: ContentBlock, masker: Masker): ContentBlock {

@@ -107,7 +107,7 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
       invocationId: { in: shown.map((row) => row.id) },
       part: reader.brief ? { not: 'outcome' } : undefined,
     },
-    omit: { salt: true },
+    omit: { salt: true, valueHashes: true },
   });
   const bodies = new Map(payloads.map(({ invocationId, part, body }) => [`${invocationId} ${part}`, body]));
   const events = new Map(rows.map((row): [string, InvocationRecord['events']] => [row.id, []]));

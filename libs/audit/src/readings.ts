@@ -1,6 +1,6 @@
 import { toPage, type Filters, type Page, type Reading, type ReadingsQuery } from '#contracts';
 import { firstIdAt, newId, timeOfId, writeJson, type JsonObject } from '#kernel';
-import type { Db, Keyring } from '#platform';
+import type { Db } from '#platform';
 import type { Actor } from './commit-change.js';
 import { evidenceRow, readEvidence, type Row } from './rows.js';
 
@@ -11,17 +11,17 @@ export interface ReadingEntry {
   readonly shown?: readonly string[];
 }
 
-export function readingRow(keyring: Keyring, { reader, kind, filters = {}, shown = [] }: ReadingEntry): Row {
+export function readingRow({ reader, kind, filters = {}, shown = [] }: ReadingEntry): Row {
   const id = newId();
   // Evidence cannot be erased, so it keeps no value of an argument.
   const args = filters.args?.length ? filters.args.map(({ path }) => path) : undefined;
-  return evidenceRow(keyring, 'readings', {
-    id,
+  return evidenceRow('readings', id, {
     at: timeOfId(id).toISOString(),
-    reader: reader.name,
+    filters: writeJson({ ...filters, args }),
+    id,
     key_id: reader.keyId,
     kind,
-    filters: writeJson({ ...filters, args }),
+    reader: reader.name,
     shown,
   });
 }

@@ -20,7 +20,7 @@ export class Recorder {
   async recordRun(run: RunEntry): Promise<Result<unknown>> {
     const shed = this.commits.shed();
     if (shed) return err(shed);
-    return this.commits.commit([runRow(this.platform.keyring, run)]).then(ok, () => {
+    return this.commits.commit([runRow(run)]).then(ok, () => {
       this.platform.events.note('audit_unavailable');
       return auditUnavailable;
     });
@@ -29,7 +29,7 @@ export class Recorder {
   /** No payload is shown before this settles well. */
   recordReading(reading: ReadingEntry): Promise<Result<unknown>> {
     return this.commits
-      .commit([readingRow(this.platform.keyring, reading)])
+      .commit([readingRow(reading)])
       .then(ok, () =>
         fail(
           'audit_unavailable',
@@ -40,7 +40,7 @@ export class Recorder {
 
   /** Never fails. Settles after the first try, and goes on trying. */
   finishRun(id: string, end: RunEnd): Promise<void> {
-    const rows = runEndRows(this.platform.keyring, id, end);
+    const rows = runEndRows(id, end);
     return new Promise((settle) => {
       void this.commits
         .keepTrying(() => this.commits.commit(rows), settle)

@@ -1,6 +1,5 @@
 import type { RunStatus, TurnRecord } from '#contracts';
 import { timeOfId, writeJson, type Failure, type JsonObject } from '#kernel';
-import type { Keyring } from '#platform';
 import { storedName } from './entries.js';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
 
@@ -33,34 +32,34 @@ export interface RunEnd {
   readonly transcript: Transcript;
 }
 
-export const runRow = (keyring: Keyring, run: RunEntry): Row =>
-  evidenceRow(keyring, 'runs', {
-    id: run.id,
-    at: timeOfId(run.id).toISOString(),
-    principal: run.principal,
-    end_user: run.endUser && storedName(run.endUser),
-    key_id: run.keyId,
+export const runRow = (run: RunEntry): Row =>
+  evidenceRow('runs', run.id, {
     agent: storedName(run.agent),
+    at: timeOfId(run.id).toISOString(),
+    end_user: run.endUser && storedName(run.endUser),
+    id: run.id,
+    key_id: run.keyId,
+    principal: run.principal,
+    request_digest: run.requestDigest.toString('hex'),
     revision: run.revision,
     trace_id: run.traceId,
-    request_digest: run.requestDigest.toString('hex'),
   });
 
-export function runEndRows(keyring: Keyring, id: string, { status, turns, transcript }: RunEnd): Row[] {
+export function runEndRows(id: string, { status, turns, transcript }: RunEnd): Row[] {
   const payload = payloadRow(id, 'transcript', writeJson(transcript));
   const chosen = turns.flatMap(({ offered, calls }) =>
     offered.filter((name) => calls.some(({ tool }) => tool === name)),
   );
-  const outcome = evidenceRow(keyring, 'run_outcomes', {
-    run_id: id,
+  const outcome = evidenceRow('run_outcomes', id, {
     at: new Date().toISOString(),
-    status,
-    error_code: transcript.error?.code,
-    duration_ms: Math.max(0, Date.now() - timeOfId(id).getTime()),
-    offered: [...new Set(turns.flatMap(({ offered }) => offered))],
     chosen: [...new Set(chosen)],
-    turns: writeJson(turns),
+    duration_ms: Math.max(0, Date.now() - timeOfId(id).getTime()),
+    error_code: transcript.error?.code,
+    offered: [...new Set(turns.flatMap(({ offered }) => offered))],
     payload_digest: payload.digest,
+    run_id: id,
+    status,
+    turns: writeJson(turns),
   });
-  return [outcome, payload.row];
+  return [outcome, payload];
 }

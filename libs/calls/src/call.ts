@@ -1,8 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import type { SecretPath } from '#arguments';
 import type { Progress } from '#connectors';
 import type { Arm, Effect } from '#contracts';
-import { limits } from '#kernel';
+import { drawRandom, limits, type Signal } from '#kernel';
 import type { Trace } from '#platform';
 import type { Caller } from '#snapshot';
 
@@ -29,7 +28,7 @@ export const ownContext = (caller: Caller, protocol: CallContext['protocol']): C
 
 export const waitMsOf = (seconds: number): number => Math.min(seconds, limits.waitSecondsMax) * 1000;
 
-export const newTraceId = (): string => randomUUID().replaceAll('-', '');
+export const newTraceId = (): string => drawRandom(16).toString('hex');
 
 export interface Cohort {
   readonly rolloutId: string;
@@ -70,7 +69,7 @@ export interface CallRequest {
   readonly hidden?: readonly SecretPath[];
   readonly parent?: Parent;
   /** Aborting it cancels the call. */
-  readonly signal?: AbortSignal;
+  readonly signal?: Signal;
   /** Of an inline call to an MCP server. */
   readonly onProgress?: (progress: Progress) => void;
 }

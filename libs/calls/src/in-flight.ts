@@ -9,9 +9,10 @@ export class InFlight {
   }
 
   track<T>(promise: Promise<T>): Promise<T> {
-    const tracked = promise.finally(() => this.work.delete(tracked));
-    this.work.add(tracked);
-    return tracked;
+    const forget = (): unknown => this.work.delete(promise);
+    this.work.add(promise);
+    promise.then(forget, forget);
+    return promise;
   }
 
   async drain(): Promise<void> {

@@ -26,6 +26,7 @@ export * from './journal/watcher.js';
 export { pastDeadline, type CallEvent } from './lifecycle.js';
 export * from './open-call.js';
 export { rateWindow } from './reserve/reservation.js';
+export { Offers } from './journal/offers.js';
 export { Slots } from './reserve/slots.js';
 export * from './results/cut-to-fit.js';
 export { wholeOf } from './results/store-outcome.js';

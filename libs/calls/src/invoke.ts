@@ -13,7 +13,6 @@ import type { InFlight } from './in-flight.js';
 import { acceptCall, recordRefusal, type NotAccepted } from './journal/accept.js';
 import type { Closed, Journal } from './journal/journal.js';
 import { recordAgainIfLost } from './journal/record-again.js';
-import type { Watcher } from './journal/watcher.js';
 import { invocationOf, waitsForPerson, type OpenCall, type Traced } from './open-call.js';
 import { digestsOf, isRepeatOf, type IdempotencyDigests } from './reserve/idempotency.js';
 import { reservationFor } from './reserve/reservation.js';
@@ -72,7 +71,6 @@ export class Pipeline {
     readonly inFlight: InFlight,
     readonly tracer: Tracer,
     readonly executor: Executor,
-    private readonly watcher: Watcher,
     private readonly runSteps: RunSteps,
   ) {}
 
@@ -80,7 +78,11 @@ export class Pipeline {
   async invoke(context: CallContext, request: CallRequest, decision?: Decision): Promise<Invocation> {
     // One request can bring many calls.
     const free = this.inProgress.take({ name: context.caller.name, maxConcurrent: limits.principalCallsMax });
-    if (free) return (await this.submit(context, request, decision).finally(free)).invocation;
+    try {
+      if (free) return (await this.submit(context, request, decision)).invocation;
+    } finally {
+      free?.();
+    }
     this.journal.platform.events.note('overloaded');
     return {
       id: newId(),
@@ -151,7 +153,7 @@ export class Pipeline {
     const { connections } = this.journal.commits;
     const closed = await this.run(job);
     if (connections !== this.journal.commits.connections || !closed.committed)
-      void recordAgainIfLost(this.journal, decision, closed.call);
+      void recordAgainIfLost(this.journal, decision, closed);
     // A workflow that met a step which must wait goes on as a queued call.
     if (closed.committed && isOpen(closed.call.status)) return this.awaitOrCancel(asked, closed.call);
     return this.answerFrom(closed.call, closed.committed);
@@ -209,9 +211,9 @@ export class Pipeline {
   private async awaitEnd({ context: { waitMs } }: Asked, known: OpenCall): Promise<Answer> {
     const inlineMs = known.inline ? limits.inlineTimeoutMsMax + 2 * limits.leaseMs : 0;
     // An inline workflow can go on in the queue, and is then waited for as any queued call is.
-    const call = await this.watcher.waitFor(known, inlineMs, ({ inline }) => !inline);
+    const call = await this.journal.watcher.waitFor(known, inlineMs, ({ inline }) => !inline);
     const ms = waitsForPerson(call) ? waitMs.approval : waitMs.queued;
-    return this.answerFrom(await this.watcher.waitFor(call, call.inline ? 0 : ms), true);
+    return this.answerFrom(await this.journal.watcher.waitFor(call, call.inline ? 0 : ms), true);
   }
 
   private answerFrom(call: OpenCall, isCommitted: boolean): Answer {

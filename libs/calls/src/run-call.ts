@@ -1,11 +1,11 @@
 import type { Masker } from '#arguments';
 import type { ArgumentsPayload } from '#audit';
 import type { Progress } from '#connectors';
-import { errorCodes, whenAborted } from '#kernel';
+import { errorCodes, whenAborted, type Signal } from '#kernel';
 import type { Trace } from '#platform';
 import type { Admitted } from './decide/admit.js';
 import type { Capacity, Executor } from './execute/executor.js';
-import type { Execution, Stopped } from './execution.js';
+import type { Execution } from './execution.js';
 import { adviceAfterDoubt } from './final-outcome.js';
 import type { Claim, Closed, Journal } from './journal/journal.js';
 import { isWorkflow } from './lifecycle.js';
@@ -21,7 +21,7 @@ export interface Job {
   readonly kept: KeptContext;
   readonly trace: Trace;
   /** Aborted where the caller takes the call back. */
-  readonly signal?: AbortSignal;
+  readonly signal?: Signal;
   readonly onProgress?: (progress: Progress) => void;
   /** A worker has this before it claims a call, which otherwise stays in the queue. */
   readonly capacity?: Capacity;
@@ -36,8 +36,8 @@ export async function runCall(
 ): Promise<Closed> {
   const { call, control } = job.claim;
   const timeoutMs = Math.max(0, call.leftMs ?? job.admitted.version.definition.timeoutMs);
-  const timer = setTimeout(() => control.abort('timeout' satisfies Stopped), timeoutMs);
-  const forget = whenAborted(job.signal, () => control.abort('cancelled' satisfies Stopped));
+  const timer = setTimeout(() => control.abort('timeout'), timeoutMs);
+  const forget = whenAborted(job.signal, () => control.abort('cancelled'));
   const running = isWorkflow(call)
     ? runSteps(job)
     : executor.execute({
@@ -45,7 +45,7 @@ export async function runCall(
         admitted: job.admitted,
         endUser: call.endUser ?? undefined,
         trace: job.trace,
-        signal: control.signal,
+        signal: control,
         onProgress: job.onProgress,
         capacity: job.capacity,
       });

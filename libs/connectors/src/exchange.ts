@@ -1,5 +1,5 @@
 import type { ContentBlock } from '#contracts';
-import { isObject, type Json } from '#kernel';
+import { isObject, type Json, type Signal } from '#kernel';
 import type { Holding } from '#platform';
 
 export type Body =
@@ -15,7 +15,8 @@ export type Body =
   | {
       readonly kind: 'blocks';
       readonly content: readonly ContentBlock[];
-      readonly structured?: Json;
+      /** The structured content, or else what the text spells. */
+      readonly value: Json;
       readonly failed: boolean;
     };
 
@@ -50,7 +51,7 @@ export interface Attempt {
   readonly invocationId: string;
   readonly traceparent?: string;
   /** Aborting it closes the socket. */
-  readonly signal: AbortSignal;
+  readonly signal: Signal;
   /** Counts the reply, until the attempt has been judged. */
   readonly holding: Holding;
   readonly onProgress?: (progress: Progress) => void;

@@ -20,7 +20,6 @@ export type {
   ModelTool,
 } from './model/dialect.js';
 export { isFormType, isJsonType, isMultipartType, isTextType } from './http/build-body.js';
-export { valueOfText } from './http/read-reply.js';
 export * from './mcp/mirrored-headers.js';
 export { confine } from './mcp/sandbox/confine.js';
 export type { Guarded, StdioServer } from './mcp/sandbox/launch.js';

@@ -45,7 +45,8 @@ export type VerifyRequest = z.output<typeof verifyRequest>;
 export const tamperReasons = {
   changed: 'The row differs from the one that was sealed.',
   removed: 'The row is gone.',
-  inserted: 'Toolgate did not write this row as it stands: no sound seal lists it, and its MAC fails.',
+  inserted:
+    'Nothing shows that Toolgate wrote this row as it stands: no sound seal lists it, and no MAC covers it.',
   unsealed: 'Toolgate wrote this row, but no sound seal lists it and it waits for none.',
   overdue: 'The row has waited over a minute for its seal, and could be removed without a trace.',
   payload_changed: 'A payload differs from the digest in its record.',

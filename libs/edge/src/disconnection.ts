@@ -1,9 +1,13 @@
 import type { FastifyReply } from 'fastify';
 
-/** Aborted where the client goes away before its reply is complete. */
-export function disconnection({ raw }: FastifyReply): AbortSignal {
+/** Acts where the client goes away before its reply is complete. */
+export function whenDisconnected({ raw }: FastifyReply, act: () => void): void {
+  if (raw.destroyed) act();
+  else raw.once('close', () => raw.writableEnded || act());
+}
+
+export function disconnection(reply: FastifyReply): AbortSignal {
   const control = new AbortController();
-  if (raw.destroyed) control.abort();
-  raw.once('close', () => raw.writableEnded || control.abort());
+  whenDisconnected(reply, () => control.abort());
   return control.signal;
 }

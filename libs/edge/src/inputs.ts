@@ -27,12 +27,16 @@ const readOptions = new Map<unknown, ReadOptions>([
   [chatRequest, { valuesMax: limits.chatValuesMax }],
 ]);
 
+/** What `@Body` gives. The busiest route asks for it here, since Nest's pipes cost it a twentieth of a call. */
+export const bodyAs = <T>(contract: z.ZodType<T>, bytes: unknown): T =>
+  orThrow(parseRequest(contract, orThrow(readBody(bytes, readOptions.get(contract)))));
+
 /** In place of Nest's own pipe, which deletes keys named `constructor` or `prototype` from users' data. */
 export class ContractPipe implements PipeTransform {
   transform(value: unknown, { type, schema }: ArgumentMetadata): unknown {
     if (!schema) return value;
-    const input = type === 'body' ? orThrow(readBody(value, readOptions.get(schema))) : value;
-    return orThrow(parseRequest(schema as z.ZodType, input));
+    const contract = schema as z.ZodType;
+    return type === 'body' ? bodyAs(contract, value) : orThrow(parseRequest(contract, value));
   }
 }
 

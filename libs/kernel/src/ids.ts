@@ -1,7 +1,33 @@
-import { v7 } from 'uuid';
+const poolBytes = 4096;
+let pool: Buffer | undefined;
+let drawn = 0;
 
-/** A UUIDv7, so ids sort by time. */
-export const newId = (): string => v7();
+/** A few random bytes. They are made in bulk, since each request to OpenSSL costs microseconds. */
+export function drawRandom(bytes: number): Buffer {
+  if (!pool || drawn + bytes > poolBytes) {
+    pool = crypto.getRandomValues(Buffer.alloc(poolBytes));
+    drawn = 0;
+  }
+  return pool.subarray(drawn, (drawn += bytes));
+}
+
+const counterEnd = 0x1000;
+let [lastMs, counter, start] = [0, 0, ''];
+
+/** A UUIDv7 with a counter, so this process's ids sort in the order in which it made them. Its last 62 bits are random. */
+export function newId(): string {
+  const now = Date.now();
+  if (now > lastMs || ++counter === counterEnd) {
+    lastMs = Math.max(now, lastMs + 1);
+    counter = 0;
+    start = firstIdAt(lastMs).slice(0, 14);
+  }
+  const random = drawRandom(8);
+  // The variant's two bits.
+  random[0] = 0x80 | (random.readUInt8(0) >> 2);
+  const tail = random.toString('hex');
+  return `${start}${(0x7000 + counter).toString(16)}-${tail.slice(0, 4)}-${tail.slice(4)}`;
+}
 
 export const isId = (text: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 

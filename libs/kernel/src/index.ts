@@ -2,6 +2,7 @@ export * from './abort.js';
 export * from './errors.js';
 export * from './extend.js';
 export * from './ids.js';
+export * from './json/json-reader.js';
 export * from './json/memory-estimate.js';
 export * from './json/numbers.js';
 export * from './json/read-json.js';

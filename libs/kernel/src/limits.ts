@@ -206,6 +206,9 @@ export const limits = {
   callsForgottenTogetherMax: 20_000,
   /** Jobs handed to a queue that has not answered. Workers poll for any left out. */
   enqueuesPendingMax: 1000,
+  /** Between two jobs for one queue. Where the process has a worker of its own, jobs only bring help. */
+  jobPauseMs: 10,
+  jobPauseMsBesideWorker: 100,
   enqueueMsMax: 2 * second,
   /** A queue whose oldest call has waited this long is reported. Longer than a lease, and than an open breaker's pause. */
   queueSlowMs: 15 * second,
@@ -221,6 +224,8 @@ export const limits = {
   cancelWaitMs: 5 * second,
   /** Past this, a request to wait is answered at once. */
   waitersMax: 20_000,
+  /** A request that waits for a call reads it after this long, should it have missed word of its end. */
+  waitRecheckMs: 100,
   webhookPollMs: 1 * second,
   webhookMsMax: 5 * second,
   /** With a doubling pause, about four and a half hours of trying. */
@@ -389,12 +394,17 @@ export const limits = {
   snapshotStaleMs: 10 * second,
   writeProbeEveryMs: 2 * second,
   listenCheckEveryMs: 2 * second,
+  migrationTriesMax: 5,
   databaseConnectMsMax: 2 * second,
   databaseQueryMsMax: 60 * second,
   changeMsMax: 5 * minute,
   /** Long work yields this often, so that calls in the same process keep moving. */
   workSliceMsMin: 2,
   workSliceMsMax: 200,
+  /** Of a large text, read between two looks at the clock. */
+  jsonSliceChars: 128 * KiB,
+  /** A reply this large is read in slices, and after any others of its size. */
+  largeReplyBytes: 1 * MiB,
   repeatedLogEveryMs: 10 * second,
   /** Together, under the 30 s that orchestrators give between SIGTERM and SIGKILL. */
   noticeSecondsDefault: 5,

@@ -1,9 +1,11 @@
 import { fail, ok, type Result } from './result.js';
 
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
 /** Drops a byte order mark. */
 export function decodeText(bytes: Uint8Array | undefined, what: string): Result<string> {
   try {
-    return ok(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return ok(utf8.decode(bytes));
   } catch {
     return fail('invalid_request', `${what} is not UTF-8 text. Save or send it as UTF-8.`);
   }

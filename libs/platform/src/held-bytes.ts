@@ -1,4 +1,4 @@
-import { limits, whenAborted } from '#kernel';
+import { limits, whenAborted, type Signal } from '#kernel';
 
 /** The rest is for requests, so that small calls go on however many replies have stalled. */
 const replyShare = 3 / 4;
@@ -53,7 +53,7 @@ export class HeldBytes {
     return this.overdrawn[kind] === holding;
   }
 
-  wait(holding: Holding, bytes: number, kind: ReplyKind, signal: AbortSignal): Promise<void> {
+  wait(holding: Holding, bytes: number, kind: ReplyKind, signal: Signal): Promise<void> {
     return new Promise((resolve) => {
       const waiter = { holding, bytes, kind, resume: () => (forget(), resolve()) };
       this.waiters.add(waiter);
@@ -102,7 +102,7 @@ export class Holding {
   }
 
   /** For a reply, which may be a write's and so must not be lost. Where it returns a promise, read on only after that. */
-  addOrWait(bytes: number, signal: AbortSignal, kind: ReplyKind = 'long'): Promise<void> | undefined {
+  addOrWait(bytes: number, signal: Signal, kind: ReplyKind = 'long'): Promise<void> | undefined {
     if (!this.ledger.mayRead(this, bytes, kind)) return this.ledger.wait(this, bytes, kind, signal);
     this.add(bytes);
     return undefined;

@@ -1,15 +1,19 @@
-import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import { OperatorError } from '#kernel';
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, type Cipher } from 'node:crypto';
+import { drawRandom, OperatorError } from '#kernel';
 
 type Purpose = 'encryption' | 'evidence' | 'digest' | 'check' | 'demo' | 'identity' | 'seal' | 'backup';
 
 const nonceBytes = 12;
 const tagBytes = 16;
 
+const derive = (secret: Buffer, purpose: string): Buffer =>
+  Buffer.from(hkdfSync('sha256', secret, 'toolgate', purpose, 32));
+
 /** Derives a separate key for each purpose from TOOLGATE_SECRET_KEY. */
 export class Keyring {
   readonly #secret: Buffer;
   readonly #keys = new Map<Purpose, Buffer>();
+  #blockCipher?: Cipher;
 
   constructor(secretKey: string) {
     this.#secret = Buffer.from(secretKey, 'base64');
@@ -30,15 +34,25 @@ export class Keyring {
     if (key === undefined)
       throw new OperatorError('The key of digests, in the table installation, is damaged.');
     this.#keys.set('digest', Buffer.from(key, 'base64'));
+    this.#blockCipher = undefined;
   }
 
   mac(purpose: Exclude<Purpose, 'encryption'>, text: string): Buffer {
     return createHmac('sha256', this.key(purpose)).update(text).digest();
   }
 
+  /**
+   * AES-256 of each block of 16 bytes by itself, under a key that derives from that of digests. Equal blocks stay equal,
+   * which is what an index needs, and tell nothing else.
+   */
+  hideBlocks(blocks: Buffer): Buffer {
+    this.#blockCipher ??= createCipheriv('aes-256-ecb', derive(this.key('digest'), 'blocks'), null);
+    return this.#blockCipher.update(blocks);
+  }
+
   /** AES-256-GCM. `owner` is authenticated, so a value decrypts only in the place that it was encrypted for. */
   encrypt(text: string, owner: string): string {
-    const nonce = randomBytes(nonceBytes);
+    const nonce = drawRandom(nonceBytes);
     const cipher = createCipheriv('aes-256-gcm', this.key('encryption'), nonce).setAAD(Buffer.from(owner));
     const body = Buffer.concat([cipher.update(text), cipher.final()]);
     return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64');
@@ -63,8 +77,7 @@ export class Keyring {
   }
 
   private key(purpose: Purpose): Buffer {
-    const key =
-      this.#keys.get(purpose) ?? Buffer.from(hkdfSync('sha256', this.#secret, 'toolgate', purpose, 32));
+    const key = this.#keys.get(purpose) ?? derive(this.#secret, purpose);
     this.#keys.set(purpose, key);
     return key;
   }

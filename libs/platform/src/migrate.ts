@@ -2,11 +2,13 @@ import { readdirSync } from 'node:fs';
 import { parse } from 'node:path';
 import { runner } from 'node-pg-migrate';
 import pg from 'pg';
-import { messageOf, OperatorError } from '#kernel';
+import { codeOf, limits, messageOf, OperatorError } from '#kernel';
 import { connectionTo } from './database.js';
 import { packageFile, packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
+
+const deadlockDetected = '40P01';
 
 const folder = packageFile('prisma/migrations');
 
@@ -34,6 +36,20 @@ export async function migrate(url: string): Promise<void> {
   const client = await connectTo(url);
   try {
     await pendingMigrations(client);
+    await applyMigrations(client);
+  } catch (error) {
+    throw new OperatorError(`Cannot set up the database at ${placeOf(client)}: ${messageOf(error)}`);
+  } finally {
+    await client.end();
+  }
+}
+
+/** Replicas of the older release go on writing, and lock the same tables in another order. */
+async function applyMigrations(
+  client: pg.Client,
+  triesLeft = limits.migrationTriesMax as number,
+): Promise<void> {
+  try {
     await runner({
       dbClient: client,
       dir: folder,
@@ -44,9 +60,8 @@ export async function migrate(url: string): Promise<void> {
       logger: { info: quiet, warn: quiet, error: quiet },
     });
   } catch (error) {
-    throw new OperatorError(`Cannot set up the database at ${placeOf(client)}: ${messageOf(error)}`);
-  } finally {
-    await client.end();
+    if (codeOf(error) !== deadlockDetected || triesLeft === 1) throw error;
+    await applyMigrations(client, triesLeft - 1);
   }
 }
 

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { callChannel } from '#calls';
 import type { Platform } from '#platform';
 
@@ -32,7 +33,8 @@ export class Cancellations {
     return this.waiting.has(key);
   }
 
+  /** Of a fixed length, as a notice needs. The label's session id is random, so it cannot be guessed from this. */
   private keyOf(label: string): string {
-    return this.platform.keyring.mac('digest', label).toString('hex');
+    return hash('sha256', label);
   }
 }

@@ -1,6 +1,6 @@
 import { replacedSubject } from '#access';
 import { getRecord } from '#audit';
-import { invocationOf, type CallContext, type Journal, type OpenCall, type Watcher } from '#calls';
+import { invocationOf, type CallContext, type Journal, type OpenCall } from '#calls';
 import { invocationSchema, type Invocation } from '#contracts';
 import { fail, limits, ok, type Result } from '#kernel';
 
@@ -21,17 +21,14 @@ function ownsOpenCall(asker: Asker, call: OpenCall): boolean {
 
 /** What a caller can do with a call that it made earlier. */
 export class OwnCalls {
-  constructor(
-    private readonly journal: Journal,
-    private readonly watcher: Watcher,
-  ) {}
+  constructor(private readonly journal: Journal) {}
 
   async read(asker: Asker, id: string, waitMs: number): Promise<Result<Invocation>> {
     const { prisma, keyring } = this.journal.platform;
     const call = await this.journal.calls.byId(id);
     if (call)
       return ownsOpenCall(asker, call)
-        ? ok(invocationOf(keyring, await this.watcher.waitFor(call, waitMs)))
+        ? ok(invocationOf(keyring, await this.journal.watcher.waitFor(call, waitMs)))
         : notYours;
     // Without working state there is only the evidence. The masked payload is for auditors.
     const record = await getRecord(prisma, id, { calls: 'all', payloads: 'none' });

@@ -45,6 +45,12 @@ export class Worker {
 
   constructor(private readonly pipeline: Pipeline) {}
 
+  /** From now on, it looks at a call that this process queues without waiting for its job. */
+  takeOwnOffers(): void {
+    this.pipeline.journal.offers.toOwnWorker = (id, tool) =>
+      tool === undefined ? this.inBackground(this.takeJob(id)) : this.lookAt(tool);
+  }
+
   async takeJob(id: string): Promise<void> {
     const call = await this.pipeline.journal.calls.byId(id);
     if (call) this.lookAt(call.tool);

@@ -14,13 +14,22 @@ import {
   type RunSteps,
 } from '#calls';
 import { isOpen, type Outcome, type StepReport, type Workflow, type WorkflowStep } from '#contracts';
-import { errorCodes, fail, objectIn, whenAborted, writeJson, type Failure } from '#kernel';
+import {
+  errorCodes,
+  fail,
+  objectIn,
+  Stopper,
+  whenAborted,
+  writeJson,
+  type Failure,
+  type Signal,
+} from '#kernel';
 import type { Caller } from '#snapshot';
 import { loadStepCalls, reportOf, type StepCall } from './step-calls.js';
 import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
 
 export const runSteps: RunSteps = async (pipeline, job) =>
-  new WorkflowRun(pipeline, job).run(job.claim.control.signal);
+  new WorkflowRun(pipeline, job).run(job.claim.control);
 
 const keyGone = fail('denied', 'The key that made the call was revoked or expired.').error;
 
@@ -30,7 +39,7 @@ class WorkflowRun {
   private readonly open: OpenCall[] = [];
   private readonly notices: string[] = [];
   private readonly values: StepValues;
-  private readonly halt = new AbortController();
+  private readonly halt = new Stopper();
   private degraded = false;
   /** The deadline or a cancellation stopped a step. */
   private cutShort = false;
@@ -51,7 +60,7 @@ class WorkflowRun {
     this.values = new StepValues(job.admitted.args.value, job.payload.arguments ?? null);
   }
 
-  async run(signal: AbortSignal): Promise<Execution> {
+  async run(signal: Signal): Promise<Execution> {
     const startedAt = new Date();
     // Steps outlive a claim that is only handed back.
     whenAborted(signal, () => signal.reason === 'dropped' || this.halt.abort());
@@ -68,7 +77,7 @@ class WorkflowRun {
     return { ...standing, outcome: { ...outcome, steps }, attempts };
   }
 
-  private async advance(signal: AbortSignal): Promise<void> {
+  private async advance(signal: Signal): Promise<void> {
     const { call } = this;
     const { admitted, kept } = this.job;
     const { steps } = this.workflow;
@@ -146,7 +155,7 @@ class WorkflowRun {
         plan: admitted.plan.steps?.[index],
         hidden: args.secrets,
         parent: { id: call.id, tool: call.tool, claimCount: call.claimCount, step: step.id },
-        signal: this.halt.signal,
+        signal: this.halt,
       },
     );
     // Only what is committed counts, since that is what a later claim would find.
@@ -174,7 +183,7 @@ class WorkflowRun {
       this.job.masker.learnFrom(masker);
       this.degraded ||= degraded === true;
       if (notice) this.notices.push(`Step ${step.id}: ${notice}`);
-    } else if (this.halt.signal.aborted) this.cutShort = true;
+    } else if (this.halt.aborted) this.cutShort = true;
     // Even an optional step stops the rest where it may have changed something: a later one could do that again.
     else if (!step.optional || report.tookEffect) {
       // The step's own message is in the report. It may quote secrets, and its advice is not for the whole.
@@ -207,7 +216,7 @@ class WorkflowRun {
     return status === 'skipped' || (status !== undefined && !isOpen(status));
   }
 
-  private standing(signal: AbortSignal): Execution {
+  private standing(signal: Signal): Execution {
     if (this.failure) return { outcome: this.failure };
     if (!this.cutShort && this.workflow.steps.every(({ id }) => this.hasEnded(id)))
       return { outcome: this.success() };

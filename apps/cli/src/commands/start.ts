@@ -19,7 +19,7 @@ export interface StartOptions {
 
 export async function start(options: StartOptions): Promise<void> {
   // By itself, V8 lets garbage reach three times the live heap, which a long export or steady load soon does.
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=60');
   const settings = readSettings(process.env);
   const lifetime = new Lifetime(settings.noticeMs + settings.drainMs);
   const signalled = new Promise<void>((resolve) => {

@@ -27,7 +27,7 @@ export async function rotateSecret(platform: Platform, nextSecret: string): Prom
     platform,
     { name: 'system:rotation' },
     async ({ db, changes }) => {
-      if ((await db.unsealed.count()) > 0 || (await isServed(db))) return stillRunning;
+      if ((await db.sealQueue.count()) > 0 || (await isServed(db))) return stillRunning;
       await reencryptUpstreams(db, old, next);
       await reencryptOpenCalls(db, old, next);
       await endSessions(db, {});

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { Controller, Delete, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
+import { Controller, Delete, Get, Inject, Post, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { type CallContext } from '#calls';
 import type { Progress } from '#connectors';
-import { databaseAway, disconnection, orThrow, Route, settingsToken } from '#edge';
-import { err, limits, objectIn, ok, textIn, whenAborted, writeJson, type Json, type Result } from '#kernel';
+import { databaseAway, whenDisconnected, orThrow, Route, settingsToken } from '#edge';
+import { err, limits, objectIn, ok, Stopper, textIn, writeJson, type Json, type Result } from '#kernel';
 import { packageVersion, type Settings } from '#platform';
 import { Cancellations } from '#queue';
 import { SnapshotSync } from '#snapshot';
@@ -50,10 +50,10 @@ export class McpController {
   @Post()
   @Route({ access: 'pipeline', summary: 'MCP over Streamable HTTP', bodyBytesMax: limits.callBodyBytesMax })
   async serve(
-    @Req() http: FastifyRequest,
     @Res() reply: FastifyReply,
     @Query({ schema: mcpQuery }) query: z.output<typeof mcpQuery>,
   ): Promise<void> {
+    const http = reply.request;
     const foreign = faultInOrigin(http, this.settings);
     if (foreign) return refuse(reply, { status: 403, code: rpcCodes.server, message: foreign });
     const read = readMessage(http);
@@ -148,7 +148,7 @@ export class McpController {
         message: 'params.name must be the name of a tool.',
       });
     const { progressToken } = objectIn(_meta);
-    const control = new AbortController();
+    const control = new Stopper();
     const report = (progress: Progress): void => {
       if (!events.congested)
         events.send({
@@ -161,14 +161,14 @@ export class McpController {
       tool: name,
       arguments: textIn(text),
       idempotencyKey: orThrow(idempotencyKeyOf(http)),
-      signal: control.signal,
+      signal: control,
       onProgress: progressToken === undefined ? undefined : report,
     };
     const mismatched = message.modern && this.tools.checkMirrors(context, request, http.headers);
     if (mismatched) return err(mismatched);
 
     // A new client cancels by closing the stream. For an old one that is a fault of the network, and the call goes on.
-    if (message.modern) whenAborted(disconnection(reply), () => control.abort());
+    if (message.modern) whenDisconnected(reply, () => control.abort());
     const forget = http.headers['mcp-session-id']
       ? this.cancellations.expect(labelOf(http, context, message.id), () => control.abort())
       : undefined;

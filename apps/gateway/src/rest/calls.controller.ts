@@ -1,5 +1,5 @@
-import { Body, Controller, Param, Post, Req, Res } from '@nestjs/common';
-import { ApiHeader, ApiTags } from '@nestjs/swagger';
+import { Body, Controller, Post, Req, Res } from '@nestjs/common';
+import { ApiBody, ApiHeader, ApiParam, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { Pipeline, textForBug, textForModel } from '#calls';
@@ -10,11 +10,10 @@ import {
   toolCallsRequest,
   toolMessageSchema,
   type Invocation,
-  type InvokeRequest,
   type ToolCallsRequest,
   type ToolMessage,
 } from '#contracts';
-import { orThrow, Route, sayWhenToRetry } from '#edge';
+import { bodyAs, jsonSchemaOf, orThrow, Route, sayWhenToRetry } from '#edge';
 import { errorCodes, invitesRetry, limits, paced } from '#kernel';
 import { Platform } from '#platform';
 import { contextOf, idempotencyKeyOf } from '../call-context.js';
@@ -58,15 +57,14 @@ export class CallsController {
     summary: 'Call a tool. A refusal or a failure is an invocation too',
     returns: invocationSchema,
   })
-  async invoke(
-    @Req() request: FastifyRequest,
-    @Res() reply: FastifyReply,
-    @Param('name') tool: string,
-    @Body({ schema: invokeRequest }) body: InvokeRequest,
-  ): Promise<void> {
+  @ApiParam({ name: 'name', type: String })
+  @ApiBody({ schema: jsonSchemaOf(invokeRequest) })
+  async invoke(@Res() reply: FastifyReply<{ Params: { name: string } }>): Promise<void> {
+    const { request } = reply;
+    const body = bodyAs(invokeRequest, request.body);
     const idempotencyKey = orThrow(idempotencyKeyOf(request));
     const invocation = await this.pipeline.invoke(orThrow(contextOf(request, 'rest')), {
-      tool,
+      tool: request.params.name,
       arguments: body.arguments,
       version: body.version,
       idempotencyKey,

@@ -49,6 +49,7 @@ export function checkArguments(read: Read, { shape, validator }: Parameters): Ch
   }
 
   const problems = strayKeys(value, shape);
+  if (errors.length === 0 && problems.length === 0 && !partial) return { value, repairs };
   const named = new Set(problems.map(({ path }) => path));
   problems.push(...explainErrors(errors, value, shape).filter(({ path }) => !named.has(path)));
   if (partial)
@@ -56,7 +57,6 @@ export function checkArguments(read: Read, { shape, validator }: Parameters): Ch
       path: '',
       message: 'they take too long to check and mend in full, so send less, or exactly as the schema says',
     });
-  if (errors.length === 0 && problems.length === 0) return { value, repairs };
   return { value, repairs, failure: invalidArguments(problems) };
 }
 
@@ -113,11 +113,9 @@ function strayKeys(args: JsonObject, root: Shape): Problem[] {
       problems.push(problemAt(path.slice(0, 1), `is nested deeper than ${limits.argumentsDepthMax} levels`));
       return;
     }
-    for (const [step, item] of Array.isArray(value)
-      ? value.entries()
-      : isObject(value)
-        ? Object.entries(value)
-        : []) {
+    if (!Array.isArray(value) && !isObject(value)) return;
+    for (const step of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      const item = (value as JsonObject)[step] as Json;
       path.push(step);
       const declared = typeof step === 'string' ? shape.miscased(step) : undefined;
       if (declared !== undefined && shape.forbids(declared)) problems.push(problemAt(path, cannotBeSet));

@@ -91,6 +91,11 @@ export class LenientReader extends JsonReader {
     });
   }
 
+  protected override acceptsNumber(literal: string): boolean {
+    // One that prints another way is read by hand, and noted.
+    return String(Number(literal)) === literal && super.acceptsNumber(literal);
+  }
+
   private atQuote(): boolean {
     return this.text[this.position] === '"' || this.text[this.position] === "'";
   }

@@ -28,6 +28,7 @@ export class Shape {
   private foldedChoices?: Map<string, string[]>;
   private readonly byFoldedName: ReadonlyMap<string, string>;
   private readonly children = new Map<string | number, Shape>();
+  private undescribed?: Shape;
   readonly tupleLength: number;
 
   constructor(
@@ -63,7 +64,7 @@ export class Shape {
 
   /** It is an object or a list, in a schema that has a secret somewhere. */
   get mayHoldSecret(): boolean {
-    return (this.types?.has('object') === true || this.types?.has('array') === true) && this.shapes.hasSecret;
+    return this.shapes.hasSecret && (this.types?.has('object') === true || this.types?.has('array') === true);
   }
 
   /** The first value of an annotation such as `description`. */
@@ -122,7 +123,9 @@ export class Shape {
 
   /** The declared name that `name` differs from only in case. */
   miscased(name: string): string | undefined {
-    return this.declared.has(name) ? undefined : this.byFoldedName.get(foldCase(name));
+    return this.declared.size === 0 || this.declared.has(name)
+      ? undefined
+      : this.byFoldedName.get(foldCase(name));
   }
 
   child(step: string | number): Shape {
@@ -130,6 +133,8 @@ export class Shape {
     const key = typeof step === 'number' ? Math.min(step, this.tupleLength) : step;
     const known = this.children.get(key);
     if (known) return known;
+    if (typeof key === 'string' && this.open.length === 0 && !this.listed.has(key))
+      return (this.undescribed ??= this.shapes.of([]));
     const nodes =
       typeof key === 'number' ? this.nodes : [...new Set([...(this.listed.get(key) ?? []), ...this.open])];
     const child = this.shapes.of(nodes.flatMap((node) => this.schemasAt(node, key)));

@@ -51,14 +51,15 @@ const noSecret = new RegExp(
 export function hideNamedInText(whole: string, search: Search): string {
   const { isSecret, hide, greedy } = search;
   const text = whole.includes('</') ? hideInElements(whole, search) : whole;
-  const closesQuote = quoteCounter(text);
+  let closesQuote: ((index: number) => boolean) | undefined;
   let [kept, from] = ['', 0];
   joints.lastIndex = 0;
   for (let joint = joints.exec(text); joint; joint = joints.exec(text)) {
     const start = joints.lastIndex;
     const name = joint[1] ?? joint[2] ?? joint[3] ?? joint[4] ?? joint[5] ?? 'password';
     const secret = isSecret(name, () => wordAt(text.slice(start, start + 80), 0).value);
-    if (!secret || matchAt(noSecret, text, start) || (!greedy && closesQuote(start))) continue;
+    if (!secret || matchAt(noSecret, text, start) || (!greedy && (closesQuote ??= quoteCounter(text))(start)))
+      continue;
     const { value, at } = wordAt(text, start);
     // After "password:", a plain word is more likely prose than the password, and so its echoes stay.
     if (/\d/.test(value)) hide(value.replace(/\.$/, ''));
@@ -74,7 +75,7 @@ export function hideNamedInText(whole: string, search: Search): string {
     kept += text.slice(from, at) + masked;
     from = joints.lastIndex = end;
   }
-  return kept + text.slice(from);
+  return from === 0 ? text : kept + text.slice(from);
 }
 
 function hideInElements(text: string, { isSecret, hide, greedy }: Search): string {

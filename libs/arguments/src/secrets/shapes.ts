@@ -47,8 +47,14 @@ const inContext = new RegExp(
   'g',
 );
 
+/** Each of those has one of these. Most values have none, and this is several times as fast to look for. */
+const contextHint = /[ @=]|hook|telegram/;
+
+/** No token and no card's number is shorter. */
+export const shortestChars = 13;
+
 // One expression for both takes twice as long.
-const shapes = [inContext, new RegExp(raw`(?:\b(?<!-)|\\[nrt]|%[\dA-F]{2})(${tokens.join('|')})`, 'g')];
+const ownShape = new RegExp(raw`(?:\b(?<!-)|\\[nrt]|%[\dA-F]{2})(${tokens.join('|')})`, 'g');
 
 export function secretsIn(text: string): string[] {
   const found: string[] = [];
@@ -58,13 +64,22 @@ export function secretsIn(text: string): string[] {
 
 /** Hides what is a secret by its own look, wherever it stands. */
 export function hideShapes(text: string, hide: Hide): string {
-  const hideGroup = (whole: string, ...groups: (string | undefined)[]): string => {
+  const rest = contextHint.test(text) && isIn(text, inContext) ? hideGroups(text, inContext, hide) : text;
+  return rest.length >= shortestChars && isIn(rest, ownShape) ? hideGroups(rest, ownShape, hide) : rest;
+}
+
+/** Asked first, since `replace` with a function is slow even where it finds nothing. */
+function isIn(text: string, pattern: RegExp): boolean {
+  pattern.lastIndex = 0;
+  return pattern.test(text);
+}
+
+const hideGroups = (text: string, pattern: RegExp, hide: Hide): string =>
+  text.replace(pattern, (whole: string, ...groups: (string | undefined)[]): string => {
     const secret = groups.find((group) => group !== undefined) ?? whole;
     const at = whole.lastIndexOf(secret);
     return whole.slice(0, at) + hide(secret) + whole.slice(at + secret.length);
-  };
-  return shapes.reduce((rest, shape) => rest.replace(shape, hideGroup), text);
-}
+  });
 
 /** In one piece or in groups, and not as part of a longer number, id or path. */
 const digitRuns =
@@ -85,8 +100,12 @@ export function isCardNumber(digits: string): boolean {
 }
 
 export const hideCards = (text: string, hide: Hide): string =>
-  text.replace(digitRuns, (run) => {
-    // Three more digits may be the card's own, or its security code.
-    const digits = run.replace(/\D/g, '');
-    return isCardNumber(digits) || (run.length === 23 && isCardNumber(digits.slice(0, 16))) ? hide(run) : run;
-  });
+  text.length < shortestChars || !isIn(text, digitRuns)
+    ? text
+    : text.replace(digitRuns, (run) => {
+        // Three more digits may be the card's own, or its security code.
+        const digits = run.replace(/\D/g, '');
+        return isCardNumber(digits) || (run.length === 23 && isCardNumber(digits.slice(0, 16)))
+          ? hide(run)
+          : run;
+      });

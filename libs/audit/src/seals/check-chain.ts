@@ -107,7 +107,7 @@ async function checkRows(inspection: Inspection, source: Source, lists: readonly
       placesIn(list).map((place, index) => ({
         ...place,
         seal: list.number,
-        hash: list.hashes.subarray(index * hashBytes, (index + 1) * hashBytes),
+        hash: list.hashes.toString('hex', index * hashBytes, (index + 1) * hashBytes),
       })),
     )
     .filter(({ id }) => inspection.covers(id));
@@ -116,7 +116,7 @@ async function checkRows(inspection: Inspection, source: Source, lists: readonly
     const row = rows.get(keyOf(entry));
     if (!row && inspection.mayBeDropped(source, entry.id)) continue;
     if (source === 'invocations') inspection.sealedCalls++;
-    if (!row?.hash.equals(entry.hash))
+    if (row?.hash !== entry.hash)
       inspection.reportRow(row ? 'changed' : 'removed', source, entry.id, entry.seal);
   }
 }

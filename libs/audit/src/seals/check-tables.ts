@@ -1,21 +1,23 @@
 import { limits } from '#kernel';
 import type { Inspection } from './inspection.js';
+import { readListing } from './listing.js';
 import { callSources, keyOf, readRows, sources, type Place, type Source } from './sources.js';
 
 // What walking the seals cannot see: rows that they do not list, and payloads.
 
 const inScope = 'source = $3 AND entry.id BETWEEN $1 AND $2';
-const queued = `SELECT DISTINCT entry.* FROM unsealed, unnest(ids, event_ids) AS entry (id, event_id) WHERE ${inScope}`;
+const queued = `SELECT entry.*, json_agg(seal_queue.id::text) AS entries
+  FROM seal_queue, unnest(ids, event_ids) AS entry (id, event_id) WHERE ${inScope} GROUP BY 1, 2`;
 
-/** Until its seal a row has only its MAC, so that is checked for every row that no sound seal lists, whatever the queue says. */
+/** Until its seal a row has only a MAC, its commit's or its own. That is checked for every row that no sound seal lists. */
 export async function checkUnlisted(inspection: Inspection, source: Source): Promise<void> {
-  const { db, scope, checked } = inspection;
+  const { db, keyring, scope, checked } = inspection;
   const isEvent = source === 'invocation_events';
   const isStored = (entry: string): string =>
     `${entry}.id = stored.${sources[source]} ${isEvent ? `AND ${entry}.event_id = stored.id` : ''}`;
   await db.query(
     `DECLARE unlisted NO SCROLL CURSOR FOR
-     SELECT stored.${sources[source]} AS id, ${isEvent ? 'stored.id' : 'NULL::uuid'} AS "eventId", queued.id IS NOT NULL AS waits
+     SELECT stored.${sources[source]} AS id, ${isEvent ? 'stored.id' : 'NULL::uuid'} AS "eventId", queued.entries
      FROM ${source} AS stored LEFT JOIN (${queued}) AS queued ON ${isStored('queued')}
      WHERE stored.${sources[source]} BETWEEN $1 AND $2 AND NOT EXISTS (
        SELECT FROM (
@@ -26,15 +28,23 @@ export async function checkUnlisted(inspection: Inspection, source: Source): Pro
   );
   for (let more = true; more;) {
     inspection.signal.throwIfAborted();
-    const { rows: places } = await db.query<Place & { waits: boolean }>(
+    const { rows: places } = await db.query<Place & { entries: string[] | null }>(
       `FETCH ${limits.sealRowsMax} FROM unlisted`,
     );
     const rows = await readRows(db, source, places);
+    const { rows: listings } = await db.query<{ listing: string }>(
+      'SELECT listing FROM seal_queue WHERE id = ANY($1) AND listing IS NOT NULL',
+      [[...new Set(places.flatMap(({ entries }) => entries ?? []))]],
+    );
+    const written = new Set(
+      listings.flatMap(({ listing }) => [...readListing(keyring, source, listing).values()]),
+    );
     for (const place of places) {
       const row = rows.get(keyOf(place));
-      if (!row?.writtenWith(inspection.keyring)) inspection.reportRow('inserted', source, place.id);
-      else if (!place.waits || row.ageMs > limits.sealOverdueMs)
-        inspection.reportRow(place.waits ? 'overdue' : 'unsealed', source, place.id);
+      if (!row || !(written.has(row.hash) || row.writtenWith(keyring)))
+        inspection.reportRow('inserted', source, place.id);
+      else if (!place.entries || row.ageMs > limits.sealOverdueMs)
+        inspection.reportRow(place.entries ? 'overdue' : 'unsealed', source, place.id);
     }
     more = places.length > 0;
   }
@@ -51,7 +61,7 @@ export async function checkUnlisted(inspection: Inspection, source: Source): Pro
 export async function countWaiting({ db, scope }: Inspection): Promise<{ calls: number; partly: number }> {
   const { rows } = await db.query<{ calls: number; partly: number }>(
     `SELECT count(*)::int AS calls, (count(*) FILTER (WHERE NOT whole))::int AS partly FROM (
-       SELECT entry.id, bool_or(source = 'invocations') AS whole FROM unsealed, unnest(ids) AS entry (id)
+       SELECT entry.id, bool_or(source = 'invocations') AS whole FROM seal_queue, unnest(ids) AS entry (id)
        WHERE source = ANY($3) AND entry.id BETWEEN $1 AND $2 GROUP BY entry.id) AS waiting
      WHERE EXISTS (SELECT FROM invocations WHERE id = waiting.id)`,
     [...scope, callSources],

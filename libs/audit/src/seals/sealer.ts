@@ -1,26 +1,12 @@
 import type pg from 'pg';
 import type { SealView } from '#contracts';
-import { batchesOf, limits, paced, timeOfId, writeJson } from '#kernel';
+import { limits, timeOfId, writeJson } from '#kernel';
 import { inTransaction, WrongKey, type Platform } from '#platform';
 import { takeLock, type LockMode } from '../locks.js';
-import { digestOfList, hashBytes, viewOfSeal, type ListRow, type Seal } from './seal.js';
-import {
-  keyOf,
-  placesIn,
-  readRows,
-  sourceNames,
-  type Place,
-  type Source,
-  type StoredPlaces,
-} from './sources.js';
+import { listOf, type List, type Queued, type Refused } from './list-rows.js';
+import { digestOfList, viewOfSeal, type Seal } from './seal.js';
+import { sourceNames } from './sources.js';
 import { SigningKey, Trust, type Head, type RetiredKey } from './trust.js';
-
-type List = Omit<ListRow, 'number'>;
-
-interface Refused {
-  readonly table: Source;
-  readonly id: string;
-}
 
 interface Round {
   readonly made?: { readonly view: SealView; readonly seal: Seal };
@@ -84,19 +70,20 @@ export class Sealer {
       if (stored && stored.number > (this.head?.number ?? 0)) this.head = stored;
     }
 
-    const { rows: taken } = await client.query<StoredPlaces>(
-      `DELETE FROM unsealed WHERE id = ANY(ARRAY(
+    // As JSON, which is read several times as fast as an array.
+    const { rows: taken } = await client.query<Queued>(
+      `DELETE FROM seal_queue WHERE id = ANY(ARRAY(
          SELECT id FROM (SELECT id, sum(rows) OVER (ORDER BY id) - rows AS before
-                         FROM (SELECT id, coalesce(cardinality(ids), 0) AS rows FROM unsealed ORDER BY id LIMIT $1) AS oldest) AS counted
+                         FROM (SELECT id, coalesce(cardinality(ids), 0) AS rows FROM seal_queue ORDER BY id LIMIT $1) AS oldest) AS counted
          WHERE before < $1))
-       RETURNING source, ids, event_ids`,
+       RETURNING source, to_json(ids) AS ids, to_json(event_ids) AS event_ids, listing`,
       [limits.sealRowsMax],
     );
     const refused: Refused[] = [];
     const lists: List[] = [];
     for (const source of sourceNames) {
-      const places = taken.filter((entry) => entry.source === source).flatMap(placesIn);
-      const list = await this.listOf(client, source, places, refused);
+      const entries = taken.filter((entry) => entry.source === source);
+      const list = await listOf(client, this.platform.keyring, source, entries, refused);
       if (list.hashes.length > 0) lists.push(list);
     }
     if (refused.length > 0) await this.announce(client, 'audit.rows_not_sealed', { rows: refused });
@@ -107,34 +94,6 @@ export class Sealer {
     };
   }
 
-  private async listOf(
-    client: pg.ClientBase,
-    source: Source,
-    places: readonly Place[],
-    refused: Refused[],
-  ): Promise<List> {
-    const listed: Place[] = [];
-    const hashes: Buffer[] = [];
-    for (const batch of batchesOf(places, limits.sealReadRowsMax, () => 1)) {
-      const rows = await readRows(client, source, batch);
-      for await (const place of paced(batch)) {
-        const row = rows.get(keyOf(place));
-        if (row && !row.writtenWith(this.platform.keyring)) refused.push({ table: source, id: place.id });
-        else {
-          listed.push(place);
-          // A row that is gone already is listed all the same, so that verification names it.
-          hashes.push(row?.hash ?? Buffer.alloc(hashBytes));
-        }
-      }
-    }
-    return {
-      source,
-      ids: listed.map(({ id }) => id),
-      event_ids: source === 'invocation_events' ? listed.map(({ id, eventId }) => eventId ?? id) : null,
-      hashes: Buffer.concat(hashes),
-    };
-  }
-
   private async write(
     client: pg.ClientBase,
     lists: readonly List[],
@@ -142,23 +101,20 @@ export class Sealer {
   ): Promise<Round['made']> {
     const { head } = this;
     const ascending = (a: number, b: number): number => a - b;
-    const times = lists
-      .flatMap((list) => list.ids ?? [])
-      .map((id) => timeOfId(id).getTime())
-      .sort(ascending);
+    // Ids sort by time.
+    const ids = lists.flatMap((list) => list.ids ?? []).sort();
+    const [first, last] = [ids[0], ids.at(-1)].map((id) => (id === undefined ? id : timeOfId(id).getTime()));
     const previous = head ? { number: head.number, hash: head.hash } : null;
     const block = head && head.number % limits.sealsInBlock !== 0 ? head.block : { after: previous };
-    const ends = [block.first, block.last, times[0], times.at(-1)]
-      .filter((time) => time !== undefined)
-      .sort(ascending);
+    const ends = [block.first, block.last, first, last].filter((time) => time !== undefined).sort(ascending);
     const seal: Seal = {
       number: await freeNumberAfter(client, head?.number ?? 0),
       at: new Date().toISOString(),
       key: this.key.publicKey,
       previous,
-      rows: times.length,
-      first: times[0],
-      last: times.at(-1),
+      rows: ids.length,
+      first,
+      last,
       block: { after: block.after, first: ends[0], last: ends.at(-1) },
       lists: Object.fromEntries(lists.map((list) => [list.source, digestOfList(list)])),
       keptFrom: [head?.keptFrom, keptFrom?.toISOString()]
@@ -173,7 +129,7 @@ export class Sealer {
       await client.query('INSERT INTO seal_lists VALUES ($1, $2, $3, $4, $5)', [
         seal.number,
         list.source,
-        list.ids,
+        `{${list.ids?.join()}}`,
         list.event_ids,
         list.hashes,
       ]);

@@ -58,11 +58,13 @@ export class StoredRow {
     }
     this.ageMs = Date.now() - Number(row.at);
     this.text = textOfRow(source, columns as Columns);
-    this.mac = Buffer.isBuffer(row.mac) ? row.mac.toString('hex') : '';
+    // An empty one is no MAC either, and must not hash as a null does.
+    this.mac = Buffer.isBuffer(row.mac) ? row.mac.toString('hex') || 'empty' : '';
   }
 
-  get hash(): Buffer {
-    return hash('sha256', this.text + this.mac, 'buffer');
+  /** In hex. */
+  get hash(): string {
+    return hash('sha256', this.text + this.mac);
   }
 
   writtenWith(keyring: Keyring): boolean {

@@ -1,91 +1,103 @@
 import type pg from 'pg';
 import type { ArgumentFilter } from '#contracts';
-import {
-  batchesOf,
-  canonicalNumber,
-  isNumber,
-  isObject,
-  limits,
-  numberFrom,
-  paced,
-  type Json,
-} from '#kernel';
+import { isObject, limits, type Json } from '#kernel';
 import type { Keyring } from '#platform';
-import type { ArgumentsPayload } from '../entries.js';
-import { readEvidence } from '../rows.js';
+import { spelt } from './has-argument.js';
 
-/** One spelling for each number, so that 19.90 finds 19.9. */
-function spelt(text: string): string {
-  const number = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text) ? numberFrom(text) : undefined;
-  return number === undefined ? text : canonicalNumber(number);
-}
-
-/** A step of the path may be a list's index, or may be left out, to stand for any item. */
-export function hasArgument(value: Json | undefined, { path, value: wanted }: ArgumentFilter): boolean {
-  const number = spelt(wanted);
-  const steps = `${path}.`;
-  // Each place is visited once, with every way of having got there, since trying them in turn takes exponential time.
-  function at(item: Json | undefined, reached: readonly number[]): boolean {
-    if (reached.length === 0 || item === undefined) return false;
-    const past = (key: string): number[] =>
-      reached.flatMap((start) => (steps.startsWith(`${key}.`, start) ? start + key.length + 1 : []));
-    if (Array.isArray(item))
-      return item.some((inner, index) => at(inner, [...new Set([...reached, ...past(String(index))])]));
-    if (isObject(item)) return Object.entries(item).some(([key, inner]) => at(inner, past(key)));
-    return (
-      reached.includes(steps.length) &&
-      (isNumber(item) ? canonicalNumber(item) === number : String(item) === wanted)
-    );
-  }
-  return at(value, [0]);
-}
+// The index of arguments holds a keyed hash of each path and value, so it gives nothing away. It only narrows a search:
+// `hasArgument` has the last word. An HMAC for each value would cost more than the call, so each is folded into 64 bits,
+// and one call of a block cipher hides them all. Stored hashes depend on every constant here.
 
 /** Stands for all the values of a call that is too large to index. */
 export const unindexed = 0n;
 
-/** Keyed, so that the index gives away nothing. It only narrows a search: `hasArgument` has the last word. */
-export function hashOfArgument(keyring: Keyring, { path, value }: ArgumentFilter): bigint {
-  const names = path.split('.').filter((step) => !/^\d+$/.test(step));
-  return keyring.mac('digest', JSON.stringify(['argument', names, spelt(value)])).readBigInt64BE();
-}
+const blockBytes = 16;
+const blocks = Buffer.alloc(blockBytes * limits.indexedValuesMax);
+const words = new DataView(blocks.buffer, blocks.byteOffset);
 
-export function hashesOfArguments(keyring: Keyring, args: Json | undefined): bigint[] {
-  const found: ArgumentFilter[] = [];
-  function fits(item: Json, path: string): boolean {
-    if (path.length > limits.indexedPathCharsMax) return false;
-    if (Array.isArray(item)) return item.every((inner) => fits(inner, path));
-    if (isObject(item)) return Object.entries(item).every(([key, inner]) => fits(inner, `${path}.${key}`));
-    return found.push({ path: path.slice(1), value: String(item) }) <= limits.indexedValuesMax;
+/** The two halves of the hash that is being made. */
+const state = new Int32Array(2);
+
+function fold(text: string): void {
+  let high = state[0] as number;
+  let low = state[1] as number;
+  for (let index = 0; index <= text.length; index++) {
+    // No character has the code that marks the end.
+    const code = index < text.length ? text.charCodeAt(index) : 0x10000;
+    high = Math.imul(high ^ code, 0x2c1b3c6d);
+    high ^= high >>> 15;
+    low = Math.imul(low ^ code, 0x297a2d39);
+    low ^= low >>> 13;
   }
-  if (args === undefined) return [];
-  return fits(args, '') ? [...new Set(found.map((filter) => hashOfArgument(keyring, filter)))] : [unindexed];
+  state[0] = high;
+  state[1] = low;
 }
 
-/** The rows of the index for these calls, as the two arrays that `unnest` takes, a bounded number at a time. */
-export async function* indexRowsOf(
-  db: pg.ClientBase,
-  keyring: Keyring,
-  ids: readonly string[],
-): AsyncGenerator<[string[], string[]]> {
-  const from = `FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments'`;
-  // Small ones come at once. The sizes of the rest say how many can be read together.
-  const { rows: found } = await db.query<{ id: string; bytes: number; body: string | null }>(
-    `SELECT invocation_id AS id, octet_length(body) AS bytes, CASE WHEN octet_length(body) < 1024 THEN body END AS body ${from}`,
+/** As in a search, a dot parts two names, and a number is a place in a list. */
+function foldName(name: string): void {
+  if (name.includes('.')) name.split('.').forEach(foldName);
+  else if (!(name.charCodeAt(0) < 58 && /^\d+$/.test(name))) fold(name);
+}
+
+/** Writes a block for each value from `count` on. Returns the new count, which is past the limit where they do not fit. */
+function foldValues(value: Json, count: number): number {
+  const high = state[0] as number;
+  const low = state[1] as number;
+  if (Array.isArray(value)) {
+    for (const item of value) if ((count = foldValues(item, count)) > limits.indexedValuesMax) break;
+  } else if (isObject(value)) {
+    for (const key in value) {
+      foldName(key);
+      if ((count = foldValues(value[key] as Json, count)) > limits.indexedValuesMax) break;
+      state[0] = high;
+      state[1] = low;
+    }
+  } else if (count++ < limits.indexedValuesMax) {
+    fold(typeof value === 'number' ? String(value) : spelt(String(value)));
+    words.setInt32(blockBytes * (count - 1), state[0] as number);
+    words.setInt32(blockBytes * (count - 1) + 4, state[1] as number);
+    state[0] = high;
+    state[1] = low;
+  }
+  return count;
+}
+
+/** Eight bytes for each value. */
+export function hashesOfArguments(keyring: Keyring, args: Json = {}): Buffer {
+  state.fill(1);
+  const count = foldValues(args, 0);
+  if (count > limits.indexedValuesMax) return Buffer.alloc(8);
+  const hidden = keyring.hideBlocks(blocks.subarray(0, blockBytes * count));
+  // The first half of each block.
+  for (let at = 8; at < 8 * count; at++) hidden[at] = hidden[at + (at & ~7)] as number;
+  return hidden.subarray(0, 8 * count);
+}
+
+export const hashOfArgument = (keyring: Keyring, { path, value }: ArgumentFilter): bigint =>
+  hashesOfArguments(keyring, { [path]: value }).readBigInt64BE();
+
+/** Of the calls in $1. Joining the empty string reads a long value once, and not again for each of its parts. */
+const stored = `stored AS MATERIALIZED (
+  SELECT invocation_id, value_hashes || '' AS hashes FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments')`;
+
+const indexRows = `
+  SELECT ('x' || encode(substring(hashes FROM start FOR 8), 'hex'))::bit(64)::bigint, invocation_id
+  FROM stored, generate_series(1, length(hashes), 8) AS start`;
+
+/** `ids` is the text of an array. Returns the calls that have no hashes stored. */
+export async function addToIndex(db: pg.ClientBase, ids: string): Promise<string[]> {
+  const { rows } = await db.query<{ id: string }>(
+    `WITH ${stored}, added AS (INSERT INTO argument_values ${indexRows} GROUP BY 1, 2 ORDER BY 1, 2 ON CONFLICT DO NOTHING)
+     SELECT invocation_id AS id FROM stored WHERE hashes IS NULL`,
     [ids],
   );
-  for (const batch of batchesOf(found, limits.argumentsBytesMax, ({ bytes }) => bytes)) {
-    const { rows } = batch.every(({ body }) => body !== null)
-      ? { rows: batch }
-      : await db.query<(typeof batch)[number]>(`SELECT invocation_id AS id, body ${from}`, [
-          batch.map(({ id }) => id),
-        ]);
-    const [hashes, owners]: [string[], string[]] = [[], []];
-    for await (const { id, body } of paced(rows)) {
-      for (const hash of hashesOfArguments(keyring, readEvidence<ArgumentsPayload>(body)?.arguments)) {
-        hashes.push(String(hash));
-        owners.push(id);
-      }
-    }
-    yield [hashes, owners];
-  }
+  return rows.map(({ id }) => id);
+}
+
+export async function removeFromIndex(db: pg.ClientBase, ids: readonly string[]): Promise<void> {
+  await db.query(
+    `WITH ${stored} DELETE FROM argument_values USING (${indexRows}) AS gone (hash, id)
+     WHERE argument_values.hash = gone.hash AND invocation_id = gone.id`,
+    [ids],
+  );
 }

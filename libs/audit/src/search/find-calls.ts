@@ -2,6 +2,7 @@ import { isOpen, type Filters } from '#contracts';
 import { firstIdAt, limits } from '#kernel';
 import { Prisma, type Db, type Keyring } from '#platform';
 import { hashOfArgument, unindexed } from './argument-values.js';
+import { olderHashOfArgument } from './older-argument-values.js';
 
 const { sql, raw, join } = Prisma;
 
@@ -64,12 +65,15 @@ export async function findCalls(db: Db, keyring: Keyring, sought: Sought, limit:
     if (status === 'running') lead = sql`${lead} UNION ${ids('invocations', 'id', [leased])}`;
   } else if (sought.args.length > 0 && !runId && !parentId) {
     const withHash = (hash: bigint): Prisma.Sql =>
-      ids('argument_values', 'invocation_id', [sql`hash = ${hash}`]);
+      sql`(${ids('argument_values', 'invocation_id', [sql`hash = ${hash}`])} ORDER BY id DESC)`;
     const rarest = await rarestOf(
       db,
-      sought.args.map((filter) => withHash(hashOfArgument(keyring, filter))),
+      sought.args.map(
+        (filter) =>
+          sql`${withHash(hashOfArgument(keyring, filter))} UNION ALL ${withHash(olderHashOfArgument(keyring, filter))}`,
+      ),
     );
-    lead = sql`(${rarest} ORDER BY id DESC) UNION ALL (${withHash(unindexed)} ORDER BY id DESC)`;
+    lead = sql`${rarest} UNION ALL ${withHash(unindexed)}`;
   } else if (checks.outcome && !ofCall.some(Boolean)) {
     lead = ids('outcomes', 'invocation_id', [...inBoth, ...ofOutcome]);
     // The planner takes slow calls to be commoner than they are, and would read the whole table for a page of them.

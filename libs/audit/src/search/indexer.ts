@@ -1,9 +1,9 @@
 import type pg from 'pg';
 import { limits } from '#kernel';
 import { inTransaction, type Keyring } from '#platform';
-import type { StoredPlaces } from '../seals/sources.js';
 import { takeLock, type LockMode } from '../locks.js';
-import { indexRowsOf } from './argument-values.js';
+import { addToIndex } from './argument-values.js';
+import { olderIndexRowsOf } from './older-argument-values.js';
 import { addToRollups } from './rollups.js';
 
 /** The seals after one, up to another, that hold about as many rows as one full seal. */
@@ -21,14 +21,16 @@ export const nextSeals = (after: string, upTo: string): string => `
 export function indexOnce(pool: pg.Pool, keyring: Keyring, head: number, mode: LockMode): Promise<boolean> {
   return inTransaction(pool, async (db) => {
     if (!(await takeLock(db, 'index', mode))) return false;
-    const { rows: lists } = await db.query<StoredPlaces & { number: number }>(
-      `SELECT number, source, ids FROM seal_lists WHERE number = ANY(ARRAY(${nextSeals('(SELECT seal FROM index_mark)', '$1')}))`,
+    const { rows: lists } = await db.query<{ number: number; source: string; ids: string | null }>(
+      `SELECT number, source, array_to_string(ids, ',') AS ids FROM seal_lists
+       WHERE number = ANY(ARRAY(${nextSeals('(SELECT seal FROM index_mark)', '$1')}))`,
       [head],
     );
     if (lists.length === 0) return false;
-    const idsOf = (source: string): string[] =>
-      lists.flatMap((list) => (list.source === source ? (list.ids ?? []) : []));
-    for await (const rows of indexRowsOf(db, keyring, idsOf('invocations')))
+    const idsOf = (source: string): string =>
+      `{${lists.flatMap((list) => (list.source === source && list.ids) || []).join()}}`;
+    const older = await addToIndex(db, idsOf('invocations'));
+    for await (const rows of olderIndexRowsOf(db, keyring, older))
       await db.query(
         'INSERT INTO argument_values SELECT * FROM unnest($1::bigint[], $2::uuid[]) ON CONFLICT DO NOTHING',
         rows,

@@ -8,8 +8,8 @@ const digitsPerBin = 12;
 
 export type Cut = 'all' | 'tool' | 'principal' | 'both';
 
-/** Counts these calls' outcomes, at each grain and for each cut. */
-export async function addToRollups(db: pg.ClientBase, ids: readonly string[]): Promise<void> {
+/** Counts these calls' outcomes, at each grain and for each cut. `ids` is the text of an array. */
+export async function addToRollups(db: pg.ClientBase, ids: string): Promise<void> {
   await db.query(
     `WITH minutes AS (
        SELECT to_timestamp(('x' || left(replace(invocation_id::text, '-', ''), 12))::bit(48)::bigint / 60000 * 60) AS at,

@@ -16,9 +16,9 @@ import type { AuditMaintenance } from '../maintenance.js';
 import { readRecords, seesPayloadsOf, type Reader } from '../read-records.js';
 import type { ReadingEntry } from '../readings.js';
 import type { Recorder } from '../recorder.js';
-import { hasArgument } from './argument-values.js';
 import { exportFormats } from './export-formats.js';
 import { findCalls, type Sought } from './find-calls.js';
+import { hasArgument } from './has-argument.js';
 import { nextSeals } from './indexer.js';
 import { trafficOf } from './statistics.js';
 

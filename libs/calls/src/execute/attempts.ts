@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { AttemptEntry } from '#audit';
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Definition } from '#contracts';
-import { limits } from '#kernel';
+import { limits, pause } from '#kernel';
 import { didNothing, type Delivery } from '../execution.js';
 
 const transientStatuses = [429, 502, 503, 504];
@@ -81,7 +80,7 @@ export async function makeAttempts(
     const pauseMs = pauseBeforeRetry(exchange, attempts.length, definitionNow(), nothingRanOn);
     // The upstream's own answer tells the model more than a timeout would.
     if (pauseMs === undefined || performance.now() + pauseMs >= deadline) return last;
-    if (!(await sleep(pauseMs, true, { signal }).catch(() => false)))
+    if (!(await pause(pauseMs, signal)))
       return { ...last, exchange: { kind: 'broken', sent: false, cause: 'it was stopped' } };
     if (definitionNow().effect === 'write' && !deliveries.every(didNothing)) return last;
   }

@@ -1,6 +1,6 @@
 import type { Attempt, Exchange, Send } from '#connectors';
 import type { Definition, Outcome } from '#contracts';
-import { err, extend, fail, ok, unlessAborted, type Result } from '#kernel';
+import { err, extend, fail, ok, unlessAborted, type Result, type Signal } from '#kernel';
 import type { Holding, Platform, Trace, Tracer } from '#platform';
 import type { SnapshotSync, ServedVersion } from '#snapshot';
 import type { Admitted } from '../decide/admit.js';
@@ -24,7 +24,7 @@ interface Task {
   readonly endUser?: string;
   readonly trace: Trace;
   /** Aborted with a `Stopped`. */
-  readonly signal: AbortSignal;
+  readonly signal: Signal;
   readonly onProgress?: Attempt['onProgress'];
   readonly capacity?: Capacity;
 }

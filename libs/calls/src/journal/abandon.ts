@@ -5,17 +5,21 @@ import type { OpenCall } from '../open-call.js';
 import { gateFor } from './changes.js';
 import { Journal, type SettleSteps } from './journal.js';
 import { Leases } from './leases.js';
+import { Offers } from './offers.js';
 import { OpenCalls } from './open-calls.js';
+import { Watcher } from './watcher.js';
 
 /** After a restore, ends every open call as unknown: each may have run, or been rejected, since the backup. Returns how many. */
 export async function abandonOpenCalls(platform: Platform, settleSteps: SettleSteps): Promise<number> {
-  const [calls, noQueue] = [new OpenCalls(platform), { add: () => undefined }];
+  const [calls, leases] = [new OpenCalls(platform), new Leases(platform)];
+  const [offers, watcher] = [new Offers({ add: () => undefined }), new Watcher(platform, calls, leases)];
   const journal = new Journal(
     platform,
     new GroupCommit(platform, gateFor),
     calls,
-    new Leases(platform),
-    noQueue,
+    leases,
+    offers,
+    watcher,
     settleSteps,
   );
   const open = await calls.allOpen();

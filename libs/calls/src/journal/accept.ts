@@ -1,4 +1,4 @@
-import { auditUnavailable, callRows, CommitFailed, type Row } from '#audit';
+import { auditUnavailable, callRows, outcomeRows, CommitFailed, type Row } from '#audit';
 import type { Outcome } from '#contracts';
 import { err, extend, limits, ok, type Failure, type Result } from '#kernel';
 import type { Admitted } from '../decide/admit.js';
@@ -10,7 +10,6 @@ import { finishResult } from '../results/finish-result.js';
 import { opening, type Change, type NewRow } from './changes.js';
 import { encodeTransition } from './encode-transition.js';
 import type { Claim, Journal } from './journal.js';
-import { wholeRecordRows } from './whole-record.js';
 
 /**
  * `key_taken`: an earlier call has its Idempotency-Key. `parent_lost`: its workflow was cancelled, or is now another
@@ -77,7 +76,7 @@ export async function acceptCall(
   const committed = await commitFirst(journal, rows, change, reservation, row?.encryptedArguments?.length);
   if (committed.ok) {
     const accepted = { ...call, acceptedAt: performance.now() };
-    if (call.status === 'queued') journal.offer(call.id, call.tool);
+    if (call.status === 'queued') journal.offers.offer(call.id, call.tool);
     const claim = inline
       ? ({ call: accepted, control: heldEarly ?? leases.hold(accepted) } as Claim)
       : undefined;
@@ -100,7 +99,13 @@ export async function recordRefusal(
 ): Promise<Result<Outcome, NotAccepted>> {
   const { keyring } = journal.platform;
   const { outcome, stored } = finishResult({ status: 'refused', error }, { arrivedAt, masker });
-  const rows = wholeRecordRows(keyring, entry, outcome, stored);
+  const ending = {
+    status: outcome.status,
+    errorCode: error.code,
+    durationMs: outcome.durationMs,
+    payload: stored,
+  };
+  const rows = [...callRows(keyring, entry), ...outcomeRows(entry, ending)];
   const reservation = { principal: entry.principal, keys };
   const committed = await commitFirst(journal, rows, opening(reservation), reservation);
   return committed.ok ? ok(outcome) : committed.error === 'uncertain' ? auditUnavailable : committed;

@@ -1,4 +1,4 @@
-import type { Gate, GroupCommit } from '#audit';
+import { noGate, type Gate, type GroupCommit } from '#audit';
 import { limits, newId } from '#kernel';
 import type { Transition } from '../lifecycle.js';
 import type { OpenCall } from '../open-call.js';
@@ -7,8 +7,10 @@ import type { PlainLease } from './leases.js';
 
 /** What a commit does besides writing evidence. The database function change_calls carries it out. */
 export interface Change {
-  /** Its members as change_calls names them. */
-  readonly asked?: object;
+  /** One of these, with its members as change_calls names them. */
+  readonly move?: object;
+  readonly open?: object;
+  readonly other?: object;
   /** Other replicas' changes under any of these names wait until the commit. */
   readonly locks?: readonly string[];
   readonly lease?: PlainLease;
@@ -24,30 +26,31 @@ export interface Verdict {
 
 export type Commits = GroupCommit<Change, Verdict>;
 
-const text = `
-  turned_down AS (SELECT * FROM change_calls($1, $2)),
-  leased AS (
-    INSERT INTO plain_leases (process, renewal, calls, due_at)
-    SELECT $3, $4, $5::uuid[], now() + ${limits.leaseMs} * interval '1 ms' WHERE cardinality($5::uuid[]) > 0)`;
+const leased = `leased AS (
+  INSERT INTO plain_leases (process, renewal, calls, due_at)
+  SELECT $1, $2, $3::uuid[], now() + ${limits.leaseMs} * interval '1 ms' WHERE cardinality($3::uuid[]) > 0)`;
+
+const texts = {
+  plain: `${noGate.text}, ${leased}`,
+  calls: `turned_down AS (SELECT * FROM change_calls($4, $5, $6, $7)), ${leased}`,
+};
 
 export function gateFor(changes: readonly (Change | undefined)[]): Gate {
-  const asked = changes.flatMap((change, entry) => (change?.asked ? { entry, ...change.asked } : []));
-  const locks = new Set(changes.flatMap((change) => change?.locks ?? []));
-  const leases = changes.flatMap((change) => change?.lease ?? []);
+  const leases = changes.map((change) => change?.lease).filter((lease) => lease !== undefined);
   const newest = leases.at(-1);
-  return {
-    name: 'calls',
-    text,
-    values: [
-      JSON.stringify(asked),
-      [...locks],
-      newest?.process,
-      newest?.renewal,
-      `{${leases.map(({ id }) => id).join()}}`,
-    ],
-  };
+  const values = [newest?.process, newest?.renewal, `{${leases.map(({ id }) => id).join()}}`];
+  if (!changes.some((change) => change?.locks)) return { name: 'plain', text: texts.plain, values };
+  const locks = new Set(changes.flatMap((change) => change?.locks ?? []));
+  const asked = (['move', 'open', 'other'] as const).map((kind) => {
+    const ofKind = changes.flatMap((change, entry) =>
+      change?.[kind] ? Object.assign(change[kind], { entry }) : [],
+    );
+    return ofKind.length > 0 ? JSON.stringify(ofKind) : null;
+  });
+  return { name: 'calls', text: texts.calls, values: [...values, [...locks], ...asked] };
 }
 
+/** A null is left out, since Postgres would take time to read it. */
 const stateColumns = (call: OpenCall): object => ({
   id: call.id,
   tool: call.tool,
@@ -58,8 +61,8 @@ const stateColumns = (call: OpenCall): object => ({
   unsent_claims: call.unsentClaims,
   approved: call.approved,
   cancelling: call.cancelling,
-  suspensions: call.suspensions,
-  awaits: call.awaits,
+  suspensions: call.suspensions ?? undefined,
+  awaits: call.awaits ?? undefined,
 });
 
 export interface NewRow {
@@ -73,33 +76,33 @@ export interface NewRow {
 export function opening(reservation: Reservation, row?: NewRow): Change {
   const { principal, keys, parent, windows = [], maxQueued, maxRunning } = reservation;
   if (!row && !keys && windows.length === 0) return {};
-  const call = row && {
-    principal,
-    end_user: row.call.endUser,
-    key_id: row.call.keyId,
-    version: row.call.version,
-    queue_timeout_ms: row.call.queueTimeoutMs,
-    fingerprint: row.call.fingerprint,
-    parent_id: row.call.parentId,
-    sealed_arguments: row.encryptedArguments,
-    sealed_context: row.encryptedContext,
-    ...stateColumns(row.call),
+  const hasRates = windows.length > 0 || undefined;
+  const open = {
+    keys,
+    parent_claim: parent?.claimCount,
+    max_queued: maxQueued,
+    max_running: maxRunning,
+    rates: hasRates && windows.map(({ name }) => name),
+    rate_calls: hasRates && windows.map(({ calls }) => calls),
+    rate_seconds: hasRates && windows.map(({ perSeconds }) => perSeconds),
   };
+  if (row)
+    Object.assign(open, stateColumns(row.call), {
+      principal,
+      end_user: row.call.endUser ?? undefined,
+      key_id: row.call.keyId,
+      version: row.call.version,
+      queue_timeout_ms: row.call.queueTimeoutMs,
+      fingerprint: row.call.fingerprint ?? undefined,
+      parent_id: row.call.parentId ?? undefined,
+      sealed_arguments: row.encryptedArguments,
+      sealed_context: row.encryptedContext,
+      for_ms: row.forMs,
+      left_ms: row.call.leftMs ?? undefined,
+    });
   return {
     locks: [`principal ${principal}`, row?.call.tool, parent?.tool].filter((name) => name !== undefined),
-    asked: {
-      kind: 'open',
-      call,
-      for_ms: row?.forMs,
-      left_ms: row?.call.leftMs,
-      keys,
-      parent_claim: parent?.claimCount,
-      max_queued: maxQueued,
-      max_running: maxRunning,
-      rates: windows.length > 0 ? windows.map(({ name }) => name) : undefined,
-      rate_calls: windows.map(({ calls }) => calls),
-      rate_seconds: windows.map(({ perSeconds }) => perSeconds),
-    },
+    open,
   };
 }
 
@@ -113,27 +116,29 @@ export function moving(
   const { status, claimCount, approved, cancelling, overdue, predatesFailover } = before;
   return {
     locks: [before.tool],
-    asked: {
-      kind: 'move',
-      call: { change_id: newId(), sealed_outcome: after.encryptedOutcome, ...stateColumns(after) },
-      was: [status, claimCount, approved, cancelling, overdue, predatesFailover],
+    move: Object.assign(stateColumns(after), {
+      change_id: newId(),
+      sealed_outcome: after.encryptedOutcome,
+      was: `${status} ${claimCount} ${approved} ${cancelling} ${overdue} ${predatesFailover}`,
       for_ms: forMs,
       left_ms: changes?.leftMs,
       paused: changes?.paused,
       frees_key: ending?.freesKey,
       max_running: after.claimCount > claimCount ? room : undefined,
       notice: changes?.cancelling ? 'cancel' : after.status === 'running' ? undefined : 'moved',
-    },
+      // Its own caller is answered by this process, and needs no notice.
+      unwatched: before.inline && !after.cancelling,
+    }),
   };
 }
 
 /** Turned down once the record has its fill of them: repeats count against no limit, and evidence is for ever. */
 export const repeating = ({ id, tool }: OpenCall): Change => ({
   locks: [tool],
-  asked: { kind: 'repeat', call: { id, repeats: limits.repeatsRecordedMax } },
+  other: { id, repeats_max: limits.repeatsRecordedMax },
 });
 
 export const refunding = ({ principal, rates, acceptedAt }: OpenCall): Change => ({
   locks: [`principal ${principal}`],
-  asked: { kind: 'refund', rates, age_ms: performance.now() - acceptedAt },
+  other: { rates, age_ms: performance.now() - acceptedAt },
 });

@@ -43,7 +43,7 @@ export function encodeTransition(
     secrets: steps?.secrets,
   });
   rows.push(
-    ...outcomeRows(keyring, call, {
+    ...outcomeRows(call, {
       status: outcome.status,
       errorCode: outcome.error?.code ?? execution?.degradedBy,
       cached: outcome.cached,
@@ -59,15 +59,14 @@ export function encodeTransition(
 }
 
 function evidenceRows(platform: Platform, call: OpenCall, { evidence, forMs = 0 }: Transition): Row[] {
-  const { keyring } = platform;
   if (!evidence) return [];
-  if ('detail' in evidence) return [eventRow(keyring, call.id, evidence.kind, evidence.detail)];
-  if (evidence.kind !== 'approval_requested') return decisionRows(keyring, call.id, evidence);
+  if ('detail' in evidence) return [eventRow(call.id, evidence.kind, evidence.detail)];
+  if (evidence.kind !== 'approval_requested') return decisionRows(call.id, evidence);
   // The webhook is told who and what. The arguments are for those who may read them.
   const { id, tool, version, principal, endUser } = call;
   const expiresAt = new Date(databaseNow() + forMs);
   return [
-    eventRow(keyring, id, evidence.kind, { rule: evidence.rule, expiresAt }),
+    eventRow(id, evidence.kind, { rule: evidence.rule, expiresAt }),
     ...announcementRows(platform, 'approval.requested', { id, tool, version, principal, endUser, expiresAt }),
   ];
 }

@@ -1,23 +1,26 @@
 import type { Masker } from '#arguments';
-import { CommitFailed, eventRow, isOwnOutcome } from '#audit';
-import type { Outcome, StepReport } from '#contracts';
-import type { JobQueue, Platform } from '#platform';
-import type { Execution } from '../execution.js';
+import { CommitFailed, eventRow, isOwnOutcome, type Row } from '#audit';
+import { isOpen, type Outcome, type StepReport } from '#contracts';
+import type { Stopper } from '#kernel';
+import type { Platform } from '#platform';
+import type { Execution, Stopped } from '../execution.js';
 import type { SettledSteps } from '../final-outcome.js';
 import { isWorkflow, next, type CallEvent, type Transition } from '../lifecycle.js';
 import type { OpenCall } from '../open-call.js';
 import { moving, refunding, repeating, type Commits } from './changes.js';
-import { encodeTransition, type Circumstances } from './encode-transition.js';
+import { encodeTransition, type Circumstances, type Encoded } from './encode-transition.js';
 import type { Leases } from './leases.js';
+import type { Offers } from './offers.js';
 import type { OpenCalls } from './open-calls.js';
+import type { Watcher } from './watcher.js';
 
 declare const committed: unique symbol;
 
 /** Proof that a call's record and its start are committed. Nothing is sent without one. */
 export interface Claim {
   readonly call: OpenCall;
-  /** Aborted, with a `Stopped`, where the call must stop. */
-  readonly control: AbortController;
+  /** Aborted where the call must stop. */
+  readonly control: Stopper<Stopped>;
   readonly [committed]: true;
 }
 
@@ -39,7 +42,7 @@ interface MoveOptions extends Pick<Circumstances, 'execution' | 'masker'> {
   /** With it, a failed commit is tried until it succeeds, and this is told of the first failure. */
   readonly onDelay?: () => void;
   /** Told how the call will stand, before that is committed. */
-  readonly onEncoded?: (after: OpenCall) => void;
+  readonly onEncoded?: (encoded: Encoded) => void;
 }
 
 /**
@@ -47,15 +50,13 @@ interface MoveOptions extends Pick<Circumstances, 'execution' | 'masker'> {
  * a change is made only if the call is still as it was read, and otherwise `next` is asked again.
  */
 export class Journal {
-  /** The tools and workflow calls that got a job in this tick. One job serves all the calls of a commit. */
-  private readonly offered = new Set<string>();
-
   constructor(
     readonly platform: Platform,
     readonly commits: Commits,
     readonly calls: OpenCalls,
     readonly leases: Leases,
-    private readonly queue: Pick<JobQueue, 'add'>,
+    readonly offers: Offers,
+    readonly watcher: Watcher,
     private readonly settleSteps: SettleSteps,
   ) {}
 
@@ -95,43 +96,41 @@ export class Journal {
    */
   close({ call }: Pick<Claim, 'call'>, execution: Execution, masker?: Masker): Promise<Closed> {
     return new Promise((resolve) => {
-      let told = call;
-      const answerNow = (): void => resolve({ call: told, committed: false });
-      const onEncoded = (after: OpenCall): void => {
-        if (after.outcome) told = after;
+      let told: Encoded = { after: call, rows: [] };
+      const answerNow = (): void => resolve({ call: told.after, committed: false, ending: told.rows });
+      const onEncoded = (encoded: Encoded): void => {
+        if (encoded.after.outcome) told = encoded;
       };
       this.move(
         call,
         { kind: 'finish', claim: call.claimCount, execution, effect: execution.effect },
         { execution, masker, onEncoded, onDelay: answerNow },
-      )
-        .then(
-          (moved) => {
-            // Where the claim was lost, its caller still learns what this process saw.
-            if (!moved.transition?.changes && !isWorkflow(call)) answerNow();
-            else resolve({ call: moved.call, committed: true });
-          },
-          (error: unknown) => {
-            this.platform.events.note('outcome_lost', { err: error, id: call.id });
-            answerNow();
-          },
-        )
-        .finally(() => this.leases.release(call));
+      ).then(
+        (moved) => {
+          this.release(call, moved.call);
+          // Where the claim was lost, its caller still learns what this process saw.
+          if (!moved.transition?.changes && !isWorkflow(call)) answerNow();
+          else resolve({ call: moved.call, committed: true, ending: told.rows });
+        },
+        (error: unknown) => {
+          this.release(call);
+          this.platform.events.note('outcome_lost', { err: error, id: call.id });
+          answerNow();
+        },
+      );
     });
   }
 
   /** Records that a call was asked for again with its key. That is worth no refusal where it fails. */
   async noteRepeat(first: OpenCall, detail: object): Promise<void> {
-    const rows = [eventRow(this.platform.keyring, first.id, 'repeated', detail)];
+    const rows = [eventRow(first.id, 'repeated', detail)];
     await this.commits.commit(rows, repeating(first)).catch(() => undefined);
   }
 
-  /** Has a worker look at the queue that this call is in. */
-  offer(id: string, queue = id): void {
-    if (this.offered.has(queue)) return;
-    this.offered.add(queue);
-    setImmediate(() => this.offered.delete(queue));
-    this.queue.add(id);
+  /** While this process holds a call, Postgres's notices of it are not heeded. Only an end cannot be out of date. */
+  private release(held: OpenCall, now?: OpenCall): void {
+    this.leases.release(held);
+    if (!held.plain) this.watcher.tell(held.id, now && !isOpen(now.status) ? now : undefined);
   }
 
   /** Undefined where the call has moved since it was read. */
@@ -141,8 +140,9 @@ export class Journal {
     transition: Transition,
     options: MoveOptions & Circumstances,
   ): Promise<Moved | undefined> {
-    const { after, rows } = encodeTransition(this.platform, call, transition, options);
-    options.onEncoded?.(after);
+    const encoded = encodeTransition(this.platform, call, transition, options);
+    const { after, rows } = encoded;
+    options.onEncoded?.(encoded);
     const room = event.kind === 'start' ? event.room : undefined;
     const change = transition.changes && !call.plain ? moving(call, after, transition, room) : undefined;
     const commit = await this.attempt(
@@ -174,8 +174,8 @@ export class Journal {
     // A waiting workflow that was cancelled can no longer start, so its steps can now be settled.
     if (call.cancelling && !transition.ending && call.status !== 'running')
       return this.move(call, { kind: 'expire' });
-    if (call.status === 'queued') this.offer(call.id, call.tool);
-    if (call.parentId && !before.inline && call.status !== 'running') this.offer(call.parentId);
+    if (call.status === 'queued') this.offers.offer(call.id, call.tool);
+    if (call.parentId && !before.inline && call.status !== 'running') this.offers.offer(call.parentId);
     // Tried once: a second try could give the call back twice.
     if (transition.ending?.refunds && call.rates)
       await this.commits.commit([], refunding(call)).catch(() => undefined);
@@ -187,6 +187,8 @@ export interface Closed {
   readonly call: OpenCall;
   /** False where Postgres does not have the call as it is given here. */
   readonly committed: boolean;
+  /** The rows that record its end, where this process ended it. */
+  readonly ending: readonly Row[];
 }
 
 const handedBack: Outcome = {

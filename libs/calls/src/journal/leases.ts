@@ -1,4 +1,4 @@
-import { limits, newId } from '#kernel';
+import { limits, newId, Stopper } from '#kernel';
 import type { Platform } from '#platform';
 import type { Stopped } from '../execution.js';
 import type { OpenCall } from '../open-call.js';
@@ -34,7 +34,7 @@ export class Leases {
   private process = newId();
   private timeline: number | null = null;
   private renewals = 0;
-  private readonly held = new Map<string, { readonly call: OpenCall; readonly control: AbortController }>();
+  private readonly held = new Map<string, { readonly call: OpenCall; readonly control: Stopper<Stopped> }>();
   private renewedAt = -Infinity;
   private steadySince = Infinity;
 
@@ -55,10 +55,10 @@ export class Leases {
   }
 
   /** Aborting the result stops the call. */
-  hold(call: OpenCall): AbortController {
+  hold(call: OpenCall): Stopper<Stopped> {
     // An earlier claim of this call can be here still, having lost its lease.
     this.stop(call.id, 'dropped');
-    const control = new AbortController();
+    const control = new Stopper<Stopped>();
     this.held.set(call.id, { call, control });
     return control;
   }
@@ -66,6 +66,10 @@ export class Leases {
   /** For a call that is held already, so that no renewal can miss it. */
   plainLease(id: string): PlainLease {
     return { id, process: this.process, renewal: this.renewals };
+  }
+
+  holds(id: string): boolean {
+    return this.held.has(id);
   }
 
   release({ id, claimCount }: OpenCall): void {
@@ -99,7 +103,7 @@ export class Leases {
     if (timeline !== this.timeline) [this.process, this.timeline] = [newId(), timeline];
     for (const { call, control } of withRows) {
       const isCancelled = cancelling?.[call.id];
-      if (isCancelled !== false) control.abort((isCancelled ? 'cancelled' : 'dropped') satisfies Stopped);
+      if (isCancelled !== false) control.abort(isCancelled ? 'cancelled' : 'dropped');
     }
   }
 

@@ -1,21 +1,18 @@
-import { hasRecord } from '#audit';
+import { callRows, hasRecord } from '#audit';
 import type { Decision } from '../decide/decide.js';
-import type { OpenCall } from '../open-call.js';
-import { storedOutcome } from '../results/store-outcome.js';
-import type { Journal } from './journal.js';
-import { wholeRecordRows } from './whole-record.js';
+import type { Closed, Journal } from './journal.js';
 
 /** A standby that was promoted while a call ran may have missed its record. The process that ran it still has that. */
 export async function recordAgainIfLost(
   { platform, commits }: Journal,
-  { entry, masker }: Decision,
-  { outcome }: OpenCall,
+  { entry }: Decision,
+  { call, ending }: Closed,
 ): Promise<void> {
-  if (!outcome) return;
+  if (!call.outcome) return;
   const { keyring, pools, events } = platform;
   const write = async (): Promise<void> => {
     if (await hasRecord(pools.get('calls'), entry.id)) return;
-    await commits.commit(wholeRecordRows(keyring, entry, outcome, storedOutcome(outcome, masker)));
+    await commits.commit([...callRows(keyring, entry), ...ending]);
   };
   await commits
     .keepTrying(write)

@@ -20,10 +20,12 @@ export function digestsOf(
 ): IdempotencyDigests | undefined {
   if (request.idempotencyKey === undefined) return undefined;
   const digest = (...parts: unknown[]): string => keyring.mac('digest', canonicalJson(parts)).toString('hex');
-  const written = readArguments(request.arguments);
-  const forms = [written.ok ? written.value.value : request.arguments, admission.args?.value].filter(
-    (form) => form !== undefined,
-  );
+  const asWritten = (): unknown => {
+    const written = readArguments(request.arguments);
+    return written.ok ? written.value.value : request.arguments;
+  };
+  const { args } = admission;
+  const forms = !args ? [asWritten()] : args.repairs.length === 0 ? [args.value] : [asWritten(), args.value];
   return {
     keys: [request.idempotencyKey, ...(request.otherKeys ?? [])].map((key) =>
       digest(principal, endUser, key),

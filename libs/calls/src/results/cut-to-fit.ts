@@ -1,13 +1,25 @@
-import { isObject, jsonBytes, readStored, setMember, writeJson, type Json, type JsonObject } from '#kernel';
+import {
+  isObject,
+  jsonBytes,
+  mayFit,
+  readStored,
+  setMember,
+  writeJson,
+  type Json,
+  type JsonObject,
+} from '#kernel';
 
 /** Returns `value` itself if its JSON fits in `bytesMax`, and otherwise a shorter value of the same shape. */
 export function cutToFit(value: Json, bytesMax: number): Json {
-  const cut = fit(value, jsonBytes(value), bytesMax) ?? null;
+  const cut = fit(value, bytesUpTo(value, bytesMax), bytesMax) ?? null;
   return cut === value ? value : detached(cut);
 }
 
 /** A parsed string is a view of the text that it came from, and keeps all of that in memory. */
 export const detached = (part: Json): Json => readStored(writeJson(part));
+
+/** Past `room`, any larger number. Measuring all of a long reply would cost more than reading it. */
+const bytesUpTo = (value: Json, room: number): number => (mayFit(value, room) ? jsonBytes(value) : room + 1);
 
 export const cutMark = '…[cut]';
 
@@ -37,7 +49,7 @@ function fitItems(items: readonly Json[], room: number): Json[] {
   const kept: Json[] = [];
   let left = room - 2;
   for (const item of items) {
-    const bytes = jsonBytes(item);
+    const bytes = bytesUpTo(item, left);
     if (bytes > left) {
       const start = kept.length === 0 ? fit(item, bytes, left) : undefined;
       return start === undefined ? kept : [start];
@@ -54,7 +66,7 @@ function fitMembers(object: JsonObject, room: number): JsonObject {
     key,
     value,
     head: jsonBytes(key) + 2,
-    bytes: jsonBytes(value),
+    bytes: bytesUpTo(value, room),
   }));
   const kept = new Map<string, Json>();
   let left = room - 2;

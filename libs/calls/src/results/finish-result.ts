@@ -1,5 +1,5 @@
 import { maskedPlaces, type Masker, type SecretPath } from '#arguments';
-import type { OutcomePayload } from '#audit';
+import { maskOutcome, type OutcomePayload } from '#audit';
 import type { Outcome } from '#contracts';
 import { extend } from '#kernel';
 import type { KeptOutcome } from '../open-call.js';
@@ -24,8 +24,8 @@ export function finishResult(
   { arrivedAt, masker, tracesSecrets, secrets: ofSteps }: Finishing,
 ): { outcome: KeptOutcome; stored: OutcomePayload } {
   const { result } = given;
+  const masked = maskOutcome(given, given.status, masker);
   const durationMs = Math.min(2 ** 31 - 1, Math.max(0, Math.round(performance.now() - arrivedAt)));
-  const secrets =
-    tracesSecrets && result !== undefined ? maskedPlaces(result, masker.maskResult(result)) : ofSteps;
-  return { outcome: extend(given, { durationMs, secrets }), stored: storedOutcome(given, masker) };
+  const secrets = tracesSecrets && result !== undefined ? maskedPlaces(result, masked.result) : ofSteps;
+  return { outcome: extend(given, { durationMs, secrets }), stored: storedOutcome(masked) };
 }

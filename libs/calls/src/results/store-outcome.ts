@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
-import type { Masker } from '#arguments';
-import { maskOutcome, type OutcomePayload } from '#audit';
-import { bytesOf, type ContentBlock, type Outcome, type Whole } from '#contracts';
+import type { OutcomePayload } from '#audit';
+import { bytesOf, type ContentBlock, type Whole } from '#contracts';
 import { limits, writeJson, type Json, type JsonObject } from '#kernel';
 import { cutToFit } from './cut-to-fit.js';
 
-/** The outcome as the record shows it. */
-export function storedOutcome(
-  { status, truncated, notice, steps, ...exact }: Outcome,
-  masker: Masker,
-): OutcomePayload {
-  const { result, content, error } = maskOutcome(exact, status, masker);
+/** A masked outcome, as the record shows it. */
+export function storedOutcome({
+  result,
+  content,
+  error,
+  truncated,
+  notice,
+  steps,
+}: OutcomePayload): OutcomePayload {
   const cuts: Cuts = {};
   const stored = result === undefined ? undefined : fitted(result, 'result', cuts);
   const blocks = content?.map((block, index) => fittedBlock(block, `content.${index}`, cuts));

@@ -1,12 +1,15 @@
-import { valueOfText, type Body } from '#connectors';
+import type { Body } from '#connectors';
 import { bytesOf, type ContentBlock, type Outcome, type ResultPolicy } from '#contracts';
 import {
+  byteLength,
   formatBytes,
   isObject,
   jsonBytes,
   limits,
+  mayFit,
   setMember,
   writeJson,
+  writeJsonOnce,
   type Json,
   type JsonObject,
 } from '#kernel';
@@ -43,20 +46,24 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
         pick.map((path) => path.split('.')),
       )
     : body.value;
-  if (jsonBytes(value) <= bytesMax && !body.partial) return { result: pick ? detached(value) : value };
-  return { result: cutToFit(value, bytesMax - noticeBytes), truncated: true };
+  if (!body.partial && mayFit(value, bytesMax)) {
+    const result = pick ? detached(value) : value;
+    if (byteLength(writeJsonOnce(result)) <= bytesMax) return { result };
+  }
+  const result = cutToFit(value, bytesMax - noticeBytes);
+  writeJsonOnce(result);
+  return { result, truncated: true };
 }
 
-/** `result` is the structured content, or else the text. Text and bytes each have their budget over all blocks. */
+/** Text and bytes each have their budget over all blocks. */
 function trimBlocks(invocationId: string, body: Body & { kind: 'blocks' }, policy: ResultPolicy): Trimmed {
-  const texts = body.content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
-  const value = body.structured ?? (texts.length > 0 ? valueOfText(texts.join('\n')) : null);
+  const { value } = body;
   const { result = null, truncated } = trimResult(invocationId, { kind: 'value', value }, policy);
   // The text would show what was left out of the value that it spells.
   const respelt =
     typeof value === 'object' &&
     value !== null &&
-    (policy.pick !== undefined || truncated || texts.length === 0);
+    (policy.pick !== undefined || truncated || body.content.every(({ type }) => type !== 'text'));
   const blocks: readonly ContentBlock[] = respelt
     ? [
         { type: 'text', text: writeJson(truncated ? { truncated, result } : result) },

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { BodyBinding, BodyField } from '#contracts';
-import { foldCase, isObject, writeJson, type Json, type JsonObject } from '#kernel';
+import { foldCase, isObject, writeJson, writeJsonOnce, type Json, type JsonObject } from '#kernel';
 import { asText, percentEncode, spellAsPairs, Unspellable, type Pair } from './styles.js';
 
 export interface BuiltBody {
@@ -20,7 +20,7 @@ export function buildBody(
   value: Json,
   declared: Iterable<string>,
 ): BuiltBody {
-  if (isJsonType(type)) return { type, body: writeJson(value) };
+  if (isJsonType(type)) return { type, body: writeJsonOnce(value) };
   if (isTextType(type)) return { type, body: asText(value) };
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
   if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');

@@ -9,7 +9,7 @@ import {
   member,
   ok,
   problemAt,
-  writeJson,
+  writeJsonOnce,
   type Json,
   type JsonObject,
   type Problem,
@@ -90,7 +90,7 @@ export function buildRequest(
 
   const used = new Set(placeholdersOf(binding.path));
   const rest = Object.keys(args).filter((name) => !used.has(name));
-  const fixedNames = [...new URLSearchParams(fixedQuery).keys()].map(foldCase);
+  const fixedNames = fixedQuery ? [...new URLSearchParams(fixedQuery).keys()].map(foldCase) : [];
   const taken = new Set([
     ...fixedNames,
     ...Object.entries(binding.params ?? {}).flatMap(([name, param]) =>
@@ -99,7 +99,8 @@ export function buildRequest(
   ]);
   const query = [fixedQuery];
   const headers: Record<string, string> = {};
-  for (const argument of rest) {
+  const isAllBody = !binding.params && !usesQuery(binding);
+  for (const argument of isAllBody ? [] : rest) {
     spell(argument, (value) => {
       const param = paramOf(binding, argument, value);
       const name = param?.name ?? argument;
@@ -121,10 +122,12 @@ export function buildRequest(
   const { body } = binding;
   if (body && Object.hasOwn(args, 'body'))
     built = spell('body', (value) => buildBody(body, value, shape.child('body').declared));
-  else if (!binding.params && !usesQuery(binding))
+  else if (isAllBody)
     built = {
       type: 'application/json',
-      body: writeJson(Object.fromEntries(rest.map((name) => [name, member(args, name)]))),
+      body: writeJsonOnce(
+        used.size === 0 ? args : Object.fromEntries(rest.map((name) => [name, member(args, name) ?? null])),
+      ),
     };
   if (built) headers['content-type'] = built.type;
 

@@ -6,13 +6,19 @@ import { buildRequest } from './build-request.js';
 import { exchangeOf } from './read-reply.js';
 import { sendRequest } from '../outbound/send-request.js';
 
+const accepted: Record<string, string> = {
+  accept: 'application/json, */*;q=0.8',
+  'accept-encoding': 'gzip, deflate, br',
+};
+
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream implements UpstreamClient {
-  readonly #url: URL;
+  readonly #origin: string;
+  readonly #path: string;
   readonly #credentials: Credentials;
 
   constructor(access: UpstreamAccess) {
-    this.#url = new URL(access.url);
+    ({ origin: this.#origin, pathname: this.#path } = new URL(access.url));
     this.#credentials = new Credentials(access);
   }
 
@@ -22,7 +28,7 @@ export class HttpUpstream implements UpstreamClient {
   ): Result<Send, Problem[]> | undefined {
     const binding = version.definition.http;
     if (!binding) return undefined;
-    const request = buildRequest(this.#url.pathname, binding, args, version.parameters.shape);
+    const request = buildRequest(this.#path, binding, args, version.parameters.shape);
     if (!request.ok) return request;
     const { target: path, body, headers: own } = request.value;
 
@@ -32,17 +38,12 @@ export class HttpUpstream implements UpstreamClient {
       if (!presented.ok) return presented.error;
       const fixed = presented.value.headers;
       // The upstream's own come last, so that no argument replaces one.
-      const headers = {
-        accept: 'application/json, */*;q=0.8',
-        'accept-encoding': 'gzip, deflate, br',
-        ...own,
-        ...fixed,
-        ...(binding.body && own['content-type'] && { 'content-type': own['content-type'] }),
-        ...(own.cookie && fixed.cookie && { cookie: joinCookies(fixed.cookie, own.cookie) }),
-        ...(traceparent && { traceparent }),
-        'idempotency-key': invocationId,
-      };
-      const options = { origin: this.#url.origin, path, method: binding.method, headers, body };
+      const headers: Record<string, string> = Object.assign({}, accepted, own, fixed);
+      if (binding.body && own['content-type']) headers['content-type'] = own['content-type'];
+      if (own.cookie && fixed.cookie) headers.cookie = joinCookies(fixed.cookie, own.cookie);
+      if (traceparent) headers.traceparent = traceparent;
+      headers['idempotency-key'] = invocationId;
+      const options = { origin: this.#origin, path, method: binding.method, headers, body };
       return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt);
     });
   }

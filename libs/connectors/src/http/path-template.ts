@@ -1,7 +1,7 @@
 const placeholder = /\{([^{}]+)\}/g;
 
 export const placeholdersOf = (template: string): string[] =>
-  [...template.matchAll(placeholder)].map(([, name]) => name ?? '');
+  template.includes('{') ? [...template.matchAll(placeholder)].map(([, name]) => name ?? '') : [];
 
 export const isDotSegment = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment);
 
@@ -18,6 +18,7 @@ export function faultInTemplate(template: string): string | undefined {
 
 /** Puts `fill`'s text, already encoded, in place of each `{name}`, and encodes what the admin left raw. */
 export function fillTemplate(template: string, fill: (name: string) => string): string {
+  if (/^[\w/.-]*$/.test(template)) return template;
   return template
     .split(placeholder)
     .map((part, index) =>

@@ -2,12 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import type { Transform } from 'node:stream';
 import { MIMEType, TextDecoder } from 'node:util';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { hideEchoes } from '#arguments';
-import { err, limits, MemoryEstimate, ok, readJson, type Json, type Result } from '#kernel';
+import { err, limits, MemoryEstimate, ok, readJsonPaced, type Json, type Result } from '#kernel';
 import type { Body, Exchange } from '../exchange.js';
 import type { Presented } from '../outbound/credentials.js';
 import { readRetryAfter } from '../outbound/headers.js';
 import type { Breakage, RawReply, Reading } from '../outbound/send-request.js';
+import { readInTurn } from '../large-replies.js';
 
 type Bytes = Pick<RawReply, 'bytes' | 'partial'>;
 
@@ -27,7 +29,7 @@ export async function exchangeOf(
     kind: 'reply',
     status,
     body: withoutSecrets(read.value, secrets),
-    retryAfterMs: readRetryAfter(String(headers['retry-after'] ?? '')),
+    retryAfterMs: headers['retry-after'] ? readRetryAfter(String(headers['retry-after'])) : undefined,
     staleToken: status === 401 && renew !== undefined,
   };
 }
@@ -48,39 +50,52 @@ export function hideInBytes(bytes: Buffer, secrets: readonly string[]): void {
   }
 }
 
+function valuesOf({ headers }: RawReply, name: string): string[] {
+  const values = headers[name] ?? [];
+  return typeof values === 'string' ? [values] : values;
+}
+
 /** Turns a reply's bytes into a JSON value, text, null or binary content. */
 async function readReply(reply: RawReply, reading: Reading): Promise<Result<Body, string>> {
-  const header = (name: string): string => [reply.headers[name] ?? ''].flat().join(',');
   let body: Bytes | undefined = reply;
   const codings =
-    header('content-encoding')
+    valuesOf(reply, 'content-encoding')
+      .join()
       .toLowerCase()
       .match(/gzip|deflate|br|zstd|compress/g) ?? [];
   for (const coding of codings.reverse()) {
     if (body.bytes.length > 0) body = await decompress(body, coding, reading);
     if (!body) return err(`its ${coding} body could not be decompressed`);
   }
-  const { bytes } = body;
-  let { partial } = body;
+  const { bytes, partial } = body;
   if (bytes.length === 0) return ok({ kind: 'value', value: null });
 
-  const { essence, decoder } = contentType([reply.headers['content-type']].flat().at(-1));
+  const { essence, decoder } = contentTypes.memo(valuesOf(reply, 'content-type').at(-1) ?? '');
   const isText = essence
     ? textual.test(essence) && !essence.startsWith('image/')
     : isUtf8(bytes) && !bytes.includes(0);
   if (!isText || !decoder)
     return ok({ kind: 'binary', mimeType: essence ?? 'application/octet-stream', bytes, partial });
-  if (bytes.length > limits.heldBytesEach) {
-    const parsed = new MemoryEstimate(1).of(bytes);
+  return readInTurn(bytes.length, async (breathe) => {
+    const parsed = bytes.length > limits.heldBytesEach ? new MemoryEstimate(1).of(bytes) : 0;
     // Millions of tiny objects. Its start is shown as text, as for a reply that is too long.
-    partial ||= parsed > limits.heldBytesMax;
-    reading.holding?.add(partial ? bytes.length : parsed);
-  }
-  const text = decoder.decode(bytes);
-  return ok({ kind: 'value', value: partial ? text : valueOfText(text, essence), partial });
+    const isWhole = !partial && parsed <= limits.heldBytesMax;
+    if (parsed > 0) reading.holding?.add(isWhole ? parsed : bytes.length);
+    await breathe();
+    const text = decoder.decode(bytes);
+    await breathe();
+    return ok({ kind: 'value', value: isWhole ? await valueOfText(text, essence) : text, partial: !isWhole });
+  });
 }
 
-function contentType(header: string | undefined): { essence?: string; decoder?: TextDecoder } {
+interface ContentType {
+  readonly essence?: string;
+  readonly decoder?: TextDecoder;
+}
+
+const contentTypes = new LRUCache<string, ContentType>({ max: 100, memoMethod: readContentType });
+
+function readContentType(header: string): ContentType {
   let type: MIMEType | undefined;
   try {
     type = header ? new MIMEType(header) : undefined;
@@ -91,20 +106,21 @@ function contentType(header: string | undefined): { essence?: string; decoder?: 
   }
 }
 
-export function valueOfText(text: string, essence?: string): Json {
+export async function valueOfText(text: string, essence?: string): Promise<Json> {
   const labelled = essence?.endsWith('json') === true;
   if (labelled && text.trim() === '') return null;
   // Many servers label JSON as text/html or text/plain.
-  const read = labelled || /^\s*[[{]/.test(text) ? readJson(text, { lastKeyWins: true }) : undefined;
+  const read =
+    labelled || /^\s*[[{]/.test(text) ? await readJsonPaced(text, { lastKeyWins: true }) : undefined;
   return read?.ok ? read.value : text;
 }
 
-function decompressor({ bytes, partial }: Bytes, coding: string): Transform | undefined {
+export function decompressor(coding: string, { bytes, partial }: Partial<Bytes> = {}): Transform | undefined {
   if (coding === 'br')
     return createBrotliDecompress(partial ? { finishFlush: constants.BROTLI_OPERATION_FLUSH } : {});
   const options = partial ? { finishFlush: constants.Z_SYNC_FLUSH } : {};
   // Some servers send "deflate" without its zlib header.
-  if (coding === 'deflate' && (bytes.readUInt8(0) & 0x0f) !== 8) return createInflateRaw(options);
+  if (coding === 'deflate' && bytes && (bytes.readUInt8(0) & 0x0f) !== 8) return createInflateRaw(options);
   return coding === 'gzip' || coding === 'deflate' ? createUnzip(options) : undefined;
 }
 
@@ -113,14 +129,14 @@ async function decompress(
   coding: string,
   { signal, holding }: Reading,
 ): Promise<Bytes | undefined> {
-  const stream = decompressor(body, coding);
+  const stream = decompressor(coding, body);
   if (!stream) return undefined;
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of stream.end(body.bytes) as AsyncIterable<Buffer>) {
       await holding?.addOrWait(chunk.length, signal, 'arrived');
-      signal.throwIfAborted();
+      if (signal.aborted) return undefined;
       chunks.push(chunk);
       size += chunk.length;
       if (size > limits.replyBytesMax)

@@ -1,12 +1,22 @@
 import type { JSONRPCMessage, Transport, TransportSendOptions } from '@modelcontextprotocol/client';
-import { isObject, limits, MemoryEstimate, readJson, type Json, type JsonObject } from '#kernel';
+import {
+  isObject,
+  limits,
+  MemoryEstimate,
+  readJsonPaced,
+  type Json,
+  type JsonObject,
+  type Result,
+  type Signal,
+} from '#kernel';
 import type { Holding } from '#platform';
 import type { Exchange, OnBehalf } from '../exchange.js';
+import { readInTurn } from '../large-replies.js';
 import type { HeaderMap } from '../outbound/headers.js';
 
 /** One request of ours, and what became of it. */
 export interface Errand {
-  readonly signal: AbortSignal;
+  readonly signal: Signal;
   readonly holding?: Holding;
   readonly call?: { readonly onBehalf: OnBehalf; readonly invocationId: string };
   readonly headers?: HeaderMap;
@@ -56,13 +66,18 @@ export abstract class Channel implements Transport {
   protected onTooLarge(): void {}
 
   /** Returns the ids of the responses in `text`. What is not JSON-RPC is passed over, as a server's stray output. */
-  protected receive(text: string): Json[] {
-    const parsed = text.length > limits.heldBytesEach ? new MemoryEstimate(1).of(Buffer.from(text)) : 0;
-    if (parsed > limits.heldBytesMax) {
+  protected receive(text: string): Promise<Json[]> {
+    return readInTurn(text.length, async (breathe) => {
+      const parsed = text.length > limits.heldBytesEach ? new MemoryEstimate(1).of(Buffer.from(text)) : 0;
+      await breathe();
+      if (parsed <= limits.heldBytesMax)
+        return this.handOn(await readJsonPaced(text, { lastKeyWins: true }), parsed);
       this.onTooLarge();
       return [];
-    }
-    const read = readJson(text, { lastKeyWins: true });
+    }).catch(() => []);
+  }
+
+  private handOn(read: Result<Json, unknown>, parsed: number): Json[] {
     return (read.ok ? [read.value].flat() : []).filter(isObject).flatMap((message) => {
       const { id, method } = message;
       if (id === undefined || method !== undefined) {

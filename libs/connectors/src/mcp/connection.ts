@@ -1,6 +1,6 @@
 import { Client } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { err, limits, newId, ok, type JsonObject, type Result } from '#kernel';
+import { err, limits, newId, ok, whenAborted, type JsonObject, type Result } from '#kernel';
 import { packageVersion } from '#platform';
 import type { Exchange, Progress } from '../exchange.js';
 import type { Channel, Errand } from './channel.js';
@@ -59,14 +59,17 @@ export class Connection {
   ): Promise<void> {
     const relatedRequestId = newId();
     this.channel.errands.set(relatedRequestId, { errand });
+    const control = new AbortController();
+    const forget = whenAborted(errand.signal, () => control.abort(errand.signal.reason));
     await this.client
       .request({ method, params }, z.unknown(), {
-        signal: errand.signal,
+        signal: control.signal,
         timeout: 2 * limits.queuedTimeoutMsMax,
         relatedRequestId,
         onprogress,
       })
       .catch(() => undefined);
+    forget();
     this.channel.errands.delete(relatedRequestId);
   }
 }

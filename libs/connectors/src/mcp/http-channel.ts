@@ -90,9 +90,12 @@ export class HttpChannel extends Channel {
     const reading = { signal: control.signal, holding: errand?.holding };
     const awaited = message.method !== undefined && message.id !== undefined;
     let [answered, lastEvent, pauseMs] = [false, '', 1000];
-    const hear = (text: string): void => {
-      answered = this.receive(text).includes(message.id ?? null) || answered;
-    };
+    let heard = Promise.resolve();
+    const hear = (text: string, then?: () => void): Promise<void> =>
+      (heard = heard.then(async () => {
+        answered = (await this.receive(text)).includes(message.id ?? null) || answered;
+        then?.();
+      }));
     if (errand) Object.assign(errand, { sent: true, secrets: presented.secrets });
 
     for (let first = true; ; first = false) {
@@ -102,9 +105,8 @@ export class HttpChannel extends Channel {
         onRetry: (ms) => (pauseMs = Math.max(ms, 100)),
         onEvent({ id, data }) {
           lastEvent = id ?? lastEvent;
-          hear(data);
-          // A server should now end the stream, which keeps the connection.
-          if (answered) linger ??= setTimeout(() => control.abort(), 1000);
+          // A server should end the stream after its answer, which keeps the connection.
+          void hear(data, () => answered && (linger ??= setTimeout(() => control.abort(), 1000)));
         },
       });
       // A stream that the server cut short is resumed, which runs nothing again.
@@ -121,9 +123,10 @@ export class HttpChannel extends Channel {
           return streamed ? (chunk) => events.feed(decoder.decode(chunk, { stream: true })) : undefined;
         },
       );
+      await heard;
       clearTimeout(linger);
       const status = reply.ok ? reply.value.status : 0;
-      if (reply.ok && status < 300) hear(reply.value.bytes.toString());
+      if (reply.ok && status < 300) await hear(reply.value.bytes.toString());
       if (answered || (!awaited && reply.ok && status < 300)) return undefined;
 
       if (first && (!reply.ok || status >= 300)) {

@@ -74,7 +74,7 @@ export class McpUpstream implements UpstreamClient {
       const answered = await session.link
         .request('tools/call', { name: tool, arguments: args }, asked)
         .finally(session.release);
-      const exchange = answered.ok ? readResult(answered.value) : answered.error;
+      const exchange = answered.ok ? await readResult(answered.value) : answered.error;
       return sessionLost ? { ...exchange, sessionLost } : exchange;
     };
     send.reserve = () => this.hold(outbound, onBehalf)?.release;

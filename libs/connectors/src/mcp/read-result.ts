@@ -2,18 +2,16 @@ import { hideEchoes } from '#arguments';
 import { bytesOf, contentBlockSchema, type ContentBlock } from '#contracts';
 import { isObject, objectIn, textIn, type Json } from '#kernel';
 import type { Exchange } from '../exchange.js';
-import { hideInBytes } from '../http/read-reply.js';
+import { hideInBytes, valueOfText } from '../http/read-reply.js';
+import { readInTurn } from '../large-replies.js';
 import type { Answered } from './link.js';
 
 /** What the SDKs answer with where a request that they passed on got no answer. */
 const lostTrack = /^(MCP error -\d+: )?(Request timed out|Connection closed)/;
 
-export function readResult({ answer, secrets }: Answered): Exchange {
+export async function readResult({ answer, secrets }: Answered): Promise<Exchange> {
   const { result, error } = objectIn(secrets.length > 0 ? hideEchoes(answer, secrets) : answer);
-  const failed = (text: string): Exchange => ({
-    kind: 'reply',
-    body: { kind: 'blocks', content: [{ type: 'text', text }], failed: true },
-  });
+  const failed = (text: string): Promise<Exchange> => replyOf([{ type: 'text', text }], undefined, true);
   if (isObject(error)) {
     const message = textIn(error.message);
     return lostTrack.test(message)
@@ -27,15 +25,19 @@ export function readResult({ answer, secrets }: Answered): Exchange {
   const content = (Array.isArray(result.content) ? result.content : []).map((block) =>
     blockOf(block, secrets),
   );
-  return {
-    kind: 'reply',
-    body: {
-      kind: 'blocks',
-      content,
-      structured: result.structuredContent ?? undefined,
-      failed: result.isError === true,
-    },
-  };
+  return replyOf(content, result.structuredContent, result.isError === true);
+}
+
+async function replyOf(
+  content: ContentBlock[],
+  structured: Json | undefined,
+  failed: boolean,
+): Promise<Exchange> {
+  const texts = content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
+  const text = texts.join('\n');
+  const value =
+    structured ?? (texts.length > 0 ? await readInTurn(text.length, () => valueOfText(text)) : null);
+  return { kind: 'reply', body: { kind: 'blocks', content, value, failed } };
 }
 
 function blockOf(written: Json, secrets: readonly string[]): ContentBlock {

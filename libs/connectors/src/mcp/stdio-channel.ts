@@ -46,11 +46,13 @@ export class StdioChannel extends Channel {
       .on('data', (text: string) => (this.lastWords = (this.lastWords + text).slice(-1000)));
 
     let line = '';
+    let heard: Promise<unknown> = Promise.resolve();
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
       const [first = '', ...more] = text.split('\n');
       line += first;
       for (const next of more) {
-        this.receive(line);
+        const message = line;
+        heard = heard.then(() => this.receive(message));
         line = next;
       }
       if (line.length > limits.replyBytesMax) return this.onTooLarge();
@@ -64,7 +66,9 @@ export class StdioChannel extends Channel {
     child.on('error', (error) => this.stop(`it could not be started (${codeOf(error)})`));
     child.on('exit', (code, signal) => this.stop(`its process ended with ${signal ?? code}`));
     // After the responses that were read last have been handed on.
-    this.ended = new Promise<void>((resolve) => child.on('close', () => setImmediate(resolve))).then(() => {
+    this.ended = new Promise<void>((resolve) =>
+      child.on('close', () => void heard.then(() => setImmediate(resolve))),
+    ).then(() => {
       this.onclose?.();
       this.onEnded();
     });

@@ -1,3 +1,4 @@
+import { pipeline } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
 import {
@@ -14,14 +15,14 @@ import {
 } from '#kernel';
 import type { Holding } from '#platform';
 import { complaintIn } from '../exchange.js';
-import { describeBreakage } from '../outbound/breakage.js';
-import { guardedFetch } from '../outbound/guarded-fetch.js';
+import { decompressor } from '../http/read-reply.js';
+import { describeBreakage, replyTooLarge } from '../outbound/breakage.js';
 import { credentialsOf, outboundHeaders, readRetryAfter, type HeaderMap } from '../outbound/headers.js';
 import { asHistory } from './calls.js';
 import { concede } from './concessions.js';
 import { chatDialect } from './chat-dialect.js';
 import type { Delta, Dialect, ModelFault, ModelReply, ModelRequest, Said } from './dialect.js';
-import { readEvents } from './read-events.js';
+import { readEvents, textOf } from './read-events.js';
 import { responsesDialect } from './responses-dialect.js';
 
 export interface ModelAttempt {
@@ -40,15 +41,40 @@ const eventFrameBytes = 200;
 const broken = (cause: string, lasting = false): Result<never, ModelFault> =>
   err({ kind: 'broken', cause, lasting });
 
+interface Reply {
+  readonly chunks: AsyncIterable<Buffer>;
+  readonly isJson: boolean;
+}
+
+/** Bounds a reply, and reads on only while there is memory for it. */
+async function* counted(
+  chunks: AsyncIterable<Buffer>,
+  { holding }: ModelAttempt,
+  signal: AbortSignal,
+): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    if ((bytes += chunk.length) > limits.modelReplyBytesMax) throw replyTooLarge();
+    await holding.addOrWait(chunk.length, signal);
+    yield chunk;
+  }
+}
+
 /** A server that speaks one of OpenAI's APIs. */
 export class ModelUpstream {
   readonly #url: URL;
   readonly #headers: HeaderMap;
   readonly #dialect: Dialect;
+  #endpoint?: Promise<URL>;
 
   constructor(url: string, headers: HeaderMap, api: 'chat' | 'responses') {
     this.#url = new URL(url);
-    this.#headers = { 'content-type': 'application/json', ...outboundHeaders(headers) };
+    this.#headers = {
+      accept: '*/*',
+      'accept-encoding': 'gzip, br',
+      'content-type': 'application/json',
+      ...outboundHeaders(headers),
+    };
     this.#dialect = api === 'chat' ? chatDialect : responsesDialect;
   }
 
@@ -72,13 +98,13 @@ export class ModelUpstream {
     const silence = setTimeout(() => control.abort(), attempt.silenceMsMax);
     const forget = whenAborted(attempt.signal, () => control.abort());
     try {
-      const response = await this.post(attempt, Buffer.from(writeJson(body)), control.signal);
+      const response = await this.post(attempt, writeJson(body), control.signal);
       if (!response.ok) return response;
       // A server may answer a request for a stream with a whole reply.
-      const streamed = body.stream === true && !response.value.headers.get('content-type')?.includes('/json');
+      const streamed = body.stream === true && !response.value.isJson;
       const reader = this.#dialect.reader();
       let done = false;
-      for await (const event of readEvents(response.value, streamed)) {
+      for await (const event of readEvents(response.value.chunks, streamed)) {
         silence.refresh();
         attempt.holding.add(-eventFrameBytes);
         if (event === undefined) return broken('its reply is not JSON', !streamed);
@@ -109,47 +135,43 @@ export class ModelUpstream {
   }
 
   private async post(
-    { dispatcher, holding }: ModelAttempt,
-    body: Buffer,
+    attempt: ModelAttempt,
+    body: string,
     signal: AbortSignal,
-  ): Promise<Result<Response, ModelFault>> {
-    const { OpenAI } = await import('openai');
-    let refusal: ModelFault | undefined;
-    const client = new OpenAI({
-      baseURL: this.#url.href,
-      apiKey: 'unused',
-      maxRetries: 0,
-      timeout: limits.runMsMax,
-      logLevel: 'off',
-      // Only the upstream's own headers: the SDK would add keys and headers from this process's environment.
-      fetch: async (url) => {
-        // As a stream, of which fetch makes no copies. A conversation can have 32 MiB.
-        const stream = new ReadableStream<Uint8Array>({ start: (out) => (out.enqueue(body), out.close()) });
-        const headers = { ...this.#headers, 'content-length': String(body.length) };
-        const request = { method: 'POST', headers, body: stream, signal };
-        const response = await guardedFetch(
-          dispatcher,
-          url as string,
-          request,
-          limits.modelReplyBytesMax,
-          (chunk) => holding.addOrWait(chunk.length, signal),
-        );
-        // The SDK keeps an error's body only where it has OpenAI's own shape.
-        if (!response.ok) refusal = await this.refusalIn(response.clone());
-        return response;
-      },
+  ): Promise<Result<Reply, ModelFault>> {
+    const { origin, pathname, search } = await (this.#endpoint ??= this.findEndpoint());
+    const path = pathname + search;
+    const reply = await attempt.dispatcher.request({
+      origin,
+      path,
+      method: 'POST',
+      headers: this.#headers,
+      body,
+      signal,
     });
-    try {
-      return ok(await client.post(this.#dialect.path).asResponse());
-    } catch (error) {
-      if (refusal) return err(refusal);
-      throw error;
-    }
+    const header = (name: string): string => String(reply.headers[name] ?? '');
+    const unpacker = decompressor(header('content-encoding').toLowerCase());
+    const chunks = counted(
+      unpacker ? pipeline(reply.body, unpacker, () => undefined) : reply.body,
+      attempt,
+      signal,
+    );
+    if (reply.statusCode < 300) return ok({ chunks, isJson: header('content-type').includes('/json') });
+    return err(this.refusalIn(reply.statusCode, await textOf(chunks), header('retry-after')));
   }
 
-  private async refusalIn(response: Response): Promise<ModelFault> {
-    const { status, headers } = response;
-    const text = await response.text();
+  /**
+   * The SDK finds the address, as it does for the URL that users copy from its examples. It does not send: its fetch
+   * costs several calls' time, and it would add keys and headers from this process's environment.
+   */
+  private async findEndpoint(): Promise<URL> {
+    const { OpenAI } = await import('openai');
+    return new URL(
+      new OpenAI({ baseURL: this.#url.href, apiKey: 'unused' }).buildURL(this.#dialect.path, null),
+    );
+  }
+
+  private refusalIn(status: number, text: string, retryAfter: string): ModelFault {
     const body = readJson(text, { lastKeyWins: true });
     // Providers quote the ends of a key that they turn down.
     const said =
@@ -158,7 +180,7 @@ export class ModelUpstream {
       kind: 'status',
       status,
       cause: `it answered ${status}${said}`,
-      retryAfterMs: readRetryAfter(headers.get('retry-after') ?? ''),
+      retryAfterMs: readRetryAfter(retryAfter),
     };
   }
 

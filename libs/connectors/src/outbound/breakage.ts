@@ -21,3 +21,6 @@ export function describeBreakage(error: unknown): { cause: string; lasting: bool
   const cause = causes[code] ?? `the connection failed with ${code}`;
   return { cause, lasting: /DENIED|CERT|INVALID_ARG|TOO_LARGE/.test(code) };
 }
+
+export const replyTooLarge = (): Error =>
+  Object.assign(new Error('The reply is too large.'), { code: 'REPLY_TOO_LARGE' });

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import type { OAuthSettings } from '#contracts';
-import { err, ok, unlessAborted, type Result } from '#kernel';
+import { err, ok, unlessAborted, type Result, type Signal } from '#kernel';
 import type { Exchange, OnBehalf } from '../exchange.js';
 import { credentialsOf, outboundHeaders, type HeaderMap } from './headers.js';
 import { identityHeader, type Identity } from './identity.js';
@@ -39,7 +39,7 @@ export class Credentials {
   /** Without a call, as in a handshake, nobody is named. */
   async present(
     dispatcher: Dispatcher,
-    signal: AbortSignal,
+    signal: Signal,
     call?: { readonly onBehalf: OnBehalf; readonly invocationId: string },
   ): Promise<Result<Presented, Exchange>> {
     const { url, identity } = this.#access;

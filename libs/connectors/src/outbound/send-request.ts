@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { err, extend, limits, ok, type Result } from '#kernel';
+import { err, limits, ok, type Result, type Signal } from '#kernel';
 import type { Holding } from '#platform';
 import { describeBreakage } from './breakage.js';
 
@@ -18,7 +18,7 @@ export interface Breakage {
 }
 
 export interface Reading {
-  readonly signal: AbortSignal;
+  readonly signal: Signal;
   /** Counts the reply as it arrives. */
   readonly holding?: Holding;
 }
@@ -46,9 +46,12 @@ export function sendRequest(
       settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
       settle(
-        ok(
-          extend(head, { bytes: Buffer.concat(chunks.splice(0)).subarray(0, limits.replyBytesMax), partial }),
-        ),
+        ok({
+          status: head.status,
+          headers: head.headers,
+          bytes: Buffer.concat(chunks.splice(0)).subarray(0, limits.replyBytesMax),
+          partial,
+        }),
       );
     function onAbort(): void {
       broken('it was stopped');

@@ -141,7 +141,7 @@ export function startMetrics({ platform, snapshots, get }: Runtime): Registry {
   shared(
     'seal_lag_seconds',
     'How long the oldest unsealed row has waited.',
-    valueOf('SELECT extract(epoch FROM now() - at) FROM unsealed ORDER BY id LIMIT 1'),
+    valueOf('SELECT extract(epoch FROM now() - at) FROM seal_queue ORDER BY id LIMIT 1'),
   );
   shared(
     'index_lag_seals',

@@ -113,7 +113,10 @@ export async function startRuntime(
       provide,
       useValue: context.get<unknown>(provide),
     })),
-    work: () => get(jobQueueToken).work((id) => get(Worker).takeJob(id)),
+    work() {
+      get(Worker).takeOwnOffers();
+      return get(jobQueueToken).work((id) => get(Worker).takeJob(id));
+    },
     async drain() {
       get(Worker).stopping = true;
       get(jobQueueToken).pause();

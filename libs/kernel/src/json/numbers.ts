@@ -1,6 +1,11 @@
 import { Decimal } from 'decimal.js';
 import { limits } from '../limits.js';
 
+const mark = `n${crypto.getRandomValues(new Uint32Array(4)).join('n')}n`;
+const markedStrings = new RegExp(`"${mark}([^"]*)"`, 'g');
+/** How many the writing that is in progress has marked. */
+let marked: number | undefined;
+
 /** A JSON number that a double would round, kept as it was written. */
 export class ExactNumber {
   constructor(readonly text: string) {}
@@ -9,9 +14,22 @@ export class ExactNumber {
     return this.text;
   }
 
-  /** Makes a stray JSON.stringify fail rather than change the value. */
-  toJSON(): never {
-    throw new TypeError('An ExactNumber must be written with writeJson.');
+  /** A stray JSON.stringify fails, rather than change the value. */
+  toJSON(): string {
+    if (marked === undefined) throw new TypeError('An ExactNumber must be written with writeJson.');
+    marked++;
+    return mark + this.text;
+  }
+}
+
+/** JSON.stringify cannot write raw text. So each ExactNumber becomes a string with a mark that no input can know. */
+export function withExactNumbers(value: unknown): string {
+  marked = 0;
+  try {
+    const text = JSON.stringify(value);
+    return marked > 0 ? text.replace(markedStrings, '$1') : text;
+  } finally {
+    marked = undefined;
   }
 }
 
@@ -27,7 +45,7 @@ export function numberFrom(text: string): JsonNumber | undefined {
   const exponent = Number(/e(.+)/i.exec(text)?.[1] ?? 0);
   if (Math.max(text.length, Math.abs(exponent)) > limits.numberDigitsMax) return undefined;
   if (/^-?\d+$/.test(text)) return Number.isSafeInteger(double) ? double : new ExactNumber(text);
-  return new Decimal(text).eq(double) ? double : new ExactNumber(text);
+  return String(double) === text || new Decimal(text).eq(double) ? double : new ExactNumber(text);
 }
 
 // Wide enough that the remainder of any two accepted numbers is exact.

@@ -35,6 +35,36 @@ export function mapMembers(object: JsonObject, map: (value: Json, key: string) =
   return mapped;
 }
 
+/** As `map`, but it gives the list itself where no item changes. */
+export function changeItems(items: Json[], change: (item: Json, index: number) => Json): Json[] {
+  let copy: Json[] | undefined;
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index] ?? null;
+    const changed = change(item, index);
+    if (changed !== item) (copy ??= [...items])[index] = changed;
+  }
+  return copy ?? items;
+}
+
+/** As `mapMembers`, but it gives the object itself where no member changes, nor its name. */
+export function changeMembers(
+  object: JsonObject,
+  change: (value: Json, key: string) => Json,
+  rename: (key: string, index: number) => string,
+): JsonObject {
+  let copy: JsonObject | undefined;
+  let index = 0;
+  for (const key in object) {
+    const value = object[key] as Json;
+    const [changed, name] = [change(value, key), rename(key, index)];
+    if (changed !== value || name !== key)
+      copy ??= Object.fromEntries(Object.entries(object).slice(0, index));
+    if (copy) setMember(copy, name, changed);
+    index++;
+  }
+  return copy ?? object;
+}
+
 /** A deep copy with each scalar passed through `map`. */
 export function mapScalars(value: Json, map: (scalar: JsonScalar) => Json): Json {
   if (Array.isArray(value)) return value.map((item) => mapScalars(item, map));

@@ -161,7 +161,7 @@ export function causeOf(code: string): string {
 export const tamperings: Readonly<Record<TamperReason, Phrase>> = {
   changed: 'Changed after it was sealed',
   removed: 'Removed',
-  inserted: 'Not written by Toolgate',
+  inserted: 'No proof that Toolgate wrote it',
   unsealed: 'Its seal is missing',
   overdue: 'Its seal is overdue',
   payload_changed: 'Its payload was changed',

@@ -1,0 +1,78 @@
+import { gzipSync } from 'node:zlib';
+import { ScriptedServer } from '../support/mcp.js';
+import { useModel } from '../support/model.js';
+import { useToolgate } from '../support/toolgate.js';
+import { json } from '../support/upstream.js';
+
+const world = useToolgate();
+const model = useModel(world);
+
+// Past the size from which a reply is read in slices, with ids that a double would round.
+const rows = Array.from(
+  { length: 30_000 },
+  (_, n) => `{"id":${10n ** 19n + BigInt(n)},"name":"订单 ${n}","price":${n}.5,"tags":["a]","\\"b"]}`,
+);
+const reply = `{"rows":[${rows.join()}],"password":"hunter2-large","total":30000}`;
+
+describe.each(['an API', 'an MCP server, as structured content', 'an MCP server, as text'])(
+  'a large reply of %s',
+  (kind) => {
+    let count = 0;
+    async function toolWith(more: object) {
+      if (kind === 'an API') {
+        const tool = await world.tool(more);
+        world.upstream.handler = json(reply);
+        return tool;
+      }
+      const name = `${kind.endsWith('text') ? 'text' : 'structured'}_${count++}`;
+      const server = await ScriptedServer.start();
+      server.answers(
+        kind.endsWith('text')
+          ? { content: [{ type: 'text', text: reply }] }
+          : `{"content":[],"structuredContent":${reply}}`,
+      );
+      await world.owner.apply({
+        upstreams: [{ name, kind: 'mcp', url: `${server.http.url}/mcp`, checkSeconds: 0 }],
+        tools: [{ name, mcp: { upstream: name, tool: 'work' }, ...more }],
+      });
+      return name;
+    }
+
+    test('reaches several callers at once exactly, and its record is masked', async () => {
+      const tool = await toolWith({ result: { maxBytes: 2 ** 23 }, timeoutMs: 60_000 });
+      const answers = await Promise.all([1, 2, 3].map(() => world.caller.invoke(tool)));
+      expect(answers.map(({ text }) => text.includes(`"result":${reply}`))).toEqual([true, true, true]);
+      const { text } = await world.owner.get(`/api/invocations/${answers[0].body.id}`);
+      expect([text.includes(rows[0]), text.includes('hunter2-large')]).toEqual([true, false]);
+    });
+
+    test('is cut to whole rows by default, and keeps what follows them', async () => {
+      const { body, text } = await world.caller.invoke(await toolWith({}));
+      const kept = body.result.rows.length;
+      expect([body.truncated, body.result.total, kept > 500]).toEqual([true, 30_000, true]);
+      expect(text).toContain(`"rows":[${rows.slice(0, kept).join()}]`);
+    });
+  },
+);
+
+test("a model's reply may be compressed, and is bounded after that", async () => {
+  const agent = await model.agent();
+  const compressed = (content: string) => (response) =>
+    response
+      .writeHead(200, { 'content-type': 'application/json', 'content-encoding': 'gzip' })
+      .end(gzipSync(JSON.stringify({ choices: [{ message: { content }, finish_reason: 'stop' }] })));
+  model.script(compressed('好的。'));
+  expect((await model.chat(agent)).body.choices[0].message.content).toBe('好的。');
+  model.script(compressed('a'.repeat(65 * 2 ** 20)));
+  expect((await model.chat(agent)).body.error.message).toContain('large');
+});
+
+test('a call with as many values as are indexed, or more, is found by its last one', async () => {
+  const tool = await world.tool();
+  for (const length of [1000, 1001]) {
+    const items = Array.from({ length }, (_, n) => ({ sku: `${length}-${n}` }));
+    const { id } = (await world.caller.invoke(tool, { items })).body;
+    const found = await world.owner.all(`/api/invocations?arg.items.sku=${length}-${length - 1}`);
+    expect(found.map((record) => record.id)).toEqual([id]);
+  }
+});
