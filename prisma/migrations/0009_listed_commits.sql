@@ -30,6 +30,23 @@ END $$;
 -- What the arguments add to argument_values, eight bytes to a value. Null where the indexer must read the body.
 ALTER TABLE payloads ADD value_hashes bytea;
 
+-- Pass it a copy, as `value_hashes || ''` makes. It would read a stored value again for each hash.
+CREATE FUNCTION hashes_in(hashes bytea) RETURNS SETOF bigint IMMUTABLE LANGUAGE sql AS $$
+  SELECT ('x' || encode(substring(hashes FROM start FOR 8), 'hex'))::bit(64)::bigint FROM generate_series(1, length(hashes), 8) AS start
+$$;
+
+-- Nothing could find these once their payload is gone, whichever release erases it.
+CREATE FUNCTION remove_from_index() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+  copy   bytea := OLD.value_hashes || '';
+  hashes bigint[] := ARRAY(SELECT hashes_in(copy));
+BEGIN
+  DELETE FROM argument_values WHERE hash = ANY (hashes) AND invocation_id = OLD.invocation_id;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER remove_from_index AFTER DELETE ON payloads FOR EACH ROW WHEN (OLD.value_hashes IS NOT NULL)
+EXECUTE FUNCTION remove_from_index();
+
 -- These leave out what most calls have in common, which a search finds as quickly by the primary key.
 DROP INDEX invocations_end_user_id_idx, invocations_run_id_idx, invocations_version_id_idx, outcomes_status_invocation_id_idx;
 CREATE INDEX ON invocations (end_user, id) WHERE end_user IS NOT NULL;

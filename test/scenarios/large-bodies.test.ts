@@ -1,7 +1,13 @@
 import { gzipSync } from 'node:zlib';
+import { Agent } from 'undici';
+import { Stopper } from '#kernel';
+import { readInTurn } from '../../libs/connectors/src/large-replies.js';
+import { Connection, HttpChannel } from '../../libs/connectors/src/mcp/connection.js';
+import { Credentials } from '../../libs/connectors/src/outbound/credentials.js';
 import { ScriptedServer } from '../support/mcp.js';
 import { useModel } from '../support/model.js';
 import { useToolgate } from '../support/toolgate.js';
+import { sleep, until } from '../support/until.js';
 import { json } from '../support/upstream.js';
 
 const world = useToolgate();
@@ -54,6 +60,49 @@ describe.each(['an API', 'an MCP server, as structured content', 'an MCP server,
     });
   },
 );
+
+test("an MCP answer that came in time stands, though its call is stopped while it waits behind another's", async () => {
+  const server = await ScriptedServer.start();
+  const text = 'a'.repeat(1.5 * 2 ** 20);
+  server.answers({ content: [{ type: 'text', text }] });
+  const [url, agent] = [`${server.http.url}/mcp`, new Agent()];
+  const channel = new HttpChannel(new URL(url), new Credentials({ url, headers: {} }), agent);
+  const connection = ((await Connection.open(() => channel, 30_000)) as any).value;
+  let endOther = () => {};
+  void readInTurn(text.length, () => new Promise<void>((resolve) => (endOther = resolve)));
+  // Replies of other sizes do not wait for it.
+  await Promise.all(
+    [text.length / 2, text.length * 2].map((size) => readInTurn(size, async () => undefined)),
+  );
+
+  const errand: any = { signal: new Stopper(), sent: false };
+  const asked = connection.request('tools/call', { name: 'work', arguments: {} }, errand);
+  await until(() => (channel as any).reading.size > 0);
+  errand.signal.abort();
+  await sleep(50);
+  endOther();
+  await asked;
+  expect(errand.answer?.result.content[0].text.length).toBe(text.length);
+  await agent.destroy();
+});
+
+test('an object with very many members is cut, and keeps small ones at either end', async () => {
+  const tool = await world.tool({ result: { maxBytes: 1000 } });
+  const members = Array.from({ length: 5000 }, (_, n) => `"key_${n}":"value ${n}"`);
+  world.upstream.handler = json(`{"a":1,${members.join()},"n":5000}`);
+  expect((await world.caller.invoke(tool)).body).toMatchObject({
+    truncated: true,
+    result: { a: 1, key_0: 'value 0', n: 5000 },
+  });
+});
+
+test("a model's status stands where its body cannot be unpacked", async () => {
+  const agent = await model.agent();
+  for (const body of ['', 'not packed']) {
+    model.script((response) => response.writeHead(401, { 'content-encoding': 'br' }).end(body));
+    expect((await model.chat(agent)).body.error.message).toContain('answered 401');
+  }
+});
 
 test("a model's reply may be compressed, and is bounded after that", async () => {
   const agent = await model.agent();

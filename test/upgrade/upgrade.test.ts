@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pg from 'pg';
 import { Cluster } from '../../apps/cli/src/postgres/cluster.js';
 import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
+import { migrate } from '../../libs/platform/src/migrate.js';
 import { allSealed, createDatabase, sql } from '../support/database.js';
 import { scratchFolder, toolgate } from '../support/process.js';
 import { Client, launch, ownerKey, serverEnv, type Server } from '../support/toolgate.js';
@@ -156,6 +158,24 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
     test('verifies, from before the rotation of its key until now', async () => {
       expect(await verify(server, database)).toEqual(intact);
     });
+  });
+
+  test('is migrated once a long reader has ended, and can be written meanwhile', async () => {
+    const database = await createDatabase('template0');
+    const [{ server_version: version }] = await sql(database, 'SHOW server_version');
+    execFileSync(await findClient('pg_restore', parseInt(version)), ['--no-owner', '-d', database, backup]);
+    const reader = new pg.Client(database);
+    await reader.connect();
+    await reader.query('BEGIN; SELECT FROM payloads');
+    let waits = 0;
+    const migrated = migrate(database, () => waits++);
+    await until(() => waits);
+    await sql(database, 'BEGIN; LOCK outcomes, invocations, payloads IN ROW EXCLUSIVE MODE; COMMIT');
+    await reader.end();
+    await migrated;
+    expect(await sql(database, 'SELECT FROM migrations')).toHaveLength(
+      readdirSync('prisma/migrations').length,
+    );
   });
 
   test('restores from its backup', async () => {

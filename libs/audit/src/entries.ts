@@ -76,10 +76,11 @@ export interface OutcomeEntry {
 export const storedName = (name: string): string => storable(shorten(name, limits.storedNameCharsMax));
 
 export function callRows(keyring: Keyring, call: CallEntry): Row[] {
+  const { repairs, ...withoutRepairs } = call.payload;
   const payload = payloadRow(
     call.id,
     'arguments',
-    writeJson(call.payload),
+    writeJson(repairs.length > 0 ? call.payload : withoutRepairs),
     hashesOfArguments(keyring, call.payload.arguments),
   );
   const record = evidenceRow('invocations', call.id, {
@@ -96,7 +97,7 @@ export function callRows(keyring: Keyring, call: CallEntry): Row[] {
     protocol: call.protocol,
     reason: call.reason,
     // Kinds only. A repair's path can hold a key that the caller chose, which is payload.
-    repairs: [...new Set(call.payload.repairs.map((repair) => repair.kind))].join(),
+    repairs: [...new Set(repairs.map((repair) => repair.kind))].join(),
     revision: call.revision,
     rollout_id: call.cohort?.rolloutId,
     rule: call.rule && writeJson(call.rule),

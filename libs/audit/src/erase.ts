@@ -5,7 +5,6 @@ import { inTransaction, type Platform } from '#platform';
 import { commitChange, type Actor } from './commit-change.js';
 import { eventRow } from './entries.js';
 import { insertRows } from './insert-rows.js';
-import { removeFromIndex } from './search/argument-values.js';
 import { olderIndexRowsOf } from './search/older-argument-values.js';
 import { takeLock } from './locks.js';
 
@@ -33,7 +32,6 @@ export async function erasePayloads(
           [endUser, after, limits.pageItemsMax],
         );
         const ids = rows.filter((row) => row.ended).map(({ id }) => id);
-        await removeFromIndex(db, ids);
         for await (const indexed of olderIndexRowsOf(db, keyring, ids))
           await db.query(
             'DELETE FROM argument_values WHERE (hash, invocation_id) IN (SELECT * FROM unnest($1::bigint[], $2::uuid[]))',

@@ -394,14 +394,16 @@ export const limits = {
   snapshotStaleMs: 10 * second,
   writeProbeEveryMs: 2 * second,
   listenCheckEveryMs: 2 * second,
-  migrationTriesMax: 5,
+  /** Calls queue behind a lock that a migration waits for, and this is less than their commit may take. */
+  migrationLockMsMax: 1500,
+  migrationPauseMs: 3 * second,
   databaseConnectMsMax: 2 * second,
   databaseQueryMsMax: 60 * second,
   changeMsMax: 5 * minute,
   /** Long work yields this often, so that calls in the same process keep moving. */
   workSliceMsMin: 2,
   workSliceMsMax: 200,
-  /** Of a large text, read between two looks at the clock. */
+  /** Of a large text, read in one tick. */
   jsonSliceChars: 128 * KiB,
   /** A reply this large is read in slices, and after any others of its size. */
   largeReplyBytes: 1 * MiB,

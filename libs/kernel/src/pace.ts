@@ -1,23 +1,15 @@
 import { limits } from './limits.js';
 
-/** Keeps long work from holding the event loop. It takes as long a turn as others did, so that load cannot starve it. */
-export class Pace {
-  private sliceEnd = performance.now() + limits.workSliceMsMin;
-
-  async yieldIfDue(): Promise<void> {
-    const pausedAt = performance.now();
-    if (pausedAt < this.sliceEnd) return;
-    await new Promise((resolve) => setImmediate(resolve));
-    const now = performance.now();
-    this.sliceEnd = now + Math.min(limits.workSliceMsMax, Math.max(limits.workSliceMsMin, now - pausedAt));
-  }
-}
-
+/** Iterates a long list without holding the event loop. It takes as long a turn as others did, so that load cannot starve it. */
 export async function* paced<T>(items: Iterable<T>): AsyncGenerator<T> {
-  const pace = new Pace();
+  let sliceEnd = performance.now() + limits.workSliceMsMin;
   for (const item of items) {
     yield item;
-    await pace.yieldIfDue();
+    const pausedAt = performance.now();
+    if (pausedAt < sliceEnd) continue;
+    await new Promise((resolve) => setImmediate(resolve));
+    const now = performance.now();
+    sliceEnd = now + Math.min(limits.workSliceMsMax, Math.max(limits.workSliceMsMin, now - pausedAt));
   }
 }
 

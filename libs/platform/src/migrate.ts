@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { parse } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { runner } from 'node-pg-migrate';
 import pg from 'pg';
 import { codeOf, limits, messageOf, OperatorError } from '#kernel';
@@ -8,7 +9,8 @@ import { packageFile, packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
 
-const deadlockDetected = '40P01';
+/** A deadlock, and a lock that was not free in time. */
+const lockFailures = ['40P01', '55P03'];
 
 const folder = packageFile('prisma/migrations');
 
@@ -32,11 +34,15 @@ export const hasTable = async (client: pg.Client, name: string): Promise<boolean
   (await client.query('SELECT WHERE to_regclass($1) IS NOT NULL', [name])).rowCount === 1;
 
 /** Brings the database up to this release. Replicas that start together apply each migration once. */
-export async function migrate(url: string): Promise<void> {
+export async function migrate(url: string, onWait?: () => void): Promise<void> {
   const client = await connectTo(url);
   try {
     await pendingMigrations(client);
-    await applyMigrations(client);
+    await client.query(`SET lock_timeout = ${limits.migrationLockMsMax}`);
+    while (!(await applyMigrations(client))) {
+      onWait?.();
+      await sleep(limits.migrationPauseMs);
+    }
   } catch (error) {
     throw new OperatorError(`Cannot set up the database at ${placeOf(client)}: ${messageOf(error)}`);
   } finally {
@@ -44,11 +50,8 @@ export async function migrate(url: string): Promise<void> {
   }
 }
 
-/** Replicas of the older release go on writing, and lock the same tables in another order. */
-async function applyMigrations(
-  client: pg.Client,
-  triesLeft = limits.migrationTriesMax as number,
-): Promise<void> {
+/** False where it lost the tables to another: an older replica that goes on writing, a backup, or a replica that migrates. */
+async function applyMigrations(client: pg.Client): Promise<boolean> {
   try {
     await runner({
       dbClient: client,
@@ -60,9 +63,10 @@ async function applyMigrations(
       logger: { info: quiet, warn: quiet, error: quiet },
     });
   } catch (error) {
-    if (codeOf(error) !== deadlockDetected || triesLeft === 1) throw error;
-    await applyMigrations(client, triesLeft - 1);
+    if (lockFailures.includes(codeOf(error) ?? '')) return false;
+    throw error;
   }
+  return true;
 }
 
 /** Changes nothing. Throws where this release cannot use the database. */

@@ -62,7 +62,7 @@ export class Platform {
     hasWebhook: boolean,
     parts: readonly Part[],
   ): Promise<Platform> {
-    await migrate(databaseUrl);
+    await migrate(databaseUrl, () => log.warn('migration_waits_for_lock'));
     const keyring = new Keyring(secretKey);
     const pools = new Pools(databaseUrl, parts);
     const prisma = prismaOn(pools.get('main'));

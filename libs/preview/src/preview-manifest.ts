@@ -145,7 +145,7 @@ async function* withArguments(
 
 function argumentsIn(body: string | undefined): Arguments {
   if (body === undefined) return 'erased';
-  const { arguments: args } = maskArgumentsAgain(readStored<ArgumentsPayload>(body));
+  const { arguments: args } = maskArgumentsAgain(readStored<Partial<ArgumentsPayload>>(body));
   if (args === undefined) return 'unparsed';
   return isObject(args) ? args : 'masked';
 }

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { callChannel } from '#calls';
 import type { Platform } from '#platform';
 
@@ -33,8 +32,7 @@ export class Cancellations {
     return this.waiting.has(key);
   }
 
-  /** Of a fixed length, as a notice needs. The label's session id is random, so it cannot be guessed from this. */
   private keyOf(label: string): string {
-    return hash('sha256', label);
+    return this.platform.keyring.mac('digest', label).toString('hex');
   }
 }

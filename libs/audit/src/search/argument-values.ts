@@ -76,28 +76,15 @@ export function hashesOfArguments(keyring: Keyring, args: Json = {}): Buffer {
 export const hashOfArgument = (keyring: Keyring, { path, value }: ArgumentFilter): bigint =>
   hashesOfArguments(keyring, { [path]: value }).readBigInt64BE();
 
-/** Of the calls in $1. Joining the empty string reads a long value once, and not again for each of its parts. */
-const stored = `stored AS MATERIALIZED (
-  SELECT invocation_id, value_hashes || '' AS hashes FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments')`;
-
-const indexRows = `
-  SELECT ('x' || encode(substring(hashes FROM start FOR 8), 'hex'))::bit(64)::bigint, invocation_id
-  FROM stored, generate_series(1, length(hashes), 8) AS start`;
-
-/** `ids` is the text of an array. Returns the calls that have no hashes stored. */
+/** `ids` is the text of an array. Returns the calls that have no hashes stored. A trigger removes the rows with their payload. */
 export async function addToIndex(db: pg.ClientBase, ids: string): Promise<string[]> {
   const { rows } = await db.query<{ id: string }>(
-    `WITH ${stored}, added AS (INSERT INTO argument_values ${indexRows} GROUP BY 1, 2 ORDER BY 1, 2 ON CONFLICT DO NOTHING)
-     SELECT invocation_id AS id FROM stored WHERE hashes IS NULL`,
+    `WITH stored AS MATERIALIZED (
+       SELECT invocation_id AS id, value_hashes || '' AS hashes FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments'),
+     added AS (
+       INSERT INTO argument_values SELECT DISTINCT hash, id FROM stored, hashes_in(hashes) AS hash ORDER BY 1, 2 ON CONFLICT DO NOTHING)
+     SELECT id FROM stored WHERE hashes IS NULL`,
     [ids],
   );
   return rows.map(({ id }) => id);
-}
-
-export async function removeFromIndex(db: pg.ClientBase, ids: readonly string[]): Promise<void> {
-  await db.query(
-    `WITH ${stored} DELETE FROM argument_values USING (${indexRows}) AS gone (hash, id)
-     WHERE argument_values.hash = gone.hash AND invocation_id = gone.id`,
-    [ids],
-  );
 }

@@ -48,7 +48,10 @@ export async function* olderIndexRowsOf(
         ]);
     const [hashes, owners]: [string[], string[]] = [[], []];
     for await (const { id, body } of paced(rows)) {
-      for (const hash of hashesOfArguments(keyring, readEvidence<ArgumentsPayload>(body)?.arguments)) {
+      for (const hash of hashesOfArguments(
+        keyring,
+        readEvidence<Partial<ArgumentsPayload>>(body)?.arguments,
+      )) {
         hashes.push(String(hash));
         owners.push(id);
       }

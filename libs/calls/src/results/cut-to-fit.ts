@@ -62,12 +62,13 @@ function fitItems(items: readonly Json[], room: number): Json[] {
 
 /** Small members stay whole, so a total or a cursor after a long list survives. The large ones share the rest. */
 function fitMembers(object: JsonObject, room: number): JsonObject {
-  const members = Object.entries(object).map(([key, value]) => ({
-    key,
-    value,
-    head: jsonBytes(key) + 2,
-    bytes: bytesUpTo(value, room),
-  }));
+  const keys = Object.keys(object);
+  // Far fewer than this can fit, and measuring a million would hold up other calls. A total or a cursor is at either end.
+  if (keys.length > 2 * room) keys.splice(room, keys.length - 2 * room);
+  const members = keys.map((key) => {
+    const value = object[key] as Json;
+    return { key, value, head: jsonBytes(key) + 2, bytes: bytesUpTo(value, room) };
+  });
   const kept = new Map<string, Json>();
   let left = room - 2;
   for (const [index, { key, value, head, bytes }] of members

@@ -41,6 +41,7 @@ export abstract class Channel implements Transport {
   /** Why the last request of the client's own failed, as in a handshake. */
   failure?: Exchange;
   closed = false;
+  private readonly reading = new Set<Promise<unknown>>();
 
   /** The server may remember one request in the next: it gave a session, or is a process of ours. */
   abstract readonly keepsState: boolean;
@@ -65,8 +66,22 @@ export abstract class Channel implements Transport {
   /** A message was dropped, since it would not fit in memory once parsed. */
   protected onTooLarge(): void {}
 
-  /** Returns the ids of the responses in `text`. What is not JSON-RPC is passed over, as a server's stray output. */
-  protected receive(text: string): Promise<Json[]> {
+  /** Settles once every message that has arrived by now is read. */
+  async allRead(): Promise<void> {
+    await Promise.all(this.reading);
+  }
+
+  /** Reads `text` once `earlier` has settled. Returns the ids of its responses. What is not JSON-RPC is passed over, as a server's stray output. */
+  protected receive(text: string, earlier: Promise<unknown>): Promise<Json[]> {
+    const read: Promise<Json[]> = earlier
+      .then(() => this.read(text))
+      .catch(() => [])
+      .finally(() => this.reading.delete(read));
+    this.reading.add(read);
+    return read;
+  }
+
+  private read(text: string): Promise<Json[]> {
     return readInTurn(text.length, async (breathe) => {
       const parsed = text.length > limits.heldBytesEach ? new MemoryEstimate(1).of(Buffer.from(text)) : 0;
       await breathe();
@@ -74,7 +89,7 @@ export abstract class Channel implements Transport {
         return this.handOn(await readJsonPaced(text, { lastKeyWins: true }), parsed);
       this.onTooLarge();
       return [];
-    }).catch(() => []);
+    });
   }
 
   private handOn(read: Result<Json, unknown>, parsed: number): Json[] {

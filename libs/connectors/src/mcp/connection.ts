@@ -70,6 +70,8 @@ export class Connection {
       })
       .catch(() => undefined);
     forget();
+    // An answer that came in time stands, though it may still be waiting to be read.
+    if (errand.sent && !errand.answer) await this.channel.allRead();
     this.channel.errands.delete(relatedRequestId);
   }
 }

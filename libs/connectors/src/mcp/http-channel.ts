@@ -92,8 +92,8 @@ export class HttpChannel extends Channel {
     let [answered, lastEvent, pauseMs] = [false, '', 1000];
     let heard = Promise.resolve();
     const hear = (text: string, then?: () => void): Promise<void> =>
-      (heard = heard.then(async () => {
-        answered = (await this.receive(text)).includes(message.id ?? null) || answered;
+      (heard = this.receive(text, heard).then((ids) => {
+        answered = ids.includes(message.id ?? null) || answered;
         then?.();
       }));
     if (errand) Object.assign(errand, { sent: true, secrets: presented.secrets });

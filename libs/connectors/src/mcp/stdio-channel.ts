@@ -51,8 +51,7 @@ export class StdioChannel extends Channel {
       const [first = '', ...more] = text.split('\n');
       line += first;
       for (const next of more) {
-        const message = line;
-        heard = heard.then(() => this.receive(message));
+        heard = this.receive(line, heard);
         line = next;
       }
       if (line.length > limits.replyBytesMax) return this.onTooLarge();

@@ -150,14 +150,18 @@ export class ModelUpstream {
       signal,
     });
     const header = (name: string): string => String(reply.headers[name] ?? '');
-    const unpacker = decompressor(header('content-encoding').toLowerCase());
+    // Whether a reply is whole shows in its JSON.
+    const unpacker = decompressor(
+      /gzip|deflate|br/.exec(header('content-encoding').toLowerCase())?.[0] ?? '',
+      { partial: true },
+    );
     const chunks = counted(
       unpacker ? pipeline(reply.body, unpacker, () => undefined) : reply.body,
       attempt,
       signal,
     );
     if (reply.statusCode < 300) return ok({ chunks, isJson: header('content-type').includes('/json') });
-    return err(this.refusalIn(reply.statusCode, await textOf(chunks), header('retry-after')));
+    return err(this.refusalIn(reply.statusCode, await textOf(chunks).catch(() => ''), header('retry-after')));
   }
 
   /**

@@ -1,5 +1,4 @@
 import { limits } from '../limits.js';
-import { Pace } from '../pace.js';
 import { err, ok, type Result } from '../result.js';
 import { JsonFault, JsonReader, type ReadOptions } from './json-reader.js';
 import type { Json } from './value.js';
@@ -17,11 +16,10 @@ export const readJson = (text: string, options?: ReadOptions): Result<Json, Json
 /** The same, without holding the event loop. */
 export async function readJsonPaced(text: string, options?: ReadOptions): Promise<Result<Json, JsonFault>> {
   const reader = new JsonReader(text, options);
-  const pace = new Pace();
   for (;;) {
     const read = reader.readSlice(limits.jsonSliceChars);
     if (read) return withoutRest(read);
-    await pace.yieldIfDue();
+    await new Promise((resolve) => setImmediate(resolve));
   }
 }
 
