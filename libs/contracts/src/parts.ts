@@ -8,6 +8,7 @@ import {
   type Json,
   type JsonNumber,
   type JsonObject,
+  type Wording,
 } from '#kernel';
 
 export const nameSchema = z
@@ -81,13 +82,19 @@ export function toPage<T>(rows: readonly T[], limit: number, cursorOf: (item: T)
   return { items, nextCursor: rows.length > limit && last !== undefined ? cursorOf(last) : null };
 }
 
+export const wordingSchema = z
+  .custom<Wording>(isObject, 'must be an object')
+  .meta({ type: 'object', description: 'The code and values of the text, to say it in another language.' });
+
+export const sentenceSchema = z.object({ message: z.string(), wording: wordingSchema.optional() });
+
 export const failureSchema = z.object({
   code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
-  message: z.string(),
+  ...sentenceSchema.shape,
   details: jsonValue.optional(),
 });
 
-export const problemSchema = z.object({ path: z.string(), message: z.string() });
+export const problemSchema = z.object({ path: z.string(), ...sentenceSchema.shape });
 
 export const periodSeconds = z.int().min(1).max(limits.periodSecondsMax);
 

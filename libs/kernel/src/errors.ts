@@ -1,4 +1,5 @@
 import type { Json } from './json/value.js';
+import type { Sentence } from './sentence.js';
 
 /** Every error code, with its HTTP status and a meaning that holds no payload. */
 export const errorCodes = {
@@ -46,7 +47,7 @@ export const failureCodes: readonly ErrorCode[] = [
   'circuit_open',
 ];
 
-export type Failure = { code: ErrorCode; message: string; details?: Json };
+export type Failure = Sentence & { code: ErrorCode; details?: Json };
 
 /** A fault that the operator can mend, shown as one line with no stack trace. */
 export class OperatorError extends Error {}

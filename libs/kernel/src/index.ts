@@ -13,4 +13,5 @@ export * from './pace.js';
 export * from './parts.js';
 export * from './problems.js';
 export * from './result.js';
+export * from './sentence.js';
 export * from './text.js';

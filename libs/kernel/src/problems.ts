@@ -2,12 +2,13 @@ import type { ErrorCode, Failure } from './errors.js';
 import { isObject } from './json/value.js';
 import { limits } from './limits.js';
 import { fail, type Err } from './result.js';
+import { sentenceOf, type Sentence } from './sentence.js';
 import { shorten } from './text.js';
 
 export type Path = readonly (string | number)[];
 
 /** Something wrong or doubtful at one place in a document. */
-export type Problem = { path: string; message: string };
+export type Problem = Sentence & { path: string };
 
 export function formatPath(path: Path): string {
   const steps = path.map((step, index) => {
@@ -18,19 +19,22 @@ export function formatPath(path: Path): string {
   return steps.join('');
 }
 
-export const problemAt = (path: Path, message: string): Problem => ({ path: formatPath(path), message });
+export const problemAt = (path: Path, text: string | Sentence): Problem => ({
+  path: formatPath(path),
+  ...sentenceOf(text),
+});
 
 /** Gathers what a check finds, so that one answer names every fault. */
 export class Findings {
   readonly problems: Problem[] = [];
   readonly warnings: Problem[] = [];
 
-  refuse(path: Path, message: string): void {
-    this.problems.push(problemAt(path, message));
+  refuse(path: Path, text: string | Sentence): void {
+    this.problems.push(problemAt(path, text));
   }
 
-  warn(path: Path, message: string): void {
-    if (this.warnings.length < limits.warningsShownMax) this.warnings.push(problemAt(path, message));
+  warn(path: Path, text: string | Sentence): void {
+    if (this.warnings.length < limits.warningsShownMax) this.warnings.push(problemAt(path, text));
   }
 }
 

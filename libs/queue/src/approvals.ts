@@ -5,6 +5,7 @@ import type { Invocation } from '#contracts';
 import { fail, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import { checkNotOwn, checkTwoPeople } from './check-approver.js';
+import { say } from './sentences.js';
 
 /** Lets a person decide a call that an `ask` rule holds. */
 export class Approvals {
@@ -28,7 +29,7 @@ export class Approvals {
     if (!notOwn.ok) return notOwn;
 
     const conflict = (status = record.value.status): Result<never> =>
-      fail('conflict', `The call does not wait for approval. Its status is ${status}.`);
+      fail('conflict', say('not_waiting', { status }));
     const known = await this.journal.calls.byId(id);
     if (known?.status !== 'awaiting_approval') return conflict(known?.status);
     // A rejection lets nothing run, so it needs no such proof.
@@ -36,7 +37,7 @@ export class Approvals {
     const { call, transition } = await this.journal.move(known, { kind: decision, by: approver, reason });
     if (transition?.evidence?.kind === decision) return ok(invocationOf(keyring, call));
     return call.outcome?.error?.code === 'approval_expired'
-      ? fail('conflict', 'The time to decide on this call has run out.')
+      ? fail('conflict', say('decided_too_late'))
       : conflict(call.status);
   }
 }

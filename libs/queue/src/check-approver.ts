@@ -10,6 +10,7 @@ import {
 } from '#access';
 import { fail, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
+import { say } from './sentences.js';
 
 /** Who made a call, and for whom. */
 export interface Requester {
@@ -26,23 +27,12 @@ export function checkNotOwn(approver: Caller, requester: Requester, namedAlike: 
   const name =
     nameInCommon(approver, requester, namedAlike) ??
     actedFor(requester).find((each) => namesOf(approver).includes(each));
-  return name === undefined
-    ? ok(undefined)
-    : fail(
-        'forbidden',
-        `Nobody decides a call that they made, or that was made for them. This one was made by or for "${name}", which is one of your names.`,
-      );
+  return name === undefined ? ok(undefined) : fail('forbidden', say('own_call', { name }));
 }
 
-const mayBeOnePerson = fail(
-  'forbidden',
-  'Nothing shows that you are not the person who made this call, since the identity provider may give one person different subjects. Have someone approve it with an API key. Or have the operator set TOOLGATE_OIDC_SUBJECT_CLAIM to a claim that people cannot edit, and that is the same in all their tokens.',
-);
+const mayBeOnePerson = fail('forbidden', say('may_be_one_person'));
 
-const mayBeEndUser = fail(
-  'forbidden',
-  'This call was made for an email address, and your token has no email or login to show that it is not yours. Sign in with the scopes profile and email, or have someone approve it with an API key.',
-);
+const mayBeEndUser = fail('forbidden', say('may_be_end_user'));
 
 /** Two different names from the identity provider do not always mean two people. */
 export async function checkTwoPeople(

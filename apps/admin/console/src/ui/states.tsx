@@ -1,6 +1,7 @@
 import { Component, type ReactNode } from 'react';
-import { problemsIn } from '../api/client.js';
+import { ApiError, problemsIn } from '../api/client.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { Button } from './button.js';
 
 export const Loading = (): ReactNode => (
@@ -24,12 +25,12 @@ export function Failed({ error, retry }: { error?: Error | null; retry?: () => u
   return (
     <div role="alert" className="notice bad">
       {problems.length === 0 ? (
-        <p>{error.message}</p>
+        <p>{error instanceof ApiError ? worded(error.failure) : error.message}</p>
       ) : (
         <ul>
-          {problems.map(({ path, message }) => (
-            <li key={path + message}>
-              <code>{path}</code> {message}
+          {problems.map((problem) => (
+            <li key={problem.path + problem.message}>
+              <code>{problem.path}</code> {worded(problem)}
             </li>
           ))}
         </ul>
