@@ -25,12 +25,16 @@ import {
   type PageQuery,
   type PrincipalEntry,
   type RoleEntry,
+  revokeQuery,
+  seenQuery,
+  type RevokeQuery,
+  type SeenQuery,
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route, settingsToken } from '#edge';
 import { limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { SnapshotSync, type Caller } from '#snapshot';
-import { changes, Editor, reads } from './editor.js';
+import { changes, Editor, reads, seen } from './editor.js';
 
 @ApiTags('Access')
 @Controller('api')
@@ -57,8 +61,12 @@ export class AccessController {
 
   @Delete('roles/:name')
   @Route({ access: changes, summary: 'Retire a role that nobody holds', returns: changeReportSchema })
-  retireRole(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'roles', name);
+  retireRole(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'roles', name, query);
   }
 
   @Get('principals')
@@ -83,8 +91,12 @@ export class AccessController {
     summary: 'Retire a principal, and revoke its keys for good',
     returns: changeReportSchema,
   })
-  retirePrincipal(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'principals', name);
+  retirePrincipal(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'principals', name, query);
   }
 
   @Get('principals/:name/keys')
@@ -106,20 +118,30 @@ export class AccessController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Body({ schema: newKeyRequest }) body: NewKeyRequest,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<NewKey> {
-    return (await this.editor.commit(caller, (edit) => issueKey(edit, name, body))).value;
+    return (await this.editor.commit(caller, (edit) => issueKey(edit, name, body), seen('key', name, query)))
+      .value;
   }
 
   @Delete('keys/:id')
   @Route({ access: changes, summary: 'Revoke a key', returns: keyViewSchema })
-  async revokeKey(@Authenticated() caller: Caller, @Param('id') id: string): Promise<KeyView> {
-    return (await this.editor.commit(caller, (edit) => revokeKey(edit, id))).value;
+  async revokeKey(
+    @Authenticated() caller: Caller,
+    @Param('id') id: string,
+    @Query({ schema: revokeQuery }) { unlessLast }: RevokeQuery,
+  ): Promise<KeyView> {
+    return (await this.editor.commit(caller, (edit) => revokeKey(edit, id, unlessLast))).value;
   }
 
   @Delete('sso-mappings/:name')
   @Route({ access: changes, summary: 'Retire an SSO mapping', returns: changeReportSchema })
-  retireMapping(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'ssoMappings', name);
+  retireMapping(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'ssoMappings', name, query);
   }
 
   @Post('explain')

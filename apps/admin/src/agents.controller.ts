@@ -16,6 +16,8 @@ import {
   type Page,
   type PageQuery,
   type SuggestRequest,
+  seenQuery,
+  type SeenQuery,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
 import { Platform } from '#platform';
@@ -46,8 +48,12 @@ export class AgentsController {
 
   @Delete('agents/:name')
   @Route({ access: changes, summary: 'Retire an agent', returns: changeReportSchema })
-  retire(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'agents', name);
+  retire(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'agents', name, query);
   }
 
   @Post('tools/:name/suggest')

@@ -1,7 +1,16 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
-import { getRecord, getRun, listChanges, listRuns, Recorder, Search, seesPayloadsOf } from '#audit';
+import {
+  getChange,
+  getRecord,
+  getRun,
+  listChanges,
+  listRuns,
+  Recorder,
+  Search,
+  seesPayloadsOf,
+} from '#audit';
 import {
   changeEventSchema,
   changesQuery,
@@ -98,6 +107,12 @@ export class AuditController {
   })
   async listChanges(@Query({ schema: changesQuery }) query: ChangesQuery): Promise<Page<ChangeEvent>> {
     return orThrow(await this.search.timed((db) => listChanges(db, query).then(ok)));
+  }
+
+  @Get('changes/:id')
+  @Route({ access: ['read', 'Change'], summary: 'One change', returns: changeEventSchema })
+  async getChange(@Param('id') id: string): Promise<ChangeEvent> {
+    return orThrow(await getChange(this.platform.prisma, id));
   }
 
   @Get('status')

@@ -20,6 +20,7 @@ const sections = [
   'agents',
   'history',
   'edit',
+  'preview',
 ];
 
 /** Descriptions, arguments and results are other people's text. Should any ever reach the page as markup, it can load and run nothing. */

@@ -13,6 +13,7 @@ import { OverviewController } from './overview.controller.js';
 import { PlaygroundController } from './playground.controller.js';
 import { RegistryController } from './registry.controller.js';
 import { ReleasesController } from './releases.controller.js';
+import { ReviewController } from './review.controller.js';
 import { RoutingController } from './routing.controller.js';
 import { SearchController } from './search.controller.js';
 import { SessionsController } from './sessions.controller.js';
@@ -29,6 +30,7 @@ import { SignInController } from './sign-in.controller.js';
     SessionsController,
     SignInController,
     ApprovalsController,
+    ReviewController,
     ReleasesController,
     RoutingController,
     AgentsController,

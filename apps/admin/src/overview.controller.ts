@@ -1,11 +1,14 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
+import { z } from 'zod';
 import { listGrants } from '#calls';
 import { sections } from '#configuration';
 import {
   attentionSchema,
   grantSchema,
   grantsQuery,
+  namesQuery,
+  type NamesQuery,
   pageSchema,
   problemSchema,
   ssoMappingEntrySchema,
@@ -51,6 +54,24 @@ export class OverviewController {
   })
   async grants(@Query({ schema: grantsQuery }) query: GrantsQuery): Promise<Page<Grant>> {
     return orThrow(await listGrants(this.snapshots.current, query));
+  }
+
+  @Get('names')
+  @Route({
+    access: reads,
+    summary: 'A few names that hold a text, shortest first',
+    returns: pageSchema(z.string()),
+  })
+  names(@Query({ schema: namesQuery }) { of, q = '' }: NamesQuery): Page<string> {
+    const { tools, agents } = this.snapshots.current;
+    const all =
+      of === 'groups'
+        ? new Set([...tools.values()].flatMap(({ group }) => group ?? []))
+        : { tools, agents }[of].keys();
+    const part = q.toLowerCase();
+    const found = [...all].filter((name) => name.toLowerCase().includes(part));
+    found.sort((a, b) => a.length - b.length || (a < b ? -1 : 1));
+    return { items: found.slice(0, limits.suggestedNamesMax), nextCursor: null };
   }
 
   @Get('sso-mappings')

@@ -3,11 +3,15 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Agents } from '#agent';
-import { offerTools, ownContext, Pipeline, waitMsOf } from '#calls';
+import { findOwnRun } from '#audit';
+import { offerTools, ownContext, Pipeline, planOf, waitMsOf, type CallRequest } from '#calls';
 import {
   invocationSchema,
   invokeRequest,
-  offeredToolSchema,
+  onceQuery,
+  onceSchema,
+  playgroundRunSchema,
+  playgroundToolSchema,
   pageQuery,
   pageSchema,
   playgroundChatRequest,
@@ -17,7 +21,9 @@ import {
   waitQuery,
   type Invocation,
   type InvokeRequest,
-  type OfferedTool,
+  type OnceQuery,
+  type PlaygroundRun,
+  type PlaygroundTool,
   type Page,
   type PageQuery,
   type PlaygroundChat,
@@ -28,15 +34,22 @@ import {
   type WaitQuery,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { limits, newId } from '#kernel';
+import { fail, limits, newId } from '#kernel';
 import { Platform } from '#platform';
 import { OwnCalls } from '#queue';
 import { checkNoLostEdits } from '#registry';
 import { Router } from '#routing';
 import { SnapshotSync, type Caller } from '#snapshot';
 import { changes } from './editor.js';
+import { say } from './sentences.js';
 
 const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax };
+
+/** With other arguments it is another call, and no conflict. */
+const keyed = (once: string | undefined, request: CallRequest): CallRequest => ({
+  ...request,
+  idempotencyKey: once && JSON.stringify([once, request]),
+});
 
 /** The gateway's work for someone who is signed in here. Only their own rules grant anything. */
 @ApiTags('Playground')
@@ -52,9 +65,22 @@ export class PlaygroundController {
   ) {}
 
   @Get('tools')
-  @Route({ access: 'caller', summary: 'The tools that you may use', returns: pageSchema(offeredToolSchema) })
-  tools(@Authenticated() caller: Caller, @Query({ schema: pageQuery }) query: PageQuery): Page<OfferedTool> {
-    return offerTools(this.snapshots.current, ownContext(caller, 'playground'), query);
+  @Route({
+    access: 'caller',
+    summary: 'The tools that you may use',
+    returns: pageSchema(playgroundToolSchema),
+  })
+  tools(
+    @Authenticated() caller: Caller,
+    @Query({ schema: pageQuery }) query: PageQuery,
+  ): Page<PlaygroundTool> {
+    const [snapshot, context] = [this.snapshots.current, ownContext(caller, 'playground')];
+    const page = offerTools(snapshot, context, query);
+    const items = page.items.map((tool): PlaygroundTool => {
+      const served = snapshot.tools.get(tool.name)?.versions.get(tool.version)?.served;
+      return { ...tool, effect: served ? planOf(snapshot, caller, context, served).effect : 'write' };
+    });
+    return { ...page, items };
   }
 
   @Post('route')
@@ -80,8 +106,9 @@ export class PlaygroundController {
     @Authenticated() caller: Caller,
     @Name() tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
+    @Query({ schema: onceQuery }) { once }: OnceQuery,
   ): Promise<Invocation> {
-    return this.pipeline.invoke(ownContext(caller, 'playground'), { tool, ...body });
+    return this.pipeline.invoke(ownContext(caller, 'playground'), keyed(once, { tool, ...body }));
   }
 
   @Post('tools/:name/trial')
@@ -94,11 +121,15 @@ export class PlaygroundController {
     @Authenticated() caller: Caller,
     @Name() tool: string,
     @Body({ schema: invokeRequest }) body: InvokeRequest,
+    @Query({ schema: onceQuery }) { once }: OnceQuery,
   ): Promise<Invocation> {
     const versions = this.snapshots.current.tools.get(tool)?.versions;
     const version = body.version ?? Math.max(0, ...(versions?.keys() ?? []));
     if (versions?.has(version)) orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
-    return this.pipeline.invoke(ownContext(caller, 'trial'), { tool, ...body, version, trial: true });
+    return this.pipeline.invoke(
+      ownContext(caller, 'trial'),
+      keyed(once, { tool, ...body, version, trial: true }),
+    );
   }
 
   @Get('invocations/:id')
@@ -132,12 +163,14 @@ export class PlaygroundController {
     @Authenticated() caller: Caller,
     @Res({ passthrough: true }) reply: FastifyReply,
     @Body({ schema: playgroundChatRequest }) { agent, messages }: PlaygroundChatRequest,
+    @Query({ schema: onceQuery }) { once }: OnceQuery,
   ): Promise<PlaygroundChat> {
     const runId = newId();
     const calls = new Map<string, RunCall>();
     const answer = await this.agents.chat({
       context: {
         ...ownContext(caller, 'playground'),
+        ...(once && { traceId: once }),
         runId,
         waitMs: { queued: limits.toolCallsWaitMs, approval: 0 },
       },
@@ -148,11 +181,26 @@ export class PlaygroundController {
         called: (made) => calls.set(made.id, made),
       },
       signal: disconnection(reply),
+      idempotencyKey: once,
     });
     return {
       runId,
       invocations: [...calls.values()],
       ...(answer.ok ? { text: answer.value.text || answer.value.refusal } : { error: answer.error }),
     };
+  }
+
+  @Get('chat/:once')
+  @Route({
+    access: 'caller',
+    summary: 'What a run of your last day has done, where you stopped it or lost its answer',
+    returns: playgroundRunSchema,
+  })
+  async run(
+    @Authenticated() caller: Caller,
+    @Param('once', { schema: onceSchema }) once: string,
+  ): Promise<PlaygroundRun> {
+    const run = await findOwnRun(this.platform.prisma, caller.name, once);
+    return run ?? orThrow(fail('not_found', say('no_such_turn')));
   }
 }

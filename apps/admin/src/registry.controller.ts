@@ -17,6 +17,8 @@ import {
   type ToolSearchQuery,
   type ToolView,
   type UpstreamView,
+  seenQuery,
+  type SeenQuery,
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route } from '#edge';
 import { Platform, readConsistently } from '#platform';
@@ -31,7 +33,7 @@ import {
 } from '#registry';
 import { releaseDirectly, withRollouts } from '#releases';
 import type { Caller } from '#snapshot';
-import { changes, Editor, reads } from './editor.js';
+import { changes, Editor, reads, seen } from './editor.js';
 
 const change = { access: changes, returns: changeReportSchema };
 
@@ -71,8 +73,13 @@ export class RegistryController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Body({ schema: releaseRequest }) body: ReleaseRequest,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<ChangeReport> {
-    return this.editor.report(caller, (edit) => releaseDirectly(edit, name, body.version));
+    return this.editor.report(
+      caller,
+      (edit) => releaseDirectly(edit, name, body.version),
+      seen('tool', name, query),
+    );
   }
 
   @Post('tools/:name/disable')
@@ -91,14 +98,19 @@ export class RegistryController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Body({ schema: noFields }) _body: object,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<ChangeReport> {
-    return this.editor.report(caller, (edit) => setEnabled(edit, name, true));
+    return this.editor.report(caller, (edit) => setEnabled(edit, name, true), seen('tool', name, query));
   }
 
   @Delete('tools/:name')
   @Route({ ...change, summary: 'Retire a tool and all its versions' })
-  retireTool(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'tools', name);
+  retireTool(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'tools', name, query);
   }
 
   @Delete('tools/:name/versions/:version')
@@ -107,8 +119,13 @@ export class RegistryController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Param('version', { schema: queryVersion }) version: number,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<ChangeReport> {
-    return this.editor.report(caller, (edit) => retireVersion(edit, name, version));
+    return this.editor.report(
+      caller,
+      (edit) => retireVersion(edit, name, version),
+      seen('tool', name, query),
+    );
   }
 
   @Delete('tools/:name/versions/:version/lost-edits')
@@ -139,7 +156,11 @@ export class RegistryController {
 
   @Delete('upstreams/:name')
   @Route({ ...change, summary: 'Retire an upstream that no tool uses, and forget its headers' })
-  retireUpstream(@Authenticated() caller: Caller, @Name() name: string): Promise<ChangeReport> {
-    return this.editor.retire(caller, 'upstreams', name);
+  retireUpstream(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Query({ schema: seenQuery }) query: SeenQuery,
+  ): Promise<ChangeReport> {
+    return this.editor.retire(caller, 'upstreams', name, query);
   }
 }

@@ -18,6 +18,10 @@ import {
   type RolloutView,
   type Statistics,
   type StatisticsQuery,
+  seenQuery,
+  steerQuery,
+  type SeenQuery,
+  type SteerQuery,
 } from '#contracts';
 import { Authenticated, Name, orThrow, Route } from '#edge';
 import { fail, ok, type Result } from '#kernel';
@@ -32,7 +36,8 @@ import {
   viewOfRollout,
 } from '#releases';
 import type { Caller } from '#snapshot';
-import { changes, Editor, reads } from './editor.js';
+import { changes, Editor, reads, seen } from './editor.js';
+import { say } from './sentences.js';
 
 async function rolloutOf(db: Db, name: string): Promise<Result<RolloutView>> {
   const row = await latestRollout(db, name);
@@ -63,8 +68,9 @@ export class ReleasesController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Body({ schema: rolloutRequest }) { version, ...plan }: RolloutRequest,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<RolloutView> {
-    return this.change(caller, name, (edit) => startRollout(edit, name, version, plan));
+    return this.change(caller, name, query, (edit) => startRollout(edit, name, version, plan));
   }
 
   @Post('rollout/:action')
@@ -78,8 +84,14 @@ export class ReleasesController {
     @Name() name: string,
     @Param('action', { schema: z.enum(rolloutActions) }) action: RolloutAction,
     @Body({ schema: noFields }) _body: object,
+    @Query({ schema: steerQuery }) query: SteerQuery,
   ): Promise<RolloutView> {
-    return this.change(caller, name, (edit) => steerRollout(edit, name, action));
+    return this.change(caller, name, query, async (edit) => {
+      const { version = query.version } = (await latestRollout(edit.db, name)) ?? {};
+      return version === undefined || version === (query.version ?? version)
+        ? steerRollout(edit, name, action)
+        : fail('conflict', say('another_rollout', { name, version }));
+    });
   }
 
   @Get('diff')
@@ -109,12 +121,17 @@ export class ReleasesController {
   private async change(
     caller: Caller,
     name: string,
+    query: SeenQuery,
     work: (edit: Edit) => Promise<Result<void>>,
   ): Promise<RolloutView> {
-    const committed = await this.editor.commit(caller, async (edit) => {
-      const done = await work(edit);
-      return done.ok ? rolloutOf(edit.db, name) : done;
-    });
+    const committed = await this.editor.commit(
+      caller,
+      async (edit) => {
+        const done = await work(edit);
+        return done.ok ? rolloutOf(edit.db, name) : done;
+      },
+      seen('tool', name, query),
+    );
     return committed.value;
   }
 }

@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { Controller, Get, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { exportFormats, listReadings, Search } from '#audit';
+import { exportFormats, listReadings, Search, zoneWriter } from '#audit';
 import {
   exportQuery,
   pageSchema,
@@ -64,7 +64,8 @@ export class SearchController {
     const file = Readable.from(pages, { objectMode: false }).on('error', (error) =>
       this.platform.events.note('export_failed', { err: error }),
     );
-    const name = `toolgate-${new Date().toISOString().slice(0, 10)}.${query.format}`;
+    const now = zoneWriter(query.timeZone ?? 'UTC')(new Date().toISOString());
+    const name = `toolgate-${now.slice(0, 10)}.${query.format}`;
     await reply
       .type(exportFormats[query.format].contentType)
       .header('content-disposition', `attachment; filename="${name}"`)

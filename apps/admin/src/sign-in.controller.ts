@@ -1,4 +1,4 @@
-import { Body, Controller, Get, Inject, Post, Query, Req, Res } from '@nestjs/common';
+import { Body, Controller, Get, Inject, Post, Query, Req, Res, UseFilters } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
@@ -37,6 +37,7 @@ import { Platform, type Settings } from '#platform';
 import { SnapshotSync, type Caller } from '#snapshot';
 import { setCookie, setSessionCookie } from './cookies.js';
 import { whoIs } from './sessions.controller.js';
+import { BackToConsole, takeSignInFailure } from './sign-in-failures.js';
 
 const pendingCookie = 'toolgate_sign_in';
 
@@ -65,7 +66,10 @@ export class SignInController {
     summary: 'Whether this browser is signed in, and how it can be',
     returns: signInStateSchema,
   })
-  async state(@Req() request: FastifyRequest): Promise<SignInState> {
+  async state(
+    @Req() request: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<SignInState> {
     const { publicUrls, port, oidc } = this.settings;
     const cookie = cookieOf(request, sessionCookie);
     const session = cookie ? await findSession(this.platform, cookie, oidc?.subjectClaim) : undefined;
@@ -73,6 +77,7 @@ export class SignInController {
     return {
       session: caller?.ok ? whoIs(caller.value, session) : null,
       sso: this.identityProvider?.settings.clientId !== undefined,
+      failure: takeSignInFailure(request, reply, this.platform, this.settings),
       writeFault: this.platform.writeHealth.fault,
       gatewayUrl:
         publicUrls.gateway ??
@@ -101,6 +106,7 @@ export class SignInController {
   }
 
   @Get('login')
+  @UseFilters(BackToConsole)
   @Route({ access: 'public', summary: 'Send the browser to the identity provider' })
   async login(
     @Query({ schema: loginQuery }) { next }: z.output<typeof loginQuery>,
@@ -121,6 +127,7 @@ export class SignInController {
   }
 
   @Get('callback')
+  @UseFilters(BackToConsole)
   @Route({ access: 'public', summary: 'Where the identity provider sends the browser back' })
   async callback(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
     const query = request.url.replace(/^[^?]*\??/, '');

@@ -10,7 +10,16 @@ export * from './sessions.js';
 export * from './sso/code-flow.js';
 export * from './sso/known-providers.js';
 export * from './sso/left-out-claims.js';
-export { isSsoName, principalOf, userOf, type SsoUser } from './sso/map-claims.js';
+export {
+  claimsReadBy,
+  isSsoName,
+  mappedClaims,
+  principalOf,
+  subjectOf,
+  userOf,
+  type SsoUser,
+} from './sso/map-claims.js';
 export * from './sso/provider.js';
 export * from './sso/tell-apart.js';
 export * from './sso/tokens.js';
+export * from './check-ask.js';

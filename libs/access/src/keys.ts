@@ -2,7 +2,8 @@ import { hash, randomBytes } from 'node:crypto';
 import type { Edit } from '#audit';
 import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
 import { fail, isId, newId, ok, storable, type Result } from '#kernel';
-import type { Db, Prisma } from '#platform';
+import { databaseNow, type Db, type Prisma } from '#platform';
+import { say } from './sentences.js';
 
 /** A key is long and random, so a fast hash is enough. */
 export const hashKey = (key: string | Buffer): string => hash('sha256', key);
@@ -43,9 +44,23 @@ export async function issueKey(
   return ok({ ...after, key });
 }
 
-export async function revokeKey(edit: Edit, id: string): Promise<Result<KeyView>> {
+/** The id of the only key of any owner that still works, if there is just one. */
+async function lastOwnerKey(db: Db): Promise<string | undefined> {
+  const keys = await db.apiKey.findMany({
+    where: {
+      revokedAt: null,
+      OR: [{ expiresAt: null }, { expiresAt: { gt: new Date(databaseNow()) } }],
+      principal: { retired: false, roles: { has: 'owner' } },
+    },
+    take: 2,
+  });
+  return keys.length === 1 ? keys[0]?.id : undefined;
+}
+
+export async function revokeKey(edit: Edit, id: string, unlessLast = false): Promise<Result<KeyView>> {
   const row = isId(id) ? await edit.db.apiKey.findUnique({ where: { id } }) : null;
   if (!row) return fail('not_found', 'No key has this id.');
+  if (unlessLast && row.id === (await lastOwnerKey(edit.db))) return fail('conflict', say('last_owner_key'));
   return ok(viewOfKey({ ...row, revokedAt: row.revokedAt ?? (await revoke(edit, [row])) }));
 }
 
@@ -88,5 +103,7 @@ export async function listKeys(
     orderBy: { id: 'desc' },
     take: limit + 1,
   });
-  return ok(toPage(rows.map(viewOfKey), limit, (key) => key.id));
+  const last = await lastOwnerKey(db);
+  const keys = rows.map((row) => ({ ...viewOfKey(row), lastOwnerKey: row.id === last || undefined }));
+  return ok(toPage(keys, limit, (key) => key.id));
 }

@@ -20,7 +20,11 @@ interface Attempt {
 type Abilities = ['reach' | 'use' | 'call' | 'hold', 'Tool' | Attempt];
 
 export type Verdict =
-  | { readonly reason: 'allowed' | 'needs_approval'; readonly rule: DecidingRule }
+  | {
+      readonly reason: 'allowed' | 'needs_approval';
+      readonly rule: DecidingRule;
+      readonly allowedBy?: DecidingRule;
+    }
   | { readonly reason: 'denied_by_rule'; readonly rule: DecidingRule }
   | { readonly reason: 'not_granted' | 'no_allow_matched'; readonly rule?: undefined };
 
@@ -60,7 +64,7 @@ export class ToolAbility {
     const attempt = { tool, call: { arguments: args, caller } };
     const verdict = this.decide('call', attempt);
     const rule = verdict.reason === 'allowed' && this.ability.relevantRuleFor('hold', attempt)?.conditions;
-    return rule ? { reason: 'needs_approval', rule } : verdict;
+    return rule ? { reason: 'needs_approval', rule, allowedBy: verdict.rule } : verdict;
   }
 
   /** Whether some call of the tool could need approval. */

@@ -27,3 +27,4 @@ export * from './secret-paths.js';
 export { isSecretName, namesToMask } from './secrets/names.js';
 export { secretsIn } from './secrets/shapes.js';
 export * from './template.js';
+export * from './conditions/exclude-each-other.js';

@@ -9,7 +9,7 @@ import type {
   Repair,
   Unparsed,
 } from '#contracts';
-import { limits, newId, shorten, storable, timeOfId, writeJson, type Json } from '#kernel';
+import { limits, newId, shorten, storable, timeOfId, writeJson, type Json, type JsonObject } from '#kernel';
 import type { Keyring } from '#platform';
 import { evidenceRow, payloadRow, type Row } from './rows.js';
 import { hashesOfArguments } from './search/argument-values.js';
@@ -26,6 +26,8 @@ export interface ArgumentsPayload {
   readonly arguments?: Json;
   readonly unparsedArguments?: Unparsed;
   readonly repairs: readonly Repair[];
+  /** Of an SSO caller: those that the mappings read. */
+  readonly claims?: JsonObject;
 }
 
 /** A call as it stood when it was admitted or refused. */

@@ -126,7 +126,7 @@ async function toRecords(db: Db, rows: readonly Selected[], reader: Reader): Pro
   const records: InvocationRecord[] = [];
   for await (const { errorCode, cached, hasOutcomePayload, payloadBytes: _, ...row } of paced(rows)) {
     const masker = new Masker();
-    const call = maskArgumentsAgain(
+    const { claims: _claims, ...call } = maskArgumentsAgain(
       readEvidence<Partial<ArgumentsPayload>>(bodies.get(`${row.id} arguments`)) ?? {},
       masker,
       workflows.get(row.parentId ?? ''),

@@ -42,7 +42,7 @@ export interface CallState {
 /** `effect` is the call's effect as it is served now, where that is known. Each `detail` goes into the record. */
 export type CallEvent = { readonly effect?: Effect } & (
   | { readonly kind: 'start'; readonly timeoutMs: number; readonly room: number; readonly detail: object }
-  | { readonly kind: 'hold'; readonly rule: DecidingRule }
+  | { readonly kind: 'hold'; readonly rule: DecidingRule; readonly allowedBy?: DecidingRule }
   | { readonly kind: 'refuse'; readonly error: Failure; readonly detail: object }
   | Approval
   | { readonly kind: 'cancel'; readonly detail: object }
@@ -58,7 +58,7 @@ interface Approval {
 }
 
 export type Evidence =
-  | { readonly kind: 'approval_requested'; readonly rule: DecidingRule }
+  | { readonly kind: 'approval_requested'; readonly rule: DecidingRule; readonly allowedBy?: DecidingRule }
   | Approval
   | { readonly kind: PlainEvidence; readonly detail: object };
 
@@ -98,8 +98,8 @@ const restored = fail(
 ).error;
 
 /** How an accepted call begins. */
-export function begin({ inline, rule, timeoutMs, queueTimeoutMs }: Beginning): Transition {
-  if (rule) return hold(rule, null);
+export function begin({ inline, rule, allowedBy, timeoutMs, queueTimeoutMs }: Beginning): Transition {
+  if (rule) return hold(rule, allowedBy, null);
   if (!inline) return { changes: { status: 'queued' }, forMs: queueTimeoutMs };
   return { changes: { status: 'running', claimCount: 1, leftMs: timeoutMs ?? null }, forMs: limits.leaseMs };
 }
@@ -107,6 +107,7 @@ export function begin({ inline, rule, timeoutMs, queueTimeoutMs }: Beginning): T
 interface Beginning extends Pick<CallState, 'inline' | 'queueTimeoutMs'> {
   /** The `ask` rule that holds it. */
   readonly rule?: DecidingRule;
+  readonly allowedBy?: DecidingRule;
   /** Of a workflow. */
   readonly timeoutMs?: number;
 }
@@ -143,7 +144,8 @@ export function next(known: CallState, event: CallEvent, steps?: SettledSteps): 
     const message = `Nothing ran: an approver rejected the call${event.reason ? ` (${event.reason})` : ''}. Tell the user; do not call it again.`;
     return end(refused('approval_rejected', message), event);
   }
-  if (event.kind === 'hold') return call.approved ? undefined : hold(event.rule, call.leftMs);
+  if (event.kind === 'hold')
+    return call.approved ? undefined : hold(event.rule, event.allowedBy, call.leftMs);
   if (event.kind === 'refuse')
     return end({ status: 'refused', error: event.error }, { kind: 'refused_at_start', detail: event.detail });
   if (event.kind !== 'start') return undefined;
@@ -242,10 +244,14 @@ const enqueue = (call: CallState, more?: Partial<CallState>): Transition => ({
   forMs: call.queueTimeoutMs,
 });
 
-const hold = (rule: DecidingRule, leftMs: number | null): Transition => ({
+const hold = (
+  rule: DecidingRule,
+  allowedBy: DecidingRule | undefined,
+  leftMs: number | null,
+): Transition => ({
   changes: { status: 'awaiting_approval', awaits: null, ...(leftMs !== null && { leftMs, paused: true }) },
   forMs: approvalSeconds(rule) * 1000,
-  evidence: { kind: 'approval_requested', rule },
+  evidence: { kind: 'approval_requested', rule, allowedBy },
 });
 
 /** Sets a workflow aside, holding no worker, until a step moves on. Without steps, the next worker takes it. */

@@ -92,6 +92,7 @@ export const keyViewSchema = z.object({
   createdAt: z.iso.datetime(),
   expiresAt: z.iso.datetime().nullable(),
   revokedAt: z.iso.datetime().nullable(),
+  lastOwnerKey: z.literal(true).optional().describe('In a list: no owner has another key that works.'),
 });
 export type KeyView = z.output<typeof keyViewSchema>;
 

@@ -21,3 +21,5 @@ export * from './sessions.js';
 export * from './times.js';
 export * from './workflow.js';
 export * from './overview.js';
+export * from './seen.js';
+export * from './review.js';

@@ -74,7 +74,7 @@ export type PreviewQuery = z.output<typeof previewQuery>;
 export const decisionSchema = z.enum(['allow', 'ask', 'deny', 'invalid']);
 export type Decision = z.output<typeof decisionSchema>;
 
-const whyUndecidable = z.enum(['masked', 'erased', 'needs_auditor', 'sso']);
+export const whyUndecidable = z.enum(['masked', 'erased', 'needs_auditor', 'sso']);
 export type WhyUndecidable = z.output<typeof whyUndecidable>;
 
 export const previewSchema = z.object({

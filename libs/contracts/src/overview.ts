@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import { chatRequest, runCallSchema } from './chat.js';
+import { offeredToolSchema } from './gateway-api.js';
 import { nameSchema, pageQuery, failureSchema } from './parts.js';
 import { decidingRuleSchema, filterText } from './records.js';
 import { rolloutViewSchema } from './rollout.js';
+import { runStatusSchema } from './runs.js';
+import { effectSchema } from './tool.js';
 
 export const toolSearchQuery = pageQuery.extend({
   q: filterText.describe(
@@ -32,6 +35,8 @@ const slowQueueSchema = z.object({
 });
 export type SlowQueue = z.output<typeof slowQueueSchema>;
 
+const lastStatus = z.int().optional().describe('The HTTP status of the latest failure.');
+
 export const attentionSchema = z.object({
   approvals: z.int(),
   queues: z.array(slowQueueSchema).describe('Tools whose queued calls have waited long.'),
@@ -40,14 +45,30 @@ export const attentionSchema = z.object({
     .array(z.string())
     .describe('Tools whose MCP server changed them, and whose new version is held.'),
   vanished: z.array(z.string()).describe('Tools that their upstream no longer lists.'),
+  since: z.iso.datetime().describe('Where the recent calls of failing and down begin.'),
+  failing: z
+    .array(
+      z.object({
+        tool: z.string(),
+        calls: z.int(),
+        succeeded: z.int(),
+        errorCode: z.string(),
+        status: lastStatus,
+      }),
+    )
+    .describe('Tools whose recent calls mostly failed, with the latest error.'),
   down: z
     .array(
       z.union([
         z.object({ upstream: z.string(), error: z.string() }),
         z.object({ upstream: z.string(), lost: z.int(), calls: z.int() }),
+        z.object({ upstream: z.string(), succeeded: z.int(), calls: z.int(), status: lastStatus }),
+        z.object({ upstream: z.string(), failed: z.int(), turns: z.int(), status: lastStatus }),
       ]),
     )
-    .describe('Its last check failed, or most of its recent calls got no answer.'),
+    .describe(
+      "Its last check failed, or most of its recent calls or a model's turns got no answer, or an error.",
+    ),
   has: z
     .record(z.enum(['upstream', 'tool', 'role', 'caller', 'call']), z.boolean())
     .describe('How far the setup has come.'),
@@ -69,6 +90,24 @@ export const grantSchema = z.object({
 });
 export type Grant = z.output<typeof grantSchema>;
 
+export const namesQuery = z.strictObject({
+  of: z.enum(['tools', 'groups', 'agents']),
+  q: filterText.describe('Part of the name, in any letter case.'),
+});
+export type NamesQuery = z.output<typeof namesQuery>;
+
+export const onceSchema = z.string().regex(/^[\da-f]{32}$/, 'must be 32 of 0-9 and a-f');
+
+export const onceQuery = z.strictObject({
+  once: onceSchema
+    .optional()
+    .describe('A random value. Repeated with it, the same request makes no write again.'),
+});
+export type OnceQuery = z.output<typeof onceQuery>;
+
+export const playgroundToolSchema = offeredToolSchema.extend({ effect: effectSchema });
+export type PlaygroundTool = z.output<typeof playgroundToolSchema>;
+
 export const playgroundChatRequest = z.strictObject({
   agent: nameSchema,
   messages: chatRequest.shape.messages,
@@ -82,3 +121,8 @@ export const playgroundChatSchema = z.object({
   invocations: z.array(runCallSchema),
 });
 export type PlaygroundChat = z.output<typeof playgroundChatSchema>;
+
+export const playgroundRunSchema = playgroundChatSchema
+  .omit({ text: true })
+  .extend({ status: runStatusSchema });
+export type PlaygroundRun = z.output<typeof playgroundRunSchema>;

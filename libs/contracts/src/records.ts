@@ -138,6 +138,9 @@ export const changesQuery = idPageQuery
     kind: changeSchema.shape.kind.optional(),
     name: filterText,
     actor: filterText,
+    q: filterText.describe(
+      "Part of the name or the actor, in any letter case. A key goes by its principal's name too.",
+    ),
     ...periodFields,
   })
   .check(inOrder);

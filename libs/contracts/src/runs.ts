@@ -3,7 +3,7 @@ import { failureSchema, idPageQuery, jsonObject, jsonValue } from './parts.js';
 import { filterText } from './records.js';
 import { inOrder, periodFields } from './times.js';
 
-const runStatusSchema = z.enum(['running', 'succeeded', 'refused', 'failed', 'cancelled']);
+export const runStatusSchema = z.enum(['running', 'succeeded', 'refused', 'failed', 'cancelled']);
 export type RunStatus = z.output<typeof runStatusSchema>;
 
 const tokensSchema = z.object({ input: z.int(), output: z.int() });

@@ -11,13 +11,19 @@ import {
   withoutProto,
 } from './parts.js';
 import { filterText, recordSchema } from './records.js';
-import { inOrder, periodFields, utcOffsetHours } from './times.js';
+import { callIds } from './review.js';
+import { inOrder, periodFields, timeZone, utcOffsetHours } from './times.js';
 
 const filterFields = {
   tool: filterText,
   principal: filterText,
   endUser: filterText,
   status: statusSchema.optional(),
+  ended: queryFlag
+    .unwrap()
+    .optional()
+    .describe('Only calls that have ended, which are those that statistics count.'),
+  ids: callIds.optional(),
   version: queryVersion.optional(),
   errorCode: failureSchema.shape.code
     .optional()
@@ -72,7 +78,10 @@ const brief = queryFlag.describe("Leaves out results and errors' details, which 
 export const recordsQuery = withFilters({ ...idPageQuery.shape, brief });
 export type RecordsQuery = z.output<typeof recordsQuery>;
 
-export const exportQuery = withFilters({ format: z.enum(['csv', 'jsonl']).default('csv') });
+export const exportQuery = withFilters({
+  format: z.enum(['csv', 'jsonl']).default('csv'),
+  timeZone: timeZone.optional(),
+});
 export type ExportQuery = z.output<typeof exportQuery>;
 
 export const tailQuery = withFilters({
@@ -121,9 +130,15 @@ export type TrafficQuery = z.output<typeof trafficQuery>;
 const figuresSchema = z.object({
   calls: z.int(),
   succeeded: z.int(),
-  failed: z.int().describe('The tool failed, or its breaker was open. A degraded call counts here.'),
-  refused: z.int().describe('Every other error: permission, arguments, limits.'),
-  successRate: z.number().nullable().describe('Of succeeded and failed.'),
+  failed: z.int().describe('It was sent, and went wrong. An unknown or a degraded call counts here.'),
+  refused: z.int(),
+  statuses: z
+    .record(statusSchema.exclude(['awaiting_approval', 'queued', 'running']), z.int())
+    .describe('As a search by each status finds them.'),
+  successRate: z
+    .number()
+    .nullable()
+    .describe('Of the calls that ran, or met an open breaker. A degraded one failed.'),
   p50Ms: z.int().nullable(),
   p95Ms: z.int().nullable(),
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { writeFaultSchema } from './overview.js';
-import { idPageQuery } from './parts.js';
+import { failureSchema, idPageQuery } from './parts.js';
 import { filterText } from './records.js';
 
 export const sessionSchema = z.object({
@@ -32,6 +32,7 @@ export type WhoAmI = z.output<typeof whoAmISchema>;
 export const signInStateSchema = z.object({
   session: whoAmISchema.nullable(),
   sso: z.boolean().describe('Whether /auth/login leads anywhere.'),
+  failure: failureSchema.optional().describe("Of this browser's last company sign-in. It is told once."),
   gatewayUrl: z.string(),
   writeFault: writeFaultSchema
     .optional()

@@ -63,3 +63,16 @@ export const utcOffsetHours = z
   .transform(withPlus)
   .pipe(z.string().regex(/^[+-](0\d|1[0-4]):00$/, 'must be whole hours, as in +08:00'))
   .transform((text) => parseInt(text, 10));
+
+function isTimeZone(name: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZone = z
+  .string()
+  .refine(isTimeZone, 'must be a time zone, as in Asia/Shanghai')
+  .describe('Times are written with its offset, and without it in UTC.');

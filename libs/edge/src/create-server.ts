@@ -64,10 +64,12 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     if (runtime.readiness.leaving) void reply.header('connection', 'close');
     done();
   });
-  // A browser would otherwise keep payloads on its disk after a sign-out.
   if (api.takesSessions) {
-    fastify.addHook('onRequest', (_request, reply, done) => {
+    fastify.addHook('onRequest', (request, reply, done) => {
+      // A browser would otherwise keep payloads on its disk after a sign-out.
       void reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+      // Taken before anything is read, so the answer holds every change up to it.
+      if (request.caller) void reply.header('toolgate-revision', runtime.snapshots.current.revision);
       done();
     });
   }

@@ -85,14 +85,14 @@ export function asOpenAiError(error: Failure): object {
 
 @Catch()
 export class FailureFilter implements ExceptionFilter {
-  constructor(private readonly platform: Platform) {}
+  constructor(protected readonly platform: Platform) {}
 
   catch(error: unknown, host: ArgumentsHost): void {
     const http = host.switchToHttp();
     sendFailure(http.getResponse<FastifyReply>(), this.failureOf(error, http.getRequest<FastifyRequest>()));
   }
 
-  private failureOf(error: unknown, request: FastifyRequest): Failure {
+  protected failureOf(error: unknown, request: FastifyRequest): Failure {
     if (error instanceof Failed) return error.failure;
     const status = error instanceof HttpException ? error.getStatus() : 500;
     if (status === 404) return noRoute(request);

@@ -387,6 +387,18 @@ export const limits = {
   /** Recent enough to say that an upstream is down now. */
   outageWindowMs: 10 * minute,
   attentionItemsMax: 20,
+  /** Fewer failures of one tool may be a caller's mistake. */
+  failingToolCallsMin: 3,
+  /** Of the newest runs, to tell whether a model is failing. */
+  recentRunsMax: 500,
+  namesInWarningMax: 20,
+  suggestedNamesMax: 8,
+  /** In one request, so that its URL fits in the headers. */
+  callIdsMax: 200,
+  /** Of the arguments that an approver is shown descriptions of. */
+  describedArgumentsMax: 1000,
+  /** Of the SSO claims that a record keeps. Past it, it keeps none. */
+  recordedClaimsCharsMax: 16_384,
 
   // Replicas
   snapshotPollMs: 400,

@@ -1,1 +1,2 @@
 export * from './preview-manifest.js';
+export * from './explain-record.js';

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
 import { isSsoName } from '#access';
-import { maskArgumentsAgain, type ArgumentsPayload } from '#audit';
 import { decisionOf } from '#calls';
 import {
   decisionSchema,
@@ -11,26 +10,17 @@ import {
   type PreviewQuery,
   type WhyUndecidable,
 } from '#contracts';
-import { batchesOf, firstIdAt, isObject, limits, ok, paced, readStored, type Result } from '#kernel';
+import { batchesOf, firstIdAt, limits, ok, paced, writeJson, type JsonObject, type Result } from '#kernel';
 import { type Platform } from '#platform';
 import type { Snapshot } from '#snapshot';
 import { proposedSnapshot } from './proposed-snapshot.js';
-import {
-  replay,
-  ssoSignatureOf,
-  treatmentOf,
-  type Arguments,
-  type Recorded,
-  type Treatment,
-} from './replay.js';
+import { callerIn, payloadIn, testsNewClaims, type Payload } from './recorded-caller.js';
+import { replay, ssoSignatureOf, treatmentOf, type Recorded, type Treatment } from './replay.js';
 
-interface Affected {
-  readonly call: Recorded & { readonly bytes: number | null };
-  readonly now: Treatment;
-  readonly next: Treatment;
-  /** A record does not hold the claims that its roles came from, so it cannot be replayed. */
-  readonly ssoChanged?: boolean;
-}
+type Call = Recorded & { readonly bytes: number | null };
+
+/** How the two configurations treat a call, or why that cannot be told. Undefined where it is alike. */
+type Comparison = readonly [now: Treatment, next: Treatment] | WhyUndecidable | undefined;
 
 const pageSize = 2000;
 
@@ -50,23 +40,23 @@ export async function previewManifest(
   const preview: Preview = { examined: 0, complete: true, changed: [], undecidable: [], groups: [] };
   const groups = new Map<string, Preview['groups'][number]>();
   const compare = comparer(current, proposed.value);
+  const hidesClaims = !seesPayloads && testsNewClaims(current, proposed.value);
   const pool = platform.pools.get('main');
 
   for await (const page of recordedCalls(pool, query)) {
     const calls = page.slice(0, query.limit - preview.examined);
     preview.examined += calls.length;
     preview.complete = calls.length === page.length;
-    const affected: Affected[] = [];
-    for await (const call of paced(calls)) {
-      const { now, next, ssoChanged } = compare(call);
-      if (ssoChanged || now?.signature !== next?.signature) affected.push({ call, now, next, ssoChanged });
-    }
-    // What depends on an argument's value could be used to find it out.
-    for await (const [{ call, now, next, ssoChanged }, args] of withArguments(pool, affected, seesPayloads)) {
+    const affected: Call[] = [];
+    for await (const call of paced(calls)) if (compare(call)) affected.push(call);
+    for await (const [call, { args, claims }] of withPayloads(pool, affected, seesPayloads)) {
+      const both: Comparison = hidesClaims && claims ? 'needs_auditor' : compare(call, claims);
+      if (!both) continue;
       const recorded = current.tools.get(call.tool)?.versions.get(call.version ?? 0)?.served;
-      const [today, after] = ssoChanged
-        ? (['sso', 'sso'] as const)
-        : [replay(call, now, recorded, args), replay(call, next, recorded, args)];
+      const [today, after] =
+        typeof both === 'string'
+          ? [both, both]
+          : [replay(call, both[0], recorded, args), replay(call, both[1], recorded, args)];
       const before = isDecision(today) ? today : decisionOf(call.reason);
       if (after === before) continue;
       if (isDecision(after)) preview.changed.push({ invocationId: call.id, before, after });
@@ -87,32 +77,37 @@ export async function previewManifest(
   return ok({ ...preview, groups: [...groups.values()].sort((a, b) => b.calls - a.calls) });
 }
 
-function comparer(current: Snapshot, proposed: Snapshot): (call: Recorded) => Omit<Affected, 'call'> {
-  const known = new LRUCache<string, Omit<Affected, 'call'>>({ max: 1000 });
-  return (call) => {
-    const isSso = isSsoName(call.principal);
+/** Without its claims, an SSO call gets `sso` if any SSO user's calls of that tool could be treated differently. */
+function comparer(
+  current: Snapshot,
+  proposed: Snapshot,
+): (call: Recorded, claims?: JsonObject) => Comparison {
+  function compare(call: Recorded, claims?: JsonObject): Comparison {
+    if (isSsoName(call.principal) && !claims)
+      return ssoSignatureOf(current, call.tool) === ssoSignatureOf(proposed, call.tool) ? undefined : 'sso';
+    const [before, after] = [callerIn(current, call, claims), callerIn(proposed, call, claims)];
+    if (before === 'sso' || after === 'sso') return 'sso';
+    const [now, next] = [treatmentOf(current, call, before), treatmentOf(proposed, call, after)];
+    return now?.signature === next?.signature ? undefined : [now, next];
+  }
+  const known = new LRUCache<string, [Comparison]>({ max: 1000 });
+  return (call, claims) => {
     // The end user matters only where a rollout chooses the version by it.
-    const key = isSso
-      ? `: ${call.tool}`
-      : `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''}`;
-    const both = known.get(key) ?? {
-      now: treatmentOf(current, call),
-      next: treatmentOf(proposed, call),
-      ssoChanged: isSso && ssoSignatureOf(current, call.tool) !== ssoSignatureOf(proposed, call.tool),
-    };
-    known.set(key, both);
-    return both;
+    const key =
+      isSsoName(call.principal) && !claims
+        ? `: ${call.tool}`
+        : `${call.principal} ${call.tool} ${call.pin} ${current.tools.get(call.tool)?.rollout ? call.endUser : ''} ${claims ? writeJson(claims) : ''}`;
+    const found = known.get(key) ?? [compare(call, claims)];
+    known.set(key, found);
+    return found[0];
   };
 }
 
 /** Newest first, up to one past the limit. */
-async function* recordedCalls(
-  pool: pg.Pool,
-  { from, to, limit }: PreviewQuery,
-): AsyncGenerator<Affected['call'][]> {
+async function* recordedCalls(pool: pg.Pool, { from, to, limit }: PreviewQuery): AsyncGenerator<Call[]> {
   let before = firstIdAt(to ?? Date.now() + limits.lateRecordMsMax);
   for (let left = limit + 1; left > 0;) {
-    const { rows } = await pool.query<Affected['call']>(
+    const { rows } = await pool.query<Call>(
       `SELECT id, principal, end_user AS "endUser", tool, version, pin, reason,
               (SELECT octet_length(body) FROM payloads WHERE invocation_id = id AND part = 'arguments') AS bytes
        FROM invocations WHERE id >= $1 AND id < $2 ORDER BY id DESC LIMIT $3`,
@@ -127,25 +122,17 @@ async function* recordedCalls(
 }
 
 /** Holds a bounded number of bytes at a time. */
-async function* withArguments(
+async function* withPayloads(
   pool: pg.Pool,
-  affected: readonly Affected[],
+  calls: readonly Call[],
   seesPayloads: boolean,
-): AsyncGenerator<[Affected, Arguments]> {
-  for (const batch of batchesOf(affected, limits.pagePayloadBytesMax, ({ call }) => call.bytes ?? 0)) {
+): AsyncGenerator<[Call, Payload]> {
+  for (const batch of batchesOf(calls, limits.pagePayloadBytesMax, ({ bytes }) => bytes ?? 0)) {
     const { rows } = await pool.query<{ id: string; body: string }>(
       `SELECT invocation_id AS id, body FROM payloads WHERE invocation_id = ANY($1) AND part = 'arguments'`,
-      [seesPayloads ? batch.map(({ call }) => call.id) : []],
+      [batch.filter(({ principal }) => seesPayloads || isSsoName(principal)).map(({ id }) => id)],
     );
     const bodies = new Map(rows.map(({ id, body }) => [id, body]));
-    for await (const entry of paced(batch))
-      yield [entry, seesPayloads ? argumentsIn(bodies.get(entry.call.id)) : 'needs_auditor'];
+    for await (const call of paced(batch)) yield [call, payloadIn(bodies.get(call.id), seesPayloads)];
   }
-}
-
-function argumentsIn(body: string | undefined): Arguments {
-  if (body === undefined) return 'erased';
-  const { arguments: args } = maskArgumentsAgain(readStored<Partial<ArgumentsPayload>>(body));
-  if (args === undefined) return 'unparsed';
-  return isObject(args) ? args : 'masked';
 }

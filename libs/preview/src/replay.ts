@@ -1,7 +1,14 @@
 import { checkArguments, diffShapes, masked, type Shape } from '#arguments';
 import { decisionOf, findTool } from '#calls';
 import { argumentsAsSent, connectors } from '#connectors';
-import { bindingOf, type Decision, type DecidingRule, type Reason, type WhyUndecidable } from '#contracts';
+import {
+  bindingOf,
+  type Decision,
+  type DecidingRule,
+  type Reason,
+  type SsoMappingEntry,
+  type WhyUndecidable,
+} from '#contracts';
 import {
   canonicalJson,
   cloneObject,
@@ -61,9 +68,9 @@ const conditionsOf = (rules: readonly DecidingRule[]): string[] =>
 
 export function treatmentOf(
   snapshot: Snapshot,
-  { principal, tool: name, endUser, pin }: Recorded,
+  { tool: name, endUser, pin }: Recorded,
+  caller: Caller | undefined,
 ): Treatment {
-  const caller = snapshot.principals.get(principal);
   const found =
     caller &&
     findTool(snapshot, caller, { tool: name, endUser: endUser ?? undefined, version: pin ?? undefined });
@@ -78,16 +85,23 @@ export function treatmentOf(
   return { snapshot, caller, tool, version, rules, signature };
 }
 
+function rulesOf(snapshot: Snapshot, { roles }: SsoMappingEntry, name: string): DecidingRule[] {
+  const tool = snapshot.tools.get(name);
+  return tool ? snapshot.abilityOf({ name: '', roles, attributes: {} }).rulesFor(tool) : [];
+}
+
+export const mattersFor = (snapshot: Snapshot, mapping: SsoMappingEntry, tool: string): boolean =>
+  Object.keys(mapping.attributes).length > 0 || rulesOf(snapshot, mapping, tool).length > 0;
+
 /** Equal for two configurations that treat every SSO user's calls of the tool alike. */
 export function ssoSignatureOf(snapshot: Snapshot, name: string): string {
   const tool = snapshot.tools.get(name);
   if (!tool?.stable || !tool.enabled) return '';
-  const mappings = [...snapshot.ssoMappings.values()].flatMap(({ match, roles, attributes }) => {
-    const rules = snapshot.abilityOf({ name: '', roles, attributes: {} }).rulesFor(tool);
-    return rules.length > 0 || Object.keys(attributes).length > 0
-      ? canonicalJson([match, conditionsOf(rules), attributes])
-      : [];
-  });
+  const mappings = [...snapshot.ssoMappings.values()]
+    .filter((mapping) => mattersFor(snapshot, mapping, name))
+    .map((mapping) =>
+      canonicalJson([mapping.match, conditionsOf(rulesOf(snapshot, mapping, name)), mapping.attributes]),
+    );
   return canonicalJson([parametersOf(tool.stable), mappings.sort()]);
 }
 

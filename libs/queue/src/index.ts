@@ -3,3 +3,4 @@ export * from './cancellations.js';
 export * from './own-calls.js';
 export * from './queue-status.js';
 export * from './worker.js';
+export * from './describe-tool.js';

@@ -203,7 +203,13 @@ export class Worker {
 }
 
 function eventInsteadOfStart({ call, snapshot: { revision }, admission }: Checked): CallEvent {
-  if (admission.admitted) return { kind: 'hold', rule: admission.rule, effect: admission.plan.effect };
+  if (admission.admitted)
+    return {
+      kind: 'hold',
+      rule: admission.rule,
+      allowedBy: admission.allowedBy,
+      effect: admission.plan.effect,
+    };
   const { reason, rule, failure } = admission;
   const gone = `Nothing ran: version ${call.version} of ${call.tool} was withdrawn while the call waited. Call again for the present one.`;
   return {

@@ -1,7 +1,7 @@
-import { recentAnswers } from '#audit';
 import type { Attention } from '#contracts';
 import { limits } from '#kernel';
 import type { Db } from '#platform';
+import { failingNow } from './failing.js';
 import { liveStates, viewOfRollout } from './rollouts.js';
 
 const take = limits.attentionItemsMax;
@@ -21,13 +21,16 @@ export async function attentionOf(db: Db): Promise<Omit<Attention, 'approvals' |
     take,
   });
   const failedChecks = checks.flatMap(({ upstream, error }) => (error ? { upstream, error } : []));
-  const down = new Map([...(await unanswered(db)), ...failedChecks].map((entry) => [entry.upstream, entry]));
+  const { since, failing, down: failed } = await failingNow(db);
+  const down = new Map([...failed, ...failedChecks].map((entry) => [entry.upstream, entry]));
   const roles = await db.role.findMany({ where: live, select: { name: true }, take: limits.pageItemsMax });
   const holder = { ...live, roles: { hasSome: roles.map(({ name }) => name) } };
   return {
     rollouts: rollouts.map((row) => ({ tool: row.tool, ...viewOfRollout(row) })),
     drifted: drifted.map(({ tool }) => tool),
     vanished: vanished.map(({ name }) => name),
+    since,
+    failing: failing.slice(0, take),
     down: [...down.values()].slice(0, take),
     has: {
       upstream: (await db.upstream.count({ where: live, take: 1 })) > 0,
@@ -40,13 +43,4 @@ export async function attentionOf(db: Db): Promise<Omit<Attention, 'approvals' |
       call: (await db.invocation.count({ take: 1 })) > 0,
     },
   };
-}
-
-async function unanswered(db: Db): Promise<Attention['down']> {
-  const calls = await recentAnswers(db);
-  return db.$queryRaw`
-    SELECT upstream, sum(unanswered)::int AS lost, sum(answered + unanswered)::int AS calls
-    FROM json_to_recordset(${JSON.stringify(calls)}::text::json) AS recent (tool text, answered int, unanswered int)
-    JOIN tool_versions USING (tool) WHERE state = 'stable' AND upstream IS NOT NULL
-    GROUP BY upstream HAVING sum(unanswered) > sum(answered) ORDER BY 2 DESC`;
 }

@@ -83,4 +83,8 @@ export interface ServedKey {
 }
 
 /** Who is asking. Without a credential, the question is hypothetical. */
-export type Caller = PrincipalEntry & Credential;
+export type Caller = PrincipalEntry &
+  Credential & {
+    /** Those that the SSO mappings read. Its records keep them, so that its calls can be replayed. */
+    readonly claims?: JsonObject;
+  };

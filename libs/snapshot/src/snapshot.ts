@@ -1,6 +1,7 @@
 import {
   agentAbility,
   hashKey,
+  mappedClaims,
   mayLoseLimits,
   principalOf,
   ToolAbility,
@@ -82,7 +83,11 @@ export class Snapshot {
       this.ssoCallers.get(sso) ??
       (mayLoseLimits(sso, this.ssoMappings, this.roles)
         ? err('claims_left_out' as const)
-        : ok({ ...principalOf(sso, this.ssoMappings.values()), sso }));
+        : ok({
+            ...principalOf(sso, this.ssoMappings.values()),
+            sso,
+            claims: mappedClaims(sso, this.ssoMappings.values()),
+          }));
     this.ssoCallers.set(sso, caller);
     return caller;
   }

@@ -7,6 +7,7 @@ import {
   member,
   ok,
   storable,
+  writeJson,
   type Json,
   type JsonObject,
   type Result,
@@ -29,6 +30,8 @@ export interface SsoUser {
 
 /** No principal's name can hold a colon, so a subject is never taken for one. */
 const prefix = 'sso:';
+
+export const subjectOf = (principal: string): string => principal.slice(prefix.length);
 
 export const isSsoName = (principal: string): boolean => principal.startsWith(prefix);
 
@@ -77,6 +80,22 @@ function readClaim(claims: JsonObject, name: string): Json | undefined {
 export function holds(claims: JsonObject, name: string, wanted: Attributes[string]): boolean {
   const held = new Set(itemsOf(readClaim(claims, name) ?? []).map(canonicalJson));
   return itemsOf(wanted).some((value) => held.has(canonicalJson(value)));
+}
+
+export const claimsReadBy = ({ match, attributes }: SsoMappingEntry): string[] => [
+  ...Object.keys(match),
+  ...Object.values(attributes).flatMap((given) => (isObject(given) ? String(given.claim) : [])),
+];
+
+/** All that these mappings read of the claims, with null for what is missing. They decide the same from it. */
+export function mappedClaims(
+  { claims }: SsoUser,
+  mappings: Iterable<SsoMappingEntry>,
+): JsonObject | undefined {
+  const read = Object.fromEntries(
+    [...mappings].flatMap(claimsReadBy).map((name) => [name, readClaim(claims, name) ?? null]),
+  );
+  return writeJson(read).length <= limits.recordedClaimsCharsMax ? read : undefined;
 }
 
 /** The roles and attributes of every mapping that matches. Their order never matters. */

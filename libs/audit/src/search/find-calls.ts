@@ -33,6 +33,7 @@ export async function findCalls(db: Db, keyring: Keyring, sought: Sought, limit:
     endUser && sql`end_user = ${endUser}`,
     runId && sql`run_id = ${runId}::uuid`,
     parentId && sql`parent_id = ${parentId}::uuid`,
+    sought.ids && sql`id = ANY(${sought.ids}::uuid[])`,
   ];
   const ofOutcome = [
     status && !isOpen(status) && sql`status = ${status}`,
@@ -47,6 +48,7 @@ export async function findCalls(db: Db, keyring: Keyring, sought: Sought, limit:
   const checks = {
     call: [...inBoth, ...ofCall].some(Boolean) && has('invocations', 'id', [...inBoth, ...ofCall]),
     outcome: ofOutcome.some(Boolean) && has('outcomes', 'invocation_id', ofOutcome),
+    ended: sought.ended && has('outcomes', 'invocation_id', []),
     open:
       status === 'running'
         ? sql`NOT ${has('outcomes', 'invocation_id', [])} AND NOT ${has('open_calls', 'id', [sql`status <> 'running'`])}`

@@ -1,6 +1,5 @@
 import type pg from 'pg';
 import { limits } from '#kernel';
-import type { Db } from '#platform';
 
 /** A bin is 9% wide, so a percentile is off by 5% at most. */
 const binsPerDoubling = 8;
@@ -50,12 +49,4 @@ export function percentilesOf(histogram: string, shares: readonly number[]): (nu
     const bin = counts.findIndex((count) => (seen += count) >= share * total);
     return total === 0 ? null : Math.round(2 ** (bin / binsPerDoubling) - 1);
   });
-}
-
-/** For each tool that was called lately: how many calls got an answer from it, and how many got none. */
-export function recentAnswers(db: Db): Promise<{ tool: string; answered: number; unanswered: number }[]> {
-  return db.$queryRaw`
-    SELECT tool, coalesce(sum(calls) FILTER (WHERE error_code IN ('', 'upstream_error')), 0)::int AS answered,
-           coalesce(sum(calls) FILTER (WHERE error_code IN ('upstream_unreachable', 'timeout', 'circuit_open')), 0)::int AS unanswered
-    FROM rollups WHERE grain = 'minute' AND cut = 'tool' AND at >= now() - ${limits.outageWindowMs} * interval '1 ms' GROUP BY tool`;
 }

@@ -19,6 +19,7 @@ import type { Recorder } from '../recorder.js';
 import { exportFormats } from './export-formats.js';
 import { findCalls, type Sought } from './find-calls.js';
 import { hasArgument } from './has-argument.js';
+import { withTimes, zoneWriter } from './in-zone.js';
 import { nextSeals } from './indexer.js';
 import { trafficOf } from './statistics.js';
 
@@ -175,8 +176,10 @@ export class Search {
     page: Page<InvocationRecord>,
   ): AsyncGenerator<string> {
     const format = exportFormats[query.format];
+    const inZone = query.timeZone && zoneWriter(query.timeZone);
     for (let text = format.start; ; text = '') {
-      for await (const record of paced(page.items)) text += format.write(record);
+      for await (const record of paced(page.items))
+        text += format.write(inZone ? withTimes(record, inZone) : record);
       yield text;
       if (page.nextCursor === null) return;
       const next = await this.page(searcher, { ...query, cursor: page.nextCursor }, limits.exportPageItems);

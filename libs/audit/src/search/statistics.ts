@@ -14,7 +14,16 @@ const groupings = {
   error: { errorCode: 'error_code' },
 };
 
-interface Summed extends Pick<Figures, 'calls' | 'succeeded' | 'failed' | 'refused'> {
+const byStatus = raw(
+  ['succeeded', 'failed', 'refused', 'unknown', 'cancelled']
+    .map((status) => `coalesce(sum(calls) FILTER (WHERE status = '${status}'), 0)::float8 AS "${status}"`)
+    .join(),
+);
+
+interface Summed extends Readonly<Figures['statuses']> {
+  readonly degraded: number;
+  /** The calls whose error the tool answers for. */
+  readonly faults: number;
   readonly key: string;
   /** Null for the whole period. */
   readonly bucket: Date | null;
@@ -74,10 +83,9 @@ export async function trafficOf(db: Db, query: TrafficQuery): Promise<Result<Tra
       .map((column) => `${column}, `)
       .join('');
     return db.$queryRaw`
-      SELECT ${key} AS key, bucket, sum(calls)::float8 AS calls, sum(latency)::text AS latency,
-        coalesce(sum(calls) FILTER (WHERE status = 'succeeded' AND error_code = ''), 0)::float8 AS succeeded,
-        coalesce(sum(calls) FILTER (WHERE error_code = ANY(${failureCodes}::text[])), 0)::float8 AS failed,
-        coalesce(sum(calls) FILTER (WHERE error_code <> ALL(${['', ...failureCodes]}::text[])), 0)::float8 AS refused
+      SELECT ${key} AS key, bucket, sum(latency)::text AS latency, ${byStatus},
+        coalesce(sum(calls) FILTER (WHERE status = 'succeeded' AND error_code <> ''), 0)::float8 AS degraded,
+        coalesce(sum(calls) FILTER (WHERE error_code = ANY(${failureCodes}::text[])), 0)::float8 AS faults
       FROM (SELECT *, date_bin(${`${step} ms`}::text::interval, at, ${from.toISOString()}::text::timestamptz) AS bucket ${rows}) AS chosen
       GROUP BY ${raw(grouped)} ROLLUP (bucket) ORDER BY bucket`;
   };
@@ -111,24 +119,29 @@ function cutFor(byTool: boolean, byPrincipal: boolean): Cut {
 }
 
 const overTime = (rows: readonly Summed[]): OverTime => ({
-  ...figuresOf(rows.find(({ bucket, calls }) => !bucket && calls)),
+  ...figuresOf(rows.find(({ bucket, latency }) => !bucket && latency)),
   series: rows.flatMap((row) => (row.bucket ? { at: row.bucket.toISOString(), ...figuresOf(row) } : [])),
 });
 
-function figuresOf({
-  calls = 0,
-  succeeded = 0,
-  failed = 0,
-  refused = 0,
-  latency = '0',
-}: Partial<Summed> = {}): Figures {
-  const [p50Ms = null, p95Ms = null] = percentilesOf(latency, [0.5, 0.95]);
+function figuresOf(row: Partial<Summed> = {}): Figures {
+  const {
+    succeeded = 0,
+    failed = 0,
+    refused = 0,
+    unknown = 0,
+    cancelled = 0,
+    degraded = 0,
+    faults = 0,
+  } = row;
+  const [p50Ms = null, p95Ms = null] = percentilesOf(row.latency ?? '0', [0.5, 0.95]);
+  const good = succeeded - degraded;
   return {
-    calls,
-    succeeded,
-    failed,
+    calls: succeeded + failed + refused + unknown + cancelled,
+    succeeded: good,
+    failed: failed + unknown + degraded,
     refused,
-    successRate: succeeded + failed > 0 ? succeeded / (succeeded + failed) : null,
+    statuses: { succeeded, failed, refused, unknown, cancelled },
+    successRate: good + faults > 0 ? good / (good + faults) : null,
     p50Ms,
     p95Ms,
   };

@@ -25,6 +25,8 @@ export interface Admitted {
   readonly cohort?: Cohort;
   readonly args: Checked;
   readonly rule: DecidingRule;
+  /** Where `rule` holds the call for approval. */
+  readonly allowedBy?: DecidingRule;
   readonly plan: Plan;
   readonly send: Send;
 }

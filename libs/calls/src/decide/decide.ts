@@ -59,7 +59,7 @@ export function decide(
     step: parent?.step,
     pin: request.version,
     cohort,
-    payload,
+    payload: caller.claims ? { ...payload, claims: caller.claims } : payload,
     revision: snapshot.revision,
     reason,
     rule,

@@ -39,7 +39,13 @@ export async function acceptCall(
   // Other calls are found again: by their key, to be counted, or by a run's caller who fetches their results.
   const plain = !mayWait && !reservation.keys && !reservation.maxRunning && entry.runId === undefined;
   const rule = admitted.reason === 'allowed' ? undefined : admitted.rule;
-  const beginning = begin({ inline, rule, queueTimeoutMs, timeoutMs: workflow && timeoutMs });
+  const beginning = begin({
+    inline,
+    rule,
+    allowedBy: admitted.allowedBy,
+    queueTimeoutMs,
+    timeoutMs: workflow && timeoutMs,
+  });
   const blank: OpenCall = {
     ...newCall,
     id: entry.id,

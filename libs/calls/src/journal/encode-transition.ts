@@ -66,7 +66,7 @@ function evidenceRows(platform: Platform, call: OpenCall, { evidence, forMs = 0 
   const { id, tool, version, principal, endUser } = call;
   const expiresAt = new Date(databaseNow() + forMs);
   return [
-    eventRow(id, evidence.kind, { rule: evidence.rule, expiresAt }),
+    eventRow(id, evidence.kind, { rule: evidence.rule, allowedBy: evidence.allowedBy, expiresAt }),
     ...announcementRows(platform, 'approval.requested', { id, tool, version, principal, endUser, expiresAt }),
   ];
 }

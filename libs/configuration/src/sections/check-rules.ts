@@ -1,4 +1,4 @@
-import { checkRuleTargets, misfitsOfRule, toolsOfRule, type ToolsInForce } from '#access';
+import { checkAskIsReached, checkRuleTargets, misfitsOfRule, toolsOfRule, type ToolsInForce } from '#access';
 import { Parameters, type Shape } from '#arguments';
 import type { RoleEntry, Rule } from '#contracts';
 import { formatPath, paced, type Findings, type Path } from '#kernel';
@@ -12,8 +12,11 @@ export async function checkRules({ db, findings }: Apply, roles: readonly RoleEn
   if (roles.length === 0) return;
   const tools = await toolsInForce(db, await loadCatalogue(db), roles);
   for (const [place, role] of roles.entries())
-    for await (const [index, rule] of paced(role.rules.entries()))
-      checkRule(rule, ['roles', place, 'rules', index], tools, findings);
+    for await (const [index, rule] of paced(role.rules.entries())) {
+      const at = ['roles', place, 'rules', index];
+      checkRule(rule, at, tools, findings);
+      checkAskIsReached(rule, role.rules, at, tools, findings);
+    }
 }
 
 /** Checks the manifest's tools against the roles that it does not name. */
