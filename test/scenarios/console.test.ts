@@ -82,7 +82,7 @@ describeInBrowser('the console', () => {
     await page.getByRole('textbox', { name: 'Value' }).fill('10');
     expect(await seriousViolations(page)).toEqual([]);
     await click(page, 'Save');
-    await sees(page, 'count ≤ 10');
+    await sees(page, 'May use the group depot when count is at most 10.');
     await click(page, 'Principals and keys', 'link');
     await click(page, 'New principal', 'link');
     await fill(page, 'Name', 'stock-bot');
@@ -172,7 +172,7 @@ describeInBrowser('the console', () => {
     await sees(page, 'half-width');
     await page.getByRole('textbox', { name: 'Value' }).fill('１００');
     await click(page, 'Save');
-    await sees(page, 'n ≤ 100');
+    await sees(page, 'n is at most 100');
   });
 
   test('an approver approves a refund, by keyboard, and an auditor finds and exports it but can change nothing', async () => {
@@ -303,20 +303,27 @@ describeInBrowser('the console', () => {
     await schema.fill('{"type":"object","properties":{"n":{"maximum":9007199254740993}}}');
 
     await world.owner.apply({
-      tools: [httpTool(tool, { description: 'Theirs' })],
+      tools: [httpTool(tool, { description: 'Theirs', maxQueued: 7, keywords: ['theirs'] })],
       roles: [{ name: 'unrelated' }],
     });
     await click(page, 'Save');
-    await sees(page, 'owner changed this while you were editing');
+    await sees(page, 'This changed while you were editing');
     const newest = async () => (await world.owner.get(`/api/tools/${tool}`)).body.versions.at(-1).description;
     expect([await newest(), await page.getByLabel('Description').inputValue(), browser.takeErrors()]).toEqual(
       ['Theirs', 'Mine', ['400', '409']],
     );
     await world.owner.apply({ roles: [{ name: 'another' }] });
-    await click(page, 'Replace it with mine');
+    await click(page, 'Put my edits on top of it');
+    await sees(page, 'now have your values: description');
+    await click(page, 'Save');
     await sees(page, `Saved ${tool}`);
     const { text, body } = await world.owner.get(`/api/tools/${tool}`);
-    expect([await newest(), body.maxQueued, text.includes('9007199254740993')]).toEqual(['Mine', 7, true]);
+    expect([await newest(), body.maxQueued, body.keywords, text.includes('9007199254740993')]).toEqual([
+      'Mine',
+      7,
+      ['theirs'],
+      true,
+    ]);
   });
 
   test('a change is previewed against recorded calls, and a denial is explained', async () => {
@@ -327,7 +334,8 @@ describeInBrowser('the console', () => {
     await sees(page, 'may use refund only when');
     const blind = await browser.signIn(people.admin, `/access/explain?call=${id}`);
     await sees(blind, 'At the time: No allow rule matches');
-    await sees(blind, 'Why was a call denied?');
+    await sees(blind, 'May use refund when amount is at most 5000.');
+    await sees(blind, 'only an auditor may read');
     await page.goto(`${world.server.admin}/edit/roles/clerk`);
     await page.getByRole('textbox', { name: 'Value' }).nth(1).fill('800');
     await click(page, 'Preview against recorded calls');
@@ -406,7 +414,7 @@ describeInBrowser('the console', () => {
     for (let n = 0; n < 53; n++)
       ids.push((await people.clerk.invoke('refund', { order_id: `W${n}`, amount: 2000 })).body.id);
     const page = await browser.signIn(people.approver);
-    expect(await page.locator('article').first().textContent()).toContain('"W0"');
+    expect(await page.locator('article').first().textContent()).toContain('W0');
     await click(page, 'Show more');
     expect(await page.locator('article').count()).toBe(53);
     for (const id of ids) await people.clerk.post(`/v1/invocations/${id}/cancel`);
@@ -475,6 +483,7 @@ describeInBrowser('the console', () => {
         'upstreams',
         `history?change=${change.id}&kind=role`,
         'history/readings',
+        'edit/roles/clerk',
         'edit/tools/refund',
         'edit/principals/clerk',
         'edit/agents',

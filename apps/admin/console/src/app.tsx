@@ -1,13 +1,15 @@
 import { lazy, Suspense, useEffect, useState, type ComponentType, type ReactNode } from 'react';
 import { Redirect, Route, Switch } from 'wouter';
 import type { SignInState } from '#contracts';
-import { send, signIn } from './api/client.js';
+import { ApiError, send, signIn } from './api/client.js';
 import { lockOf, may, type Permission } from './api/permissions.js';
 import { language, t } from './i18n/index.js';
 import { Overview } from './overview/overview.js';
 import { Shell } from './shell.js';
-import { SignIn } from './sign-in.js';
+import { returnToPage, SignIn } from './sign-in.js';
 import { useStore } from './store.js';
+import { ActionDialog } from './ui/action.js';
+import { Button } from './ui/button.js';
 import { Dialog } from './ui/dialog.js';
 import { Page } from './ui/page.js';
 import { Boundary, Empty, Failed, Loading } from './ui/states.js';
@@ -25,10 +27,11 @@ const routes: readonly [path: string, needs: Permission | undefined, page: Compo
   ['/upstreams', 'read', lazy(() => import('./settings/upstreams-page.js'))],
   ['/agents', 'read', lazy(() => import('./settings/agents-page.js'))],
   ['/history/:tab?', 'read', lazy(() => import('./settings/history-page.js'))],
+  ['/preview', 'read', lazy(() => import('./editing/preview-page.js'))],
   ['/edit/:section/:name?', 'change', lazy(() => import('./editing/edit-page.js'))],
 ];
 
-/** Returns why a link did not sign in, if it did not. */
+/** Returns why a link or the company's provider did not sign in, if it did not. */
 async function start(): Promise<Error | undefined> {
   const token = /^#link=(.+)/.exec(location.hash)?.[1];
   if (token) history.replaceState(null, '', location.pathname);
@@ -38,8 +41,10 @@ async function start(): Promise<Error | undefined> {
         (error: Error) => error,
       )
     : undefined;
-  signIn.set(await send<SignInState>({ path: '/auth/state' }));
-  return refusal;
+  const state = await send<SignInState>({ path: '/auth/state' });
+  returnToPage();
+  signIn.set(state);
+  return refusal ?? (state.failure && new ApiError(state.failure));
 }
 
 export function App(): ReactNode {
@@ -87,8 +92,35 @@ export function App(): ReactNode {
           </Route>
         </Switch>
       </Suspense>
+      <ActionDialog />
+      {state.failure && (
+        <Dialog title={t('That sign-in failed')} onClose={() => signIn.set({ ...state, failure: undefined })}>
+          <Failed error={error} />
+          <p>{t('You are still signed in as {name}.', { name: state.session.principal })}</p>
+          <div className="row end">
+            <Button onClick={() => signIn.set({ ...state, failure: undefined })}>{t('Close')}</Button>
+          </div>
+        </Dialog>
+      )}
+      {state.replacedBy && (
+        <Dialog
+          title={t('Another tab has signed in as {name}', { name: state.replacedBy })}
+          onClose={() => location.reload()}
+        >
+          <p>
+            {t('Your unsaved edits are here again when you next sign in as {name} in this tab.', {
+              name: state.session.principal,
+            })}
+          </p>
+          <div className="row end">
+            <Button kind="primary" onClick={() => location.reload()}>
+              {t('Go on as {name}', { name: state.replacedBy })}
+            </Button>
+          </div>
+        </Dialog>
+      )}
       {/* Over the page, so that nothing typed there is lost. */}
-      {state.ended && (
+      {state.ended && !state.replacedBy && (
         <Dialog title={t('Your session has ended')} onClose={() => signIn.set({ ...state, ended: false })}>
           <SignIn />
         </Dialog>

@@ -76,7 +76,12 @@ export function Shell({ session, children }: { session: WhoAmI; children: ReactN
             onClick={() =>
               signOut.mutate(
                 { method: 'DELETE', path: '/api/session' },
-                { onSuccess: () => location.assign('/') },
+                {
+                  onSuccess() {
+                    sessionStorage.clear();
+                    location.assign('/');
+                  },
+                },
               )
             }
           >

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { SignInState } from '#contracts';
-import { send, signIn, withQuery } from './api/client.js';
+import { send, signIn } from './api/client.js';
 import { queries } from './api/hooks.js';
 import { t } from './i18n/index.js';
 import mark from './mark.svg';
@@ -10,6 +10,15 @@ import { Button } from './ui/button.js';
 import { Form, Labelled } from './ui/form.js';
 import { Failed } from './ui/states.js';
 import { WriteFaultBanner } from './write-fault.js';
+
+const leftPage = 'left page';
+
+/** After a visit to the identity provider, whatever came of it. */
+export function returnToPage(): void {
+  const page = sessionStorage.getItem(leftPage);
+  sessionStorage.removeItem(leftPage);
+  if (page && location.pathname === '/') history.replaceState(null, '', page);
+}
 
 export function SignIn({ refusal }: { refusal?: Error }): ReactNode {
   const [key, setKey] = useState('');
@@ -34,7 +43,8 @@ export function SignIn({ refusal }: { refusal?: Error }): ReactNode {
       {signIn.value?.sso && (
         <a
           className="button primary"
-          href={withQuery('/auth/login', { next: location.pathname + location.search })}
+          href="/auth/login"
+          onClick={() => sessionStorage.setItem(leftPage, location.href)}
         >
           {t('Use your company account')}
         </a>

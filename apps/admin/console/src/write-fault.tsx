@@ -1,6 +1,7 @@
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { SignInState, WriteFault } from '#contracts';
-import { useGet } from './api/hooks.js';
+import type { WriteFault } from '#contracts';
+import { readSignIn } from './api/client.js';
 import { t, type Phrase } from './i18n/index.js';
 
 const causes: Readonly<Record<WriteFault, Phrase>> = {
@@ -12,7 +13,12 @@ const causes: Readonly<Record<WriteFault, Phrase>> = {
 
 /** It needs no session, since opening one is a write too. */
 export const useWriteFault = (): WriteFault | undefined =>
-  useGet<SignInState>('/auth/state', 10_000).data?.writeFault;
+  useQuery({
+    queryKey: ['sign-in'],
+    queryFn: readSignIn,
+    refetchInterval: 10_000,
+    refetchOnWindowFocus: true,
+  }).data?.writeFault;
 
 export function WriteFaultBanner(): ReactNode {
   const fault = useWriteFault();

@@ -7,10 +7,10 @@ import { usePages } from '../api/hooks.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
-import { Action } from '../ui/dialog.js';
+import { Action } from '../ui/action.js';
 import { EntryActions } from '../ui/entry-actions.js';
 import { Page, Section, useUrlQuery } from '../ui/page.js';
-import { RuleText } from '../ui/rule.js';
+import { Rules } from '../ui/rule.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
 import { Explain } from './explain.js';
@@ -54,7 +54,7 @@ export default function AccessPage(): ReactNode {
 function Roles(): ReactNode {
   return (
     <PagedTable
-      pages={usePages<RoleEntry>('/api/roles')}
+      pages={usePages<RoleEntry>('/api/roles', { refreshes: true })}
       keyOf={({ name }) => name}
       empty={<Empty title={t('No roles yet')}>{t('Nobody can call a tool until a rule allows it.')}</Empty>}
       columns={[
@@ -72,20 +72,13 @@ function Roles(): ReactNode {
         {
           name: t('Rules'),
           kind: 'wrap',
-          cell: ({ rules }) => (
-            <>
-              {rules.slice(0, 12).map((rule, index) => (
-                <RuleText key={index} rule={rule} />
-              ))}
-              {rules.length > 12 && t('And {n} more.', { n: rules.length - 12 })}
-            </>
-          ),
+          cell: ({ rules }) => <Rules rules={rules} />,
         },
         {
           name: t('Actions'),
           width: 170,
           kind: 'actions',
-          cell: ({ name }) => <EntryActions section="roles" name={name} />,
+          cell: (role) => <EntryActions section="roles" entry={role} />,
         },
       ]}
     />
@@ -97,7 +90,7 @@ function SignIns(): ReactNode {
     <>
       <Section title={t('Claims to roles')}>
         <PagedTable
-          pages={usePages<SsoMappingEntry>('/api/sso-mappings')}
+          pages={usePages<SsoMappingEntry>('/api/sso-mappings', { refreshes: true })}
           keyOf={({ name }) => name}
           empty={
             <Empty title={t('No SSO mappings')}>
@@ -117,10 +110,10 @@ function SignIns(): ReactNode {
               name: t('Actions'),
               width: 170,
               kind: 'actions',
-              cell: ({ name }) => (
+              cell: (mapping) => (
                 <EntryActions
                   section="ssoMappings"
-                  name={name}
+                  entry={mapping}
                   warning={t('Those whom it matches lose its roles at once.')}
                 />
               ),
@@ -130,7 +123,7 @@ function SignIns(): ReactNode {
       </Section>
       <Section title={t('Sessions')}>
         <PagedTable
-          pages={usePages<SessionView>('/api/sessions')}
+          pages={usePages<SessionView>('/api/sessions', { refreshes: true })}
           keyOf={({ id }) => id}
           columns={[
             { name: t('Principal'), cell: ({ principal }) => principal },

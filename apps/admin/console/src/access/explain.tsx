@@ -1,11 +1,11 @@
 import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Explanation, InvocationRecord, PrincipalEntry } from '#contracts';
-import { textIn, type JsonObject } from '#kernel';
+import type { Explanation, InvocationRecord, PrincipalEntry, RecordExplanation } from '#contracts';
+import { textIn, writeJson, type JsonObject } from '#kernel';
 import { problemsIn, toolPath } from '../api/client.js';
 import { useAll, useAsk, useGet } from '../api/hooks.js';
-import { DraftContext, useNewDraft } from '../editing/draft.js';
-import { JsonField, TextField } from '../editing/fields.js';
+import { DraftContext, useNewDraft } from '../ui/draft.js';
+import { JsonField, TextField, useNames } from '../ui/fields.js';
 import { t } from '../i18n/index.js';
 import { reasons } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
@@ -14,55 +14,70 @@ import { Form } from '../ui/form.js';
 import { Badge, Facts, Section, useUrlQuery } from '../ui/page.js';
 import { RuleText } from '../ui/rule.js';
 import { Empty, Failed, Loaded } from '../ui/states.js';
+import { ExplainedCall } from './explain-call.js';
 
 export function Explain(): ReactNode {
   const id = useUrlQuery()[0].get('call');
-  const call = useGet<InvocationRecord>(id !== null && `/api/invocations/${encodeURIComponent(id)}`);
+  const path = id !== null && `/api/invocations/${encodeURIComponent(id)}`;
+  const [record, explained] = [
+    useGet<InvocationRecord>(path),
+    useGet<RecordExplanation>(path && `${path}/explanation`),
+  ];
   if (id === null) return <Question asked={{}} />;
   return (
-    <Loaded query={call}>
-      {({ principal, tool, endUser, arguments: args, reason, rule }) => (
-        <>
-          <div className="card stack tight narrow">
-            <p>
-              <strong>{t('At the time:')}</strong> {t(reasons[reason])}
-            </p>
-            {rule && <RuleText rule={rule} />}
-            {args === undefined && (
-              <p className="muted">
-                {t('You cannot read its arguments. Type some to see how they are decided now.')}
-              </p>
-            )}
-          </div>
-          <Question
-            asked={{
-              principal,
-              tool,
-              ...(endUser && { endUser }),
-              ...(args !== undefined && { arguments: args }),
-            }}
-          />
-        </>
+    <Loaded query={record}>
+      {(call) => (
+        <Loaded query={explained}>
+          {(explanation) => (
+            <>
+              <ExplainedCall {...{ call, explanation }} />
+              <Question key={id} asked={questionOf(call, explanation)} />
+            </>
+          )}
+        </Loaded>
       )}
     </Loaded>
   );
+}
+
+function questionOf(
+  { principal, tool, endUser, pin, arguments: args }: InvocationRecord,
+  { claims }: RecordExplanation,
+): JsonObject {
+  const subject = /^sso:(.*)/s.exec(principal)?.[1];
+  return {
+    tool,
+    ...(subject === undefined
+      ? { principal, ...(endUser && { endUser }) }
+      : claims && { claims: { ...claims, sub: subject } }),
+    ...(pin && { version: pin }),
+    ...(args !== undefined && { arguments: args }),
+  };
 }
 
 function Question({ asked }: { asked: JsonObject }): ReactNode {
   const principals = useAll<PrincipalEntry>('/api/principals').data?.map(({ name }) => name);
   const explain = useAsk<Explanation>();
   const draft = useNewDraft(asked, problemsIn(explain.error));
-  const submit = draft.ifReadable(() => explain.mutate({ path: '/api/explain', body: draft.value }));
+  const tools = useNames('tools', textIn(draft.value.tool));
+  // The mask would be taken for the value, and the answer be that of another call.
+  const isMasked = writeJson(draft.value.arguments ?? null).includes('[masked]');
+  const submit = draft.ifReadable(
+    () => isMasked || explain.mutate({ path: '/api/explain', body: draft.value }),
+  );
   // Once, where the page was opened for a recorded call. Without its arguments, that would be another question.
-  useEffect(() => (asked.arguments ? submit() : undefined), []);
-  const answer = explain.data;
+  useEffect(() => (asked.arguments && (asked.principal ?? asked.claims) ? submit() : undefined), []);
+  const answer = explain.variables?.body === draft.value ? explain.data : undefined;
   return (
     <div className="columns">
       <DraftContext value={draft}>
         <Form className="stack" onSubmit={submit}>
           <div className="fields">
             <TextField at="principal" label={t('Principal')} suggestions={principals} />
-            <TextField at="tool" label={t('Tool')} />
+            <TextField at="tool" label={t('Tool')} suggestions={tools} />
+            {!draft.value.principal || draft.value.claims ? (
+              <JsonField at="claims" label={t('Or the claims of an SSO token')} />
+            ) : null}
             <JsonField
               at="arguments"
               label={t('Arguments')}
@@ -71,7 +86,12 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
           </div>
           <Failed error={explain.error} />
           <div>
-            <Button submit kind="primary" busy={explain.isPending}>
+            <Button
+              submit
+              locked={isMasked && t('Type the real value in place of [masked] first')}
+              kind="primary"
+              busy={explain.isPending}
+            >
               {t('Explain')}
             </Button>
           </div>
@@ -79,7 +99,7 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
       </DraftContext>
       <div aria-live="polite">
         {!answer && (
-          <Empty title={t('Why was a call denied?')}>
+          <Empty title={t('How would a call be decided?')}>
             {t('This decides it as the gateway would now, and runs nothing.')}
           </Empty>
         )}
@@ -95,6 +115,11 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
             <p>
               <Badge state={answer.decision} /> {t(reasons[answer.reason])}
             </p>
+            {answer.decision === 'allow' && !draft.value.arguments && (
+              <p className="muted">
+                {t('That is for the tool as a whole. With arguments, a call may still be held or denied.')}
+              </p>
+            )}
             <Facts
               facts={[
                 [t('Rule'), answer.rule && <RuleText rule={answer.rule} />],

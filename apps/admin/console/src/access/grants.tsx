@@ -4,7 +4,7 @@ import type { Grant } from '#contracts';
 import { toolPath, withQuery } from '../api/client.js';
 import { usePages } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
-import { RuleText } from '../ui/rule.js';
+import { Rules } from '../ui/rule.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
 
@@ -39,8 +39,7 @@ export function Grants({ tool, principal }: { tool?: string; principal?: string 
         {
           name: t('Rules'),
           kind: 'wrap',
-          cell: ({ rules }) =>
-            rules.slice(0, 12).map((rule) => <RuleText key={`${rule.role} ${rule.index}`} rule={rule} />),
+          cell: ({ rules }) => <Rules rules={rules} />,
         },
       ]}
     />

@@ -1,16 +1,17 @@
 import { useState, type ReactNode } from 'react';
 import type { KeyView, NewKey, PrincipalEntry } from '#contracts';
 import { unitMs, writeJson } from '#kernel';
-import { withQuery } from '../api/client.js';
-import { useGet, usePages } from '../api/hooks.js';
+import { asSeen, withQuery } from '../api/client.js';
+import { refreshMs, useGet, usePages } from '../api/hooks.js';
 import { builtInRoles, lockOf } from '../api/permissions.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
 import { Code } from '../ui/code.js';
-import { Action, Dialog } from '../ui/dialog.js';
+import { Action } from '../ui/action.js';
+import { Dialog } from '../ui/dialog.js';
 import { EntryActions } from '../ui/entry-actions.js';
-import { Input, Labelled, Select } from '../ui/form.js';
+import { SelectField, TextField } from '../ui/fields.js';
 import { Badge, Facts, Panel, Section } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
@@ -26,7 +27,7 @@ export function Principals(opening: {
   return (
     <PagedTable
       {...opening}
-      pages={usePages<PrincipalEntry>('/api/principals')}
+      pages={usePages<PrincipalEntry>('/api/principals', { refreshes: true })}
       keyOf={({ name }) => name}
       columns={[
         { name: t('Principal'), width: 240, cell: ({ name }) => name },
@@ -40,7 +41,7 @@ export function Principals(opening: {
 export function PrincipalPanel({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
   return (
     <Panel title={name} onClose={onClose}>
-      <Loaded query={useGet<PrincipalEntry>(`/api/principals/${encodeURIComponent(name)}`)}>
+      <Loaded query={useGet<PrincipalEntry>(`/api/principals/${encodeURIComponent(name)}`, refreshMs)}>
         {(principal) => {
           const locked = principal.roles.some((role) => builtInRoles.includes(role)) && lockOf('own');
           return (
@@ -48,7 +49,8 @@ export function PrincipalPanel({ name, onClose }: { name: string; onClose: () =>
               <EntryActions
                 section="principals"
                 onRetired={onClose}
-                {...{ name, locked }}
+                entry={principal}
+                locked={locked}
                 warning={t('Its keys are revoked for good.')}
               >
                 <Button href={withQuery('/calls', { principal: name })}>{t('See its calls')}</Button>
@@ -59,7 +61,7 @@ export function PrincipalPanel({ name, onClose }: { name: string; onClose: () =>
                   [t('Attributes'), attributesOf(principal)],
                 ]}
               />
-              <Keys {...{ name, locked }} />
+              <Keys {...{ principal, locked }} />
               <Section title={t('What it can call')}>
                 <Grants principal={name} />
               </Section>
@@ -76,15 +78,10 @@ function stateOf({ revokedAt, expiresAt }: KeyView): string {
   return expiresAt && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }
 
-function Keys({ name, locked }: { name: string; locked?: string | false }): ReactNode {
+function Keys({ principal, locked }: { principal: PrincipalEntry; locked?: string | false }): ReactNode {
+  const { name } = principal;
   const path = `/api/principals/${name}/keys`;
-  const [label, setLabel] = useState('');
-  const [days, setDays] = useState('');
   const [issued, setIssued] = useState<NewKey>();
-  const body = {
-    label: label || undefined,
-    expiresAt: days ? new Date(Date.now() + Number(days) * unitMs.d) : undefined,
-  };
   const spans = [
     ['', t('Never')] as const,
     ...['1', '30', '90', '365'].map((n) => [n, t('In {n} d', { n })] as const),
@@ -95,19 +92,20 @@ function Keys({ name, locked }: { name: string; locked?: string | false }): Reac
       locked={locked}
       name={t('Issue a key')}
       question={t('A new key for {name}', { name })}
-      request={{ path, body }}
+      request={({ label, days }) => ({
+        path: asSeen(path, principal),
+        body: { label, expiresAt: days && new Date(Date.now() + Number(days) * unitMs.d) },
+      })}
       onDone={setIssued}
     >
-      <Input label={t('What it is for')} value={label} onChange={setLabel} />
-      <Labelled label={t('Expires')}>
-        {(control) => <Select {...control} value={days} choices={spans} onChange={setDays} />}
-      </Labelled>
+      <TextField at="label" label={t('What it is for')} />
+      <SelectField at="days" label={t('Expires')} choices={spans} />
     </Action>
   );
   return (
     <Section title={t('Keys')} actions={issue}>
       <PagedTable
-        pages={usePages<KeyView>(path)}
+        pages={usePages<KeyView>(path, { refreshes: true })}
         keyOf={({ id }) => id}
         empty={<Empty title={t('No keys')} />}
         columns={[
@@ -137,9 +135,19 @@ function Keys({ name, locked }: { name: string; locked?: string | false }): Reac
                   kind="danger"
                   name={t('Revoke')}
                   question={t('Revoke this key of {name}?', { name })}
-                  request={{ method: 'DELETE', path: `/api/keys/${key.id}` }}
+                  request={{
+                    method: 'DELETE',
+                    path: withQuery(`/api/keys/${key.id}`, { unlessLast: !key.lastOwnerKey }),
+                  }}
                 >
                   <p>{t('It stops working within a second, with any session that it opened.')}</p>
+                  {key.lastOwnerKey && (
+                    <p className="notice bad">
+                      {t(
+                        'This is the only key of any owner that still works. Issue another first: without one, only toolgate keys recover on the server makes a new one.',
+                      )}
+                    </p>
+                  )}
                 </Action>
               ),
           },

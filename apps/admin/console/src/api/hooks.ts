@@ -50,8 +50,17 @@ export function useAll<T>(path: string | false, everyMs = 0): UseQueryResult<T[]
 
 export type Pages<T> = UseInfiniteQueryResult<T[]>;
 
-/** `keep`: the last list stays on the screen while the next one loads. */
-export function usePages<T>(path: string, { keep = false } = {}): Pages<T> {
+/** How often a page reads again what colleagues may change. */
+export const refreshMs = 5000;
+
+interface PagesOptions<T> {
+  /** The last list stays on the screen while the next one loads. */
+  readonly keep?: boolean;
+  /** Whether the list is read again from time to time. */
+  readonly refreshes?: boolean | ((items: T[]) => boolean);
+}
+
+export function usePages<T>(path: string, { keep, refreshes }: PagesOptions<T> = {}): Pages<T> {
   return useInfiniteQuery({
     queryKey: [path, 'pages'],
     queryFn: ({ pageParam: cursor, signal }) =>
@@ -59,6 +68,12 @@ export function usePages<T>(path: string, { keep = false } = {}): Pages<T> {
     initialPageParam: '',
     getNextPageParam: (page) => page.nextCursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),
+    refetchInterval({ state: { data: { pages = [] } = {} } }) {
+      const items = pages.flatMap((page) => page.items);
+      return (typeof refreshes === 'function' ? refreshes(items) : refreshes)
+        ? refreshMs * Math.max(1, pages.length)
+        : false;
+    },
     placeholderData: keep ? keepPreviousData : undefined,
   });
 }

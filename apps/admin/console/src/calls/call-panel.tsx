@@ -1,55 +1,28 @@
-import { useState, type ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { InvocationRecord } from '#contracts';
-import { foldCase } from '#kernel';
-import { signIn, toolPath, withQuery } from '../api/client.js';
+import { toolPath, withQuery } from '../api/client.js';
 import { useGet } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { t } from '../i18n/index.js';
-import { word } from '../i18n/words.js';
+import { causeOf, word } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Code, JsonView, Result, visible } from '../ui/code.js';
-import { Action } from '../ui/dialog.js';
-import { Input } from '../ui/form.js';
 import { Badge, Facts, Panel, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
+import { Decide } from './decide.js';
 import { Verify } from './seals.js';
 import { Timeline } from './timeline.js';
+import { useStatuses } from './use-statuses.js';
 
 const callLink = (filters: Record<string, string>, text: string): ReactNode => (
   <Link href={withQuery('/calls', filters)}>{visible(text)}</Link>
 );
 
-export function Decide({ call }: { call: InvocationRecord }): ReactNode {
-  const [reason, setReason] = useState('');
-  const me = signIn.value?.session?.principal ?? '';
-  const isOwn = me === call.principal || foldCase(me.replace(/^sso:/, '')) === foldCase(call.endUser ?? '');
-  const locked = isOwn && t('Nobody decides a call that they made, or that was made for them');
-  const action = (
-    decision: string,
-    name: string,
-    question: string,
-    kind: 'primary' | 'danger',
-  ): ReactNode => (
-    <Action
-      {...{ name, question, kind, locked }}
-      needs="decide"
-      request={{ path: `/api/invocations/${call.id}/${decision}`, body: { reason: reason || undefined } }}
-    >
-      {call.arguments !== undefined && <JsonView value={call.arguments} />}
-      <Input label={t('Reason (optional)')} value={reason} onChange={setReason} />
-    </Action>
-  );
-  return (
-    <div className="row">
-      {action('approve', t('Approve'), t('Let this call of {tool} run?', { tool: call.tool }), 'primary')}
-      {action('reject', t('Reject'), t('Reject this call of {tool}?', { tool: call.tool }), 'danger')}
-    </div>
-  );
-}
-
 export function CallPanel({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
   const record = useGet<InvocationRecord>(`/api/invocations/${encodeURIComponent(id)}`);
+  const [{ status } = {}] = useStatuses(record.data ? [record.data] : []);
+  useEffect(() => void (status !== record.data?.status && record.refetch()), [status]);
   return (
     <Panel title={visible(record.data?.tool ?? '') || t('Call')} onClose={onClose}>
       <Loaded query={record}>{(call) => <CallDetails call={call} />}</Loaded>
@@ -62,9 +35,7 @@ function CallDetails({ call }: { call: InvocationRecord }): ReactNode {
   const marks = (['cached', 'degraded', 'truncated', 'erased'] as const).filter((mark) => call[mark]);
   const hidden = call.erased ? t('An owner erased this call’s payloads.') : lockOf('payloads');
   const given = call.arguments ?? call.unparsedArguments;
-  const wasDenied =
-    ['not_granted', 'denied_by_rule', 'no_allow_matched'].includes(call.reason) &&
-    !principal.startsWith('sso:');
+  const wasDenied = ['not_granted', 'denied_by_rule', 'no_allow_matched'].includes(call.reason);
   return (
     <>
       <div className="row">
@@ -122,6 +93,7 @@ function CallDetails({ call }: { call: InvocationRecord }): ReactNode {
       </Section>
       {error && (
         <Section title={t('Error')}>
+          <p>{causeOf(error.code)}</p>
           <Code prose text={error.message} />
           {error.details !== undefined && <JsonView value={error.details} />}
         </Section>

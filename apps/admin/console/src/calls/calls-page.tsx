@@ -15,6 +15,7 @@ import { callColumns, callTabs } from './call-columns.js';
 import { CallPanel } from './call-panel.js';
 import { Filters, filtersIn } from './filters.js';
 import { Seals } from './seals.js';
+import { useStatuses } from './use-statuses.js';
 import { useTail } from './use-tail.js';
 
 const charted = ['tool', 'principal', 'version', 'from', 'to'];
@@ -24,12 +25,17 @@ export default function CallsPage(): ReactNode {
   const [filters, open, isLive] = [filtersIn(query), query.get('call'), query.has('live')];
   const pages = usePages<InvocationRecord>(withQuery('/api/invocations?brief', filters));
   const live = useTail(isLive && withQuery('/api/audit/tail?brief', filters));
+  const status = query.get('status');
+  // A live list is of what matches now.
+  const rows = useStatuses((isLive ? live : pages).data ?? []).filter(
+    (call) => !isLive || !status || call.status === status,
+  );
   const ofChart = Object.fromEntries(charted.map((name) => [name, query.get(name)]));
   const traffic = useGet<Traffic>(
     withQuery('/api/statistics', { ...ofChart, utcOffset: utcOffset() }),
     isLive ? 5000 : undefined,
   );
-  const isWider = [...filters.keys()].some((name) => !charted.includes(name));
+  const isWider = [...filters.keys()].some((name) => ![...charted, 'ended'].includes(name));
   const onOpen = (call: string | undefined): void => setQuery({ call }, true);
   const chartTitle = query.has('from') || query.has('to') ? t('Calls') : t('Last 24 hours');
 
@@ -62,8 +68,13 @@ export default function CallsPage(): ReactNode {
           onZoom={(from, to) => setQuery({ from, to, live: undefined })}
         />
       )}
+      {live.isReconnecting && (
+        <p role="status" className="notice warn">
+          {t('Toolgate does not answer, so this list is not live now. It carries on by itself.')}
+        </p>
+      )}
       <Loaded query={isLive ? live : pages}>
-        {(rows) => (
+        {() => (
           <>
             <Table
               {...{ rows, open, onOpen }}
@@ -85,14 +96,16 @@ export default function CallsPage(): ReactNode {
 function Export({ filters }: { filters: URLSearchParams }): ReactNode {
   const [asking, setAsking] = useState(false);
   const [lock, close] = [lockOf('payloads'), (): void => setAsking(false)];
-  const link = (format: string): string => withQuery(`/api/audit/export?format=${format}`, filters);
+  const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
+  const link = (format: string): string =>
+    withQuery(withQuery('/api/audit/export', { format, timeZone }), filters);
   return (
     <>
       <Button onClick={() => setAsking(true)}>{t('Export')}</Button>
       {asking && (
         <Dialog title={t('Export every call that matches')} onClose={close}>
           <p>
-            {t('The export is recorded in your name.')}{' '}
+            {t('The export is recorded in your name.')} {t('Its times are in {timeZone}.', { timeZone })}{' '}
             {lock && t('Arguments and results are left out. {lock}.', { lock })}
           </p>
           <div className="row end">

@@ -115,8 +115,15 @@ export function Filters(): ReactNode {
               title={t('Remove this filter')}
               onClick={() => setQuery({ [name]: undefined })}
             >
-              <span className="muted">{fields[name] ? t(fields[name]) : name.replace(/^arg\./, '')}</span>{' '}
-              {text} ×
+              {name === 'ended' ? (
+                t('Only calls that have ended')
+              ) : (
+                <>
+                  <span className="muted">{fields[name] ? t(fields[name]) : name.replace(/^arg\./, '')}</span>{' '}
+                  {text}
+                </>
+              )}{' '}
+              ×
             </button>
           ))}
         </div>

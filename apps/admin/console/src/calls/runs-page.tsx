@@ -7,7 +7,7 @@ import { useGet, usePages } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { count, duration, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
-import { word } from '../i18n/words.js';
+import { causeOf, word } from '../i18n/words.js';
 import { Code, JsonView, pretty } from '../ui/code.js';
 import { named, Select } from '../ui/form.js';
 import { Badge, Facts, Page, Panel, Section, useUrlQuery } from '../ui/page.js';
@@ -19,7 +19,9 @@ import { callTabs, Who } from './call-columns.js';
 export default function RunsPage(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const { run: open, ...filters } = Object.fromEntries(query);
-  const pages = usePages<RunSummary>(withQuery('/api/runs', filters));
+  const pages = usePages<RunSummary>(withQuery('/api/runs', filters), {
+    refreshes: (runs) => runs.some(({ status }) => status === 'running'),
+  });
   const onOpen = (run: string | undefined): void => setQuery({ run }, true);
   const statuses = named(['succeeded', 'failed', 'refused', 'cancelled', 'running'], word);
   return (
@@ -98,7 +100,10 @@ const Messages = ({ messages = [] }: { messages?: Json[] }): ReactNode =>
   messages.slice(-200).map((message, index) => <Message key={index} message={message} />);
 
 function RunPanel({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
-  const record = useGet<RunRecord>(`/api/runs/${encodeURIComponent(id)}`);
+  const record = useGet<RunRecord>(
+    `/api/runs/${encodeURIComponent(id)}`,
+    (run) => run?.status === 'running' && 2000,
+  );
   return (
     <Panel title={record.data?.agent ?? t('Run')} onClose={onClose}>
       <Loaded query={record}>
@@ -107,7 +112,7 @@ function RunPanel({ id, onClose }: { id: string; onClose: () => void }): ReactNo
             <Facts
               facts={[
                 [t('Outcome'), <Badge key="status" state={run.status} />],
-                [t('Error'), run.error?.message],
+                [t('Error'), run.error && causeOf(run.error.code)],
                 [t('Who'), <Who key="who" {...run} />],
                 [
                   t('Calls'),

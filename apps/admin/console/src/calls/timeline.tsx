@@ -4,7 +4,8 @@ import { objectIn, textIn, type JsonObject } from '#kernel';
 import { duration, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
 import { causeOf, reasons, toneOf, word } from '../i18n/words.js';
-import { RuleText } from '../ui/rule.js';
+import { Rules } from '../ui/rule.js';
+import { holdOf } from './decide.js';
 
 interface Moment {
   readonly title: string;
@@ -26,6 +27,7 @@ function detailOf(call: InvocationRecord, kind: string, detail: JsonObject): str
 export function Timeline({ call }: { call: InvocationRecord }): ReactNode {
   const { version, arm, pin, repairs, rule, reason, error, status, finishedAt, upstreamStatus, attempts } =
     call;
+  const { allowedBy } = holdOf(call);
   const chosen = arm
     ? t('By the rollout’s cohort: {arm}', { arm: word(arm) })
     : pin && t('Asked for by the caller');
@@ -50,7 +52,10 @@ export function Timeline({ call }: { call: InvocationRecord }): ReactNode {
       title: t('Arguments repaired'),
       detail: repairs.map(({ kind, path }) => [path, word(kind)].filter(Boolean).join(': ')).join(', '),
     },
-    { title: t(reasons[reason]), detail: rule && <RuleText rule={rule} /> },
+    {
+      title: t(reasons[reason]),
+      detail: rule && <Rules rules={reason === 'needs_approval' && allowedBy ? [allowedBy, rule] : [rule]} />,
+    },
     ...events.filter((event) => !isLater(event)),
     {
       title: word(status),

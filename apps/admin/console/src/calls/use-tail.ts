@@ -1,37 +1,51 @@
 import { useEffect, useState } from 'react';
 import type { InvocationRecord, Tail } from '#contracts';
-import { send, withQuery } from '../api/client.js';
+import type { ErrorCode } from '#kernel';
+import { codeIn, send, signIn, withQuery } from '../api/client.js';
+import { useStore } from '../store.js';
 
 const rowsMax = 200;
 
 export interface Live {
   readonly data: InvocationRecord[] | undefined;
   readonly error: Error | null;
+  readonly isReconnecting?: boolean;
   refetch(): void;
 }
 
+/** These pass by themselves, as a restart does. */
+const transient = new Set<ErrorCode | undefined>([
+  'unavailable',
+  'overloaded',
+  'audit_unavailable',
+  'too_slow',
+  'internal_error',
+]);
+
 /** The newest calls that match, kept up to date. Without a path it rests. */
 export function useTail(path: string | false): Live {
-  const [state, setState] = useState<Pick<Live, 'data' | 'error'>>({ data: undefined, error: null });
+  const [state, setState] = useState<Omit<Live, 'refetch'>>({ data: undefined, error: null });
   const [attempt, setAttempt] = useState(0);
+  const session = useStore(signIn)?.session?.csrfToken;
   useEffect(() => {
     if (!path) return undefined;
     const stopping = new AbortController();
     const { signal } = stopping;
     const follow = async (): Promise<void> => {
       let [rows, cursor]: [InvocationRecord[], string] = [[], ''];
-      while (!signal.aborted) {
-        const { items, nextCursor, more } = await send<Tail>({
+      for (; !signal.aborted; await new Promise((resolve) => setTimeout(resolve, 1000))) {
+        const page = await send<Tail>({
           path: withQuery(path, { cursor, limit: cursor ? rowsMax : 50 }),
           signal,
-        });
-        rows = [...new Map([...rows, ...items].map((call) => [call.id, call])).values()]
-          .sort((a, b) => (a.id < b.id ? 1 : -1))
-          .slice(0, rowsMax);
-        if (items.length > 0 || !cursor) setState({ data: rows, error: null });
+        }).catch((error: Error) => (transient.has(codeIn(error)) ? undefined : Promise.reject(error)));
+        if (page?.items.length)
+          rows = [...new Map([...rows, ...page.items].map((call) => [call.id, call])).values()]
+            .sort((a, b) => (a.id < b.id ? 1 : -1))
+            .slice(0, rowsMax);
         // Where more arrives than a person could read, start again from the newest.
-        cursor = more ? '' : nextCursor;
-        await new Promise((resolve) => setTimeout(resolve, 1000));
+        if (page) cursor = page.more ? '' : page.nextCursor;
+        if (!signal.aborted)
+          setState({ data: page || cursor ? rows : undefined, error: null, isReconnecting: !page });
       }
     };
     follow().catch((error: Error) => signal.aborted || setState(({ data }) => ({ data, error })));
@@ -39,6 +53,6 @@ export function useTail(path: string | false): Live {
       stopping.abort();
       setState({ data: undefined, error: null });
     };
-  }, [path, attempt]);
+  }, [path, attempt, session]);
   return { ...state, refetch: () => setAttempt(attempt + 1) };
 }

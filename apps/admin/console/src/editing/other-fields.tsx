@@ -5,8 +5,8 @@ import { useAll } from '../api/hooks.js';
 import { builtInRoles, lockOf } from '../api/permissions.js';
 import { t } from '../i18n/index.js';
 import { Loaded } from '../ui/states.js';
-import { useField } from './draft.js';
-import { CheckField, Fieldset, JsonField, NumberField, RateFields, TextField } from './fields.js';
+import { useField } from '../ui/draft.js';
+import { CheckField, Fieldset, JsonField, NumberField, RateFields, TextField } from '../ui/fields.js';
 import { UpstreamField } from './tool-fields.js';
 
 function RolesField(): ReactNode {

@@ -1,5 +1,10 @@
 import { useState, type ReactNode } from 'react';
+import type { Rule } from '#contracts';
 import {
+  err,
+  ok,
+  textIn,
+  type Result,
   isObject,
   member,
   objectIn,
@@ -14,22 +19,29 @@ import { t } from '../i18n/index.js';
 import { word } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Labelled, named, Select } from '../ui/form.js';
-import { operators } from '../ui/rule.js';
-import { useField } from './draft.js';
-import { Fieldset, ListField, NumberField, readNumber, SelectField, TextField } from './fields.js';
+import { operators, RuleText } from '../ui/rule.js';
+import { useField, useTypedField } from '../ui/draft.js';
+import { Fieldset, ListField, NumberField, readNumber, SelectField, TextField } from '../ui/fields.js';
+
+/** Enough of a rule to be read as a sentence. The JSON view lets anything in. */
+function isWhole(rule: JsonObject): rule is JsonObject & Rule {
+  const targets = [rule.tools, rule.groups, rule.agents].filter((names) => names !== undefined);
+  return (
+    /^(allow|ask|deny)$/.test(textIn(rule.decision)) &&
+    targets.length > 0 &&
+    targets.every((names) => Array.isArray(names) && names.every((name) => typeof name === 'string'))
+  );
+}
 
 export function RoleFields(): ReactNode {
   const { value, set } = useField('rules');
   const rules = objectsIn(value);
   // Fields keep their own text, so each rule needs a key that outlives its place.
-  const [keys, setKeys] = useState(() => rules.map((_, index) => index));
-  const add = (): void => {
-    set([...rules, { decision: 'allow' }]);
-    setKeys([...keys, Math.max(-1, ...keys) + 1]);
-  };
+  const [removed, setRemoved] = useState<number[]>([]);
+  const keys = [...Array(rules.length + removed.length).keys()].filter((key) => !removed.includes(key));
   const remove = (index: number): void => {
     set(rules.toSpliced(index, 1));
-    setKeys(keys.toSpliced(index, 1));
+    setRemoved([...removed, keys[index] ?? 0]);
   };
   return (
     <>
@@ -39,14 +51,24 @@ export function RoleFields(): ReactNode {
       </p>
       {rules.map((rule, index) => (
         <Fieldset key={keys[index]} title={t('Rule {n}', { n: index + 1 })}>
+          {isWhole(rule) && (
+            <div className="wide">
+              <RuleText rule={rule} />
+            </div>
+          )}
           <SelectField
             at={['rules', index, 'decision']}
             label={t('Decision')}
             choices={named(['allow', 'ask', 'deny'], word)}
           />
-          <ListField at={['rules', index, 'tools']} label={t('Tools')} placeholder="get_order, export_*" />
-          <ListField at={['rules', index, 'groups']} label={t('Groups')} />
-          <ListField at={['rules', index, 'agents']} label={t('Agents')} />
+          <ListField
+            at={['rules', index, 'tools']}
+            of="tools"
+            label={t('Tools')}
+            placeholder="get_order, export_*"
+          />
+          <ListField at={['rules', index, 'groups']} of="groups" label={t('Groups')} />
+          <ListField at={['rules', index, 'agents']} of="agents" label={t('Agents')} />
           {(rule.decision === 'ask' || rule.expiresSeconds) && (
             <NumberField
               at={['rules', index, 'expiresSeconds']}
@@ -58,17 +80,13 @@ export function RoleFields(): ReactNode {
         </Fieldset>
       ))}
       <div className="wide">
-        <Button onClick={add}>{t('Add a rule')}</Button>
+        <Button onClick={() => set([...rules, { decision: 'allow' }])}>{t('Add a rule')}</Button>
       </div>
     </>
   );
 }
 
-interface Row {
-  readonly path: string;
-  readonly operator: string;
-  readonly text: string;
-}
+type Row = { readonly path: string; readonly operator: string; readonly text: string };
 
 const takesText = new Set(['matches', 'startsWith', 'endsWith']);
 
@@ -90,27 +108,25 @@ const textOf = (operator: string, value: Json): string =>
     ? value
     : writeJson(value);
 
-/** Undefined where a row is incomplete, or would silently take the place of another. */
-function conditionsOf(rows: readonly Row[]): JsonObject | undefined {
+/** Refuses a row that is incomplete, or would silently take the place of another. */
+function conditionsOf(rows: Row[]): Result<Json | undefined, string> {
   const when: JsonObject = {};
   for (const { path, operator, text } of rows) {
     const tests = objectIn(member(when, path.trim()));
     const value = valueOf({ operator, text });
-    if (!path.trim() || !text || value === undefined || operator in tests) return undefined;
+    if (!path.trim() || !text || value === undefined || operator in tests)
+      return err(
+        t(
+          'Fill in each condition, with half-width quotes and brackets, and use an operator only once on each argument.',
+        ),
+      );
     setMember(when, path.trim(), { ...tests, [operator]: value });
   }
-  return when;
+  return ok(rows.length > 0 ? when : undefined);
 }
 
 function Conditions({ index, onRemove }: { index: number; onRemove: () => void }): ReactNode {
-  const [typed, setTyped] = useState<Row[]>();
-  const fault =
-    typed && !conditionsOf(typed)
-      ? t(
-          'Fill in each condition, with half-width quotes and brackets, and use an operator only once on each argument.',
-        )
-      : undefined;
-  const { value, faults, set } = useField(['rules', index, 'when'], fault);
+  const { value, typed, faults, type: change } = useTypedField(['rules', index, 'when'], conditionsOf);
   const rows =
     typed ??
     Object.entries(objectIn(value)).flatMap(([path, tests]) =>
@@ -120,10 +136,6 @@ function Conditions({ index, onRemove }: { index: number; onRemove: () => void }
         text: textOf(operator, operand),
       })),
     );
-  const change = (next: Row[]): void => {
-    setTyped(next);
-    set(next.length > 0 ? conditionsOf(next) : undefined);
-  };
   const hint = t(
     'All must hold. A value may be 100, east, "100", ["a", "b"] or {"caller": "attributes.region"}.',
   );
@@ -147,7 +159,7 @@ function Conditions({ index, onRemove }: { index: number; onRemove: () => void }
                   <Select
                     label={t('Operator')}
                     value={row.operator}
-                    choices={Object.entries(operators)}
+                    choices={Object.entries(operators).map(([name, phrase]) => [name, t(phrase)])}
                     onChange={(operator) => edit({ operator })}
                   />
                   <input

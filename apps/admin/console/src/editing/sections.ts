@@ -1,21 +1,24 @@
 import type { ComponentType } from 'react';
 import type { Page, ToolView, UpstreamView } from '#contracts';
 import { objectIn, textIn, type JsonObject } from '#kernel';
-import { ApiError, send, toolPath } from '../api/client.js';
+import { ApiError, revisionOf, send, toolPath } from '../api/client.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { word } from '../i18n/words.js';
 import { AgentFields, MappingFields, PrincipalFields } from './other-fields.js';
 import { RoleFields } from './rule-fields.js';
+import { entryOf, toolToSave, without } from './tool-entry.js';
 import { ToolFields } from './tool-fields.js';
 import { UpstreamFields } from './upstream-fields.js';
 
 /** An entry as it is stored. */
 export interface Opened {
   readonly entry: JsonObject;
+  /** At which it was read. */
+  readonly revision: number;
   /** What the form cannot show of it. */
-  readonly note?: string;
-  /** What saving this draft would destroy, if anything. */
-  readonly loss?: (draft: JsonObject) => string | undefined;
+  readonly note?: readonly [Phrase, Record<string, string | number>];
+  /** Of a tool: the version that is served, where the entry is of another. */
+  readonly served?: number;
+  readonly headerNames?: readonly string[];
 }
 
 /** One section of the manifest, as the editor needs it. */
@@ -25,7 +28,14 @@ export interface Section {
   readonly blank: JsonObject;
   /** Whether a change can alter how calls are decided. */
   readonly previews?: boolean;
-  open(name: string): Promise<Opened>;
+  /** `served`: a tool's served version, even where a newer one waits. */
+  open(name: string, served: boolean): Promise<Opened>;
+  /** The entry that the form stands for, where that is not the draft itself. */
+  readonly toSave?: (draft: JsonObject) => JsonObject;
+  /** What saving this draft would destroy, if anything. */
+  readonly loss?: (draft: JsonObject, opened: Opened) => string | undefined;
+  /** For a section with secrets: what of a draft may be written to the browser's storage. */
+  readonly withoutSecrets?: (draft: JsonObject) => JsonObject;
   /** Where to go after a save. */
   placeOf(name: string): string;
 }
@@ -35,41 +45,47 @@ const read = <T = JsonObject>(list: string, name: string): Promise<T> =>
 
 const openIn =
   (list: string) =>
-  async (name: string): Promise<Opened> => ({ entry: await read(list, name) });
+  async (name: string): Promise<Opened> => {
+    const entry = await read(list, name);
+    return { entry, revision: revisionOf(entry) };
+  };
 
-const without = (view: object, names: readonly string[]): JsonObject =>
-  Object.fromEntries(Object.entries(view as JsonObject).filter(([name]) => !names.includes(name)));
-
-async function openTool(name: string): Promise<Opened> {
+async function openTool(name: string, served: boolean): Promise<Opened> {
   const tool = await read<ToolView>('tools', name);
+  const stable = tool.versions.find(({ state }) => state === 'stable');
   // Never one that was taken back, which an edit of something else would bring in again.
-  const base =
-    tool.versions.findLast(({ state }) => ['held', 'candidate', 'stable'].includes(state)) ??
-    tool.versions.at(-1);
-  const ofView = ['retired', 'vanished', 'stable', 'versions', 'rollout'];
-  const ofVersion = ['version', 'state', 'nextStates', 'createdAt', 'createdBy', 'lostEdits'];
+  const latest = tool.versions.findLast(({ state }) => ['held', 'candidate', 'stable'].includes(state));
+  const base = (served ? stable : undefined) ?? latest ?? tool.versions.at(-1);
   return {
-    entry: without({ ...tool, ...base }, [...ofView, ...ofVersion]),
-    note: base && t('Starts from v{version} ({state}).', { version: base.version, state: word(base.state) }),
+    entry: entryOf(tool, base),
+    revision: revisionOf(tool),
+    note: base && ['Starts from v{version} ({state}).', { version: base.version, state: base.state }],
+    served: stable === base ? undefined : stable?.version,
   };
 }
 
 async function openUpstream(name: string): Promise<Opened> {
   const upstream = await read<UpstreamView>('upstreams', name);
-  const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : url);
   return {
     entry: without(upstream, ['headerNames', 'check']),
+    revision: revisionOf(upstream),
     note:
       upstream.headerNames.length > 0
-        ? t('Stored headers: {names}.', { names: upstream.headerNames.join(', ') })
+        ? ['Stored headers: {names}.', { names: upstream.headerNames.join(', ') }]
         : undefined,
-    loss({ url, headers }) {
-      if (!headers && originOf(textIn(url)) === originOf(upstream.url)) return undefined;
-      const given = Object.keys(objectIn(headers)).map((header) => header.toLowerCase());
-      const names = upstream.headerNames.filter((header) => !given.includes(header.toLowerCase())).join(', ');
-      return names && t('Drop the stored headers {names}?', { names });
-    },
+    headerNames: upstream.headerNames,
   };
+}
+
+function lossOfHeaders(
+  { url, headers }: JsonObject,
+  { entry, headerNames = [] }: Opened,
+): string | undefined {
+  const originOf = (text: string): string => (URL.canParse(text) ? new URL(text).origin : text);
+  if (!headers && originOf(textIn(url)) === originOf(textIn(entry.url))) return undefined;
+  const given = Object.keys(objectIn(headers)).map((header) => header.toLowerCase());
+  const names = headerNames.filter((header) => !given.includes(header.toLowerCase())).join(', ');
+  return names && t('Drop the stored headers {names}?', { names });
 }
 
 export const sections: Readonly<Record<string, Section>> = {
@@ -79,6 +95,7 @@ export const sections: Readonly<Record<string, Section>> = {
     blank: { parameters: { type: 'object', properties: {} }, http: { method: 'POST', path: '/' } },
     previews: true,
     open: openTool,
+    toSave: toolToSave,
     placeOf: (name) => (name ? toolPath(name) : '/tools'),
   },
   roles: {
@@ -108,7 +125,7 @@ export const sections: Readonly<Record<string, Section>> = {
       );
       if (!found)
         throw new ApiError({ code: 'not_found', message: t('There is no SSO mapping {name}.', { name }) });
-      return { entry: found };
+      return { entry: found, revision: revisionOf(found) };
     },
     placeOf: () => '/access/sign-in',
   },
@@ -117,6 +134,11 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: UpstreamFields,
     blank: { kind: 'http' },
     open: openUpstream,
+    loss: lossOfHeaders,
+    withoutSecrets: ({ oauth, ...entry }) => ({
+      ...without(entry, ['headers']),
+      ...(oauth && { oauth: without(objectIn(oauth), ['clientSecret']) }),
+    }),
     placeOf: () => '/upstreams',
   },
   agents: {

@@ -1,11 +1,11 @@
 import { useState, type ReactNode } from 'react';
 import type { UpstreamView } from '#contracts';
-import type { Json } from '#kernel';
+import { limits, objectIn, textIn, type Json } from '#kernel';
 import { useAll } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
 import { word } from '../i18n/words.js';
 import { Labelled, named, Select } from '../ui/form.js';
-import { useField } from './draft.js';
+import { useField } from '../ui/draft.js';
 import {
   CheckField,
   Fieldset,
@@ -15,7 +15,8 @@ import {
   RateFields,
   SelectField,
   TextField,
-} from './fields.js';
+} from '../ui/fields.js';
+import { placesOf, unfitPolicies } from './tool-entry.js';
 
 export function UpstreamField({ at, kind }: { at: string; kind: string }): ReactNode {
   const names = (useAll<UpstreamView>('/api/upstreams').data ?? [])
@@ -69,6 +70,7 @@ function Implementation(): ReactNode {
             choices={named(['GET', 'POST', 'PUT', 'PATCH', 'DELETE'])}
           />
           <TextField at="http.path" label={t('Path')} placeholder="/orders/{order_id}" />
+          <Places />
         </>
       )}
       {kind === 'mcp' && <TextField at="mcp.tool" label={t('Its name there')} />}
@@ -84,6 +86,63 @@ function Implementation(): ReactNode {
         <EffectField />
       )}
     </Fieldset>
+  );
+}
+
+/** An imported tool says where each argument goes, so a new one needs a place too. */
+function Places(): ReactNode {
+  const tool = objectIn(useField([]).value);
+  const { faults } = useField('http.params');
+  const places = placesOf(tool);
+  if (!places) return null;
+  return (
+    <details
+      className="wide"
+      open={
+        faults.length > 0 ||
+        Object.keys(places).some((name) => !Object.hasOwn(objectIn(objectIn(tool.http).params), name)) ||
+        undefined
+      }
+    >
+      <summary>{t('Where each argument goes')}</summary>
+      <div className="fields">
+        {Object.entries(places)
+          .slice(0, 200)
+          .map(([name, place]) => (
+            <SelectField
+              key={name}
+              at={['http', 'params', name, 'in']}
+              label={name}
+              fallback={textIn(objectIn(place).in)}
+              choices={named(['query', 'path', 'header', 'cookie'])}
+            />
+          ))}
+      </div>
+    </details>
+  );
+}
+
+function Policies(): ReactNode {
+  const tool = objectIn(useField([]).value);
+  const unfit = unfitPolicies(tool);
+  const dropped = unfit.filter((policy) => policy !== 'retries' && tool[policy] !== undefined);
+  return (
+    <>
+      {!unfit.includes('retries') && (
+        <NumberField at="retries" label={t('Retries')} placeholder={String(limits.retriesDefault)} />
+      )}
+      {!unfit.includes('cache') && (
+        <>
+          <NumberField at="cache.seconds" label={t('Cache (seconds)')} />
+          <CheckField at="cache.shared" label={t('All callers share the cache')} />
+        </>
+      )}
+      {dropped.length > 0 && (
+        <p className="notice warn wide">
+          {t('Only a read has these, so saving leaves them out: {names}.', { names: dropped.join(t(', ')) })}
+        </p>
+      )}
+    </>
   );
 }
 
@@ -132,16 +191,14 @@ export function ToolFields(): ReactNode {
           ]}
         />
         <NumberField at="timeoutMs" label={t('Timeout (ms)')} />
-        <NumberField at="retries" label={t('Retries')} />
-        <NumberField at="cache.seconds" label={t('Cache (seconds)')} />
-        <CheckField at="cache.shared" label={t('All callers share the cache')} />
+        <Policies />
         <RateFields label={t('Calls for each principal')} />
         <ListField at="result.pick" label={t('Keep only these fields')} placeholder="id, status" />
         <ListField at="result.mask" label={t('Mask these in the record')} placeholder="customer.phone" />
       </Fieldset>
       <SelectField
         at="release"
-        label={t('A new version')}
+        label={t('This version')}
         choices={[
           ['', t('Is held, unless it is the first')],
           ['now', t('Is released at once')],

@@ -1,25 +1,24 @@
-import { useState, type ReactNode } from 'react';
-import { objectIn, textIn } from '#kernel';
+import type { ReactNode } from 'react';
+import { err, objectIn, ok, textIn, type Json, type Result } from '#kernel';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
 import { Input, named } from '../ui/form.js';
-import { useField } from './draft.js';
-import { CheckField, Fieldset, ListField, NumberField, SelectField, TextField } from './fields.js';
+import { useField, useTypedField } from '../ui/draft.js';
+import { CheckField, Fieldset, ListField, NumberField, SelectField, TextField } from '../ui/fields.js';
+
+function headersOf(rows: [string, string][]): Result<Json | undefined, string> {
+  const names = new Set(rows.map(([name]) => name.trim().toLowerCase()));
+  if (names.size < rows.length || rows.flat().some((text) => !text.trim()))
+    return err(t('Give each header a value and a name of its own.'));
+  return ok(
+    rows.length > 0 ? Object.fromEntries(rows.map(([name, text]) => [name.trim(), text])) : undefined,
+  );
+}
 
 function HeaderFields(): ReactNode {
-  const [typed, setTyped] = useState<[string, string][]>();
-  const names = typed?.map(([name]) => name.trim().toLowerCase()) ?? [];
-  const isSound = new Set(names).size === names.length && (typed ?? []).flat().every((text) => text.trim());
-  const { value, faults, set } = useField(
-    'headers',
-    isSound ? undefined : t('Give each header a value and a name of its own.'),
-  );
+  const { value, typed, faults, type: change } = useTypedField('headers', headersOf);
   const rows =
     typed ?? Object.entries(objectIn(value)).map(([name, text]): [string, string] => [name, textIn(text)]);
-  const change = (next: [string, string][]): void => {
-    setTyped(next);
-    set(next.length > 0 ? Object.fromEntries(next.map(([name, text]) => [name.trim(), text])) : undefined);
-  };
   return (
     <Fieldset title={t('Headers')}>
       <p className="muted wide">

@@ -22,6 +22,7 @@ const states: Readonly<Record<string, readonly [Phrase, Tone]>> = {
   rolled_back: ['Rolled back', 'bad'],
   retired: ['Retired', 'plain'],
   disabled: ['Disabled', 'warn'],
+  not_served: ['Not served', 'warn'],
   vanished: ['Gone upstream', 'bad'],
   paused: ['Paused', 'warn'],
   promoted: ['Promoted', 'good'],
@@ -153,8 +154,19 @@ const causes: Readonly<Partial<Record<ErrorCode, Phrase>>> = {
 
 export const callErrorCodes = Object.keys(causes);
 
+/** Those that only end an agent's run. */
+const causesOfRuns: typeof causes = {
+  input_refused: 'The agent does not take this request',
+  unauthenticated: 'The key was revoked or expired',
+  not_found: 'Unknown or ungranted agent',
+  invalid_request: 'The request was refused',
+  conflict: 'A repeated request had already made writes',
+  unavailable: 'The gateway stopped',
+  internal_error: 'Toolgate failed',
+};
+
 export function causeOf(code: string): string {
-  const phrase = causes[code as ErrorCode];
+  const phrase = causes[code as ErrorCode] ?? causesOfRuns[code as ErrorCode];
   return phrase ? t(phrase) : code;
 }
 

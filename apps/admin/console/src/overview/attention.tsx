@@ -4,14 +4,30 @@ import type { Attention, SlowQueue } from '#contracts';
 import { toolPath, withQuery } from '../api/client.js';
 import { count, duration } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
+import { causeOf } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Badge, Section } from '../ui/page.js';
 import { useWriteFault } from '../write-fault.js';
 
 type Item = readonly [state: string, href: string, text: string, advice?: string];
 
-export const outageText = (outage: Attention['down'][number]): string =>
-  'error' in outage ? outage.error : t('{lost} of its last {calls} calls got no answer.', outage);
+type Outage = Attention['down'][number];
+
+export const outageState = (outage: Outage): string =>
+  'error' in outage || 'lost' in outage ? 'down' : 'failing';
+
+const lastAnswer = (status?: number): string =>
+  status ? ` ${t('The latest error was HTTP {status}.', { status })}` : '';
+
+export function outageText(outage: Outage): string {
+  if ('error' in outage) return outage.error;
+  if ('lost' in outage) return t('{lost} of its last {calls} calls got no answer.', outage);
+  return (
+    ('turns' in outage
+      ? t('The model failed {failed} of its last {turns} turns.', outage)
+      : t('{succeeded} of its last {calls} calls succeeded.', outage)) + lastAnswer(outage.status)
+  );
+}
 
 const queueAdvice: Readonly<Record<SlowQueue['state'], Phrase>> = {
   stalled:
@@ -34,10 +50,20 @@ const queueItem = ({ tool, state, waiting, waitedMs, running, maxConcurrent }: S
 ];
 
 export function NeedsYou({ attention }: { attention: Attention }): ReactNode {
-  const { approvals, queues, rollouts, drifted, vanished, down } = attention;
+  const { approvals, queues, rollouts, drifted, vanished, down, failing, since } = attention;
   const writeFault = useWriteFault();
   const items: Item[] = [
-    ...down.map((outage): Item => ['down', '/upstreams', `${outage.upstream}: ${outageText(outage)}`]),
+    ...down.map((outage): Item => [
+      outageState(outage),
+      '/upstreams',
+      `${outage.upstream}: ${outageText(outage)}`,
+    ]),
+    ...failing.map(({ tool, calls, succeeded, errorCode, status }): Item => [
+      'failing',
+      withQuery('/calls', { tool, ended: true, from: since }),
+      `${tool}: ${t('{succeeded} of its last {calls} calls succeeded.', { succeeded, calls })}`,
+      [causeOf(errorCode), status && `HTTP ${status}`].filter(Boolean).join(' · '),
+    ]),
     ...queues.map(queueItem),
     ...(approvals > 0
       ? [

@@ -5,7 +5,7 @@ import { withQuery } from '../api/client.js';
 import { useGet } from '../api/hooks.js';
 import { count, duration, percent } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
-import { causeOf } from '../i18n/words.js';
+import { causeOf, word } from '../i18n/words.js';
 import { Chart } from '../ui/chart.js';
 import { Page, Section, useUrlQuery } from '../ui/page.js';
 import { Period, utcOffset } from '../ui/period.js';
@@ -13,14 +13,51 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { NeedsYou, NextStep } from './attention.js';
 
+/** For the very period that was counted, which is widened to whole intervals. */
+const callsIn = ({ from, to }: Traffic, filters: Record<string, string | boolean>): string =>
+  withQuery('/calls', { ...filters, from, to });
+
+function Figures({ traffic }: { traffic: Traffic }): ReactNode {
+  const { calls, statuses, successRate, p95Ms } = traffic;
+  const shown = (['failed', 'refused', 'unknown'] as const).filter(
+    (status) => status !== 'unknown' || statuses[status],
+  );
+  const figures: [string, ReactNode][] = [
+    [
+      t('Calls'),
+      <Link key="all" href={callsIn(traffic, { ended: true })}>
+        {count(calls)}
+      </Link>,
+    ],
+    [t('Success rate'), percent(successRate)],
+    ...shown.map((status): [string, ReactNode] => [
+      word(status),
+      <Link key={status} href={callsIn(traffic, { status })}>
+        {count(statuses[status])}
+      </Link>,
+    ]),
+    [t('95th percentile'), duration(p95Ms)],
+  ];
+  return (
+    <dl className="figures">
+      {figures.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 type Group = Traffic['groups'][number];
 
 export function Overview(): ReactNode {
   const [query] = useUrlQuery();
   const [, navigate] = useLocation();
-  const from = query.get('from') ?? '24h';
+  const period = { from: query.get('from') ?? '24h', to: query.get('to') };
   const pathBy = (by: string): string =>
-    withQuery('/api/statistics', { from, by, limit: 8, utcOffset: utcOffset() });
+    withQuery('/api/statistics', { ...period, by, limit: 8, utcOffset: utcOffset() });
   const attention = useGet<Attention>('/api/attention', 10_000);
   const [byError, byTool] = [
     useGet<Traffic>(pathBy('error'), 30_000),
@@ -37,34 +74,21 @@ export function Overview(): ReactNode {
         <Loaded query={byError}>
           {(traffic) => (
             <>
-              <dl className="figures">
-                {[
-                  [t('Calls'), count(traffic.calls)],
-                  [t('Success rate'), percent(traffic.successRate)],
-                  [t('Failed'), count(traffic.failed)],
-                  [t('Refused'), count(traffic.refused)],
-                  [t('95th percentile'), duration(traffic.p95Ms)],
-                ].map(([name, value]) => (
-                  <div key={name}>
-                    <dt>{name}</dt>
-                    <dd>{value}</dd>
-                  </div>
-                ))}
-              </dl>
+              <Figures traffic={traffic} />
               <Chart title={t('Calls')} kind="calls" height={170} {...{ traffic, onZoom }} />
               <div className="columns">
-                <Chart title={t('Failures')} kind="failures" height={130} {...{ traffic, onZoom }} />
+                <Chart title={t('Did not succeed')} kind="failures" height={130} {...{ traffic, onZoom }} />
                 <Chart title={t('Latency')} kind="latency" height={130} {...{ traffic, onZoom }} />
-                <Section title={t('Failures by cause')}>
+                <Section title={t('Errors by cause')}>
                   <Table<Group>
                     rows={traffic.groups}
                     keyOf={({ errorCode = '' }) => errorCode}
-                    empty={<Empty title={t('Nothing failed in this period')} />}
+                    empty={<Empty title={t('No errors in this period')} />}
                     columns={[
                       {
                         name: t('Cause'),
                         cell: ({ errorCode = '' }) => (
-                          <Link href={withQuery('/calls', { errorCode, from })}>{causeOf(errorCode)}</Link>
+                          <Link href={callsIn(traffic, { errorCode })}>{causeOf(errorCode)}</Link>
                         ),
                       },
                       { name: t('Calls'), kind: 'number', width: 90, cell: ({ calls }) => count(calls) },
@@ -88,7 +112,7 @@ export function Overview(): ReactNode {
                           {
                             name: t('Tool'),
                             cell: ({ tool = '' }) => (
-                              <Link href={withQuery('/calls', { tool, from })}>{tool || '""'}</Link>
+                              <Link href={callsIn(traffic, { tool, ended: true })}>{tool || '""'}</Link>
                             ),
                           },
                           { name: t('Calls'), kind: 'number', width: 80, cell: ({ calls }) => count(calls) },

@@ -1,38 +1,31 @@
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Invocation, OfferedTool, ToolView } from '#contracts';
-import { objectIn, problemsOf, type JsonObject } from '#kernel';
-import { signIn, toolPath, withQuery } from '../api/client.js';
+import type { Effect, Invocation, PlaygroundTool, ToolView } from '#contracts';
+import { objectIn, problemsOf, writeJson, type JsonObject } from '#kernel';
+import { newOnce, toolPath, withQuery } from '../api/client.js';
 import { useAll, useAsk, useGet } from '../api/hooks.js';
 import { may } from '../api/permissions.js';
-import { DraftContext, useNewDraft } from '../editing/draft.js';
-import { JsonField } from '../editing/fields.js';
+import { remembered } from '../api/tab-memory.js';
+import { isOpen } from '../calls/use-statuses.js';
+import { DraftContext, useNewDraft } from '../ui/draft.js';
+import { JsonField } from '../ui/fields.js';
 import { duration } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { causeOf } from '../i18n/words.js';
+import { useStore } from '../store.js';
+import { openAction } from '../ui/action.js';
 import { Button } from '../ui/button.js';
 import { Code, JsonView, Result } from '../ui/code.js';
 import { Form, Input, Labelled, Select } from '../ui/form.js';
 import { Badge, Section, useUrlQuery } from '../ui/page.js';
-import { Empty, Failed, Loaded } from '../ui/states.js';
+import { Failed, Loaded, NotDone } from '../ui/states.js';
+import { NotGranted } from './not-granted.js';
 import { SchemaFields } from './schema-fields.js';
-
-/** The built-in roles grant no tool and no agent, which surprises an owner. */
-export function NotGranted({ title }: { title: string }): ReactNode {
-  const me = signIn.value?.session?.principal ?? '';
-  return (
-    <Empty title={title}>
-      {t('The playground runs as you, so one of your roles must allow it.')}
-      <Button needs="change" href={me.startsWith('sso:') ? '/access/sign-in' : `/edit/principals/${me}`}>
-        {t('Change my roles')}
-      </Button>
-    </Empty>
-  );
-}
 
 export function CallTool(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const [name, trial] = [query.get('tool') ?? '', query.get('trial') ?? ''];
-  const mine = useAll<OfferedTool>('/api/playground/tools');
+  const mine = useAll<PlaygroundTool>('/api/playground/tools');
   const offered = mine.data?.find((tool) => tool.name === name);
   const view = useGet<ToolView>(may('change') && (offered ?? trial) ? `/api${toolPath(name)}` : false).data;
   const held =
@@ -75,7 +68,7 @@ export function CallTool(): ReactNode {
               key={`${name} ${trial}`}
               name={name}
               trial={tried?.version}
-              {...{ description: chosen.description, parameters: chosen.parameters }}
+              {...{ description: chosen.description, parameters: chosen.parameters, effect: chosen.effect }}
             />
           ) : tools.some((tool) => tool.name.includes(name)) ? (
             <div className="row">
@@ -90,6 +83,7 @@ export function CallTool(): ReactNode {
             </div>
           ) : (
             <NotGranted
+              of="tools"
               title={name ? t('You may use no tool of this name') : t('Your roles grant no tool')}
             />
           )}
@@ -104,29 +98,49 @@ interface CallerProps {
   readonly trial?: number;
   readonly description: string;
   readonly parameters: JsonObject;
+  readonly effect?: Effect;
 }
 
-const isOpen = (invocation: Invocation | undefined): boolean =>
-  ['queued', 'running', 'awaiting_approval'].includes(invocation?.status ?? '');
-
-function Caller({ name, trial, description, parameters }: CallerProps): ReactNode {
+function Caller({ name, trial, description, parameters, effect }: CallerProps): ReactNode {
   const call = useAsk<Invocation>();
+  const [answered, setAnswered] = useState<{ invocation: Invocation; text: string }>();
+  // It stays the same until an answer has come, so a double click or a lost answer makes one call.
+  const onceStore = remembered(`once ${name}`, newOnce);
+  const once = useStore(onceStore);
   const later = useGet<Invocation>(
-    isOpen(call.data) && `/api/playground/invocations/${call.data?.id}`,
-    (known) => (!known || isOpen(known) ? 1000 : false),
+    isOpen(answered?.invocation.status) && `/api/playground/invocations/${answered?.invocation.id}`,
+    (known) => (!known || isOpen(known.status) ? 1000 : false),
   );
-  const invocation = later.data ?? call.data;
+  const invocation = call.isPending || call.error ? undefined : (later.data ?? answered?.invocation);
   const draft = useNewDraft({}, problemsOf(invocation?.error));
   const [asJson, setAsJson] = useState(Object.keys(objectIn(parameters.properties)).length === 0);
   const request = {
-    path: `/api/playground${toolPath(name)}/${trial ? 'trial' : 'invoke'}`,
+    path: `/api/playground${toolPath(name)}/${trial ? 'trial' : 'invoke'}?once=${once}`,
     body: { arguments: draft.value, version: trial },
   };
-  const { ifReadable } = draft;
+  const [{ ifReadable }, text] = [draft, writeJson(draft.value)];
+  const onDone = (answer: Invocation): void => {
+    onceStore.set(newOnce());
+    setAnswered({ invocation: answer, text });
+  };
+  const isRepeat =
+    effect !== 'read' && answered?.text === text && invocation && invocation.status !== 'refused';
+  const run = (): void => {
+    if (call.isPending) return;
+    if (isRepeat)
+      openAction({
+        name: t('Run it again'),
+        question: t('Run {name} a second time?', { name }),
+        request,
+        onDone,
+        children: <p>{t('You have just made this very call. It may change something again.')}</p>,
+      });
+    else call.mutate(request, { onSuccess: onDone });
+  };
   return (
     <div className="columns">
       <DraftContext value={draft}>
-        <Form className="stack" onSubmit={ifReadable(() => call.mutate(request))}>
+        <Form className="stack" onSubmit={ifReadable(run)}>
           <Code prose text={description} />
           <div className="fields">
             {asJson ? <JsonField at={[]} label={t('Arguments')} /> : <SchemaFields schema={parameters} />}
@@ -142,7 +156,8 @@ function Caller({ name, trial, description, parameters }: CallerProps): ReactNod
         </Form>
       </DraftContext>
       <div aria-live="polite">
-        <Failed error={call.error ?? later.error} />
+        <NotDone error={call.error} />
+        <Failed error={later.error} />
         {invocation && (
           <Section
             title={t('Outcome')}
@@ -153,7 +168,7 @@ function Caller({ name, trial, description, parameters }: CallerProps): ReactNod
             }
           >
             <p>
-              <Badge state={invocation.status} />{' '}
+              <Badge state={invocation.status} /> {invocation.error && causeOf(invocation.error.code)}{' '}
               <span className="muted">
                 {invocation.version && `v${invocation.version} · `}
                 {duration(invocation.durationMs)}

@@ -1,100 +1,133 @@
-import { useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { PlaygroundChat } from '#contracts';
 import { withQuery } from '../api/client.js';
-import { useAll, useAsk } from '../api/hooks.js';
+import { useAll } from '../api/hooks.js';
 import { may } from '../api/permissions.js';
+import { remembered } from '../api/tab-memory.js';
 import { KeyArguments } from '../calls/call-columns.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
+import { useStore } from '../store.js';
 import { Button } from '../ui/button.js';
 import { Code } from '../ui/code.js';
 import { Form, named, Select } from '../ui/form.js';
 import { Badge } from '../ui/page.js';
 import { Failed, Loaded, Loading } from '../ui/states.js';
-import { NotGranted } from './call-tool.js';
+import { ask, conversationWith, resume, stop, type Turn } from './conversation.js';
+import { NotGranted } from './not-granted.js';
 
 export function Chat(): ReactNode {
+  const chosen = remembered('agent', () => '');
+  const wanted = useStore(chosen);
   return (
     <Loaded query={useAll<{ name: string }>('/api/playground/agents')}>
-      {(agents) =>
-        agents.length > 0 ? (
-          <Conversation agents={agents.map(({ name }) => name)} />
+      {(found) => {
+        const agents = found.map(({ name }) => name);
+        const agent = agents.includes(wanted) ? wanted : agents[0];
+        return agent ? (
+          <Conversation key={agent} agent={agent}>
+            <Select
+              label={t('Agent')}
+              value={agent}
+              choices={named(agents)}
+              onChange={(name) => chosen.set(name)}
+            />
+          </Conversation>
         ) : (
-          <NotGranted title={t('Your roles grant no agent')} />
-        )
-      }
+          <NotGranted of="agents" title={t('Your roles grant no agent')} />
+        );
+      }}
     </Loaded>
   );
 }
 
-function Conversation({ agents }: { agents: readonly string[] }): ReactNode {
-  const [agent, setAgent] = useState(agents[0] ?? '');
-  const [turns, setTurns] = useState<readonly (PlaygroundChat & { asked: string })[]>([]);
+function Conversation({ agent, children }: { agent: string; children: ReactNode }): ReactNode {
+  const conversation = conversationWith(agent);
+  const turns = useStore(conversation);
   const [typed, setTyped] = useState('');
-  const chat = useAsk<PlaygroundChat>();
+  const [error, setError] = useState<Error>();
+  const [stopped, setStopped] = useState<Turn>();
+  useEffect(() => resume(agent), [agent]);
+  const running = turns.find(({ answer }) => !answer);
   const submit = (): void => {
-    const earlier = turns.flatMap(({ asked, text }) =>
-      text
-        ? [
-            { role: 'user', content: asked },
-            { role: 'assistant', content: text },
-          ]
-        : [],
-    );
-    const onSuccess = (answer: PlaygroundChat): void => {
-      setTurns([...turns, { ...answer, asked: typed }]);
-      setTyped('');
-    };
-    if (!chat.isPending)
-      chat.mutate(
-        {
-          path: '/api/playground/chat',
-          body: { agent, messages: [...earlier, { role: 'user', content: typed }] },
-        },
-        { onSuccess },
-      );
+    if (running) return;
+    setTyped('');
+    setError(undefined);
+    ask(agent, typed).catch((failure: Error) => {
+      setTyped((since) => since || typed);
+      setError(failure);
+    });
   };
   return (
     <div className="stack narrow">
       <div className="row spread">
-        <Select label={t('Agent')} value={agent} choices={named(agents)} onChange={setAgent} />
-        {turns.length > 0 && (
-          <Button kind="quiet" onClick={() => setTurns([])}>
+        {children}
+        {turns.length > 0 && !running && (
+          <Button kind="quiet" onClick={() => conversation.set([])}>
             {t('Start over')}
           </Button>
         )}
       </div>
       <div className="stack" role="log">
-        {turns.map(({ runId, asked, text, error, invocations }) => (
-          <div key={runId} className="stack tight">
+        {turns.map(({ once, asked, answer }) => (
+          <div key={once} className="stack tight">
             <p className="asked">{asked}</p>
-            {invocations.map((call) => (
-              <p key={call.id} className="clip">
-                <Badge state={call.status} /> <code className="pair">{call.tool}</code>
-                <KeyArguments value={call.arguments} />
-              </p>
-            ))}
-            {error ? <p className="notice bad">{error.message}</p> : <Code prose text={text ?? ''} />}
-            {may('calls') && <Link href={withQuery('/runs', { run: runId })}>{t('See each turn')}</Link>}
+            {answer ? <Answer {...answer} /> : <Loading />}
           </div>
         ))}
       </div>
-      {chat.isPending && <Loading />}
-      <Failed error={chat.error} />
+      {running && (
+        <div className="row center">
+          <Button
+            busy={stopped === running}
+            onClick={() => {
+              stop(running);
+              setStopped(running);
+            }}
+          >
+            {stopped === running ? t('Stopping…') : t('Stop')}
+          </Button>
+        </div>
+      )}
+      <Failed error={error} />
       <Form className="row" onSubmit={submit}>
         <input
           required
           className="grow"
-          readOnly={chat.isPending}
           aria-label={t('Message')}
           placeholder={t('Where is order 202405180001?')}
           value={typed}
           onChange={(event) => setTyped(event.target.value)}
         />
-        <Button submit kind="primary" busy={chat.isPending}>
+        <Button submit kind="primary" busy={Boolean(running)}>
           {t('Send')}
         </Button>
       </Form>
     </div>
+  );
+}
+
+function Answer({ runId, text = '', error, invocations, cut }: NonNullable<Turn['answer']>): ReactNode {
+  return (
+    <>
+      {invocations.map((call) => (
+        <p key={call.id} className="clip">
+          <Badge state={call.status} /> <code className="pair">{call.tool}</code>
+          <KeyArguments value={call.arguments} />
+        </p>
+      ))}
+      {cut ? (
+        <p className="notice warn">
+          {invocations.length > 0
+            ? t('It stopped without an answer, after making the calls above.')
+            : t('It stopped without an answer, and made no call.')}
+        </p>
+      ) : error ? (
+        <p className="notice bad">{worded(error)}</p>
+      ) : (
+        <Code prose text={text} />
+      )}
+      {may('calls') && <Link href={withQuery('/runs', { run: runId })}>{t('See each turn')}</Link>}
+    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { isObject, objectIn, shorten, textIn, writeJson, type Json, type Path } from '#kernel';
-import { Fieldset, JsonField, NumberField, SelectField, TextField } from '../editing/fields.js';
+import { Fieldset, JsonField, NumberField, SelectField, TextField } from '../ui/fields.js';
 import { t } from '../i18n/index.js';
 
 /** A field for each property. Whatever has no plain control is typed as JSON. */

@@ -21,7 +21,7 @@ export default function AgentsPage(): ReactNode {
       }
     >
       <PagedTable
-        pages={usePages<AgentEntry>('/api/agents')}
+        pages={usePages<AgentEntry>('/api/agents', { refreshes: true })}
         keyOf={({ name }) => name}
         empty={
           <Empty title={t('No agents yet')}>
@@ -49,9 +49,9 @@ export default function AgentsPage(): ReactNode {
             name: t('Actions'),
             width: 270,
             kind: 'actions',
-            cell: ({ name }) => (
-              <EntryActions section="agents" name={name}>
-                <Button href={withQuery('/runs', { agent: name })}>{t('Its runs')}</Button>
+            cell: (agent) => (
+              <EntryActions section="agents" entry={agent}>
+                <Button href={withQuery('/runs', { agent: agent.name })}>{t('Its runs')}</Button>
               </EntryActions>
             ),
           },

@@ -3,7 +3,7 @@ import { Link, useParams } from 'wouter';
 import type { ChangeEvent, Reading } from '#contracts';
 import { canonicalJson, objectIn, textIn } from '#kernel';
 import { withQuery } from '../api/client.js';
-import { usePages } from '../api/hooks.js';
+import { useGet, usePages } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { KeyArguments } from '../calls/call-columns.js';
 import { when } from '../i18n/format.js';
@@ -13,7 +13,8 @@ import { Diff } from '../ui/diff.js';
 import { named, Select } from '../ui/form.js';
 import { Facts, Page, Panel, useUrlQuery } from '../ui/page.js';
 import { Period } from '../ui/period.js';
-import { Empty } from '../ui/states.js';
+import { SearchBox } from '../ui/search-box.js';
+import { Empty, Failed } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
 
 const tabs = (): [string, string][] => [
@@ -61,9 +62,13 @@ function fieldsOf({ before, after }: ChangeEvent): string {
 function Changes(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const { change: open, ...filters } = Object.fromEntries(query);
-  const pages = usePages<ChangeEvent>(withQuery('/api/changes', filters));
+  const pages = usePages<ChangeEvent>(withQuery('/api/changes', { ...filters, q: filters.q?.trim() }), {
+    keep: true,
+  });
   const onOpen = (change: string | undefined): void => setQuery({ change }, true);
-  const shown = pages.data?.find(({ id }) => id === open);
+  const listed = pages.data?.find(({ id }) => id === open);
+  const linked = useGet<ChangeEvent>(open && !listed && `/api/changes/${encodeURIComponent(open)}`);
+  const shown = listed ?? linked.data;
   const panel = shown && (
     <Panel title={subjectOf(shown)} onClose={() => onOpen(undefined)}>
       <Facts
@@ -88,7 +93,9 @@ function Changes(): ReactNode {
   );
   return (
     <Page title={t('History')} tabs={tabs()} panel={panel}>
+      <Failed error={linked.error} />
       <div className="row">
+        <SearchBox label={t('Search changes')} placeholder={t('Name, or who changed it')} />
         <Select
           label={t('Kind')}
           value={filters.kind ?? ''}
@@ -96,10 +103,18 @@ function Changes(): ReactNode {
           choices={[['', t('Any kind')], ...named(kinds, word)]}
         />
         <Period />
-        {filters.name && (
-          <button type="button" className="chip" onClick={() => setQuery({ name: undefined })}>
-            {filters.name} ×
-          </button>
+        {['name', 'actor'].map(
+          (field) =>
+            filters[field] && (
+              <button
+                key={field}
+                type="button"
+                className="chip"
+                onClick={() => setQuery({ [field]: undefined })}
+              >
+                {filters[field]} ×
+              </button>
+            ),
         )}
       </div>
       <PagedTable

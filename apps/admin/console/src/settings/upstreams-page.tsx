@@ -4,9 +4,9 @@ import { withQuery } from '../api/client.js';
 import { useGet, usePages } from '../api/hooks.js';
 import { none, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
-import { outageText } from '../overview/attention.js';
+import { outageState, outageText } from '../overview/attention.js';
 import { Button } from '../ui/button.js';
-import { Action } from '../ui/dialog.js';
+import { Action } from '../ui/action.js';
 import { EntryActions } from '../ui/entry-actions.js';
 import { Badge, Page } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
@@ -18,7 +18,7 @@ export default function UpstreamsPage(): ReactNode {
     const outage = down.find(({ upstream }) => upstream === name);
     return outage ? (
       <>
-        <Badge state="down" /> {outageText(outage)}
+        <Badge state={outageState(outage)} /> {outageText(outage)}
       </>
     ) : (
       <span className="muted">{check ? t('Tools listed {time}', { time: when(check.at) }) : none}</span>
@@ -34,7 +34,7 @@ export default function UpstreamsPage(): ReactNode {
       }
     >
       <PagedTable
-        pages={usePages<UpstreamView>('/api/upstreams')}
+        pages={usePages<UpstreamView>('/api/upstreams', { refreshes: true })}
         keyOf={({ name }) => name}
         empty={
           <Empty title={t('No upstreams yet')}>
@@ -68,17 +68,17 @@ export default function UpstreamsPage(): ReactNode {
             name: t('Actions'),
             width: 330,
             kind: 'actions',
-            cell: ({ name, kind }) => (
-              <EntryActions section="upstreams" name={name} warning={t('Its credentials are deleted.')}>
-                {kind === 'mcp' && (
+            cell: (upstream) => (
+              <EntryActions section="upstreams" entry={upstream} warning={t('Its credentials are deleted.')}>
+                {upstream.kind === 'mcp' && (
                   <Action
                     needs="change"
                     name={t('Check')}
-                    request={{ path: `/api/upstreams/${name}/check`, body: {} }}
+                    request={{ path: `/api/upstreams/${upstream.name}/check`, body: {} }}
                   />
                 )}
-                {kind !== 'model' && (
-                  <Button needs="change" href={withQuery('/import', { upstream: name })}>
+                {upstream.kind !== 'model' && (
+                  <Button needs="change" href={withQuery('/import', { upstream: upstream.name })}>
                     {t('Import')}
                   </Button>
                 )}

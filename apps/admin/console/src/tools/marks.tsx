@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { ToolView } from '#contracts';
+import { word } from '../i18n/words.js';
 import { Badge } from '../ui/page.js';
 
 export type Version = ToolView['versions'][number];
@@ -7,17 +8,22 @@ export type Version = ToolView['versions'][number];
 export const newestOf = ({ versions }: ToolView): Version | undefined =>
   versions.findLast(({ state }) => state !== 'retired') ?? versions.at(-1);
 
+/** Where nothing is served to everyone, the one that is nearest to that. */
 export const servedOf = (tool: ToolView): Version | undefined =>
-  tool.versions.find(({ version }) => version === tool.stable) ?? newestOf(tool);
+  tool.versions.find(({ state }) => state === 'stable') ??
+  tool.versions.find(({ state }) => state === 'candidate') ??
+  tool.versions.findLast(({ state }) => state === 'held') ??
+  newestOf(tool);
 
 /** The version that is served, and whatever is unusual about the tool. */
 export function ToolMarks({ tool }: { tool: ToolView }): ReactNode {
   const { stable, rollout, enabled, vanished, retired } = tool;
+  const held = tool.versions.findLast(({ state, version }) => state === 'held' && version > (stable ?? 0));
   const marks = [
     retired && 'retired',
     !enabled && 'disabled',
     vanished && 'vanished',
-    newestOf(tool)?.state === 'held' && 'held',
+    stable === null && !retired && !rollout?.actions.length && 'not_served',
   ];
   return (
     <span className="marks">
@@ -27,6 +33,11 @@ export function ToolMarks({ tool }: { tool: ToolView }): ReactNode {
           v{rollout.version} · {rollout.percent}%
         </span>
       ) : null}
+      {held && (
+        <span className="badge warn">
+          v{held.version} · {word('held')}
+        </span>
+      )}
       {marks.map((mark) => mark && <Badge key={mark} state={mark} />)}
     </span>
   );

@@ -1,13 +1,14 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Counts, RolloutAction, RolloutEvidence, RolloutView, Signal, ToolView } from '#contracts';
-import { toolPath, withQuery } from '../api/client.js';
+import { asSeen, toolPath, withQuery } from '../api/client.js';
 import { count, duration, none, percent, when } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { Action } from '../ui/dialog.js';
+import { Action } from '../ui/action.js';
 import { Badge, Facts, Section, useUrlQuery } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
+import { OfRelease } from './consequences.js';
 import { StartRollout } from './start-rollout.js';
 
 export function Rollout({ tool }: { tool: ToolView }): ReactNode {
@@ -22,7 +23,7 @@ export function Rollout({ tool }: { tool: ToolView }): ReactNode {
   return (
     <>
       {rollout && <Progress tool={tool} rollout={rollout} />}
-      {ready.length > 0 && <StartRollout name={tool.name} versions={ready.map(({ version }) => version)} />}
+      {ready.length > 0 && <StartRollout tool={tool} versions={ready.map(({ version }) => version)} />}
       {!rollout && ready.length === 0 && (
         <Empty title={t('Nothing to roll out')}>
           {t('Edit the tool. Its new version is held until you roll it out or release it.')}
@@ -32,14 +33,45 @@ export function Rollout({ tool }: { tool: ToolView }): ReactNode {
   );
 }
 
-/** Rolling back asks nothing: it is the safe direction, and wanted in a hurry. */
-const actions: Readonly<Record<RolloutAction, readonly [name: Phrase, question?: Phrase]>> = {
-  pause: ['Pause'],
-  resume: ['Resume'],
-  advance: ['Advance', 'Go on to the next step without waiting for the verdict?'],
-  promote: ['Promote', 'Serve the candidate to everyone now?'],
-  abort: ['Roll back'],
+const names: Readonly<Record<RolloutAction, Phrase>> = {
+  pause: 'Pause',
+  resume: 'Resume',
+  advance: 'Advance',
+  promote: 'Promote',
+  abort: 'Roll back',
 };
+
+function Steer({
+  tool,
+  rollout,
+  action,
+}: {
+  tool: ToolView;
+  rollout: RolloutView;
+  action: RolloutAction;
+}): ReactNode {
+  const { version, steps, percent: now } = rollout;
+  const path = withQuery(`/api${toolPath(tool.name)}/rollout/${action}`, { version });
+  const next =
+    action === 'promote' ? 100 : action === 'advance' ? steps.find((step) => step > now) : undefined;
+  const question =
+    next === 100
+      ? 'Serve v{version} to everyone now?'
+      : 'Move v{version} from {now}% to {next}% without waiting for the verdict?';
+  // These two are the safe direction, and wanted in a hurry, at whatever step the rollout has reached.
+  const isSafe = action === 'abort' || action === 'pause';
+  return (
+    <Action
+      needs="change"
+      kind={action === 'abort' ? 'danger' : undefined}
+      name={t(names[action])}
+      question={next === undefined ? undefined : t(question, { version, now, next })}
+      request={{ path: isSafe ? path : asSeen(path, tool), body: {} }}
+    >
+      {next === 100 && <OfRelease {...{ tool, version }} />}
+    </Action>
+  );
+}
 
 function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): ReactNode {
   const { name } = tool;
@@ -48,39 +80,29 @@ function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): 
   const actual = candidate + others > 0 ? candidate / (candidate + others) : null;
   const isLive = rollout.actions.length > 0;
   const mayUndo =
+    state === 'promoted' &&
     tool.stable === version &&
     tool.versions.some((old) => old.version === stable && old.nextStates.includes('stable'));
-  const buttons = rollout.actions.map((action) => {
-    const [label, question] = actions[action];
-    return (
-      <Action
-        key={action}
-        needs="change"
-        kind={action === 'abort' ? 'danger' : undefined}
-        name={t(label)}
-        question={question && t(question)}
-        request={{ path: `/api${toolPath(name)}/rollout/${action}`, body: {} }}
-      />
-    );
-  });
   return (
     <>
       <div className="row spread">
         <div className="row">
           <h2 className="title">{stable === null ? `v${version}` : `v${stable} → v${version}`}</h2>
           <Badge state={state} />
-          {state === 'promoted' && tool.stable !== version && (
-            <span className="muted">{t('Now serving v{version}', { version: tool.stable ?? none })}</span>
+          {!isLive && tool.stable !== null && tool.stable !== version && (
+            <span className="muted">{t('Now serving v{version}', { version: tool.stable })}</span>
           )}
         </div>
         <div className="row">
-          {buttons}
+          {rollout.actions.map((action, place) => (
+            <Steer key={place} {...{ tool, rollout, action }} />
+          ))}
           {mayUndo && (
             <Action
               needs="change"
               kind="danger"
               name={t('Roll back')}
-              request={{ path: `/api${toolPath(name)}/release`, body: { version: stable } }}
+              request={{ path: asSeen(`/api${toolPath(name)}/release`, tool), body: { version: stable } }}
             />
           )}
         </div>
@@ -167,7 +189,7 @@ function Signals({
   evidence: RolloutEvidence;
   rollout: RolloutView;
 }): ReactNode {
-  const names: Record<Signal, string> = {
+  const titles: Record<Signal, string> = {
     failures: t('Calls that failed'),
     arguments: t('Arguments invalid or repaired'),
     latency: slowMs === null ? t('Slow calls') : t('Slower than {time}', { time: duration(slowMs) }),
@@ -177,7 +199,7 @@ function Signals({
       rows={Object.entries(signals)}
       keyOf={([signal]) => signal}
       columns={[
-        { name: t('Signal'), cell: ([signal]) => names[signal as Signal] },
+        { name: t('Signal'), cell: ([signal]) => titles[signal as Signal] },
         {
           name: t('Candidate v{version}', { version: rollout.version }),
           cell: ([, { candidate }]) => rate(candidate),

@@ -1,24 +1,28 @@
 import type { ReactNode } from 'react';
-import { problemsIn, toolPath } from '../api/client.js';
+import type { ToolView } from '#contracts';
+import { asSeen, codeIn, problemsIn, toolPath } from '../api/client.js';
 import { useChange } from '../api/hooks.js';
-import { DraftContext, useNewDraft } from '../editing/draft.js';
-import { ListField, NumberField, SelectField } from '../editing/fields.js';
+import { DraftContext, useNewDraft } from '../ui/draft.js';
+import { ListField, NumberField, SelectField } from '../ui/fields.js';
 import { t } from '../i18n/index.js';
+import { openAction } from '../ui/action.js';
 import { Button } from '../ui/button.js';
 import { Form, named } from '../ui/form.js';
 import { Section, useUrlQuery } from '../ui/page.js';
 import { Failed } from '../ui/states.js';
 
-export function StartRollout({ name, versions }: { name: string; versions: readonly number[] }): ReactNode {
+export function StartRollout({ tool, versions }: { tool: ToolView; versions: readonly number[] }): ReactNode {
   const start = useChange();
   const asked = Number(useUrlQuery()[0].get('version'));
   const draft = useNewDraft(
     { version: versions.includes(asked) ? asked : Math.max(...versions) },
     problemsIn(start.error),
   );
-  const submit = draft.ifReadable(() =>
-    start.mutate({ path: `/api${toolPath(name)}/rollout`, body: draft.value }),
-  );
+  const request = { path: asSeen(`/api${toolPath(tool.name)}/rollout`, tool), body: draft.value };
+  // Whatever came first may take this form off the page.
+  const onError = (error: Error): void =>
+    codeIn(error) === 'conflict' ? openAction({ name: t('Start a rollout'), request }, error) : undefined;
+  const submit = draft.ifReadable(() => start.isPending || start.mutate(request, { onError }));
   return (
     <Section title={t('Start a rollout')}>
       <DraftContext value={draft}>

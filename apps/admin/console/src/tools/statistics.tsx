@@ -13,13 +13,16 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 
 export function Statistics({ tool: { name: tool, stable } }: { tool: ToolView }): ReactNode {
-  const from = useUrlQuery()[0].get('from') ?? '24h';
+  const [query] = useUrlQuery();
+  const period = { from: query.get('from') ?? '24h', to: query.get('to') };
   const [, navigate] = useLocation();
-  const overTime = useGet<Traffic>(withQuery('/api/statistics', { tool, from, utcOffset: utcOffset() }));
-  const figures = useGet<Figures>(withQuery(`/api${toolPath(tool)}/stats`, { from }));
+  const overTime = useGet<Traffic>(withQuery('/api/statistics', { tool, ...period, utcOffset: utcOffset() }));
+  // The chart's period is widened to whole intervals, and the table and the links follow it.
+  const { from, to } = overTime.data ?? {};
+  const figures = useGet<Figures>(from && withQuery(`/api${toolPath(tool)}/stats`, { from, to }));
   const calls = (filters: Record<string, string | number>): string =>
-    withQuery('/calls', { tool, from, ...filters });
-  const onZoom = (start: string, to: string): void => navigate(calls({ from: start, to }));
+    withQuery('/calls', { tool, from, to, ...filters });
+  const onZoom = (start: string, end: string): void => navigate(calls({ from: start, to: end }));
   return (
     <>
       <div className="row spread">
@@ -63,7 +66,7 @@ export function Statistics({ tool: { name: tool, stable } }: { tool: ToolView })
                 { name: 'p50', width: 80, kind: 'number', cell: (row) => duration(row.p50Ms) },
                 { name: 'p95', width: 80, kind: 'number', cell: (row) => duration(row.p95Ms) },
                 {
-                  name: t('Failures by cause'),
+                  name: t('Errors by cause'),
                   kind: 'wrap',
                   cell: ({ errors, version }) =>
                     errors.map(({ code, calls: n }) => (

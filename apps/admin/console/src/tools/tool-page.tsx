@@ -3,17 +3,18 @@ import { useLocation, useParams } from 'wouter';
 import type { ToolView } from '#contracts';
 import type { Problem } from '#kernel';
 import { Grants } from '../access/grants.js';
-import { signIn, toolPath, withQuery } from '../api/client.js';
-import { useGet } from '../api/hooks.js';
+import { asSeen, signIn, toolPath, withQuery } from '../api/client.js';
+import { refreshMs, useGet } from '../api/hooks.js';
 import { Warnings } from '../editing/reports.js';
 import { duration } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
 import { word } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Code, JsonView } from '../ui/code.js';
-import { Action } from '../ui/dialog.js';
-import { Facts, Page, Section } from '../ui/page.js';
+import { Action } from '../ui/action.js';
+import { Badge, Facts, Page, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
+import { OfRetiring } from './consequences.js';
 import { servedOf, ToolMarks } from './marks.js';
 import { Rollout } from './rollout.js';
 import { snippetsFor } from '../editing/snippets.js';
@@ -31,7 +32,7 @@ export default function ToolPage(): ReactNode {
   const { name = '', tab = '' } = useParams();
   const [, navigate] = useLocation();
   const path = toolPath(name);
-  const query = useGet<ToolView>(`/api${path}`, tab === 'rollout' ? 2000 : undefined);
+  const query = useGet<ToolView>(`/api${path}`, tab === 'rollout' ? 2000 : refreshMs);
   const tool = query.data;
   const Content = Object.hasOwn(contents, tab) ? contents[tab as keyof typeof contents] : Definition;
   return (
@@ -46,40 +47,58 @@ export default function ToolPage(): ReactNode {
         [`${path}/access`, t('Who can call it')],
       ]}
       actions={
-        tool &&
-        !tool.retired && (
-          <>
-            <Button href={withQuery('/playground/call', { tool: name })}>{t('Try it')}</Button>
-            {tool.enabled ? (
+        tool?.retired ? (
+          <Action
+            needs="change"
+            kind="primary"
+            name={t('Bring it back')}
+            question={t('Bring {name} back?', { name })}
+            request={{ path: `/api${path}/restore`, body: {} }}
+            onDone={() => navigate(`${path}/versions`)}
+          >
+            <p>{t('What it last served becomes a new version, which is held until you release it.')}</p>
+          </Action>
+        ) : (
+          tool && (
+            <>
+              <Button href={withQuery('/playground/call', { tool: name })}>{t('Try it')}</Button>
+              {tool.enabled ? (
+                <Action
+                  needs="change"
+                  name={t('Disable')}
+                  question={t('Disable {name}?', { name })}
+                  request={{ path: `/api${path}/disable`, body: {} }}
+                >
+                  <p>{t('Every call of it is refused until you enable it again.')}</p>
+                </Action>
+              ) : (
+                <Action
+                  needs="change"
+                  name={t('Enable')}
+                  request={{ path: asSeen(`/api${path}/enable`, tool), body: {} }}
+                />
+              )}
               <Action
                 needs="change"
-                name={t('Disable')}
-                question={t('Disable {name}?', { name })}
-                request={{ path: `/api${path}/disable`, body: {} }}
+                kind="danger"
+                name={t('Retire')}
+                question={t('Retire {name}?', { name })}
+                request={{ method: 'DELETE', path: asSeen(`/api${path}`, tool) }}
+                onDone={() => navigate('/tools')}
               >
-                <p>{t('Every call of it is refused until you enable it again.')}</p>
+                <OfRetiring tool={tool} />
               </Action>
-            ) : (
-              <Action needs="change" name={t('Enable')} request={{ path: `/api${path}/enable`, body: {} }} />
-            )}
-            <Action
-              needs="change"
-              kind="danger"
-              name={t('Retire')}
-              question={t('Retire {name}?', { name })}
-              request={{ method: 'DELETE', path: `/api${path}` }}
-              onDone={() => navigate('/tools')}
-            >
-              <p>{t('None of its versions can ever be served again. Their records stay.')}</p>
-            </Action>
-            <Button needs="change" kind="primary" href={`/edit${path}`}>
-              {t('Edit')}
-            </Button>
-          </>
+              <Button needs="change" kind="primary" href={`/edit${path}`}>
+                {t('Edit')}
+              </Button>
+            </>
+          )
         )
       }
     >
-      <Loaded query={query}>{(found) => <Content key={name} tool={found} />}</Loaded>
+      <Loaded query={query}>
+        {(found) => <Content key={tab ? name : `${name} ${found.stable}`} tool={found} />}
+      </Loaded>
     </Page>
   );
 }
@@ -99,7 +118,14 @@ function Definition({ tool }: { tool: ToolView }): ReactNode {
   return (
     <div className="columns">
       <div className="stack">
-        <Section title={t('Description')}>
+        <Section
+          title={t('Description')}
+          actions={
+            <span className="marks">
+              v{version.version} <Badge state={version.state} />
+            </span>
+          }
+        >
           <Code prose text={description} />
         </Section>
         <Facts
@@ -125,7 +151,7 @@ function Definition({ tool }: { tool: ToolView }): ReactNode {
           ]}
         />
         {!tool.retired && (
-          <Section title={t('Warnings on the newest version')}>
+          <Section title={t('Warnings')}>
             <Loaded query={warnings}>{({ items }) => <Warnings problems={items} />}</Loaded>
           </Section>
         )}

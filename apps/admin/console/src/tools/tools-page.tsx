@@ -1,4 +1,4 @@
-import { useEffect, useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { ToolView } from '#contracts';
 import { shorten } from '#kernel';
@@ -9,23 +9,15 @@ import { word } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Select } from '../ui/form.js';
 import { Page, useUrlQuery } from '../ui/page.js';
+import { SearchBox } from '../ui/search-box.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
-import { newestOf, ToolMarks } from './marks.js';
+import { servedOf, ToolMarks } from './marks.js';
 
 export default function ToolsPage(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const [q, state] = [query.get('q') ?? '', query.get('state') ?? ''];
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return undefined;
-    const timer = setTimeout(() => {
-      setQuery({ q: typed }, true);
-      setTyped(undefined);
-    }, 150);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  const pages = usePages<ToolView>(withQuery('/api/tools', { q, state }), { keep: true });
+  const pages = usePages<ToolView>(withQuery('/api/tools', { q, state }), { keep: true, refreshes: true });
   return (
     <Page
       title={t('Tools')}
@@ -41,15 +33,7 @@ export default function ToolsPage(): ReactNode {
       }
     >
       <div className="row">
-        <input
-          type="search"
-          className="long"
-          maxLength={200}
-          aria-label={t('Search tools')}
-          placeholder={t('Name, group, keyword or description')}
-          value={typed ?? q}
-          onChange={(event) => setTyped(event.target.value)}
-        />
+        <SearchBox label={t('Search tools')} placeholder={t('Name, group, keyword or description')} />
         <Select
           label={t('State')}
           value={state}
@@ -59,6 +43,7 @@ export default function ToolsPage(): ReactNode {
             ['held', t('With a held version')],
             ['candidate', t('Rolling out')],
             ['disabled', word('disabled')],
+            ['retired', word('retired')],
           ]}
         />
       </div>
@@ -87,14 +72,14 @@ export default function ToolsPage(): ReactNode {
           { name: t('Group'), width: 110, cell: ({ group }) => group },
           {
             name: t('Description'),
-            cell: (tool) => <span className="muted">{shorten(newestOf(tool)?.description ?? '', 300)}</span>,
+            cell: (tool) => <span className="muted">{shorten(servedOf(tool)?.description ?? '', 300)}</span>,
           },
           {
             name: t('Effect'),
             width: 96,
-            cell: (tool) => (newestOf(tool)?.workflow ? t('Workflow') : word(newestOf(tool)?.effect ?? '')),
+            cell: (tool) => (servedOf(tool)?.workflow ? t('Workflow') : word(servedOf(tool)?.effect ?? '')),
           },
-          { name: t('Version'), width: 190, cell: (tool) => <ToolMarks tool={tool} /> },
+          { name: t('Version'), width: 230, cell: (tool) => <ToolMarks tool={tool} /> },
         ]}
       />
     </Page>

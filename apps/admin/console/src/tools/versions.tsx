@@ -1,20 +1,22 @@
 import type { ReactNode } from 'react';
 import type { Diff as Differences, ToolView } from '#contracts';
-import { toolPath, withQuery } from '../api/client.js';
+import { asSeen, toolPath, withQuery } from '../api/client.js';
 import { useGet } from '../api/hooks.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { Button } from '../ui/button.js';
-import { Action } from '../ui/dialog.js';
+import { Action } from '../ui/action.js';
 import { Diff } from '../ui/diff.js';
 import { named, Select } from '../ui/form.js';
 import { Badge, Section, useUrlQuery } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
-import { newestOf, type Version } from './marks.js';
+import { OfRelease } from './consequences.js';
+import type { Version } from './marks.js';
 
 export function Versions({ tool }: { tool: ToolView }): ReactNode {
-  const newest = newestOf(tool);
+  const held = tool.versions.findLast(({ state }) => state === 'held');
   return (
     <>
       <Table<Version>
@@ -39,9 +41,9 @@ export function Versions({ tool }: { tool: ToolView }): ReactNode {
           },
         ]}
       />
-      {newest && <LostEdits tool={tool} version={newest} />}
+      {held && <LostEdits tool={tool} version={held} />}
       {tool.versions.length > 1 ? (
-        <Compare tool={tool} />
+        <Compare key={tool.versions.map(({ state }) => state).join()} tool={tool} />
       ) : (
         <Empty title={t('An edit of its definition makes the next version.')} />
       )}
@@ -51,12 +53,12 @@ export function Versions({ tool }: { tool: ToolView }): ReactNode {
 
 function LostEdits({
   tool,
-  version: { version, state, lostEdits },
+  version: { version, lostEdits },
 }: {
   tool: ToolView;
   version: Version;
 }): ReactNode {
-  if (!lostEdits || state !== 'held') return null;
+  if (!lostEdits) return null;
   const path = toolPath(tool.name);
   return (
     <div className="notice warn">
@@ -66,7 +68,7 @@ function LostEdits({
       <ul>
         {lostEdits.map((edit) => (
           <li key={edit.path + edit.message}>
-            <code>{edit.path}</code> {edit.message}
+            <code>{edit.path}</code> {worded(edit)}
           </li>
         ))}
       </ul>
@@ -124,8 +126,10 @@ function Moves({
           locked={locked}
           name={isOlder ? t('Roll back to this') : t('Release')}
           question={t('Serve v{version} of {name} to everyone?', values)}
-          request={{ path: `/api${path}/release`, body: { version } }}
-        />
+          request={{ path: asSeen(`/api${path}/release`, tool), body: { version } }}
+        >
+          <OfRelease {...{ tool, version }} />
+        </Action>
       )}
       {nextStates.includes('retired') && (
         <Action
@@ -133,8 +137,12 @@ function Moves({
           kind="danger"
           name={t('Retire')}
           question={t('Retire v{version} of {name} for good?', values)}
-          request={{ method: 'DELETE', path: `/api${path}/versions/${version}` }}
-        />
+          request={{ method: 'DELETE', path: asSeen(`/api${path}/versions/${version}`, tool) }}
+        >
+          {state === 'superseded' && (
+            <p>{t('Callers that pin it are refused, and you can no longer roll back to it.')}</p>
+          )}
+        </Action>
       )}
     </div>
   );
@@ -189,11 +197,11 @@ function Compare({ tool }: { tool: ToolView }): ReactNode {
             <>
               {changes
                 .filter(({ breaking, loosens }) => breaking || loosens)
-                .map(({ path, message, breaking, loosens }) => (
+                .map(({ path, message, wording, breaking, loosens }) => (
                   <p key={path + message}>
                     {breaking && <Badge state="breaking" />}{' '}
                     {loosens && <Badge state={loosens === 'mask' ? 'unmasked' : 'loosened'} />}{' '}
-                    <code>{path}</code> {message}
+                    <code>{path}</code> {worded({ message, wording })}
                   </p>
                 ))}
               <Diff before={definitionOf(tool, from)} after={definitionOf(tool, to)} />

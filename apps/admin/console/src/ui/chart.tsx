@@ -4,23 +4,31 @@ import { unitMs } from '#kernel';
 import { clock, count, day, duration, formatTime } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
 
-type Measure = readonly [field: keyof Figures, name: Phrase, colour: string];
+type Field = keyof Figures['statuses'] | 'p50Ms' | 'p95Ms';
+type Measure = readonly [field: Field, name: Phrase, colour: string];
+
+const others: Measure[] = [
+  ['refused', 'Refused', 'warn'],
+  ['failed', 'Failed', 'bad'],
+  ['unknown', 'Unknown', 'accent'],
+  ['cancelled', 'Cancelled', 'plain'],
+];
 
 const kinds = {
-  calls: [
-    ['succeeded', 'Succeeded', 'calm'],
-    ['refused', 'Refused', 'warn'],
-    ['failed', 'Failed', 'bad'],
-  ],
-  failures: [
-    ['refused', 'Refused', 'warn'],
-    ['failed', 'Failed', 'bad'],
-  ],
+  calls: [['succeeded', 'Succeeded', 'calm'], ...others],
+  failures: others,
   latency: [
     ['p50Ms', 'Median', 'calm'],
     ['p95Ms', '95th percentile', 'accent'],
   ],
 } satisfies Record<string, Measure[]>;
+
+/** By status, so that a word means here what it does in the list of calls. */
+const fieldsOf = ({ statuses, p50Ms, p95Ms }: Figures): Record<Field, number | null> => ({
+  ...statuses,
+  p50Ms,
+  p95Ms,
+});
 
 const stepMs = { minute: unitMs.m, hour: unitMs.h, day: unitMs.d };
 const [left, top, bottom] = [52, 8, 22];
@@ -51,14 +59,17 @@ export function Chart({ title, traffic, kind, height = 150, onZoom }: ChartProps
     return () => observer.disconnect();
   }, []);
 
-  const [measures, isLines] = [kinds[kind], kind === 'latency'];
+  const [totals, isLines] = [fieldsOf(traffic), kind === 'latency'];
+  const measures = kinds[kind].filter(
+    ([field]) => totals[field] || (field !== 'unknown' && field !== 'cancelled'),
+  );
   const [start, step] = [Date.parse(traffic.from), stepMs[traffic.interval]];
   const slots = Math.max(1, Math.round((Date.parse(traffic.to) - start) / step));
   const points = traffic.series.map((point) => ({
-    ...point,
+    ...fieldsOf(point),
     slot: Math.round((Date.parse(point.at) - start) / step),
   }));
-  const valuesOf = (point: Figures): number[] => measures.map(([field]) => point[field] ?? 0);
+  const valuesOf = (point: typeof totals): number[] => measures.map(([field]) => point[field] ?? 0);
   const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
   const most = ceiling(
     Math.max(0, ...points.map((point) => (isLines ? Math.max(...valuesOf(point)) : sum(valuesOf(point))))),
@@ -78,7 +89,7 @@ export function Chart({ title, traffic, kind, height = 150, onZoom }: ChartProps
       Math.max(0, Math.floor((clientX - currentTarget.getBoundingClientRect().left - left) / slotWidth)),
     );
   const [first, last] = [Math.min(at ?? 0, dragged ?? at ?? 0), Math.max(at ?? 0, dragged ?? 0)];
-  const shown = at === undefined ? traffic : points.find(({ slot }) => slot === at);
+  const shown = at === undefined ? totals : points.find(({ slot }) => slot === at);
   const tickEvery = Math.ceil(110 / Math.max(slotWidth, 0.01));
 
   return (

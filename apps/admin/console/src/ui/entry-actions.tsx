@@ -1,11 +1,13 @@
 import type { ReactNode } from 'react';
+import { asSeen } from '../api/client.js';
 import { t } from '../i18n/index.js';
 import { Button } from './button.js';
-import { Action } from './dialog.js';
+import { Action } from './action.js';
 
 interface EntryActionsProps {
   readonly section: 'roles' | 'principals' | 'ssoMappings' | 'upstreams' | 'agents';
-  readonly name: string;
+  /** As it was read. */
+  readonly entry: { readonly name: string };
   /** What retiring it brings with it. */
   readonly warning?: string;
   readonly locked?: string | false;
@@ -15,12 +17,13 @@ interface EntryActionsProps {
 
 export function EntryActions({
   section,
-  name,
+  entry,
   warning,
   locked,
   onRetired,
   children,
 }: EntryActionsProps): ReactNode {
+  const { name } = entry;
   const path = `/api/${section === 'ssoMappings' ? 'sso-mappings' : section}/${name}`;
   return (
     <div className="row end">
@@ -35,7 +38,7 @@ export function EntryActions({
         onDone={onRetired}
         name={t('Retire')}
         question={t('Retire {name}?', { name })}
-        request={{ method: 'DELETE', path }}
+        request={{ method: 'DELETE', path: asSeen(path, entry) }}
       >
         {warning && <p>{warning}</p>}
       </Action>

@@ -94,6 +94,7 @@ interface InputProps extends LabelProps {
   readonly secret?: boolean;
   readonly readOnly?: boolean;
   readonly placeholder?: string;
+  readonly children?: ReactNode;
 }
 
 export function Input({
@@ -105,6 +106,7 @@ export function Input({
   suggestions,
   rows,
   secret,
+  children,
   ...rest
 }: InputProps): ReactNode {
   const list = useId();
@@ -130,6 +132,7 @@ export function Input({
               ))}
             </datalist>
           )}
+          {children}
         </>
       )}
     </Labelled>

@@ -1,5 +1,5 @@
 import { Component, type ReactNode } from 'react';
-import { ApiError, problemsIn } from '../api/client.js';
+import { ApiError, NoAnswer, problemsIn } from '../api/client.js';
 import { t } from '../i18n/index.js';
 import { worded } from '../i18n/worded.js';
 import { Button } from './button.js';
@@ -37,6 +37,16 @@ export function Failed({ error, retry }: { error?: Error | null; retry?: () => u
       )}
       {retry && <Button onClick={() => void retry()}>{t('Try again')}</Button>}
     </div>
+  );
+}
+
+/** For a request that changes something, and is safe to repeat. */
+export function NotDone({ error }: { error?: Error | null }): ReactNode {
+  if (!(error instanceof NoAnswer)) return <Failed error={error} />;
+  return (
+    <p role="alert" className="notice warn">
+      {t('No answer came, so this may or may not have been done. Trying again will not do it twice.')}
+    </p>
   );
 }
 

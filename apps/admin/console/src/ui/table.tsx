@@ -53,38 +53,40 @@ export function Table<T>({
   });
   if (rows.length === 0) return empty;
   return (
-    <table className={onOpen && 'opens'}>
-      <thead>
-        <tr>
-          {columns.map(({ name, width, kind }) => (
-            <th key={name} className={kind} style={{ width }}>
-              <span>{name}</span>
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody ref={body}>
-        {rows.map((row) => (
-          <tr
-            key={keyOf(row)}
-            aria-current={keyOf(row) === open || undefined}
-            onClick={() => onOpen?.(keyOf(row))}
-          >
-            {columns.map(({ name, cell, kind }, index) => (
-              <td key={name} className={kind}>
-                {onOpen && index === 0 ? (
-                  <button type="button" className="bare">
-                    {cell(row)}
-                  </button>
-                ) : (
-                  cell(row)
-                )}
-              </td>
+    <div className="scrolls">
+      <table className={onOpen && 'opens'}>
+        <thead>
+          <tr>
+            {columns.map(({ name, width, kind }) => (
+              <th key={name} className={kind} style={{ width }}>
+                <span>{name}</span>
+              </th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody ref={body}>
+          {rows.map((row) => (
+            <tr
+              key={keyOf(row)}
+              aria-current={keyOf(row) === open || undefined}
+              onClick={() => onOpen?.(keyOf(row))}
+            >
+              {columns.map(({ name, cell, kind }, index) => (
+                <td key={name} className={kind}>
+                  {onOpen && index === 0 ? (
+                    <button type="button" className="bare">
+                      {cell(row)}
+                    </button>
+                  ) : (
+                    cell(row)
+                  )}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }
 

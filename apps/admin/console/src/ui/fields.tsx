@@ -1,12 +1,16 @@
 import { lazy, Suspense, useState, type ReactNode } from 'react';
+import type { NamesQuery, Page } from '#contracts';
 import { err, isNumber, isObject, ok, readJson, textIn, writeJson, type Json, type Result } from '#kernel';
+import { withQuery } from '../api/client.js';
+import { useGet } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
-import { pretty } from '../ui/code.js';
-import { Input, Labelled, Select, type Choices, type LabelProps } from '../ui/form.js';
-import { Loading } from '../ui/states.js';
-import { useField, type At } from './draft.js';
+import { worded } from '../i18n/worded.js';
+import { pretty } from './code.js';
+import { Input, Labelled, Select, type Choices, type LabelProps } from './form.js';
+import { Loading } from './states.js';
+import { useField, useTypedField, type At } from './draft.js';
 
-const CodeEditor = lazy(() => import('../ui/code-editor.js'));
+const CodeEditor = lazy(() => import('./code-editor.js'));
 
 export interface FieldProps extends LabelProps {
   readonly at: At;
@@ -29,23 +33,15 @@ export function TextField({ at, ...input }: TextProps): ReactNode {
 
 type Read = (text: string) => Result<Json | undefined, string>;
 
-/** For a value that is typed as text. The text stays as it was typed, whether or not it can be read yet. */
 function useTyped(
   at: At,
   write: (value: Json) => string,
   read: Read,
 ): { value: string; faults: string[]; onChange: (text: string) => void } {
-  const [typed, setTyped] = useState<{ text: string; fault?: string }>();
-  const { value, faults, set } = useField(at, typed?.fault);
-  return {
-    value: typed?.text ?? (value === undefined ? '' : write(value)),
-    faults,
-    onChange(text) {
-      const parsed = text.trim() ? read(text) : ok(undefined);
-      setTyped({ text, fault: parsed.ok ? undefined : parsed.error });
-      if (parsed.ok) set(parsed.value);
-    },
-  };
+  const { value, typed, faults, type } = useTypedField<string>(at, (text) =>
+    text.trim() ? read(text) : ok(undefined),
+  );
+  return { value: typed ?? (value === undefined ? '' : write(value)), faults, onChange: type };
 }
 
 // A Chinese keyboard types full-width digits and commas.
@@ -58,8 +54,17 @@ export function NumberField({ at, ...input }: TextProps): ReactNode {
   return <Input {...input} {...useTyped(at, writeJson, readNumber)} />;
 }
 
+interface ListProps extends TextProps {
+  readonly numbers?: boolean;
+  /** Its items are names of these, which are suggested as one types. */
+  readonly of?: NamesQuery['of'];
+}
+
+export const useNames = (of: NamesQuery['of'] | undefined, part: string): string[] =>
+  useGet<Page<string>>(of && withQuery('/api/names', { of, q: part.slice(0, 64) })).data?.items ?? [];
+
 /** With `rows`, one item on each line. Otherwise they are separated by commas. */
-export function ListField({ at, numbers, ...input }: TextProps & { numbers?: boolean }): ReactNode {
+export function ListField({ at, numbers, of, ...input }: ListProps): ReactNode {
   const write = (list: Json): string =>
     [list]
       .flat()
@@ -76,7 +81,32 @@ export function ListField({ at, numbers, ...input }: TextProps & { numbers?: boo
         : err(t('Must be numbers, separated by commas'))
       : ok(items);
   };
-  return <Input {...input} {...useTyped(at, write, read)} />;
+  const typed = useTyped(at, write, read);
+  const [isTyping, setTyping] = useState(false);
+  const last = typed.value.split(/[,，、]/).at(-1) ?? '';
+  const part = last.replaceAll('*', '').trim();
+  const names = useNames(isTyping && part ? of : undefined, part).filter((name) => name !== last.trim());
+  const onChange = (text: string): void => {
+    typed.onChange(text);
+    setTyping(true);
+  };
+  const take = (name: string): void => {
+    typed.onChange(`${typed.value.slice(0, typed.value.length - last.trimStart().length)}${name}`);
+    setTyping(false);
+  };
+  return (
+    <Input {...input} {...typed} onChange={onChange}>
+      {names.length > 0 && (
+        <div className="row" role="group" aria-label={t('Suggestions')}>
+          {names.map((name) => (
+            <button key={name} type="button" className="chip" onClick={() => take(name)}>
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
+    </Input>
+  );
 }
 
 /** The choice '' leaves the value out. With `json`, each choice is the JSON of its value. */
@@ -84,8 +114,9 @@ export function SelectField({
   at,
   choices,
   json,
+  fallback = '',
   ...label
-}: FieldProps & { choices: Choices; json?: boolean }): ReactNode {
+}: FieldProps & { choices: Choices; json?: boolean; fallback?: string }): ReactNode {
   const { value, faults, set } = useField(at);
   const choose = (choice: string): void => {
     const read = json ? readJson(choice) : ok(choice);
@@ -94,7 +125,7 @@ export function SelectField({
   const chosen = json && value !== undefined ? writeJson(value) : textIn(value);
   return (
     <Labelled {...label} faults={faults}>
-      {(control) => <Select {...control} value={chosen} choices={choices} onChange={choose} />}
+      {(control) => <Select {...control} value={chosen || fallback} choices={choices} onChange={choose} />}
     </Labelled>
   );
 }
@@ -120,7 +151,7 @@ export function CheckField({ at, label, hint }: FieldProps): ReactNode {
 export function JsonField({ at, ...label }: FieldProps): ReactNode {
   const typed = useTyped(at, pretty, (text) => {
     const read = readJson(text);
-    if (!read.ok) return err(t('Not valid JSON: {fault}', { fault: read.error.message }));
+    if (!read.ok) return err(t('Not valid JSON: {fault}', { fault: worded(read.error) }));
     return at.length > 0 || isObject(read.value) ? read : err(t('Must be an object'));
   });
   // The whole document is never left out.
