@@ -1,3 +1,4 @@
+import { problemsOf, withoutWording } from '#kernel';
 import { reported } from '../support/reported.js';
 import { httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 
@@ -250,7 +251,7 @@ test.each([
     tools: [httpTool('fine'), httpTool('broken', more)],
   });
   expect([status, body.error.code]).toEqual([400, 'invalid_request']);
-  expect(body.error.details.problems).toEqual([
+  expect(problemsOf(withoutWording(body.error))).toEqual([
     { path: `tools[1].${path}`, message: expect.stringContaining(cause) },
   ]);
   expect((await world.owner.get('/api/tools/fine')).status).toBe(404);

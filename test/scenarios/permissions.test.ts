@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import pg from 'pg';
 import { request } from 'undici';
+import { problemsOf, withoutWording } from '#kernel';
 import { dump, sql } from '../support/database.js';
 import { Client, httpTool, objectOf, startToolgate, useToolgate } from '../support/toolgate.js';
 import { sleep, until } from '../support/until.js';
@@ -169,7 +170,7 @@ describe('rules', () => {
     const { status, body } = await world.owner.post('/api/apply', {
       roles: [{ name: 'typo', rules: [{ ...allowRefund, when }] }],
     });
-    expect([status, body.error.details.problems]).toEqual([
+    expect([status, problemsOf(withoutWording(body.error))]).toEqual([
       400,
       [
         {

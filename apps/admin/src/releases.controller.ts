@@ -41,7 +41,7 @@ import { say } from './sentences.js';
 
 async function rolloutOf(db: Db, name: string): Promise<Result<RolloutView>> {
   const row = await latestRollout(db, name);
-  return row ? ok(viewOfRollout(row)) : fail('not_found', `There is no rollout of ${name}.`);
+  return row ? ok(viewOfRollout(row)) : fail('not_found', say('no_rollout', { name }));
 }
 
 @ApiTags('Releases')

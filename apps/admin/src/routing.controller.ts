@@ -1,9 +1,10 @@
 import { Body, Controller, Post } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
+import { noPrincipal } from '#access';
 import { adminRouteRequest, routedToolSchema, type AdminRouteRequest, type RoutedTool } from '#contracts';
 import { orThrow, Route } from '#edge';
-import { fail, limits } from '#kernel';
+import { limits } from '#kernel';
 import { Router } from '#routing';
 import { SnapshotSync } from '#snapshot';
 import { reads } from './editor.js';
@@ -28,8 +29,7 @@ export class RoutingController {
   ): Promise<{ items: RoutedTool[] }> {
     const caller =
       principal &&
-      (this.snapshots.current.principals.get(principal) ??
-        orThrow<never>(fail('not_found', `There is no principal ${principal}.`)));
+      (this.snapshots.current.principals.get(principal) ?? orThrow<never>(noPrincipal(principal)));
     return { items: await this.router.route(caller ? { caller, endUser } : undefined, request) };
   }
 }

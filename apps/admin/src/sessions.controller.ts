@@ -7,6 +7,7 @@ import {
   openSession,
   permissionsLacked,
   revokeSession,
+  keyMissing,
   type Session,
 } from '#access';
 import {
@@ -60,7 +61,7 @@ export class SessionsController {
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<WhoAmI> {
     // Or a session could be renewed for ever.
-    if (request.session) orThrow(fail('invalid_request', 'Send a key, as in Authorization: Bearer KEY.'));
+    if (request.session) orThrow(fail('invalid_request', keyMissing));
     const caller = callerOf(request);
     const session = await openSession(this.platform, caller, {
       notAfter: caller.sso && Number(caller.sso.claims.exp) * 1000,

@@ -1,23 +1,19 @@
 import type { Actor } from '#audit';
 import type { Change, KeyView, SsoMappingEntry } from '#contracts';
-import { fail, readStored, type Result } from '#kernel';
+import { fail, readStored, type Result, type Sentence } from '#kernel';
 import type { Db } from '#platform';
-import {
-  adminAbility,
-  builtInRoleNames,
-  isBuiltInRole,
-  rolesWith,
-  type AdminPermission,
-} from './admin-ability.js';
+import { adminAbility, builtInRoleNames, isBuiltInRole, type AdminPermission } from './admin-ability.js';
+import { needsRole } from './refusals.js';
+import { say } from './sentences.js';
 import type { Credential } from './sessions.js';
 import { principalOf } from './sso/map-claims.js';
 
 interface Requirement {
   readonly permission: AdminPermission;
-  readonly refusal?: string;
+  readonly refusal?: Sentence;
 }
 
-const ownerOnly = (refusal?: string): Requirement => ({ permission: ['grant', 'BuiltInRole'], refusal });
+const ownerOnly = (refusal?: Sentence): Requirement => ({ permission: ['grant', 'BuiltInRole'], refusal });
 
 const builtInRolesIn = (entry: { roles?: string[] } | null): string =>
   entry?.roles?.filter(isBuiltInRole).sort().join() ?? '';
@@ -25,17 +21,12 @@ const builtInRolesIn = (entry: { roles?: string[] } | null): string =>
 /** What one change needs. `privileged` names the principals that hold a built-in role. */
 function requirementOf({ kind, name, before, after }: Change, privileged: readonly string[]): Requirement {
   if (kind === 'principal' && builtInRolesIn(before) !== builtInRolesIn(after))
-    return ownerOnly(
-      `Only an owner may give or take a built-in role, and this would change those of ${name}.`,
-    );
+    return ownerOnly(say('owner_gives_built_in', { name }));
   // Any change counts, since a new `match` gives the role to other people.
   if (kind === 'sso_mapping' && (builtInRolesIn(before) || builtInRolesIn(after)))
-    return ownerOnly(
-      `The SSO mapping ${name} gives a built-in role, so only an owner may make or change it.`,
-    );
+    return ownerOnly(say('owner_maps_built_in', { name }));
   const holder = kind === 'key' ? (after as KeyView).principal : undefined;
-  if (holder && privileged.includes(holder))
-    return ownerOnly(`${holder} holds a built-in role, so only an owner may issue or revoke its keys.`);
+  if (holder && privileged.includes(holder)) return ownerOnly(say('owner_issues_keys', { holder }));
   return kind === 'session' ? ownerOnly() : { permission: ['change', 'Configuration'] };
 }
 
@@ -58,10 +49,7 @@ export function actorOf({ name, keyId, sso }: Credential & { name: string }): Ac
     return (change) => {
       const { permission, refusal } = requirementOf(change, names);
       if (can(permission)) return undefined;
-      return fail(
-        'forbidden',
-        refusal ?? `This needs one of these roles: ${rolesWith(permission).join(', ')}.`,
-      );
+      return fail('forbidden', refusal ?? needsRole(permission));
     };
   }
   return { name, keyId, loadPolicy };

@@ -2,20 +2,18 @@ import { misfitsOf, patternsOf, type Misfit, type Shape } from '#arguments';
 import type { RoleEntry, Rule } from '#contracts';
 import type { Findings, Path } from '#kernel';
 import { isBuiltInRole } from './admin-ability.js';
+import { say } from './sentences.js';
 import { matchesAny, namesTool, type ToolTarget } from './tool-ability.js';
 
 /** What can be checked of a role without the catalogue. */
 export function checkRole(role: RoleEntry, at: Path, findings: Findings): void {
   if (isBuiltInRole(role.name))
-    findings.refuse([...at, 'name'], `${role.name} is a built-in role, and cannot be defined`);
+    findings.refuse([...at, 'name'], say('role_is_built_in', { name: role.name }));
   for (const [index, { decision, when }] of role.rules.entries()) {
     for (const { path, source, fault } of when ? patternsOf(when, [...at, 'rules', index, 'when']) : []) {
       if (fault) findings.refuse(path, fault);
       else if (decision === 'allow' && !isAnchored(source)) {
-        findings.warn(
-          path,
-          'matches anywhere in the value. To allow only whole values, start with ^ and end with $, as in ^(a|b)$',
-        );
+        findings.warn(path, say('pattern_not_anchored'));
       }
     }
   }
@@ -47,15 +45,16 @@ export function toolsOfRule(rule: Rule, tools: ReadonlyMap<string, ToolTarget>):
 export function checkRuleTargets(rule: Rule, at: Path, tools: ToolsInForce, findings: Findings): void {
   for (const [index, name] of (rule.tools ?? []).entries()) {
     if (toolsOfRule({ decision: rule.decision, tools: [name] }, tools.byName).length === 0) {
-      findings.warn([...at, 'tools', index], `${name} matches no tool`);
+      findings.warn([...at, 'tools', index], say('matches_no_tool', { name }));
     }
   }
   for (const [index, group] of (rule.groups ?? []).entries()) {
-    if (!tools.groups.has(group)) findings.warn([...at, 'groups', index], `no tool is in the group ${group}`);
+    if (!tools.groups.has(group))
+      findings.warn([...at, 'groups', index], say('group_has_no_tool', { group }));
   }
   for (const [index, name] of (rule.agents ?? []).entries()) {
     if (!tools.agents.some(matchesAny([name])))
-      findings.warn([...at, 'agents', index], `${name} matches no agent`);
+      findings.warn([...at, 'agents', index], say('matches_no_agent', { name }));
   }
 }
 
@@ -64,6 +63,9 @@ export function misfitsOfRule({ when = {} }: Rule, tool: string, tools: ToolsInF
   return Object.entries(when).flatMap(([key, tests]) => {
     const byVersion = tools.shapesOf(tool).map((shape) => misfitsOf({ [key]: tests }, shape));
     const misfits = byVersion.every((found) => found.length > 0) ? (byVersion.at(-1) ?? []) : [];
-    return misfits.map(({ path, message }) => ({ path: ['when', ...path], message: `${tool} ${message}` }));
+    return misfits.map(({ path, ...misfit }) => ({
+      path: ['when', ...path],
+      ...say('tool_misfit', { tool, misfit }),
+    }));
   });
 }

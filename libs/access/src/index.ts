@@ -4,6 +4,7 @@ export * from './check-role.js';
 export * from './credential-faults.js';
 export * from './demo-keys.js';
 export * from './keys.js';
+export * from './refusals.js';
 export * from './tool-ability.js';
 export * from './agent-ability.js';
 export * from './sessions.js';

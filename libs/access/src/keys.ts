@@ -29,7 +29,7 @@ export async function issueKey(
   key = keyFrom(randomBytes(32)),
 ): Promise<Result<NewKey>> {
   if ((await db.principal.count({ where: { name: principalName, retired: false } })) === 0)
-    return fail('not_found', `There is no principal ${principalName}.`);
+    return noPrincipal(principalName);
   const data = {
     id: newId(),
     principalName,
@@ -59,7 +59,7 @@ async function lastOwnerKey(db: Db): Promise<string | undefined> {
 
 export async function revokeKey(edit: Edit, id: string, unlessLast = false): Promise<Result<KeyView>> {
   const row = isId(id) ? await edit.db.apiKey.findUnique({ where: { id } }) : null;
-  if (!row) return fail('not_found', 'No key has this id.');
+  if (!row) return fail('not_found', say('no_such_key'));
   if (unlessLast && row.id === (await lastOwnerKey(edit.db))) return fail('conflict', say('last_owner_key'));
   return ok(viewOfKey({ ...row, revokedAt: row.revokedAt ?? (await revoke(edit, [row])) }));
 }
@@ -96,7 +96,7 @@ export async function listKeys(
   { cursor, limit }: PageQuery,
 ): Promise<Result<Page<KeyView>>> {
   if ((await db.principal.count({ where: { name: principalName } })) === 0) {
-    return fail('not_found', `There is no principal ${principalName}.`);
+    return noPrincipal(principalName);
   }
   const rows = await db.apiKey.findMany({
     where: { principalName, id: { lt: cursor } },

@@ -4,6 +4,7 @@ import { toPage, type Page, type SessionsQuery, type SessionView } from '#contra
 import { fail, isId, limits, newId, ok, readStored, storable, textIn, writeJson, type Result } from '#kernel';
 import { databaseNow, type Db, type Platform, type Prisma } from '#platform';
 import { hashKey } from './keys.js';
+import { say } from './sentences.js';
 import { userOf, type SsoUser } from './sso/map-claims.js';
 
 /** What someone signed in with. Their roles are read from it again whenever it is used. */
@@ -150,7 +151,7 @@ export async function listSessions(
 
 export async function revokeSession({ db, changes }: Edit, id: string): Promise<Result<SessionView>> {
   const row = isId(id) ? await db.session.findUnique({ where: { id } }) : null;
-  if (!row) return fail('not_found', 'No session has this id.');
+  if (!row) return fail('not_found', say('no_such_session'));
   await endSessions(db, { id });
   changes.push({ kind: 'session', name: row.principal, action: 'revoked', before: viewOf(row), after: null });
   return ok(viewOf(row));

@@ -18,6 +18,7 @@ import type { Caller, Snapshot } from '#snapshot';
 import { runLoop, type Loop } from './loop.js';
 import { checkInput, openingOf } from './prompt.js';
 import type { Answer, Parts, Progress, RunState } from './run-state.js';
+import { say } from './sentences.js';
 import { Toolbox } from './toolbox.js';
 import { TranscriptWriter } from './transcript.js';
 
@@ -35,20 +36,16 @@ export interface Chat {
 }
 
 const stops = {
-  gone: fail('interrupted', 'The client disconnected.').error,
-  late: fail('timeout', `The run took longer than ${limits.runMsMax / 60_000} minutes.`).error,
-  stopping: fail('unavailable', 'The gateway stopped before the run ended.').error,
+  gone: fail('interrupted', say('client_gone')).error,
+  late: fail('timeout', say('run_too_long', { minutes: limits.runMsMax / 60_000 })).error,
+  stopping: fail('unavailable', say('gateway_stopped_run')).error,
 };
-
-const howToAdd =
-  'No agent is configured yet. Add one under agents in the manifest (see docs/agents.md), or start the demo with ' +
-  'OPENAI_MODEL set, and OPENAI_API_KEY or OPENAI_BASE_URL.';
 
 export function findAgent(snapshot: Snapshot, caller: Caller, name: string): Result<AgentEntry> {
   const agent = snapshot.agentsOf(caller).find((granted) => granted.name === name);
   // One message for "none" and "not yours".
-  const none = `There is no agent named "${shorten(name, 100)}" that you may use. GET /v1/models lists yours.`;
-  return agent ? ok(agent) : fail('not_found', snapshot.agents.size === 0 ? howToAdd : none);
+  const none = say('agent_not_yours', { name: shorten(name, 100) });
+  return agent ? ok(agent) : fail('not_found', snapshot.agents.size === 0 ? say('no_agent_yet') : none);
 }
 
 /** Admits, runs and records conversations with agents. */
@@ -165,7 +162,7 @@ export class Agents {
     if (signal.aborted) return err(signal.reason as Failure);
     if (!snapshots.fresh) return auditUnavailable;
     const caller = snapshots.current.reauthenticate(context.caller);
-    if (!caller.ok) return fail('unauthenticated', 'The key was revoked or expired during the run.');
+    if (!caller.ok) return fail('unauthenticated', say('key_ended_in_run'));
     const agent = lent ? ok(lent) : findAgent(snapshots.current, caller.value, request.model);
     return agent.ok ? caller : agent;
   }

@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoffMs, type Slots } from '#calls';
-import { type Delta, type ModelFault, type ModelReply, type ModelRequest } from '#connectors';
+import {
+  modelCauses,
+  wordCause,
+  type Delta,
+  type ModelFault,
+  type ModelReply,
+  type ModelRequest,
+} from '#connectors';
 import { modelsOf, type ModelChoice, type TurnRecord } from '#contracts';
 import { err, fail, limits, type Err, type Failure, type Result } from '#kernel';
 import type { RunState } from './run-state.js';
+import { say } from './sentences.js';
 
 type Ask = Omit<ModelRequest, 'model'>;
 
@@ -71,10 +79,10 @@ export class Models {
       return err({
         kind: 'broken',
         lasting: true,
-        cause: 'it is retired, or its credentials cannot be read',
+        cause: modelCauses.unusable,
       });
     const free = this.slots.take(upstream, { principal: context.caller.name });
-    if (!free) return err({ kind: 'broken', cause: 'it has as many requests as it may' });
+    if (!free) return err({ kind: 'broken', cause: modelCauses.full });
     const silenceMsMax = agent.timeoutMs ?? limits.modelTimeoutMsDefault;
     const holding = platform.heldBytes.open(context.caller.name);
     return upstream.client
@@ -90,10 +98,11 @@ export class Models {
 }
 
 function failureOf(fault: ModelFault): Err<Failure> {
-  const { kind, status, cause, retryAfterMs = 1000 } = fault;
-  if (isCallers(fault)) return fail('invalid_request', `The model refused the request: ${cause}.`);
-  const advice = status === 401 || status === 403 ? " An admin should check the upstream's key." : '';
-  const message = `No answer came from the model: ${cause}.${advice}`;
+  const { kind, status, retryAfterMs = 1000 } = fault;
+  const cause = wordCause(fault.cause);
+  if (isCallers(fault)) return fail('invalid_request', say('model_refused', { cause }));
+  const failure = say('model_silent', { cause });
+  const message = status === 401 || status === 403 ? say('check_model_key', { failure }) : failure;
   if (status === 429)
     return fail('rate_limited', message, { retryAfterSeconds: Math.ceil(retryAfterMs / 1000) });
   return fail(

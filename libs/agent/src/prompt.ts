@@ -2,6 +2,7 @@ import { compilePattern } from '#arguments';
 import type { HistoryItem, ModelRequest } from '#connectors';
 import { textOf, type AgentEntry, type ChatMessage } from '#contracts';
 import { fail, ok, paced, type Result } from '#kernel';
+import { say } from './sentences.js';
 
 const defaultGuidance = `Using tools:
 - Use a tool for live data and for exact sums. Otherwise, or when unsure whether one fits, answer directly.
@@ -61,7 +62,7 @@ export async function checkInput(
   const patterns = refusePatterns.map((source) => compilePattern(source, { anyCase: true }));
   for await (const slice of paced(patterns.length > 0 ? slicesOf(messages) : [])) {
     if (patterns.some((pattern) => !pattern.ok || pattern.value.test(slice) !== false))
-      return fail('input_refused', 'This agent does not take that request. Ask something else.');
+      return fail('input_refused', say('input_refused'));
   }
   return ok(undefined);
 }

@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
-import { err, limits, messageOf, ok, type Result } from '#kernel';
+import { err, limits, messageOf, ok, type Result, type Sentence } from '#kernel';
+import { say } from './sentences.js';
 
 /** A user's regular expression, matched in linear time. */
 export interface Pattern {
@@ -42,16 +43,16 @@ const narrowDots = (source: string): string =>
 export function compilePattern(
   source: string,
   { anyCase = false, inSchema = false } = {},
-): Result<Pattern, string> {
+): Result<Pattern, Sentence> {
   if (source.length > limits.patternCharsMax)
-    return err(`is longer than ${limits.patternCharsMax} characters`);
+    return err(say('pattern_too_long', { max: limits.patternCharsMax }));
   try {
     const expression = RE2JS.compile(
       RE2JS.translateRegExp(shortenProperties(inSchema ? narrowDots(source) : source)),
       anyCase ? RE2JS.CASE_INSENSITIVE : 0,
     );
     const size = expression.programSize();
-    if (size > limits.patternSizeMax) return err('repeats too much to be matched quickly');
+    if (size > limits.patternSizeMax) return err(say('pattern_too_slow'));
     const cost = (text: string): number => size * text.length;
     return ok({
       size,
@@ -59,26 +60,20 @@ export function compilePattern(
       test: (text) => (cost(text) > limits.patternStepsMax ? undefined : expression.test(text)),
     });
   } catch (error) {
-    return err(
-      `is not a usable pattern (${messageOf(error)}). Patterns run in linear time, so they have no lookaround, ` +
-        'no backreferences and no count above 1000',
-    );
+    return err(say('pattern_unusable', { cause: messageOf(error) }));
   }
 }
 
 /** The patterns of one schema, each compiled once. */
 export class Patterns {
-  private readonly known = new Map<string, Result<Pattern, string>>();
+  private readonly known = new Map<string, Result<Pattern, Sentence>>();
 
   constructor(private room: number = limits.schemaPatternsSizeMax) {}
 
-  compile(source: string): Result<Pattern, string> {
+  compile(source: string): Result<Pattern, Sentence> {
     const known = this.known.get(source);
     if (known) return known;
-    if (this.room <= 0)
-      return err(
-        'is one pattern too many for this schema to compile quickly. Write maxLength in place of large counts',
-      );
+    if (this.room <= 0) return err(say('too_many_patterns'));
     const pattern = compilePattern(source, { inSchema: true });
     if (pattern.ok) this.room -= pattern.value.size;
     this.known.set(source, pattern);

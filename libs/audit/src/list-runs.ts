@@ -21,6 +21,7 @@ import { Prisma, type Db } from '#platform';
 import { maskTranscript } from './mask-payloads.js';
 import type { Reader } from './read-records.js';
 import type { RunEntry, Transcript } from './run-entries.js';
+import { say } from './sentences.js';
 
 interface Selected extends Omit<RunSummary, 'startedAt' | 'error' | 'tokens'> {
   startedAt: Date;
@@ -51,7 +52,7 @@ export async function listRuns(db: Db, query: RunsQuery): Promise<Page<RunSummar
 
 export async function getRun(db: Db, id: string, { payloads }: Reader): Promise<Result<RunRecord>> {
   const [row] = isId(id) ? await selectRuns(db, [sql`r.id = ${id}::uuid`], 1) : [];
-  if (!row) return fail('not_found', 'No run has this id.');
+  if (!row) return fail('not_found', say('no_such_run'));
   // Without an outcome there is no digest that a transcript could be verified by.
   const shown = payloads === 'all' && row.durationMs !== null;
   const payload = shown && (await db.payload.findFirst({ where: { invocationId: id, part: 'transcript' } }));

@@ -5,6 +5,7 @@ import type { Db } from '#platform';
 import type { ArgumentsPayload, OutcomePayload } from './entries.js';
 import { maskArgumentsAgain, maskOutcome } from './mask-payloads.js';
 import { readEvidence } from './rows.js';
+import { say } from './sentences.js';
 import { secretsOfWorkflows } from './workflow-secrets.js';
 
 /** An approver has `waiting` of both. */
@@ -57,7 +58,7 @@ export const seesPayloadsOf = ({ payloads }: Reader, { status }: Pick<Invocation
 
 export async function getRecord(db: Db, id: string, reader: Reader): Promise<Result<InvocationRecord>> {
   const [record] = (await readRecords(db, isId(id) ? [id] : [], reader)).records;
-  return record ? ok(record) : fail('not_found', 'No invocation has this id.');
+  return record ? ok(record) : fail('not_found', say('no_such_invocation'));
 }
 
 /** Newest first, as `ids` are. It stops early at a bound on their payloads: `read` says how many of the ids it covers. */

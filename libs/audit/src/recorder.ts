@@ -3,6 +3,7 @@ import type { Platform } from '#platform';
 import type { GroupCommit } from './group-commit.js';
 import { readingRow, type ReadingEntry } from './readings.js';
 import { runEndRows, runRow, type RunEnd, type RunEntry } from './run-entries.js';
+import { say } from './sentences.js';
 
 export const auditUnavailable = fail(
   'audit_unavailable',
@@ -30,12 +31,7 @@ export class Recorder {
   recordReading(reading: ReadingEntry): Promise<Result<unknown>> {
     return this.commits
       .commit([readingRow(reading)])
-      .then(ok, () =>
-        fail(
-          'audit_unavailable',
-          'Your reading could not be recorded, so nothing is shown. Try again shortly.',
-        ),
-      );
+      .then(ok, () => fail('audit_unavailable', say('reading_not_recorded')));
   }
 
   /** Never fails. Settles after the first try, and goes on trying. */

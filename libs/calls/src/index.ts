@@ -14,6 +14,7 @@ export * from './execute/result-cache.js';
 export type * from './execution.js';
 export * from './in-flight.js';
 export * from './invoke.js';
+export * from './invoke-worded.js';
 export * from './journal/abandon.js';
 export { takeRate } from './journal/accept.js';
 export { gateFor, type Commits } from './journal/changes.js';

@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Parameters, Shape } from '#arguments';
 import type { Binding, Definition, UpstreamEntry, UpstreamSettings } from '#contracts';
-import type { Findings, Json, JsonObject, Path, Problem, Result } from '#kernel';
+import type { Findings, Json, JsonObject, Path, Problem, Result, Sentence } from '#kernel';
 import type { OnBehalf, Send } from './exchange.js';
 import type { Mirror } from './mcp/mirrored-headers.js';
 import type { McpSessions } from './mcp/sessions.js';
@@ -15,7 +15,7 @@ export interface Connector<B = Binding> {
   readonly settings: readonly (keyof UpstreamSettings)[];
   /** Where an import finds its tools, if it has any. */
   readonly importsFrom?: 'openapi' | 'listTools';
-  checkEntry(entry: UpstreamEntry, refuse: (field: string, message: string) => void): void;
+  checkEntry(entry: UpstreamEntry, refuse: (field: string, text: Sentence) => void): void;
   /** What its secrets are tied to. They are encrypted for this value, and dropped when it changes. */
   secretScope(entry: UpstreamEntry): string;
   /** Makes the client. It must not open a connection, since every process and every preview calls it. */

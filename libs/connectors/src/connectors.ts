@@ -5,11 +5,12 @@ import { checkBinding } from './http/check-binding.js';
 import { HttpUpstream } from './http/http-connector.js';
 import { McpUpstream } from './mcp/mcp-upstream.js';
 import { ModelUpstream } from './model/model-upstream.js';
+import { say } from './sentences.js';
 
 const originOf = ({ url }: { url: string }): string => new URL(url).origin;
 
 const refuseStdio: Connector['checkEntry'] = ({ url }, refuse) => {
-  if (stdioNameOf(url)) refuse('url', 'names a stdio server, which needs kind: mcp');
+  if (stdioNameOf(url)) refuse('url', say('stdio_needs_mcp'));
 };
 
 const http: Connector<HttpBinding> = {
@@ -37,8 +38,8 @@ const mcp: Connector = {
   checkEntry(entry, refuse) {
     if (!stdioNameOf(entry.url)) return;
     for (const field of ['headers', 'oauth', 'identity'] as const)
-      if (entry[field] !== undefined) refuse(field, 'cannot be sent to a stdio server');
-    if (entry.nothingRanOn) refuse('nothingRanOn', 'is not for a stdio server, which has no HTTP statuses');
+      if (entry[field] !== undefined) refuse(field, say('not_sent_to_stdio'));
+    if (entry.nothingRanOn) refuse('nothingRanOn', say('stdio_has_no_statuses'));
   },
   secretScope: originOf,
   connect: (access, { name, sessions }, revision) =>
@@ -49,8 +50,7 @@ const model: Connector = {
   settings: ['maxConcurrent', 'api'],
   checkEntry(entry, refuse) {
     refuseStdio(entry, refuse);
-    if (/\/(chat\/completions|responses)\/?$/.test(entry.url))
-      refuse('url', 'must be the base URL, which usually ends in /v1. Toolgate adds the rest');
+    if (/\/(chat\/completions|responses)\/?$/.test(entry.url)) refuse('url', say('needs_base_url'));
   },
   secretScope: originOf,
   connect: ({ url, headers }, { api = 'chat' }) => new ModelUpstream(url, headers, api),

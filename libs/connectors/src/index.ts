@@ -8,6 +8,7 @@ export * from './outbound/address-policy.js';
 export * from './outbound/breakage.js';
 export * from './outbound/guarded-agent.js';
 export * from './prepare-call.js';
+export { wordCause } from './sentences.js';
 export * from './webhook.js';
 export * from './model/model-upstream.js';
 export type {

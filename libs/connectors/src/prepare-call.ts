@@ -4,13 +4,14 @@ import { prepareBuiltin } from './builtin/builtins.js';
 import type { CheckedCall, Outbound, UpstreamClient } from './connector.js';
 import { connectors } from './connectors.js';
 import type { Send } from './exchange.js';
+import { say } from './sentences.js';
 
 const noUpstream: Send = () =>
   Promise.resolve({
     kind: 'broken',
     sent: false,
     lasting: true,
-    cause: 'it is retired, or its credentials cannot be read',
+    cause: say('upstream_unusable').message,
   });
 
 /** Builds a tool's request, and sends nothing. It fails for arguments that cannot be sent. */

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { listOf, nameSchema, rateLimitSchema, shortText } from './parts.js';
+import { say } from './sentences.js';
 
 const promptText = z.string().max(limits.instructionsCharsMax);
-const modelName = z
-  .string()
-  .regex(/^[^\p{Cc}\p{Surrogate}]{1,256}$/u, "must be the model's name at its upstream");
+const modelName = z.string().regex(/^[^\p{Cc}\p{Surrogate}]{1,256}$/u, say('bad_model_name').message);
 
 export const agentEntrySchema = z.strictObject({
   name: nameSchema,

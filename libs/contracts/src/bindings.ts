@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { nameSchema, shortText } from './parts.js';
+import { say } from './sentences.js';
 import { headerName } from './upstream.js';
 
 /** OpenAPI's, and Swagger's tabs. */
@@ -27,10 +28,7 @@ const paramSchema = z.strictObject({
 });
 export type Param = z.output<typeof paramSchema>;
 
-const mediaType = shortText.regex(
-  /^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/,
-  'must be a media type, such as application/json',
-);
+const mediaType = shortText.regex(/^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/, say('bad_media_type').message);
 
 const fieldSchema = z.strictObject({ ...spelling, file: z.boolean().optional(), type: mediaType.optional() });
 export type BodyField = z.output<typeof fieldSchema>;
@@ -54,7 +52,7 @@ const httpBinding = z
   })
   .superRefine(({ params, body }, context) => {
     if (body && !params)
-      context.addIssue({ code: 'custom', path: ['body'], message: 'needs params beside it, if only {}' });
+      context.addIssue({ code: 'custom', path: ['body'], message: say('body_needs_params').message });
     for (const [argument, { in: place, name = argument }] of Object.entries(params ?? {})) {
       const [issue] =
         (place === 'header' || place === 'cookie' ? headerName.safeParse(name).error?.issues : []) ?? [];

@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { limits, storable } from '#kernel';
 import { statusSchema } from './gateway-api.js';
 import { jsonObject, jsonValue, listOf } from './parts.js';
+import { say } from './sentences.js';
 
 const chatMessage = z
   .object({
     role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
-    content: z.union([z.string(), z.array(jsonObject)], 'must be text or a list of parts').nullish(),
+    content: z.union([z.string(), z.array(jsonObject)], say('bad_chat_content').message).nullish(),
   })
   .catchall(jsonValue);
 export type ChatMessage = z.output<typeof chatMessage>;
@@ -33,7 +34,7 @@ export const chatRequest = z
     model: z.string().describe("An agent's name."),
     messages: listOf(chatMessage, limits.chatMessagesMax).refine(
       (list) => list.length > 0,
-      'must not be empty',
+      say('must_not_be_empty').message,
     ),
     stream: z.boolean().nullish(),
     stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
@@ -42,7 +43,7 @@ export const chatRequest = z
       .string()
       .max(limits.endUserCharsMax)
       // Escaping it instead would give two end users one name.
-      .refine((name) => storable(name) === name, 'must not hold NUL or a lone surrogate')
+      .refine((name) => storable(name) === name, say('unstorable_name').message)
       .nullish()
       .describe('The end user.'),
     n: z.custom<1>((n) => n === 1, 'must be 1, since each choice would run its own tools').nullish(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { isNumber, isObject, limits, type JsonNumber, type Path } from '#kernel';
+import { isNumber, isObject, limits, type JsonNumber, type Path, type Sentence } from '#kernel';
+import { say } from './sentences.js';
 
 export type Literal = string | boolean | JsonNumber;
 /** `name`, or `attributes.KEY`. */
@@ -39,14 +40,17 @@ export const isCallerValue = (value: unknown): value is CallerValue =>
 const isLiteral = (value: unknown): boolean =>
   typeof value === 'string' || typeof value === 'boolean' || isNumber(value) || isCallerValue(value);
 
-type Expectation = readonly [fits: (operand: unknown) => boolean, wanted: string];
+type Expectation = readonly [fits: (operand: unknown) => boolean, wanted: Sentence];
 
-const orCaller = ', or { caller: "name" } or { caller: "attributes.KEY" }';
-const literal: Expectation = [isLiteral, `a string, a number or a boolean${orCaller}`];
-const number: Expectation = [(operand) => isNumber(operand) || isCallerValue(operand), `a number${orCaller}`];
+const orCaller = (operand: Sentence): Sentence => say('or_caller_value', { operand });
+const literal: Expectation = [isLiteral, orCaller(say('literal_operand'))];
+const number: Expectation = [
+  (operand) => isNumber(operand) || isCallerValue(operand),
+  orCaller(say('number_operand')),
+];
 const text: Expectation = [
   (operand) => typeof operand === 'string' || isCallerValue(operand),
-  `a string${orCaller}`,
+  orCaller(say('text_operand')),
 ];
 const list: Expectation = [
   (operand) =>
@@ -55,9 +59,9 @@ const list: Expectation = [
       operand.length > 0 &&
       operand.length <= limits.longListItemsMax &&
       operand.every(isLiteral)),
-  `a list of 1 to ${limits.longListItemsMax} strings, numbers or booleans${orCaller}`,
+  orCaller(say('list_operand', { max: limits.longListItemsMax })),
 ];
-const nested: Expectation = [isObject, 'operators for each item, or conditions on its fields'];
+const nested: Expectation = [isObject, say('nested_operand')];
 
 const operands: Record<Operator, Expectation> = {
   eq: literal,
@@ -70,8 +74,8 @@ const operands: Record<Operator, Expectation> = {
   gte: number,
   startsWith: text,
   endsWith: text,
-  matches: [(operand) => typeof operand === 'string', 'a regular expression'],
-  exists: [(operand) => typeof operand === 'boolean', 'true or false'],
+  matches: [(operand) => typeof operand === 'string', say('pattern_operand')],
+  exists: [(operand) => typeof operand === 'boolean', say('boolean_operand')],
   every: nested,
   some: nested,
 };
@@ -83,28 +87,28 @@ export const testsItem = (inner: object): inner is Tests =>
   Object.entries(inner).some(([key, operand]) => isOperator(key) && operands[key][0](operand)) ||
   !Object.values(inner).every(isObject);
 
-type Report = (path: Path, message: string) => void;
+type Report = (path: Path, problem: Sentence) => void;
 
 function checkConditions(conditions: unknown, path: Path, report: Report): void {
   if (!isObject(conditions) || Object.keys(conditions).length === 0) {
-    report(path, 'must map at least one argument to its tests, as in { amount: { lte: 100 } }');
+    report(path, say('needs_conditions'));
     return;
   }
   for (const [key, tests] of Object.entries(conditions)) {
-    if (key.split('.').includes('')) report([...path, key], 'is not a dotted path');
+    if (key.split('.').includes('')) report([...path, key], say('bad_dotted_path'));
     checkTests(tests, [...path, key], report);
   }
 }
 
 function checkTests(tests: unknown, path: Path, report: Report): void {
   if (!isObject(tests) || Object.keys(tests).length === 0) {
-    report(path, 'needs an operator, as in { eq: VALUE }');
+    report(path, say('needs_operator'));
     return;
   }
   for (const [key, operand] of Object.entries(tests)) {
     const at = [...path, key];
-    if (!isOperator(key)) report(at, `is not an operator. Use one of ${Object.keys(operands).join(', ')}`);
-    else if (!operands[key][0](operand)) report(at, `takes ${operands[key][1]}`);
+    if (!isOperator(key)) report(at, say('unknown_operator', { operators: Object.keys(operands) }));
+    else if (!operands[key][0](operand)) report(at, say('operator_takes', { operand: operands[key][1] }));
     else if (operands[key] === nested && isObject(operand)) {
       (testsItem(operand) ? checkTests : checkConditions)(operand, at, report);
     }
@@ -114,8 +118,8 @@ function checkTests(tests: unknown, path: Path, report: Report): void {
 export const conditionsSchema = z
   .custom<Conditions>()
   .superRefine((conditions, context) => {
-    checkConditions(conditions, [], (path, message) =>
-      context.addIssue({ code: 'custom', path: [...path], message }),
+    checkConditions(conditions, [], (path, { message, wording }) =>
+      context.addIssue({ code: 'custom', path: [...path], message, params: { wording } }),
     );
   })
   .meta({ type: 'object', description: 'Tests by dotted argument path.', example: { amount: { lte: 100 } } });

@@ -12,13 +12,14 @@ import {
   shortText,
   withoutProto,
 } from './parts.js';
+import { say } from './sentences.js';
 import { toolEntrySchema } from './tool.js';
 import { upstreamEntrySchema } from './upstream.js';
 
 const groupEntrySchema = z.strictObject({ name: groupSchema, description: shortText });
 export type GroupEntry = z.output<typeof groupEntrySchema>;
 
-const namePattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, 'must be a name, with * as a wildcard');
+const namePattern = z.string().regex(/^[A-Za-z0-9_*-]{1,64}$/, say('bad_name_pattern').message);
 
 export const ruleSchema = z
   .strictObject({
@@ -33,15 +34,15 @@ export const ruleSchema = z
   })
   .refine(
     (rule) => Boolean(rule.tools?.length || rule.groups?.length || rule.agents?.length),
-    'must name tools, groups or agents',
+    say('rule_needs_target').message,
   )
   .refine((rule) => !rule.agents?.length || (rule.decision !== 'ask' && !rule.when), {
     path: ['agents'],
-    error: 'can only be allowed or denied outright. Put ask and when on the tools, in a rule of their own',
+    error: say('agent_rule_is_outright').message,
   })
   .refine((rule) => rule.decision === 'ask' || !rule.expiresSeconds, {
     path: ['expiresSeconds'],
-    error: 'is only for an ask rule',
+    error: say('only_for_ask').message,
   });
 export type Rule = z.output<typeof ruleSchema>;
 
@@ -55,7 +56,7 @@ export type RoleEntry = z.output<typeof roleEntrySchema>;
 const attribute = z.union([shortText, z.boolean(), jsonNumber]);
 export const attributeValue = z.union(
   [attribute, listOf(attribute, limits.shortListItemsMax)],
-  'must be a string, number or boolean, or a list of them',
+  say('bad_attribute').message,
 );
 const attributesSchema = z.record(groupSchema, attributeValue);
 export type Attributes = z.output<typeof attributesSchema>;
@@ -83,10 +84,7 @@ export const ssoMappingEntrySchema = z.strictObject({
   attributes: z
     .record(
       groupSchema,
-      z.union(
-        [attributeValue, z.strictObject({ claim: claimName })],
-        'must be a value, a list or { claim: NAME }',
-      ),
+      z.union([attributeValue, z.strictObject({ claim: claimName })], say('bad_mapped_attribute').message),
     )
     .default({}),
 });
@@ -98,7 +96,11 @@ function section<T extends { name: string }>(entry: z.ZodType<T>): z.ZodOptional
       const seen = new Set<string>();
       for (const [index, { name }] of entries.entries()) {
         if (seen.has(name))
-          context.addIssue({ code: 'custom', path: [index, 'name'], message: `${name} appears twice` });
+          context.addIssue({
+            code: 'custom',
+            path: [index, 'name'],
+            message: say('name_repeated', { name }).message,
+          });
         seen.add(name);
       }
     })
@@ -115,6 +117,6 @@ export const manifestSchema = z.strictObject(
     ssoMappings: section(ssoMappingEntrySchema),
     agents: section(agentEntrySchema),
   },
-  'a manifest is an object with any of upstreams, groups, tools, roles, principals, ssoMappings and agents',
+  say('bad_manifest').message,
 );
 export type Manifest = z.output<typeof manifestSchema>;

@@ -4,6 +4,7 @@ import { offeredToolSchema } from './gateway-api.js';
 import { nameSchema, pageQuery, failureSchema } from './parts.js';
 import { decidingRuleSchema, filterText } from './records.js';
 import { rolloutViewSchema } from './rollout.js';
+import { say } from './sentences.js';
 import { runStatusSchema } from './runs.js';
 import { effectSchema } from './tool.js';
 
@@ -79,7 +80,7 @@ export const grantsQuery = pageQuery
   .extend({ tool: nameSchema.optional(), principal: nameSchema.optional() })
   .refine(({ tool, principal }) => !tool !== !principal, {
     path: ['tool'],
-    error: 'is required, or principal in its place',
+    error: say('required_or_principal').message,
   });
 export type GrantsQuery = z.output<typeof grantsQuery>;
 

@@ -1,37 +1,53 @@
 import type { z } from 'zod';
-import { failWithProblems, limits, ok, problemAt, type Problem, type Result } from '#kernel';
+import {
+  failWithProblems,
+  limits,
+  ok,
+  problemAt,
+  type Problem,
+  type Result,
+  type Sentence,
+  type Wording,
+} from '#kernel';
+import { recognize, say } from './sentences.js';
 
 /** Checks a request against its contract, and names every fault by its path. */
 export function parseRequest<T>(schema: z.ZodType<T>, input: unknown): Result<T> {
-  const parsed = schema.safeParse(input, { error: plainMessage });
+  const parsed = schema.safeParse(input, { error: (issue) => plainMessage(issue)?.message });
   if (parsed.success) return ok(parsed.data);
-  return failWithProblems(
-    'invalid_request',
-    'The request is not valid.',
-    parsed.error.issues.flatMap(problemsOf),
-  );
+  const problems = parsed.error.issues.flatMap(problemsOf);
+  for (const problem of problems.slice(0, limits.problemsShownMax))
+    problem.wording ??= recognize(problem.message).wording;
+  return failWithProblems('invalid_request', say('request_not_valid'), problems);
 }
 
-function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === 'invalid_value')
-    return `must be ${issue.values.map((value) => String(value)).join(' or ')}`;
+const types: Readonly<Record<string, Sentence>> = {
+  array: say('must_be_list'),
+  object: say('must_be_object'),
+  record: say('must_be_object'),
+  int: say('must_be_whole'),
+  boolean: say('must_be_choice', { choices: ['true', 'false'] }),
+  string: say('must_be_string'),
+  number: say('must_be_number'),
+};
+
+function plainMessage(issue: z.core.$ZodRawIssue): Sentence | undefined {
+  if (issue.code === 'invalid_value') return say('must_be_choice', { choices: issue.values.map(String) });
   if (issue.code !== 'invalid_type') return undefined;
-  if (issue.input === undefined) return 'is required';
-  const names: Record<string, string> = {
-    array: 'a list',
-    object: 'an object',
-    record: 'an object',
-    int: 'a whole number',
-    boolean: 'true or false',
-  };
-  return `must be ${names[issue.expected] ?? `a ${issue.expected}`}${issue.input === null ? ', and is empty' : ''}`;
+  if (issue.input === undefined) return say('field_required');
+  const problem = types[issue.expected] ?? { message: `must be a ${issue.expected}` };
+  return issue.input === null ? say('and_is_empty', { problem }) : problem;
 }
 
 function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path.filter((step) => typeof step !== 'symbol');
   if (issue.code === 'invalid_key') return [problemAt(path, issue.issues[0]?.message ?? issue.message)];
+  if (issue.code === 'custom')
+    return [
+      problemAt(path, { message: issue.message, wording: issue.params?.wording as Wording | undefined }),
+    ];
   if (issue.code !== 'unrecognized_keys') return [problemAt(path, issue.message)];
   return issue.keys
     .slice(0, limits.problemsShownMax)
-    .map((key) => problemAt([...path, key], 'is an unknown field'));
+    .map((key) => problemAt([...path, key], say('unknown_field')));
 }

@@ -10,14 +10,11 @@ import {
   type JsonObject,
   type Wording,
 } from '#kernel';
+import { say } from './sentences.js';
 
-export const nameSchema = z
-  .string()
-  .regex(/^[A-Za-z0-9_-]{1,64}$/, 'must be 1 to 64 of A-Z, a-z, 0-9, _ and -');
+export const nameSchema = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, say('bad_name').message);
 
-export const groupSchema = z
-  .string()
-  .regex(/^[\p{L}\p{M}\p{N}_-]{1,64}$/u, 'must be 1 to 64 letters, digits, _ and -');
+export const groupSchema = z.string().regex(/^[\p{L}\p{M}\p{N}_-]{1,64}$/u, say('bad_group').message);
 
 export const shortText = z.string().max(limits.shortTextCharsMax);
 
@@ -29,14 +26,17 @@ export const versionNumber = z
 export const queryVersion = z.coerce.number().pipe(versionNumber);
 
 /** Passed on untouched: zod's own records drop a `__proto__` key. */
-export const jsonObject = z.custom<JsonObject>(isObject, 'must be an object').meta({ type: 'object' });
+export const jsonObject = z
+  .custom<JsonObject>(isObject, say('must_be_object').message)
+  .meta({ type: 'object' });
 export const jsonValue = z.custom<Json>();
 export const jsonNumber = z.custom<JsonNumber>(isNumber).meta({ type: 'number' });
 
 /** Checks the length first, so that an overlong list is refused without reading its items. */
 export function listOf<T extends z.ZodType>(item: T, itemsMax: number): z.ZodType<z.output<T>[]> {
   return z.preprocess((input, context) => {
-    if (Array.isArray(input) && input.length > itemsMax) context.addIssue(`has more than ${itemsMax} items`);
+    if (Array.isArray(input) && input.length > itemsMax)
+      context.addIssue(say('too_many_items', { max: itemsMax }).message);
     return input;
   }, z.array(item));
 }
@@ -45,7 +45,7 @@ export function listOf<T extends z.ZodType>(item: T, itemsMax: number): z.ZodTyp
 export function withoutProto<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>> {
   return z.preprocess((input, context) => {
     if (isObject(input) && Object.hasOwn(input, '__proto__'))
-      context.addIssue({ code: 'custom', path: ['__proto__'], message: 'is an unknown field' });
+      context.addIssue({ code: 'custom', path: ['__proto__'], message: say('unknown_field').message });
     return input;
   }, schema);
 }
@@ -57,14 +57,14 @@ export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(limits.pageItemsMax).default(limits.pageItemsDefault),
   cursor: z
     .string()
-    .regex(/^[\w-]{0,400}$/, 'must be the nextCursor of an earlier page')
+    .regex(/^[\w-]{0,400}$/, say('bad_page_cursor').message)
     .optional(),
 });
 export type PageQuery = z.output<typeof pageQuery>;
 
 /** For lists in order of id. */
 export const idPageQuery = pageQuery.extend({
-  cursor: z.guid('must be the nextCursor of an earlier page').optional(),
+  cursor: z.guid(say('bad_page_cursor').message).optional(),
 });
 
 export interface Page<T> {
@@ -83,7 +83,7 @@ export function toPage<T>(rows: readonly T[], limit: number, cursorOf: (item: T)
 }
 
 export const wordingSchema = z
-  .custom<Wording>(isObject, 'must be an object')
+  .custom<Wording>(isObject, say('must_be_object').message)
   .meta({ type: 'object', description: 'The code and values of the text, to say it in another language.' });
 
 export const sentenceSchema = z.object({ message: z.string(), wording: wordingSchema.optional() });

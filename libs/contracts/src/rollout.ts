@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
-import { listOf, nameSchema, versionNumber } from './parts.js';
+import { listOf, nameSchema, versionNumber, wordingSchema } from './parts.js';
+import { say } from './sentences.js';
 
 const steps = listOf(z.number().min(0).max(100), limits.rolloutStepsMax).refine(
   (percents) =>
     percents.at(-1) === 100 && percents.every((percent, index) => percent > (percents[index - 1] ?? -1)),
-  'must be percentages that rise to 100, as in [5, 25, 50, 100]',
+  say('bad_rollout_steps').message,
 );
 
 export const rolloutPlanSchema = z.strictObject({
@@ -86,6 +87,7 @@ const armCounts = z.object({ stable: z.int(), candidate: z.int() });
 const evidenceSchema = z.object({
   verdict: verdictSchema,
   summary: z.string().describe('Why, and what to do about it.'),
+  wording: wordingSchema.optional(),
   calls: armCounts,
   slowMs: z.number().nullable().describe('A call above this counts as slow.'),
   signals: z.record(z.enum(signalNames), signalSchema),
@@ -100,6 +102,7 @@ export const rolloutViewSchema = rolloutPlanSchema.extend({
   percent: z.number(),
   verdict: verdictSchema,
   reason: z.string().describe('Why it is where it is, and what to do about it.'),
+  reasonWording: wordingSchema.optional(),
   evidence: evidenceSchema.nullable().describe('Of the present step, or of the last one.'),
   startedAt: z.iso.datetime(),
   stepStartedAt: z.iso.datetime(),

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { limits } from '#kernel';
 import { offeredToolSchema } from './gateway-api.js';
 import { groupSchema, listOf, nameSchema, shortText } from './parts.js';
+import { say } from './sentences.js';
 
 const ranking = z.strictObject({
-  query: z.string().regex(/\S/, 'must not be empty'),
+  query: z.string().regex(/\S/, say('must_not_be_empty').message),
   limit: z.int().min(1).max(limits.routedToolsMax).default(limits.routedToolsDefault),
   groups: listOf(groupSchema, limits.shortListItemsMax).optional().describe('Only tools in these.'),
 });
@@ -31,6 +32,6 @@ export type OfferedGroup = z.output<typeof offeredGroupSchema>;
 /** One line of a file of labelled requests. Other fields, such as an id, are the file's own business. */
 export const labelledRequest = z.object({
   query: ranking.shape.query,
-  tools: z.array(z.string()).min(1, 'must name at least one tool'),
+  tools: z.array(z.string()).min(1, say('needs_one_tool').message),
 });
 export type LabelledRequest = z.output<typeof labelledRequest>;

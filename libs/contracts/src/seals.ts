@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { limits } from '#kernel';
 import { filterText } from './records.js';
 import { listOf, pageQuery, versionNumber } from './parts.js';
+import { say } from './sentences.js';
 import { inOrder, periodFields } from './times.js';
 
 const anchorSchema = z.object({
   number: versionNumber,
-  hash: z.string().regex(/^[\da-f]{64}$/, 'must be 64 hex digits'),
+  hash: z.string().regex(/^[\da-f]{64}$/, say('bad_hash').message),
 });
 /** A seal that the chain must hold. */
 export type Anchor = z.output<typeof anchorSchema>;
@@ -20,7 +21,7 @@ export type SealView = z.output<typeof sealSchema>;
 export const sealsQuery = pageQuery.extend({
   cursor: z
     .string()
-    .regex(/^\d{1,9}$/, 'must be the nextCursor of an earlier page')
+    .regex(/^\d{1,9}$/, say('bad_page_cursor').message)
     .transform(Number)
     .optional(),
 });
@@ -28,18 +29,14 @@ export type SealsQuery = z.output<typeof sealsQuery>;
 
 export const verifyRequest = z
   .strictObject({
-    id: z
-      .guid('must be the id of an invocation or a run')
-      .toLowerCase()
-      .optional()
-      .describe('Only this record.'),
+    id: z.guid(say('bad_record_id').message).toLowerCase().optional().describe('Only this record.'),
     ...periodFields,
     seals: listOf(anchorSchema, limits.pageItemsDefault)
       .default([])
       .describe('From your copy of the log or the webhook.'),
   })
   .check(inOrder)
-  .refine(({ id, from, to }) => !id || !(from ?? to), { path: ['id'], error: 'cannot go with from or to' });
+  .refine(({ id, from, to }) => !id || !(from ?? to), { path: ['id'], error: say('id_with_period').message });
 export type VerifyRequest = z.output<typeof verifyRequest>;
 
 export const tamperReasons = {

@@ -13,6 +13,7 @@ import {
 import { filterText, recordSchema } from './records.js';
 import { callIds } from './review.js';
 import { inOrder, periodFields, timeZone, utcOffsetHours } from './times.js';
+import { say } from './sentences.js';
 
 const filterFields = {
   tool: filterText,
@@ -30,11 +31,11 @@ const filterFields = {
     .describe('Also finds the calls in which a fallback stood in for it.'),
   minDurationMs: z
     .string()
-    .regex(/^\d{1,9}$/, 'must be a whole number of milliseconds')
+    .regex(/^\d{1,9}$/, say('bad_milliseconds').message)
     .transform(Number)
     .optional(),
-  runId: z.guid("must be a run's id").optional(),
-  parentId: z.guid("must be an invocation's id").optional(),
+  runId: z.guid(say('bad_run_id').message).optional(),
+  parentId: z.guid(say('bad_invocation_id').message).optional(),
   ...periodFields,
 };
 
@@ -60,13 +61,13 @@ function withFilters<Shape extends z.ZodRawShape>(
         const path = /^arg\.(.+)$/s.exec(name)?.[1];
         if (Object.hasOwn(fields, name)) known[name] = given;
         else if (path) args.push(...[given].flat().map((value) => ({ path, value: String(value) })));
-        else context.addIssue({ code: 'custom', path: [name], message: 'is an unknown field' });
+        else context.addIssue({ code: 'custom', path: [name], message: say('unknown_field').message });
       }
       if (args.length > limits.argumentFiltersMax)
         context.addIssue({
           code: 'custom',
           path: ['arg'],
-          message: `takes at most ${limits.argumentFiltersMax} filters`,
+          message: say('too_many_filters', { max: limits.argumentFiltersMax }).message,
         });
       return Object.assign(known, { args }) as unknown as Filters & z.output<z.ZodObject<Shape>>;
     },
@@ -89,10 +90,7 @@ export const tailQuery = withFilters({
   limit: pageQuery.shape.limit,
   cursor: z
     .string()
-    .regex(
-      /^\d{1,9}(_\d{1,9}_[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})?$/,
-      'must be the nextCursor of an earlier answer',
-    )
+    .regex(/^\d{1,9}(_\d{1,9}_[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})?$/, say('bad_tail_cursor').message)
     .optional(),
 });
 export type TailQuery = z.output<typeof tailQuery>;
@@ -183,7 +181,7 @@ export const readingsQuery = idPageQuery
   .extend({
     reader: filterText,
     kind: readingSchema.shape.kind.optional(),
-    shown: z.guid('must be an id').optional(),
+    shown: z.guid(say('bad_id').message).optional(),
     ...periodFields,
   })
   .check(inOrder);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { unitMs } from '#kernel';
+import { say } from './sentences.js';
 
 const isoTime = (error: string): z.ZodType<Date, string> =>
   z.iso
@@ -7,10 +8,10 @@ const isoTime = (error: string): z.ZodType<Date, string> =>
     .transform((text) => new Date(text))
     .refine(
       (time) => time.getUTCFullYear() >= 1 && time.getUTCFullYear() <= 9999,
-      'must be within the years 1 to 9999',
+      say('year_out_of_range').message,
     );
 
-export const instant = isoTime('must be an ISO 8601 time with an offset, as in 2027-01-31T09:00:00+08:00');
+export const instant = isoTime(say('bad_instant').message);
 
 /** The milliseconds in a span such as 24h. */
 export function spanMs(text: string): number | undefined {
@@ -34,11 +35,7 @@ const bound = (side: 'from' | 'to'): z.ZodType<Date, string> =>
       const start = instant.safeParse(`${date}T00:00:00${offset}`).data;
       return start ? new Date(start.getTime() + (side === 'to' ? unitMs.d : 0)).toISOString() : text;
     })
-    .pipe(
-      isoTime(
-        'must be a time with an offset (2027-01-31T09:00:00+08:00), a date (2027-01-31) or a span ago (24h)',
-      ),
-    );
+    .pipe(isoTime(say('bad_period_bound').message));
 
 export const periodFields = {
   from: bound('from').optional().describe('At or after this time, date, or span ago such as 24h.'),
@@ -54,14 +51,14 @@ export const inOrder = z.refine<Period>(
   ({ from, to }) => !(from instanceof Date && to instanceof Date) || from <= to,
   {
     path: ['from'],
-    error: 'is later than to',
+    error: say('from_after_to').message,
   },
 );
 
 export const utcOffsetHours = z
   .string()
   .transform(withPlus)
-  .pipe(z.string().regex(/^[+-](0\d|1[0-4]):00$/, 'must be whole hours, as in +08:00'))
+  .pipe(z.string().regex(/^[+-](0\d|1[0-4]):00$/, say('bad_utc_offset').message))
   .transform((text) => parseInt(text, 10));
 
 function isTimeZone(name: string): boolean {

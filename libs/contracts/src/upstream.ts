@@ -1,15 +1,14 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { listOf, nameSchema, shortText } from './parts.js';
+import { say } from './sentences.js';
 
 function checkUrl(text: string, context: z.RefinementCtx): void {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || /[\p{Cc}\p{Surrogate}]/u.test(text)) {
-    context.addIssue('must be an http:// or https:// URL');
+    context.addIssue(say('bad_http_url').message);
   } else if (url.username || url.password || /[?#]/.test(text)) {
-    context.addIssue(
-      'must have no user, password, query or fragment. Credentials go in headers, which are encrypted',
-    );
+    context.addIssue(say('url_has_extras').message);
   }
 }
 
@@ -22,8 +21,8 @@ export const reservedHeader =
 
 export const headerName = z
   .string()
-  .regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, 'is not a header name')
-  .refine((name) => !reservedHeader.test(name), 'is set by Toolgate');
+  .regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, say('bad_header_name').message)
+  .refine((name) => !reservedHeader.test(name), say('reserved_header').message);
 
 const headersSchema = z
   .record(
@@ -31,13 +30,16 @@ const headersSchema = z
     z
       .string()
       .max(limits.headerValueCharsMax)
-      .regex(/^[\t -~]*$/, 'must be printable ASCII on one line'),
+      .regex(/^[\t -~]*$/, say('bad_header_value').message),
   )
-  .refine((headers) => Object.keys(headers).length <= limits.shortListItemsMax, 'has too many headers')
+  .refine(
+    (headers) => Object.keys(headers).length <= limits.shortListItemsMax,
+    say('too_many_headers').message,
+  )
   .refine((headers) => {
     const names = Object.keys(headers);
     return new Set(names.map((name) => name.toLowerCase())).size === names.length;
-  }, 'names one header twice');
+  }, say('header_repeated').message);
 
 const oauthSchema = z.strictObject({
   tokenUrl: shortText.superRefine(checkUrl),
@@ -49,7 +51,7 @@ const oauthSchema = z.strictObject({
 });
 export type OAuthSettings = z.output<typeof oauthSchema>;
 
-const ambiguousStatus = 'must be 301, 302, or a status from 500 to 599';
+const ambiguousStatus = say('bad_ambiguous_status').message;
 
 /** A status after which a write may or may not have run. */
 const ambiguousStatusSchema = z

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { limits } from '#kernel';
 import { conditionsSchema } from './conditions.js';
 import { jsonObject, jsonValue, listOf, nameSchema } from './parts.js';
+import { say } from './sentences.js';
 
 const stepSchema = z.strictObject({
   id: nameSchema,
@@ -17,7 +18,7 @@ export type WorkflowStep = z.output<typeof stepSchema>;
 export const workflowSchema = z.strictObject({
   steps: listOf(stepSchema, limits.workflowStepsMax).refine(
     (steps) => steps.length > 0,
-    'needs at least one step',
+    say('needs_one_step').message,
   ),
   output: jsonValue.optional().describe("By default, each step's result under its id."),
 });

@@ -3,7 +3,7 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiBearerAuth, ApiOperation, ApiResponse } from '@nestjs/swagger';
 import type { FastifyInstance, FastifyRequest, onRequestHookHandler } from 'fastify';
 import { z } from 'zod';
-import { adminAbility, rolesWith, type AdminPermission, type Session } from '#access';
+import { adminAbility, needsRole, rolesWith, type AdminPermission, type Session } from '#access';
 import { failureSchema } from '#contracts';
 import { fail, limits, ok, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
@@ -11,6 +11,7 @@ import { authenticate } from './authenticate.js';
 import { publicUrlOf } from './public-url.js';
 import { databaseAway, noRoute, sendFailure } from './failures.js';
 import type { Runtime } from './runtime/runtime.js';
+import { say } from './sentences.js';
 import type { Strangers } from './strangers.js';
 
 /**
@@ -72,7 +73,7 @@ export const Authenticated = createParamDecorator((_: unknown, context: Executio
 /** These come from plugins, which cannot say so themselves. */
 const isPublicFile = (url: string): boolean => /^\/(openapi\.json$|(docs|assets)($|\/))/.test(url);
 
-const keyEnded = fail('unauthenticated', 'The key was revoked, or has expired.');
+const keyEnded = fail('unauthenticated', say('key_ended'));
 
 /** A hook rather than a Nest guard, since it runs before the body is read. */
 export function guardRoutes(
@@ -129,7 +130,7 @@ function authorize(
 ): Result<Caller> {
   if (access !== 'pipeline' && !snapshots.fresh) return databaseAway;
   if (typeof access === 'string' || adminAbility(caller.roles)(access)) return ok(caller);
-  return fail('forbidden', `This needs one of these roles: ${rolesWith(access).join(', ')}.`);
+  return fail('forbidden', needsRole(access));
 }
 
 /** RFC 9728: tells an MCP client where to learn how to get a token. */

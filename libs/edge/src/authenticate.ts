@@ -6,12 +6,14 @@ import {
   hashKey,
   isDemoToken,
   isJwt,
+  keyMissing,
   type Session,
   type SsoUser,
 } from '#access';
 import { err, fail, ok, type Failure, type Result } from '#kernel';
 import type { Caller } from '#snapshot';
 import type { Runtime } from './runtime/runtime.js';
+import { say } from './sentences.js';
 import type { Strangers } from './strangers.js';
 
 export const sessionCookie = 'toolgate_session';
@@ -21,8 +23,8 @@ export const cookieOf = ({ headers }: FastifyRequest, name: string): string | un
 
 const faults = {
   ...credentialFaults,
-  missing: fail('unauthenticated', 'Send a key, as in Authorization: Bearer KEY.').error,
-  session: fail('unauthenticated', 'The session has ended. Sign in again.').error,
+  missing: fail('unauthenticated', keyMissing).error,
+  session: fail('unauthenticated', say('session_ended')).error,
 };
 
 /** Who sent the request: by a key, by a token of the identity provider, or by a session's cookie. */
@@ -86,11 +88,10 @@ async function resumeSession(
 function checkOrigin(request: FastifyRequest, { session, caller }: Resumed): Result<Caller> {
   // Compared as hashes, so that the time taken tells nothing.
   const vouched = hashKey(String(request.headers['x-csrf-token'])) === hashKey(session.csrfToken);
-  if (!vouched && request.method !== 'GET')
-    return fail('forbidden', "Send the session's csrfToken, from GET /api/session, as X-CSRF-Token.");
+  if (!vouched && request.method !== 'GET') return fail('forbidden', say('csrf_token_missing'));
   // SameSite does not tell apart the ports and subdomains of one site, and even a reading is recorded in this person's name.
   if (!vouched && /-site$/.test(String(request.headers['sec-fetch-site'])))
-    return fail('forbidden', "A session works only from the console's own pages.");
+    return fail('forbidden', say('session_from_elsewhere'));
   request.session = session;
   return ok(caller);
 }

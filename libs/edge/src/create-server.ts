@@ -3,7 +3,7 @@ import { Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { limits, writeJson } from '#kernel';
+import { fail, limits, writeJson } from '#kernel';
 import type { Stop } from '#platform';
 import { guardRoutes } from './access.js';
 import { serveDocumentation } from './documentation.js';
@@ -12,6 +12,7 @@ import { HealthController } from './health.controller.js';
 import { boundHeldBytes } from './held-bytes.js';
 import { ContractPipe } from './inputs.js';
 import type { Runtime } from './runtime/runtime.js';
+import { say } from './sentences.js';
 import { Strangers } from './strangers.js';
 import { queueFairly } from './queue-fairly.js';
 
@@ -49,10 +50,11 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     routerOptions: { maxParamLength: limits.urlCharsMax },
     frameworkErrors: (_error: unknown, request: FastifyRequest, reply: FastifyReply) =>
       strangers.refuse(request, () =>
-        sendFailure(reply, { code: 'invalid_request', message: 'The URL is malformed.' }),
+        sendFailure(reply, fail('invalid_request', say('url_malformed')).error),
       ),
   });
   const fastify = adapter.getInstance<FastifyInstance>();
+  fastify.decorate('sendsWording', api.takesSessions ?? false);
   fastify.server.maxConnections = limits.connectionsMax;
   guardRoutes(fastify, runtime, strangers, api.takesSessions ?? false);
   if (api.carriesCalls) {

@@ -9,16 +9,19 @@ import {
   overloaded,
   problemsOf,
   shorten,
+  withoutWording,
   type Failure,
   type Result,
 } from '#kernel';
-import {
-  isDatabaseAway,
-  writeFaultMessages,
-  writeFaultOf,
-  type Platform,
-  type EventCounter,
-} from '#platform';
+import { isDatabaseAway, sayWriteFault, writeFaultOf, type Platform, type EventCounter } from '#platform';
+import { say } from './sentences.js';
+
+declare module 'fastify' {
+  interface FastifyInstance {
+    /** Only the console's server does. */
+    sendsWording: boolean;
+  }
+}
 
 class Failed extends Error {
   constructor(readonly failure: Failure) {
@@ -32,17 +35,14 @@ export function orThrow<T>(result: Result<T>): T {
   throw new Failed(result.error);
 }
 
-export const databaseAway = fail('unavailable', 'Toolgate cannot reach its database. Try again shortly.');
+export const databaseAway = fail('unavailable', say('database_away'));
 
-export const cannotWrite = (cause: WriteFault): Failure => ({
-  code: 'unavailable',
-  message: writeFaultMessages[cause],
-  details: { cause },
-});
+export const cannotWrite = (cause: WriteFault): Failure =>
+  fail('unavailable', sayWriteFault(cause), { cause }).error;
 
 export function noRoute({ method, url }: FastifyRequest): Failure {
   const path = shorten(url.split('?')[0] ?? '', 200);
-  return { code: 'not_found', message: `There is no route ${method} ${path} on this port. See /docs.` };
+  return fail('not_found', say('no_route', { method, path })).error;
 }
 
 export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Bearer'): void {
@@ -51,7 +51,8 @@ export function sendFailure(reply: FastifyReply, error: Failure, challenge = 'Be
   if (error.code === 'too_large') void reply.removeHeader('connection');
   sayWhenToRetry(reply, error);
   const forOpenAi = reply.request.routeOptions.config?.errors === 'openai';
-  void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : error });
+  const told = reply.server.sendsWording ? error : withoutWording(error);
+  void reply.status(errorCodes[error.code].http).send({ error: forOpenAi ? asOpenAiError(error) : told });
 }
 
 const tooMany = overloaded(
@@ -80,7 +81,7 @@ const openAiTypes: Readonly<Record<number, string>> = {
 export function asOpenAiError(error: Failure): object {
   const { http } = errorCodes[error.code];
   const type = openAiTypes[http] ?? (http < 500 ? 'invalid_request_error' : 'server_error');
-  return { ...error, type, param: problemsOf(error)[0]?.path || null };
+  return { ...withoutWording(error), type, param: problemsOf(error)[0]?.path || null };
 }
 
 @Catch()
@@ -96,12 +97,9 @@ export class FailureFilter implements ExceptionFilter {
     if (error instanceof Failed) return error.failure;
     const status = error instanceof HttpException ? error.getStatus() : 500;
     if (status === 404) return noRoute(request);
-    if (status === 413) {
-      return {
-        code: 'too_large',
-        message: `The body is larger than ${formatBytes(request.routeOptions.bodyLimit)}.`,
-      };
-    }
+    if (status === 413)
+      return fail('too_large', say('body_too_large', { size: formatBytes(request.routeOptions.bodyLimit) }))
+        .error;
     if (error instanceof HttpException && status < 500)
       return { code: 'invalid_request', message: error.message };
     const writeFault = writeFaultOf(error);
@@ -110,6 +108,6 @@ export class FailureFilter implements ExceptionFilter {
       return writeFault ? cannotWrite(writeFault) : databaseAway.error;
     }
     this.platform.log.error({ err: error, route: request.routeOptions.url }, 'internal_error');
-    return { code: 'internal_error', message: errorCodes.internal_error.meaning };
+    return fail('internal_error', say('internal_error')).error;
   }
 }

@@ -10,13 +10,14 @@ import {
 } from '#contracts';
 import { decodeText, fail, limits, readJson, type Json, type ReadOptions, type Result } from '#kernel';
 import { orThrow } from './failures.js';
+import { say } from './sentences.js';
 
 /** Whatever the content type says: `curl -d` labels JSON as a form. */
 export function readBody(bytes: unknown, options?: ReadOptions): Result<Json> {
-  const text = decodeText(bytes as Buffer | undefined, 'The body');
+  const text = decodeText(bytes as Buffer | undefined, say('the_body'));
   if (!text.ok) return text;
   const read = readJson(text.value || '{}', options);
-  return read.ok ? read : fail('invalid_request', `The body is not valid JSON: ${read.error.message}.`);
+  return read.ok ? read : fail('invalid_request', say('body_not_json', { fault: read.error.sentence }));
 }
 
 const readOptions = new Map<unknown, ReadOptions>([

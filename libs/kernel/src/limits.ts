@@ -60,6 +60,8 @@ export const limits = {
   /** A model or a person acts on the first few; the rest are counted. */
   problemsShownMax: 50,
   warningsShownMax: 50_000,
+  /** Longer text is not matched against the templates of sentences, and stays English. */
+  recognizedCharsMax: 2000,
 
   // Arguments
   argumentsBytesMax: 1 * MiB,

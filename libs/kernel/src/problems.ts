@@ -1,8 +1,9 @@
 import type { ErrorCode, Failure } from './errors.js';
-import { isObject } from './json/value.js';
+import { isObject, objectIn } from './json/value.js';
 import { limits } from './limits.js';
 import { fail, type Err } from './result.js';
 import { sentenceOf, type Sentence } from './sentence.js';
+import { say } from './sentences.js';
 import { shorten } from './text.js';
 
 export type Path = readonly (string | number)[];
@@ -38,15 +39,30 @@ export class Findings {
   }
 }
 
-export function failWithProblems(code: ErrorCode, lead: string, problems: readonly Problem[]): Err<Failure> {
+export function failWithProblems(
+  code: ErrorCode,
+  lead: string | Sentence,
+  problems: readonly Problem[],
+): Err<Failure> {
   const shown = problems.slice(0, limits.problemsShownMax);
-  const lines = shown.map(({ path, message }) => (path ? `${path}: ${message}` : message));
-  if (problems.length > shown.length) lines.push(`and ${problems.length - shown.length} more`);
-  return fail(code, `${lead} ${lines.join('; ')}.`, { problems: shown });
+  const lines = shown.map(({ path, ...rest }) => {
+    const problem = sentenceOf(rest);
+    return path ? say('problem_at', { path, problem }) : problem;
+  });
+  if (problems.length > shown.length)
+    lines.push(say('more_problems', { count: problems.length - shown.length }));
+  return fail(code, say('problem_list', { lead, problems: lines }), { problems: shown });
 }
 
 /** What `failWithProblems` put into a failure. Any other has none. */
 export function problemsOf(failure: Failure | undefined): Problem[] {
   const details = failure?.details;
   return isObject(details) && Array.isArray(details.problems) ? (details.problems as Problem[]) : [];
+}
+
+/** For callers, models and records, which get English alone. */
+export function withoutWording(failure: Failure): Failure {
+  const { code, message, details } = failure;
+  const problems = problemsOf(failure).map(({ wording: _wording, ...problem }) => problem);
+  return fail(code, message, problems.length > 0 ? { ...objectIn(details), problems } : details).error;
 }

@@ -1,13 +1,15 @@
 import { fail, ok, type Result } from './result.js';
+import type { Sentence } from './sentence.js';
+import { say } from './sentences.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Drops a byte order mark. */
-export function decodeText(bytes: Uint8Array | undefined, what: string): Result<string> {
+export function decodeText(bytes: Uint8Array | undefined, what: string | Sentence): Result<string> {
   try {
     return ok(utf8.decode(bytes));
   } catch {
-    return fail('invalid_request', `${what} is not UTF-8 text. Save or send it as UTF-8.`);
+    return fail('invalid_request', say('not_utf8', { what }));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { WriteFault } from '#contracts';
-import { limits } from '#kernel';
+import { limits, type Sentence } from '#kernel';
 import { sqlStateOf, type PrismaClient } from './database.js';
+import { say, sentences } from './sentences.js';
 
 /** By SQLSTATE. Any other error is about one row, or says that Postgres is away. */
 const faults: Readonly<Record<string, WriteFault>> = {
@@ -12,12 +13,9 @@ const faults: Readonly<Record<string, WriteFault>> = {
 
 export const writeFaultOf = (error: unknown): WriteFault | undefined => faults[sqlStateOf(error) ?? ''];
 
-export const writeFaultMessages: Readonly<Record<WriteFault, string>> = {
-  disk_full: "Postgres's disk is full, so Toolgate cannot write. Free some space there.",
-  disk_error: "Postgres's disk reports errors, so Toolgate cannot write. See Postgres's log.",
-  read_only: 'Postgres is read-only, so Toolgate cannot write. Use the primary, and allow writes there.',
-  no_privilege: "Postgres denies Toolgate's user a privilege, so Toolgate cannot write. Grant it again.",
-};
+export const sayWriteFault = (fault: WriteFault): Sentence => say(fault);
+
+export const writeFaultMessages: Readonly<Record<WriteFault, string>> = sentences;
 
 /**
  * Fails where a call's record would, and leaves nothing behind. A real row would prove little, since on a full disk it

@@ -1,6 +1,7 @@
 import { diffShapes, Parameters } from '#arguments';
 import type { Definition, Diff, DiffQuery, Difference, ResultPolicy, ToolView } from '#contracts';
-import { canonicalJson, fail, ok, type Result } from '#kernel';
+import { canonicalJson, fail, ok, type Result, type Sentence } from '#kernel';
+import { say } from './sentences.js';
 
 export function diffVersions({ name, stable, versions }: ToolView, query: DiffQuery): Result<Diff> {
   const to = query.to ?? versions.findLast(({ state }) => state !== 'retired')?.version ?? versions.length;
@@ -9,7 +10,7 @@ export function diffVersions({ name, stable, versions }: ToolView, query: DiffQu
   if (!before || !after)
     return fail(
       'invalid_request',
-      `${name} has no version ${before ? to : from}. Its versions are 1 to ${versions.length}.`,
+      say('no_version_to_diff', { name, version: before ? to : from, last: versions.length }),
     );
   const changes = diffDefinitions(before, after);
   return ok({
@@ -46,7 +47,7 @@ function diffDefinitions(before: Definition, after: Definition): Difference[] {
     const isWider = field === 'result' && picksMore(before.result, after.result);
     return {
       path: field,
-      message: harm ?? (isWider ? 'gives callers more fields' : 'changed'),
+      ...(harm ?? say(isWider ? 'diff_more_fields' : 'diff_changed')),
       breaking: harm !== undefined,
       loosens: isWider ? 'limit' : undefined,
       before: before[field],
@@ -64,7 +65,7 @@ function diffDefinitions(before: Definition, after: Definition): Difference[] {
     ...changes,
     ...(inParameters.length > 0
       ? inParameters
-      : [{ path: 'parameters', message: 'is written differently', breaking: false }]),
+      : [{ path: 'parameters', ...say('diff_rewritten'), breaking: false }]),
   ];
 }
 
@@ -76,7 +77,7 @@ const lostMasks = ({ mask = [] }: ResultPolicy = {}, after: ResultPolicy = {}): 
     .filter((path) => !covers(after.mask ?? [], path))
     .map((path) => ({
       path: 'result.mask',
-      message: `no longer masks ${path}`,
+      ...say('diff_mask_lost', { path }),
       breaking: false,
       loosens: 'mask',
     }));
@@ -84,18 +85,17 @@ const lostMasks = ({ mask = [] }: ResultPolicy = {}, after: ResultPolicy = {}): 
 const picksMore = ({ pick }: ResultPolicy = {}, after: ResultPolicy = {}): boolean =>
   pick !== undefined && !after.pick?.every((path) => covers(pick, path));
 
-function harmOf(field: keyof Definition, before: Definition, after: Definition): string | undefined {
-  if (field === 'execution' && after.execution === 'queued')
-    return 'now answers 202 before there is a result';
-  if (field === 'effect' && after.effect === 'write') return 'is no longer safe to repeat';
+function harmOf(field: keyof Definition, before: Definition, after: Definition): Sentence | undefined {
+  if (field === 'execution' && after.execution === 'queued') return say('diff_now_queued');
+  if (field === 'effect' && after.effect === 'write') return say('diff_now_write');
   if (
     field === 'workflow' &&
     before.workflow &&
     canonicalJson(before.workflow.output) !== canonicalJson(after.workflow?.output)
   )
-    return 'builds its result differently';
+    return say('diff_other_output');
   const kept = after.result?.pick;
   if (field === 'result' && kept && !before.result?.pick?.every((path) => covers(kept, path)))
-    return 'leaves out fields that callers got';
+    return say('diff_fewer_fields');
   return undefined;
 }

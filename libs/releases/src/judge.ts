@@ -1,11 +1,12 @@
 import type pg from 'pg';
 import { commitChange } from '#audit';
 import type { RolloutAction, RolloutEvidence } from '#contracts';
-import { limits, newId, ok, writeJson } from '#kernel';
+import { limits, newId, ok, writeJson, type Sentence } from '#kernel';
 import { databaseNow, type Platform } from '#platform';
 import { loadDefinitions } from '#registry';
 import { StepReader } from './observations.js';
-import { liveStates, planOf, type RolloutRow } from './rollouts.js';
+import { liveStates, planOf, reasonColumns, type RolloutRow } from './rollouts.js';
+import { say } from './sentences.js';
 import { steerRollout } from './steer-rollout.js';
 
 const actor = { name: 'system:rollout' };
@@ -61,8 +62,9 @@ export class Judge {
     const evidence = writeJson(found);
     const unmoved = { id: row.id, step: row.step, state: row.state };
     if (!action) {
-      if (evidence !== row.evidence || reason !== row.reason)
-        await this.platform.prisma.rollout.updateMany({ where: unmoved, data: { evidence, reason } });
+      const data = { evidence, ...reasonColumns(reason) };
+      if (evidence !== row.evidence || data.reasonSentence !== row.reasonSentence)
+        await this.platform.prisma.rollout.updateMany({ where: unmoved, data });
       return;
     }
     const done = await commitChange(this.platform, actor, async (edit) => {
@@ -77,17 +79,16 @@ export class Judge {
 /** A pause stops a rollout from advancing, and never from rolling back. */
 function nextMove(
   row: RolloutRow,
-  { verdict, summary, calls }: RolloutEvidence,
-): { action?: RolloutAction; reason: string } {
+  { verdict, summary: message, wording, calls }: RolloutEvidence,
+): { action?: RolloutAction; reason: Sentence } {
+  const summary = { message, wording };
   const { stepSeconds, minCalls } = planOf(row);
   const heldUntil = new Date(row.stepStartedAt.getTime() + stepSeconds * 1000);
   if (verdict === 'unhealthy') return { action: 'abort', reason: summary };
-  if (row.state === 'paused')
-    return { reason: `Paused: it will not advance until it is resumed. ${summary}` };
+  if (row.state === 'paused') return { reason: say('rollout_stays_paused', { summary }) };
   if (verdict === 'inconclusive') return { reason: summary };
-  if (calls.candidate < minCalls)
-    return { reason: `${summary} The step is held until it has had ${minCalls} calls.` };
+  if (calls.candidate < minCalls) return { reason: say('step_needs_calls', { summary, minCalls }) };
   if (databaseNow() < heldUntil.getTime())
-    return { reason: `${summary} The step is held until ${heldUntil.toISOString()}.` };
+    return { reason: say('step_needs_time', { summary, time: heldUntil.toISOString() }) };
   return { action: 'advance', reason: summary };
 }

@@ -6,7 +6,7 @@ import {
   type RolloutView,
   type ToolView,
 } from '#contracts';
-import { readStored, timeOfId } from '#kernel';
+import { readStored, timeOfId, writeJson, type Sentence, type Wording } from '#kernel';
 import type { Db, Prisma } from '#platform';
 import type { LiveRollout } from './cohort.js';
 
@@ -21,6 +21,17 @@ export function liveRolloutOf(row: RolloutRow): LiveRollout {
   return { id: row.id, version: row.version, percent: plan.steps[row.step] ?? 0, plan };
 }
 
+export const reasonColumns = (reason: Sentence): Pick<RolloutRow, 'reason' | 'reasonSentence'> => ({
+  reason: reason.message,
+  reasonSentence: writeJson(reason),
+});
+
+/** During an upgrade, a replica of an earlier release can change the reason alone. */
+function wordingOf({ reason, reasonSentence }: RolloutRow): Wording | undefined {
+  const sentence = readStored<Sentence | null>(reasonSentence ?? 'null');
+  return sentence?.message === reason ? sentence.wording : undefined;
+}
+
 export function viewOfRollout(row: RolloutRow): RolloutView {
   const { id, version, percent, plan } = liveRolloutOf(row);
   const state = row.state as RolloutState;
@@ -33,6 +44,7 @@ export function viewOfRollout(row: RolloutRow): RolloutView {
     percent: state === 'promoted' ? 100 : state === 'rolled_back' ? 0 : percent,
     verdict: evidence?.verdict ?? 'inconclusive',
     reason: row.reason,
+    reasonWording: wordingOf(row),
     evidence,
     ...plan,
     startedAt: timeOfId(id).toISOString(),

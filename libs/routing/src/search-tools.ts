@@ -1,6 +1,6 @@
 import { checkArguments, Parameters, readArguments } from '#arguments';
 import type { ModelTool } from '#connectors';
-import { err, ok, type JsonObject, type Result } from '#kernel';
+import { err, ok, withoutWording, type JsonObject, type Result } from '#kernel';
 
 /** A tool that the gateway answers by itself. Its arguments are repaired and checked like any tool's. */
 export class OwnTool<Arguments> implements ModelTool {
@@ -16,9 +16,9 @@ export class OwnTool<Arguments> implements ModelTool {
 
   read(text: string): Result<Arguments> {
     const read = readArguments(text);
-    if (!read.ok) return read;
+    if (!read.ok) return err(withoutWording(read.error));
     const { value, failure } = checkArguments(read.value, this.#parameters);
-    return failure ? err(failure) : ok(value as Arguments);
+    return failure ? err(withoutWording(failure)) : ok(value as Arguments);
   }
 }
 

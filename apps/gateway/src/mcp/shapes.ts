@@ -1,6 +1,6 @@
 import { textForModel } from '#calls';
 import { isOpen, type Effect, type Invocation, type OfferedTool } from '#contracts';
-import { isObject, mapMembers, writeJson, type Failure, type JsonObject } from '#kernel';
+import { isObject, mapMembers, withoutWording, writeJson, type Failure, type JsonObject } from '#kernel';
 
 export function asMcpTool(
   { name, description, parameters }: Pick<OfferedTool, 'name' | 'description' | 'parameters'>,
@@ -21,7 +21,8 @@ export const asText = (text: string, isError?: true): object => ({
   isError,
 });
 
-export const asRefusal = (error: Failure): object => asText(writeJson({ status: 'refused', error }), true);
+export const asRefusal = (error: Failure): object =>
+  asText(writeJson({ status: 'refused', error: withoutWording(error) }), true);
 
 export function asMcpResult(invocation: Invocation): object {
   const { id, status, result, content, truncated } = invocation;

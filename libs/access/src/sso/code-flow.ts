@@ -13,6 +13,7 @@ import {
   type Result,
 } from '#kernel';
 import type { Keyring } from '#platform';
+import { say } from '../sentences.js';
 import { userOf, type SsoUser } from './map-claims.js';
 import { readJwtPart, type Provider } from './provider.js';
 
@@ -63,11 +64,7 @@ export async function finishSignIn(
   query: string,
 ): Promise<Result<{ user: SsoUser; next: string }>> {
   const pending = readStored<Pending | null>(keyring.decrypt(sealed, encryptedFor) ?? 'null');
-  if (!pending || pending.until < Date.now())
-    return fail(
-      'unauthenticated',
-      'This sign-in was not started in this browser, or took too long. Start again at /auth/login.',
-    );
+  if (!pending || pending.until < Date.now()) return fail('unauthenticated', say('sign_in_not_started'));
   const found = await provider.discover();
   if (!found.ok) return found;
   const { configuration } = found.value;
@@ -98,7 +95,7 @@ export async function finishSignIn(
       error instanceof client.AuthorizationResponseError || error instanceof client.ResponseBodyError;
     return fail(
       'unauthenticated',
-      `The sign-in failed: ${shorten(said ? error.error : messageOf(error), 200)}. Start again at /auth/login.`,
+      say('sign_in_failed', { cause: shorten(said ? error.error : messageOf(error), 200) }),
     );
   }
 }
@@ -113,7 +110,7 @@ export async function readLogoutToken(
     requiredClaims: ['iat', 'exp'],
   });
   if (!claims.ok)
-    return claims.error.code === 'unauthenticated' ? fail('invalid_request', claims.error.message) : claims;
+    return claims.error.code === 'unauthenticated' ? fail('invalid_request', claims.error) : claims;
   const { events, nonce, sub, sid } = claims.value;
   const named = {
     providerSubject: storable(textIn(sub)) || undefined,
@@ -125,5 +122,5 @@ export async function readLogoutToken(
     nonce === undefined;
   return isLogout && (named.providerSubject ?? named.providerSession)
     ? ok(named)
-    : fail('invalid_request', 'This is not a logout token.');
+    : fail('invalid_request', say('not_logout_token'));
 }

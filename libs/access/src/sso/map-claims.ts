@@ -12,6 +12,7 @@ import {
   type JsonObject,
   type Result,
 } from '#kernel';
+import { say } from '../sentences.js';
 import { accountClaimOf } from './known-providers.js';
 
 /** Someone whom the identity provider vouches for. */
@@ -48,11 +49,11 @@ export function userOf(
   )
     return fail(
       'unauthenticated',
-      `The claim ${subjectClaim} must be a text of 1 to ${limits.subjectCharsMax} characters.`,
+      say('bad_subject_claim', { claim: subjectClaim, max: limits.subjectCharsMax }),
     );
   // At many providers, anyone can claim any address until it is verified.
   if (subjectClaim === 'email' && isEmailUnverified(claims))
-    return fail('unauthenticated', 'The provider has not verified this email address.');
+    return fail('unauthenticated', say('email_unverified'));
   return ok({ subject, claims });
 }
 

@@ -6,13 +6,15 @@ import {
   fail,
   limits,
   messageOf,
+  objectIn,
   ok,
   readJson,
-  objectIn,
   type JsonObject,
   type Result,
+  type Sentence,
 } from '#kernel';
 import type { Settings, EventCounter } from '#platform';
+import { say } from '../sentences.js';
 import { issuersLike } from './known-providers.js';
 
 export type OidcSettings = NonNullable<Settings['oidc']>;
@@ -37,14 +39,14 @@ const algorithms = [
   'Ed25519',
 ];
 
-const providerAway = fail('unavailable', 'The identity provider cannot be reached. Try again shortly.');
+const providerAway = fail('unavailable', say('provider_away'));
 
-const faults: Readonly<Record<string, string>> = {
-  ERR_JWT_EXPIRED: 'has expired',
-  ERR_JOSE_ALG_NOT_ALLOWED: 'is unsigned, or signed with an algorithm that is not accepted',
-  ERR_JWS_SIGNATURE_VERIFICATION_FAILED: "is not signed with one of the provider's keys",
-  ERR_JWKS_NO_MATCHING_KEY: "is not signed with one of the provider's keys",
-  ERR_JWKS_MULTIPLE_MATCHING_KEYS: 'does not say which key signed it',
+const faults: Readonly<Record<string, Sentence>> = {
+  ERR_JWT_EXPIRED: say('token_expired'),
+  ERR_JOSE_ALG_NOT_ALLOWED: say('token_unsigned'),
+  ERR_JWS_SIGNATURE_VERIFICATION_FAILED: say('token_foreign_key'),
+  ERR_JWKS_NO_MATCHING_KEY: say('token_foreign_key'),
+  ERR_JWKS_MULTIPLE_MATCHING_KEYS: say('token_names_no_key'),
 };
 
 /** It verifies nothing. */
@@ -82,7 +84,8 @@ export class Provider {
     if (!found.ok) return found;
     const { configuration, keys } = found.value;
     const { jwtVerify } = await import('jose');
-    const refuse = (fault: string): Result<never> => fail('unauthenticated', `The token ${fault}.`);
+    const refuse = (fault: Sentence): Result<never> =>
+      fail('unauthenticated', say('token_refused', { fault }));
     try {
       const { issuer } = configuration.serverMetadata();
       const { payload } = await jwtVerify(token, keys, {
@@ -91,15 +94,16 @@ export class Provider {
         algorithms,
         clockTolerance: limits.tokenClockToleranceSeconds,
       });
-      if ((payload.exp ?? Infinity) * 1000 <= Date.now()) return refuse('has expired');
+      if ((payload.exp ?? Infinity) * 1000 <= Date.now()) return refuse(say('token_expired'));
       // Read again, since JSON.parse rounds a long number, which could then match another person's.
       const claims = readJwtPart(token, 'claims');
-      return claims ? ok(claims) : refuse('is malformed');
+      return claims ? ok(claims) : refuse(say('token_malformed'));
     } catch (error) {
       const code = codeOf(error) ?? '';
-      if (code === 'ERR_JWT_CLAIM_VALIDATION_FAILED') return refuse(`is not accepted: ${messageOf(error)}`);
+      if (code === 'ERR_JWT_CLAIM_VALIDATION_FAILED')
+        return refuse(say('token_not_accepted', { cause: messageOf(error) }));
       if (/^ERR_(JWT_|JWS_|JWKS_(NO|MULTIPLE)|JOSE_(ALG|NOT))/.test(code))
-        return refuse(faults[code] ?? 'is malformed');
+        return refuse(faults[code] ?? say('token_malformed'));
       this.events.note('identity_provider_failed', { err: error });
       return providerAway;
     }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { fail, limits, ok, textIn, type Result } from '#kernel';
+import { say } from '../sentences.js';
 import { userOf, type SsoUser } from './map-claims.js';
 import { readJwtPart, type Provider } from './provider.js';
 
@@ -19,16 +20,12 @@ export class Tokens {
     const known = this.verified.get(token);
     if (known && Number(known.claims.exp) * 1000 > Date.now()) return ok(known);
     const { audiences, subjectClaim } = this.provider.settings;
-    if (audiences.length === 0)
-      return fail(
-        'unauthenticated',
-        'Tokens are not accepted until the operator sets TOOLGATE_OIDC_AUDIENCE.',
-      );
+    if (audiences.length === 0) return fail('unauthenticated', say('tokens_not_set_up'));
     const claims = await this.provider.verify(token, { audience: audiences, requiredClaims: ['exp'] });
     if (!claims.ok) return claims;
     // A logout token is signed alike, and a token that is bound to a key (RFC 7800) is no bearer token.
     if (claims.value.events !== undefined || claims.value.cnf !== undefined)
-      return fail('unauthenticated', 'The token is not a bearer access token.');
+      return fail('unauthenticated', say('not_bearer_token'));
     const named = userOf(claims.value, subjectClaim);
     if (!named.ok) return named;
     const followsRfc9068 = /^(application\/)?at\+jwt$/i.test(textIn(readJwtPart(token, 'header')?.typ));

@@ -1,13 +1,11 @@
 import { isCallerValue, testsItem, type Conditions, type Tests } from '#contracts';
-import { isNumber, shorten, type Json, type Path } from '#kernel';
+import { isNumber, shorten, type Json, type Path, type Sentence } from '#kernel';
 import { compilePattern } from '../pattern.js';
 import type { Shape } from '../schema/shape.js';
 import { describeTypeOf, describeTypes } from '../schema/types.js';
+import { say } from '../sentences.js';
 
-export interface Misfit {
-  readonly path: Path;
-  readonly message: string;
-}
+export type Misfit = Sentence & { readonly path: Path };
 
 /** Conditions that arguments of this shape could never be tested by. */
 export function misfitsOf(conditions: Conditions, root: Shape): Misfit[] {
@@ -18,32 +16,37 @@ export function misfitsOf(conditions: Conditions, root: Shape): Misfit[] {
       if (shape.types?.has('array') && /^\d+$/.test(step)) shape = shape.child(Number(step));
       else if (shape.types?.has('object') !== false && shape.admits(step) && !shape.miscased(step))
         shape = shape.child(step);
-      else return [{ path: [key], message: `has no argument ${key}${hint(shape)}` }];
+      else return [{ path: [key], ...withHint(say('no_such_argument', { key }), shape) }];
     }
-    return testMisfits(tests, shape, key).map(({ path, message }) => ({ path: [key, ...path], message }));
+    return testMisfits(tests, shape, key).map((misfit) => ({ ...misfit, path: [key, ...misfit.path] }));
   });
 }
 
-function hint(shape: Shape): string {
-  if (shape.types?.has('array')) return ' (use every or some for the items of a list)';
-  return shape.declared.size > 0 ? ` (it has ${shorten([...shape.declared].join(', '), 200)})` : '';
+function withHint(misfit: Sentence, shape: Shape): Sentence {
+  if (shape.types?.has('array')) return say('hint_list_items', { misfit });
+  const names = shorten([...shape.declared].join(', '), 200);
+  return shape.declared.size > 0 ? say('hint_declared', { misfit, names }) : misfit;
 }
 
-function testMisfits(tests: Tests, shape: Shape, name: string): Misfit[] {
+function testMisfits(tests: Tests, shape: Shape, name: string | Sentence): Misfit[] {
   return Object.entries(tests).flatMap(([operator, operand]): Misfit[] => {
     const wrong = samplesOf(operator, operand as Json).find(
       (sample) => !shape.allowsTypeOf(sample) && !(isNumber(sample) && shape.types?.has('integer')),
     );
     if (wrong !== undefined && shape.types) {
-      const message = `takes ${name} as ${describeTypes(shape.types)}, and this tests ${describeTypeOf(wrong)}`;
-      return [{ path: [operator], message }];
+      const misfit = say('tests_other_type', {
+        name,
+        type: describeTypes(shape.types),
+        tested: describeTypeOf(wrong),
+      });
+      return [{ path: [operator], ...misfit }];
     }
     const inner = operator === 'every' ? tests.every : operator === 'some' ? tests.some : undefined;
     if (!inner) return [];
     const found = testsItem(inner)
-      ? testMisfits(inner, shape.child(0), `each of ${name}`)
+      ? testMisfits(inner, shape.child(0), say('each_item_of', { name }))
       : misfitsOf(inner, shape.child(0));
-    return found.map(({ path, message }) => ({ path: [operator, ...path], message }));
+    return found.map((misfit) => ({ ...misfit, path: [operator, ...misfit.path] }));
   });
 }
 
@@ -60,7 +63,7 @@ function samplesOf(operator: string, operand: Json): Json[] {
 export function* patternsOf(
   conditions: Conditions,
   at: Path,
-): Generator<{ path: Path; source: string; fault?: string }> {
+): Generator<{ path: Path; source: string; fault?: Sentence }> {
   for (const [key, tests] of Object.entries(conditions)) yield* patternsIn(tests, [...at, key]);
 }
 

@@ -15,6 +15,7 @@ import {
 import type { Parameters } from '../schema/parameters.js';
 import type { Shape } from '../schema/shape.js';
 import type { ErrorObject } from '../schema/validator.js';
+import { say } from '../sentences.js';
 import { cannotBeSet, explainErrors, unknownArgument } from './explain-errors.js';
 import { locate, type Located } from './locate.js';
 import type { Read } from './read-arguments.js';
@@ -52,17 +53,14 @@ export function checkArguments(read: Read, { shape, validator }: Parameters): Ch
   if (errors.length === 0 && problems.length === 0 && !partial) return { value, repairs };
   const named = new Set(problems.map(({ path }) => path));
   problems.push(...explainErrors(errors, value, shape).filter(({ path }) => !named.has(path)));
-  if (partial)
-    problems.unshift({
-      path: '',
-      message: 'they take too long to check and mend in full, so send less, or exactly as the schema says',
-    });
+  if (partial) problems.unshift(problemAt([], say('arguments_too_slow')));
   return { value, repairs, failure: invalidArguments(problems) };
 }
 
 export const invalidArguments = (problems: readonly Problem[]): Failure =>
-  failWithProblems('invalid_arguments', 'Nothing ran. Correct these arguments and call again:', problems)
-    .error;
+  failWithProblems('invalid_arguments', say('correct_arguments'), problems).error;
+
+export const tooManyNames = invalidArguments([problemAt([], say('arguments_too_many_names'))]);
 
 type Note = (kind: string, path: Path) => void;
 
@@ -110,7 +108,7 @@ function strayKeys(args: JsonObject, root: Shape): Problem[] {
     if (problems.length > 4 * limits.problemsShownMax) return;
     if (path.length > limits.argumentsDepthMax) {
       // JSON from inside a string adds to the depth that the reader allowed.
-      problems.push(problemAt(path.slice(0, 1), `is nested deeper than ${limits.argumentsDepthMax} levels`));
+      problems.push(problemAt(path.slice(0, 1), say('argument_too_deep', { max: limits.argumentsDepthMax })));
       return;
     }
     if (!Array.isArray(value) && !isObject(value)) return;
@@ -119,8 +117,7 @@ function strayKeys(args: JsonObject, root: Shape): Problem[] {
       path.push(step);
       const declared = typeof step === 'string' ? shape.miscased(step) : undefined;
       if (declared !== undefined && shape.forbids(declared)) problems.push(problemAt(path, cannotBeSet));
-      else if (declared !== undefined)
-        problems.push(problemAt(path, `differs from ${declared} only in case; use ${declared}, once`));
+      else if (declared !== undefined) problems.push(problemAt(path, say('argument_miscased', { declared })));
       else if (value === args && !shape.admits(String(step))) problems.push(unknownArgument(path, shape));
       else if (typeof item === 'object') visit(item, shape.child(step));
       path.pop();

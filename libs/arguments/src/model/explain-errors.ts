@@ -1,4 +1,5 @@
 import {
+  isNumber,
   isObject,
   limits,
   objectIn,
@@ -10,12 +11,14 @@ import {
   type JsonObject,
   type Path,
   type Problem,
+  type Sentence,
 } from '#kernel';
 import { formatExamples } from '../schema/formats.js';
 import { takesNothing } from '../schema/read-only.js';
 import type { Shape } from '../schema/shape.js';
 import { describeTypeOf, describeTypes } from '../schema/types.js';
 import type { ErrorObject } from '../schema/validator.js';
+import { say } from '../sentences.js';
 import { locate } from './locate.js';
 
 /** Says what each bad argument should be. It quotes the schema and never a value, which could be a secret. */
@@ -28,46 +31,47 @@ export function explainErrors(errors: readonly ErrorObject[], args: JsonObject, 
     if (problems.size > 4 * limits.problemsShownMax) break;
   }
   // A union's own complaint helps only where none of its branches said more.
-  const specific = [...problems.values()].filter(({ message }) => message !== fitsNoForm);
+  const specific = [...problems.values()].filter(({ message }) => message !== fitsNoForm.message);
   return specific.length > 0 ? specific : [...problems.values()];
 }
 
-const notAllowed = 'is not allowed by the schema';
-const fitsNoForm = 'fits none of the forms that the schema allows';
+const notAllowed = say('argument_not_allowed');
+const fitsNoForm = say('fits_no_form');
 
-export const cannotBeSet = 'cannot be set; leave it out';
+export const cannotBeSet = say('cannot_be_set');
 
-export const unknownArgument = (path: Path, { offered }: Shape): Problem =>
-  problemAt(
-    path,
-    `is not a known argument; leave it out${offered.length > 0 ? ` (known: ${shorten(offered.join(', '), 400)})` : ''}`,
-  );
+export function unknownArgument(path: Path, { offered }: Shape): Problem {
+  const problem = say('unknown_argument');
+  const names = shorten(offered.join(', '), 400);
+  return problemAt(path, offered.length > 0 ? say('known_arguments', { problem, names }) : problem);
+}
 
 function explain(error: ErrorObject, path: Path, value: Json, shape: Shape): Problem | undefined {
   const params: Record<string, unknown> = error.params;
   const name =
     params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty ?? error.propertyName;
   if (typeof name === 'string') {
-    if (error.propertyName !== undefined) return problemAt([...path, name], 'is not an allowed name');
+    if (error.propertyName !== undefined) return problemAt([...path, name], say('name_not_allowed'));
     if (params.missingProperty === undefined) return unknownArgument([...path, name], shape);
-    const when = typeof params.property === 'string' ? ` when ${params.property} is given` : '';
+    const other = params.property;
+    const problem =
+      typeof other === 'string' ? say('argument_required_with', { other }) : say('argument_required');
     const wanted = expectation(shape.child(name));
-    return problemAt([...path, name], `is required${when}${wanted ? `, and must be ${wanted}` : ''}`);
+    return problemAt([...path, name], wanted.message ? say('and_must_be', { problem, wanted }) : problem);
   }
   if (shape.types?.size && !shape.allowsTypeOf(value)) {
-    const fraction = shape.types.has('integer') && describeTypeOf(value) === 'a number';
-    return problemAt(
-      path,
-      `must be ${expectation(shape)}, not ${fraction ? 'a fraction' : describeTypeOf(value)}`,
-    );
+    const given =
+      shape.types.has('integer') && isNumber(value) ? say('type_fraction') : describeTypeOf(value);
+    return problemAt(path, say('argument_wrong_type', { wanted: expectation(shape), given }));
   }
   const message = requirement(error, shape);
   return message === undefined ? undefined : problemAt(path, message);
 }
 
-function expectation(shape: Shape): string {
-  if (shape.choices.length > 0) return `one of ${listChoices(shape.choices)}`;
-  return shape.types ? describeTypes(shape.types) : '';
+/** Its message is empty where the schema names no type. */
+function expectation(shape: Shape): Sentence {
+  if (shape.choices.length > 0) return say('one_of_values', { values: listChoices(shape.choices) });
+  return describeTypes(shape.types ?? new Set());
 }
 
 /** Thousands of errors can quote one long list. */
@@ -79,50 +83,58 @@ function listChoices(choices: readonly Json[]): string {
   return text;
 }
 
-function requirement(error: ErrorObject, shape: Shape): string | undefined {
+function requirement(error: ErrorObject, shape: Shape): Sentence | undefined {
   const operand = error.schema as Json;
   const text = isObject(operand) || Array.isArray(operand) ? '' : writeJson(operand);
   switch (error.keyword) {
     case 'enum':
-    case 'const':
-      return `must be one of ${listChoices(shape.choices.length > 0 ? shape.choices : [operand].flat())}`;
+    case 'const': {
+      const values = listChoices(shape.choices.length > 0 ? shape.choices : [operand].flat());
+      return say('argument_must_be', { wanted: say('one_of_values', { values }) });
+    }
     case 'format':
-      return `must be in the format ${text}, as in ${formatExamples[text.slice(1, -1)] ?? ''}`;
+      return say('argument_format', { format: text, example: formatExamples[text.slice(1, -1)] ?? '' });
     case 'pattern':
-      return `must match the pattern ${text}`;
+      return say('argument_pattern', { pattern: text });
     case 'items':
     case 'unevaluatedItems':
-      return `must have at most ${String(error.params.limit)} items`;
+      return say('argument_max_items', { limit: String(error.params.limit) });
     case 'oneOf':
-      return error.params.passingSchemas
-        ? 'fits more than one of the forms that the schema allows; use exactly one'
-        : fitsNoForm;
+      return error.params.passingSchemas ? say('fits_many_forms') : fitsNoForm;
     case 'anyOf':
     case 'type':
     case 'if':
       return fitsNoForm;
-    case 'not':
+    case 'not': {
       if (takesNothing({ not: operand })) return cannotBeSet;
-      return [notAllowed, textIn(objectIn(operand).description)].filter(Boolean).join('. ');
+      const description = textIn(objectIn(operand).description);
+      return description ? say('not_allowed_because', { description }) : notAllowed;
+    }
+    case 'uniqueItems':
+      return say('argument_unique');
+    case 'contains':
+      return say('argument_contains');
     case 'propertyNames':
       return undefined;
-    default:
-      return (requirements[error.keyword] ?? notAllowed).replace('#', text);
+    default: {
+      const code = limitCodes.get(error.keyword);
+      return code ? say(code, { limit: text }) : notAllowed;
+    }
   }
 }
 
-const requirements: Readonly<Record<string, string>> = {
-  minimum: 'must be at least #',
-  maximum: 'must be at most #',
-  exclusiveMinimum: 'must be above #',
-  exclusiveMaximum: 'must be below #',
-  multipleOf: 'must be a multiple of #',
-  minLength: 'must have at least # characters',
-  maxLength: 'must have at most # characters',
-  minItems: 'must have at least # items',
-  maxItems: 'must have at most # items',
-  minProperties: 'must have at least # properties',
-  maxProperties: 'must have at most # properties',
-  uniqueItems: 'must not repeat an item',
-  contains: 'does not contain the items that the schema asks for',
-};
+const limitCodes = new Map(
+  Object.entries({
+    minimum: 'argument_minimum',
+    maximum: 'argument_maximum',
+    exclusiveMinimum: 'argument_above',
+    exclusiveMaximum: 'argument_below',
+    multipleOf: 'argument_multiple',
+    minLength: 'argument_min_length',
+    maxLength: 'argument_max_length',
+    minItems: 'argument_min_items',
+    maxItems: 'argument_max_items',
+    minProperties: 'argument_min_properties',
+    maxProperties: 'argument_max_properties',
+  } as const),
+);

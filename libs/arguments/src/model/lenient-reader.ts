@@ -1,4 +1,5 @@
 import { JsonFault, JsonReader, limits, type Json } from '#kernel';
+import { say } from '../sentences.js';
 
 const space = /(?:\s+|\/\/.*|\/\*[^]*?\*\/)/y;
 const bareKey = /[\p{ID_Start}$_][\p{ID_Continue}$]*/uy;
@@ -59,7 +60,7 @@ export class LenientReader extends JsonReader {
   protected override key(): string {
     if (this.atQuote()) return this.string();
     const key = this.match(bareKey);
-    if (key === undefined) throw this.expected('a key');
+    if (key === undefined) throw this.expected(say('json_any_key'));
     this.slips.add('unquoted_key');
     return key;
   }
@@ -84,10 +85,7 @@ export class LenientReader extends JsonReader {
       if (!/^["\\/bfnrtu]/.test(escape)) this.slips.add('json5_escape');
       const char = unescaped(escape);
       if (char !== undefined) return char;
-      throw new JsonFault(
-        'syntax',
-        `the string ${this.place()} has a backslash that starts no escape; write \\\\ for a backslash`,
-      );
+      throw new JsonFault('syntax', say('json_stray_backslash', { place: this.place() }));
     });
   }
 

@@ -11,8 +11,10 @@ import {
   type Json,
   type JsonObject,
   type Result,
+  type Sentence,
 } from '#kernel';
 import { describeTypeOf } from '../schema/types.js';
+import { say } from '../sentences.js';
 import { LenientReader } from './lenient-reader.js';
 
 export interface Read<T = JsonObject> {
@@ -28,10 +30,7 @@ const openingFence = /^[^`{}[\]"]*`{3,}[ \t]*(?:json5?|jsonc|javascript|js|pytho
 /** Turns the text that a model wrote into an object, or says why that would be a guess. */
 export function readArguments(text: string): Result<Read> {
   if (byteLength(text) > limits.argumentsBytesMax) {
-    return fail(
-      'too_large',
-      `The arguments are larger than ${formatBytes(limits.argumentsBytesMax)}. Send less at a time.`,
-    );
+    return fail('too_large', say('arguments_too_large', { size: formatBytes(limits.argumentsBytesMax) }));
   }
   if (nothing.test(text.trim())) return ok({ value: {}, repairs: [{ kind: 'empty' }], respelled: new Set() });
 
@@ -40,10 +39,7 @@ export function readArguments(text: string): Result<Read> {
   const { value, repairs, respelled } = read.value;
   if (isObject(value)) return ok({ value, repairs, respelled });
   if (typeof value !== 'string' || !/^\s*(\{|$)/.test(value)) {
-    return fail(
-      'invalid_arguments',
-      `The arguments must be one JSON object, and are ${describeTypeOf(value)}.`,
-    );
+    return fail('invalid_arguments', say('arguments_not_object', { type: describeTypeOf(value) }));
   }
   const inner = readArguments(value);
   return inner.ok
@@ -69,7 +65,7 @@ function readWrapped(text: string): Result<Read<Json>, JsonFault> {
   const rest = read.value.rest.replace(/^`{3,}/, '').trim();
   // More JSON could be a second call, or the rest of this one after a stray brace.
   if (/^[,，:："'[\]\d]|[{}]|"\s*:/.test(rest)) {
-    return err(new JsonFault('syntax', 'more JSON follows the first value. Send one object for each call'));
+    return err(new JsonFault('syntax', say('json_second_value')));
   }
   if (rest) reader.slips.add('trailing_prose');
   return ok({
@@ -79,11 +75,9 @@ function readWrapped(text: string): Result<Read<Json>, JsonFault> {
   });
 }
 
-function complaint(fault: JsonFault): string {
-  if (fault.kind === 'cut_off') {
-    return `The arguments were cut off: ${fault.message}. Nothing ran. Send the whole call again, shorter if need be.`;
+function complaint({ kind, sentence: fault }: JsonFault): Sentence {
+  if (kind === 'cut_off') {
+    return say('arguments_cut_off', { fault });
   }
-  return fault.kind === 'syntax'
-    ? `The arguments are not one JSON object: ${fault.message}.`
-    : `The arguments cannot be accepted: ${fault.message}.`;
+  return kind === 'syntax' ? say('arguments_not_json', { fault }) : say('arguments_not_accepted', { fault });
 }

@@ -1,5 +1,14 @@
-import { compareNumbers, isNumber, isObject, writeJson, type Json, type JsonObject } from '#kernel';
+import {
+  compareNumbers,
+  isNumber,
+  isObject,
+  writeJson,
+  type Json,
+  type JsonObject,
+  type Sentence,
+} from '#kernel';
 import type { Patterns } from '../pattern.js';
+import { say } from '../sentences.js';
 import { bounds, counts, flags, holdsList, holdsMap, listAt, mapAt, refs, texts } from './keywords.js';
 import type { Note } from './rewrite-node.js';
 import { hasType, schemaTypes } from './types.js';
@@ -18,50 +27,47 @@ export function checkKeywords(node: JsonObject, patterns: Patterns, refuse: Note
     if (!pattern.ok) refuse(['patternProperties', source], pattern.error);
   }
   if (Object.hasOwn(mapAt(node, 'properties'), '__proto__')) {
-    refuse(['properties', '__proto__'], 'cannot be checked safely; give the property another name');
+    refuse(['properties', '__proto__'], say('property_unsafe'));
   }
 }
 
-function faultIn(key: string, value: Json, node: JsonObject, patterns: Patterns): string | false {
+function faultIn(key: string, value: Json, node: JsonObject, patterns: Patterns): Sentence | false {
   if (counts.has(key))
     return (
       !(Number.isInteger(Number(isNumber(value) ? value : NaN)) && Number(value) >= 0) &&
-      'must be a whole number, 0 or more'
+      say('keyword_needs_count')
     );
-  if (flags.has(key)) return typeof value !== 'boolean' && 'must be true or false';
-  if (holdsList.has(key)) return !(Array.isArray(value) && value.length > 0) && 'must be a list of schemas';
-  if (holdsMap.has(key) && !isObject(value)) return 'must be an object';
-  if ((texts.has(key) || refs.has(key)) && typeof value !== 'string') return 'must be a string';
+  if (flags.has(key)) return typeof value !== 'boolean' && say('keyword_needs_flag');
+  if (holdsList.has(key)) return !(Array.isArray(value) && value.length > 0) && say('keyword_needs_schemas');
+  if (holdsMap.has(key) && !isObject(value)) return say('keyword_needs_object');
+  if ((texts.has(key) || refs.has(key)) && typeof value !== 'string') return say('keyword_needs_string');
   if (bounds.has(key)) {
     // In draft 4, exclusiveMinimum: true turns `minimum` into an exclusive bound.
     const partner =
       key === 'exclusiveMinimum' ? node.minimum : key === 'exclusiveMaximum' ? node.maximum : undefined;
     const draft4 =
       key.startsWith('exclusive') && (value === false || (value === true && partner !== undefined));
-    return !isNumber(value) && !draft4 && 'must be a number';
+    return !isNumber(value) && !draft4 && say('keyword_needs_number');
   }
   switch (key) {
     case 'type': {
       const types = [value].flat();
       const known = types.length > 0 && types.every((type) => schemaTypes.some((name) => name === type));
-      return !known && `${writeJson(value)} is not a type. Use ${schemaTypes.join(', ')}`;
+      return !known && say('unknown_type', { type: writeJson(value), types: [...schemaTypes] });
     }
     case 'enum':
-      return (
-        !(Array.isArray(value) && value.length > 0) &&
-        'must list at least one value. To allow none, write false in place of the schema'
-      );
+      return !(Array.isArray(value) && value.length > 0) && say('enum_empty');
     case 'required':
-      return !isNames(value) && 'must be a list of property names';
+      return !isNames(value) && say('keyword_needs_properties');
     case 'dependentRequired':
-      return !(isObject(value) && Object.values(value).every(isNames)) && 'must map names to lists of names';
+      return !(isObject(value) && Object.values(value).every(isNames)) && say('keyword_needs_name_map');
     case 'dependencies':
       return (
         Object.values(mapAt(node, key)).some((item) => Array.isArray(item) && !isNames(item)) &&
-        'must list names'
+        say('keyword_needs_names')
       );
     case 'multipleOf':
-      return !(isNumber(value) && compareNumbers(value, 0) > 0) && 'must be a number above 0';
+      return !(isNumber(value) && compareNumbers(value, 0) > 0) && say('keyword_needs_positive');
     case 'pattern': {
       const pattern = patterns.compile(typeof value === 'string' ? value : '');
       return !pattern.ok && pattern.error;
@@ -86,20 +92,17 @@ export function checkSatisfiable(node: JsonObject, report: Note): void {
     values.length > 0 &&
     !values.some((value) => types.some((type) => hasType(value, type)))
   ) {
-    report(['enum'], `none of these values has the type ${writeJson(node.type)}, so nothing can be passed`);
+    report(['enum'], say('enum_of_other_type', { type: writeJson(node.type) }));
   }
   for (const [low, high] of ranges) {
     const [least, most] = [node[low], node[high]];
     if (isNumber(least) && isNumber(most) && compareNumbers(least, most) > 0) {
-      report([low], `is above ${high}, so nothing can be passed`);
+      report([low], say('range_empty', { high }));
     }
   }
   if (node.additionalProperties !== false || node.patternProperties !== undefined) return;
   for (const [index, name] of listAt(node, 'required').entries()) {
     if (typeof name !== 'string' || Object.hasOwn(mapAt(node, 'properties'), name)) continue;
-    report(
-      ['required', index],
-      `${name} is required, but is not among the properties and no others are allowed`,
-    );
+    report(['required', index], say('required_not_declared', { name }));
   }
 }

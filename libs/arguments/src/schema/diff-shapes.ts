@@ -9,12 +9,14 @@ import {
   textIn,
   type Json,
   type Path,
+  type Sentence,
 } from '#kernel';
+import { say } from '../sentences.js';
 import { formatExamples } from './formats.js';
 import type { Shape } from './shape.js';
 import { describeTypes } from './types.js';
 
-type Note = (message: string, more: Partial<Difference>) => void;
+type Note = (text: Sentence, more: Partial<Difference>) => void;
 
 const loosensIf = (looser: boolean): Partial<Difference> => ({ loosens: looser ? 'limit' : undefined });
 /** For a change that goes one way or the other. */
@@ -67,8 +69,8 @@ export function diffShapes(oldRoot: Shape, newRoot: Shape, at: Path = []): Diffe
     seen.set(old, partners.add(now));
     const noteAt =
       (where: Path): Note =>
-      (message, more) =>
-        found.push({ path: formatPath(where), message, breaking: false, ...more });
+      (text, more) =>
+        found.push({ path: formatPath(where), ...text, breaking: false, ...more });
     compareValues(old, now, noteAt(path));
     compareKeywords(old, now, noteAt(path));
     // Only the top level refuses undeclared names by default.
@@ -80,28 +82,28 @@ export function diffShapes(oldRoot: Shape, newRoot: Shape, at: Path = []): Diffe
       const note = noteAt([...path, name]);
       const [wasRequired, isRequired] = [old.required.has(name), now.required.has(name)];
       if (now.forbids(name) !== old.forbids(name))
-        note(now.forbids(name) ? 'is now forbidden' : 'is now allowed', tighterIf(now.forbids(name)));
+        note(now.forbids(name) ? say('diff_forbidden') : say('diff_allowed'), tighterIf(now.forbids(name)));
       else if (!now.declared.has(name) && holdsSecret(old.child(name)))
-        note('was removed, with its mask', { breaking: true, loosens: 'mask' });
+        note(say('diff_removed_with_mask'), { breaking: true, loosens: 'mask' });
       else if (!now.declared.has(name))
-        note('was removed', { breaking: true, ...loosensIf(takesOthers(now)) });
+        note(say('diff_removed'), { breaking: true, ...loosensIf(takesOthers(now)) });
       else if (!isRequired && timesRequired(now, name) !== timesRequired(old, name) && !wasRequired) {
         const more = timesRequired(now, name) > timesRequired(old, name);
-        note(`is required in ${more ? 'more' : 'fewer'} cases`, tighterIf(more));
+        note(say(more ? 'diff_required_more' : 'diff_required_less'), tighterIf(more));
         waiting.push([old.child(name), now.child(name), [...path, name]]);
       } else if (!old.declared.has(name)) {
-        note(`is a new ${isRequired ? 'required' : 'optional'} argument`, { breaking: isRequired });
+        note(say(isRequired ? 'diff_new_required' : 'diff_new_optional'), { breaking: isRequired });
         // It may have had a limit or a mask as one of the undeclared names.
         if (!old.child(name).blank) waiting.push([old.child(name), now.child(name), [...path, name]]);
       } else {
         if (wasRequired !== isRequired)
-          note(isRequired ? 'is now required' : 'is now optional', tighterIf(isRequired));
+          note(isRequired ? say('diff_required') : say('diff_optional'), tighterIf(isRequired));
         waiting.push([old.child(name), now.child(name), [...path, name]]);
       }
     }
     if (takesOthers(old) !== takesOthers(now))
       noteAt(path)(
-        `${takesOthers(now) ? 'now takes' : 'no longer takes'} undeclared names`,
+        say(takesOthers(now) ? 'diff_takes_undeclared' : 'diff_refuses_undeclared'),
         tighterIf(takesOthers(old)),
       );
     waiting.push([old.child('\0'), now.child('\0'), [...path, '*']]);
@@ -129,11 +131,11 @@ function holdsSecret(root: Shape): boolean {
 }
 
 function compareValues(old: Shape, now: Shape, note: Note): void {
-  const typesOf = ({ types }: Shape): string => (types ? describeTypes(types) : 'any value');
+  const typesOf = ({ types }: Shape): Sentence => (types ? describeTypes(types) : say('type_any'));
   const takesMore = (one: Shape, { types }: Shape): boolean =>
     types !== undefined && (!one.types || [...one.types].some((type) => !types.has(type)));
-  if (typesOf(old) !== typesOf(now))
-    note(`was ${typesOf(old)}, and is now ${typesOf(now)}`, {
+  if (typesOf(old).message !== typesOf(now).message)
+    note(say('diff_type', { before: typesOf(old), after: typesOf(now) }), {
       breaking: takesMore(old, now),
       ...loosensIf(takesMore(now, old)),
     });
@@ -141,21 +143,22 @@ function compareValues(old: Shape, now: Shape, note: Note): void {
   const [had, has] = [old.onlyValues(), now.onlyValues()];
   const without = (values: ReadonlySet<string>, others?: ReadonlySet<string>): string =>
     shorten([...values].filter((value) => !others?.has(value)).join(', '), 300);
-  if (has && !had) note(`now takes only ${without(has)}`, tighterIf(true));
-  if (had && !has) note('is no longer limited to a list of values', tighterIf(false));
-  if (had && has && without(had, has)) note(`no longer takes ${without(had, has)}`, tighterIf(true));
-  if (had && has && without(has, had)) note(`now also takes ${without(has, had)}`, tighterIf(false));
+  if (has && !had) note(say('diff_only_values', { values: without(has) }), tighterIf(true));
+  if (had && !has) note(say('diff_any_value'), tighterIf(false));
+  if (had && has && without(had, has))
+    note(say('diff_fewer_values', { values: without(had, has) }), tighterIf(true));
+  if (had && has && without(has, had))
+    note(say('diff_more_values', { values: without(has, had) }), tighterIf(false));
 
   if (old.secret !== now.secret)
-    note(now.secret ? 'is now masked' : 'is no longer masked', { loosens: old.secret ? 'mask' : undefined });
+    note(now.secret ? say('diff_masked') : say('diff_unmasked'), {
+      loosens: old.secret ? 'mask' : undefined,
+    });
   const isExclusive = (shape: Shape): boolean => shape.valuesOf('oneOf').length > 0;
   const forms = (shape: Shape): number =>
     [...shape.valuesOf('anyOf'), ...shape.valuesOf('oneOf')].flat().length;
   if (isExclusive(old) !== isExclusive(now) && forms(old) > 0 && forms(now) > 0 && old.declared.size > 0)
-    note(
-      `${isExclusive(now) ? 'must now fit exactly one' : 'may now fit several'} of its forms`,
-      tighterIf(isExclusive(now)),
-    );
+    note(say(isExclusive(now) ? 'diff_one_form' : 'diff_several_forms'), tighterIf(isExclusive(now)));
 }
 
 function compareKeywords(old: Shape, now: Shape, note: Note): void {
@@ -170,7 +173,7 @@ function compareKeywords(old: Shape, now: Shape, note: Note): void {
     const [[before], [after]] = [removed, added];
     const isLimit = !annotations.includes(keyword);
     if (isLimit && valuesIn(now).length > 0 && old.alwaysHas(keyword) && !now.alwaysHas(keyword))
-      note(`${keyword} no longer holds in every form`, tighterIf(false));
+      note(say('diff_keyword_partial', { keyword }), tighterIf(false));
     if (before === undefined && after === undefined) continue;
     const direction = lowerBounds.includes(keyword) ? -1 : upperBounds.includes(keyword) ? 1 : 0;
     const isLooser = (value: Json | undefined, than: Json | undefined): boolean =>
@@ -178,8 +181,8 @@ function compareKeywords(old: Shape, now: Shape, note: Note): void {
     const isLost = (value: Json): boolean =>
       (keyword !== 'format' || Object.hasOwn(formatExamples, textIn(value))) &&
       !(added.length > 0 ? added : [undefined]).every((other) => isLooser(value, other));
-    const what = before === undefined ? 'was added' : after === undefined ? 'was removed' : 'changed';
-    note(`${keyword} ${what}`, {
+    const what = before === undefined ? 'added' : after === undefined ? 'removed' : 'changed';
+    note(say(`diff_keyword_${what}`, { keyword }), {
       breaking: isLimit && !added.every((value) => isLooser(value, before)),
       ...loosensIf(isLimit && removed.some(isLost)),
       before,

@@ -1,4 +1,5 @@
-import { isObject, limits, type Json, type JsonObject } from '#kernel';
+import { isObject, limits, type Json, type JsonObject, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 import { describingSubschemas, listAt, mapAt, subschemasOf } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
 
@@ -18,9 +19,8 @@ const partsOf = (node: JsonObject, lowered: Lowered): Json[] =>
   );
 
 /** Finds references that would apply to one value without end, or an enormous number of times. */
-export function findRunaway(lowered: Lowered): string | undefined {
-  if (lowered.dynamic === 'unresolved')
-    return 'has a $dynamicRef or $recursiveRef with too many meanings to follow. Write $ref, to the schema that is meant';
+export function findRunaway(lowered: Lowered): Sentence | undefined {
+  if (lowered.dynamic === 'unresolved') return say('dynamic_ref_unclear');
   const weights = new Map<JsonObject, Weight>();
   let loops = false;
 
@@ -49,17 +49,15 @@ export function findRunaway(lowered: Lowered): string | undefined {
   for (const [node, isPlace] of nodes) {
     if (!isObject(node)) continue;
     const { subschemas, depth, size } = weigh(node, 0);
-    if (loops)
-      return `has a ${lowered.dynamic ? '$dynamicRef, $recursiveRef or ' : ''}$ref that leads back to itself without entering a property or an item. Put it under properties or items`;
-    if (depth > limits.documentDepthMax + 1)
-      return `nests $ref, allOf and the like more than ${limits.documentDepthMax} deep on one value. Refer to the last of them directly`;
+    if (loops) return say('ref_loops', { keywords: lowered.dynamic ? say('any_ref_keyword') : '$ref' });
+    if (depth > limits.documentDepthMax + 1) return say('refs_too_deep', { max: limits.documentDepthMax });
     if (subschemas > limits.schemaNodesMax)
-      return `applies more than ${limits.schemaNodesMax} subschemas to one value`;
+      return say('too_many_on_one_value', { max: limits.schemaNodesMax });
     if (isPlace) expandedSize += size;
     for (const part of partsOf(node, lowered)) if (!nodes.has(part)) nodes.set(part, false);
     for (const [, child] of subschemasOf(node)) if (!nodes.has(child)) nodes.set(child, true);
   }
   return expandedSize > limits.schemaExpandedSizeMax
-    ? `has more than ${limits.schemaExpandedSizeMax} subschemas, names and values once each $ref is written out. Split the tool, or shorten what it refers to most`
+    ? say('schema_expands_too_far', { max: limits.schemaExpandedSizeMax })
     : undefined;
 }

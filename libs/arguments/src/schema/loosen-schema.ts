@@ -1,5 +1,6 @@
-import { isNumber, isObject, type JsonObject, type Path } from '#kernel';
+import { isNumber, isObject, type JsonObject, type Path, type Sentence, type Wording } from '#kernel';
 import { Patterns } from '../pattern.js';
+import { say } from '../sentences.js';
 import { checkKeywords, checkSatisfiable } from './check-node.js';
 import { listAt, mapAt, subschemasOf } from './keywords.js';
 import { rewriteNode } from './rewrite-node.js';
@@ -8,7 +9,10 @@ import { rewriteNode } from './rewrite-node.js';
  * For a schema that the admin did not write and cannot mend: in place, drops each keyword that would get it refused.
  * It then accepts more than its author meant, and the upstream has the last word.
  */
-export function loosenSchema(root: JsonObject, note: (path: Path, message: string) => void): void {
+export function loosenSchema(
+  root: JsonObject,
+  note: (path: Path, message: string, wording?: Wording) => void,
+): void {
   const patterns = new Patterns();
   const waiting: [JsonObject, Path][] = [[root, []]];
   for (const [node, at] of waiting) {
@@ -18,14 +22,14 @@ export function loosenSchema(root: JsonObject, note: (path: Path, message: strin
       node.enum = node.enum.map((value) =>
         isNumber(value) || typeof value === 'boolean' ? String(value) : value,
       );
-    const drop = ([keyword = '']: Path, message: string): void => {
+    const drop = ([keyword = '']: Path, problem: Sentence): void => {
       if (keyword === 'properties') return;
       if (keyword === 'pattern' && typeof node.pattern === 'string')
         node.description = [node.description, `Must match ${node.pattern}`]
           .filter((text) => typeof text === 'string')
           .join(' ');
-      if (!/^(description|title)$/.test(String(keyword)))
-        note([...at, keyword], `is left for the upstream to check: ${message}`);
+      const { message, wording } = say('left_to_upstream', { problem });
+      if (!/^(description|title)$/.test(String(keyword))) note([...at, keyword], message, wording);
       delete node[keyword];
       if (keyword !== 'patternProperties') return;
       // Without them, no key would be left that it allows.

@@ -21,7 +21,7 @@ export class Parameters {
 
   constructor(schema: JsonObject) {
     const lowered = lowerSchema(schema);
-    this.fault = lowered.dynamic && findRunaway(lowered);
+    this.fault = lowered.dynamic && findRunaway(lowered)?.message;
     // It must still be listed, compared and masked, which a loop would not let end.
     this.lowered = this.fault ? lowerSchema(schema, { followDynamic: false }) : lowered;
     // A stored version is served whatever its patterns come to.

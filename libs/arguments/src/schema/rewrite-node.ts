@@ -1,7 +1,8 @@
-import { isObject, type Json, type JsonObject, type Path } from '#kernel';
+import { isObject, type Json, type JsonObject, type Path, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 import { listAt, mapAt } from './keywords.js';
 
-export type Note = (path: Path, message: string) => void;
+export type Note = (path: Path, text: Sentence) => void;
 
 const typeNames = new Map(
   Object.entries({
@@ -32,10 +33,13 @@ function rewriteType(node: JsonObject, note: Note): void {
   const types = listed.map((name) => (typeof name === 'string' && typeNames.get(name.toLowerCase())) || name);
   if (types.includes('any')) {
     delete node.type;
-    note(['type'], 'JSON Schema has no type "any", so it was removed: any value is accepted');
+    note(['type'], say('type_any_removed'));
   } else if (types.some((type, index) => type !== written[index])) {
     const rewritten: Json = Array.isArray(node.type) ? [...new Set(types)] : (types[0] ?? null);
-    note(['type'], `${JSON.stringify(node.type)} was rewritten as ${JSON.stringify(rewritten)}`);
+    note(
+      ['type'],
+      say('type_rewritten', { before: JSON.stringify(node.type), after: JSON.stringify(rewritten) }),
+    );
     node.type = rewritten;
   }
 }
@@ -48,7 +52,7 @@ function moveEnumToItems(node: JsonObject, note: Note): void {
   items.enum = values;
   node.items = items;
   delete node.enum;
-  note(['enum'], 'no list can equal these values, so they were moved to items.enum');
+  note(['enum'], say('enum_moved'));
 }
 
 function rewriteNullable(node: JsonObject, note: Note): void {
@@ -56,7 +60,7 @@ function rewriteNullable(node: JsonObject, note: Note): void {
   const nullable = node.nullable;
   delete node.nullable;
   if (!nullable) return;
-  note(['nullable'], "OpenAPI's nullable was rewritten as a type that includes null");
+  note(['nullable'], say('nullable_rewritten'));
 
   if (node.type !== undefined) node.type = [...new Set([node.type, 'null'].flat())];
   if (Array.isArray(node.enum) && !node.enum.includes(null)) node.enum.push(null);
@@ -72,6 +76,6 @@ function liftRequired(node: JsonObject, note: Note): void {
     if (!isObject(property) || typeof property.required !== 'boolean') continue;
     if (property.required) node.required = [...new Set([...listAt(node, 'required'), name])];
     delete property.required;
-    note(['properties', name, 'required'], "was rewritten into the parent's required list");
+    note(['properties', name, 'required'], say('required_lifted'));
   }
 }

@@ -8,8 +8,10 @@ import {
   type Json,
   type JsonObject,
   type Path,
+  type Sentence,
 } from '#kernel';
 import { Patterns } from '../pattern.js';
+import { say } from '../sentences.js';
 import { checkKeywords, checkSatisfiable } from './check-node.js';
 import { findRunaway } from './find-runaway.js';
 import { isKeyword, listAt, refs, subschemasOf } from './keywords.js';
@@ -27,7 +29,7 @@ const knownDialect =
  */
 export function tidySchema(written: JsonObject, at: Path, findings: Findings): JsonObject {
   if (jsonBytes(written) > limits.schemaBytesMax) {
-    findings.refuse(at, `is larger than ${formatBytes(limits.schemaBytesMax)}`);
+    findings.refuse(at, say('schema_too_large', { size: formatBytes(limits.schemaBytesMax) }));
     return {};
   }
   const schema = cloneObject(written);
@@ -38,7 +40,7 @@ export function tidySchema(written: JsonObject, at: Path, findings: Findings): J
   // A rewrite can move what a reference points to.
   if (sound() && Object.keys(schema).length > 0) checkWhole(schema, at, findings);
   if (sound() && schema.type === undefined) {
-    findings.warn([...at, 'type'], 'was missing, and was set to "object"');
+    findings.warn([...at, 'type'], say('type_added'));
     return { type: 'object', ...schema };
   }
   return schema;
@@ -54,30 +56,25 @@ function visitAll(root: JsonObject, at: Path, findings: Findings): void {
   for (const { node, path, vital } of waiting) {
     if (typeof node === 'boolean' || (isObject(node) && seen.has(node))) continue;
     if (!isObject(node)) {
-      findings.refuse(path, 'must be a schema, as in { type: string }');
+      findings.refuse(path, say('not_a_schema'));
       continue;
     }
     if (seen.add(node).size > limits.schemaNodesMax) {
-      findings.refuse(at, `has more than ${limits.schemaNodesMax} subschemas`);
+      findings.refuse(at, say('too_many_subschemas', { max: limits.schemaNodesMax }));
       return;
     }
-    const warn = (steps: Path, message: string): void => findings.warn([...path, ...steps], message);
-    const refuse = (steps: Path, message: string): void => findings.refuse([...path, ...steps], message);
+    const warn = (steps: Path, text: Sentence): void => findings.warn([...path, ...steps], text);
+    const refuse = (steps: Path, text: Sentence): void => findings.refuse([...path, ...steps], text);
 
     rewriteNode(node, warn);
     checkKeywords(node, patterns, refuse);
     checkSatisfiable(node, vital ? refuse : warn);
     for (const [key, reference] of Object.entries(node)) {
-      if (!isKeyword(key) && !key.startsWith('x-'))
-        warn([key], 'is not a JSON Schema keyword, and has no effect');
+      if (!isKeyword(key) && !key.startsWith('x-')) warn([key], say('unknown_keyword'));
       if (!refs.has(key) || typeof reference !== 'string') continue;
       const target = references.resolve(node, reference);
       if (target) waiting.push({ node: target.schema, path: [...at, ...target.path], vital: false });
-      else
-        refuse(
-          [key],
-          'points to nothing inside this schema. Outside references are never fetched: copy the schema into $defs, and refer to it there',
-        );
+      else refuse([key], say('ref_dangling'));
     }
     const required = new Set(listAt(node, 'required'));
     for (const [steps, child] of subschemasOf(node)) {
@@ -89,28 +86,23 @@ function visitAll(root: JsonObject, at: Path, findings: Findings): void {
 
 function checkWhole(schema: JsonObject, at: Path, findings: Findings): void {
   if (typeof schema.$schema === 'string' && !knownDialect.test(schema.$schema)) {
-    findings.refuse([...at, '$schema'], 'must be JSON Schema draft 4, 6, 7, 2019-09 or 2020-12');
+    findings.refuse([...at, '$schema'], say('unknown_draft'));
   }
   const stray = Object.entries(schema).find(
     ([key, value]) =>
       !isKeyword(key) && !key.startsWith('x-') && (isObject(value) || schema.type === undefined),
   );
   const lowered = lowerSchema(schema);
-  const runaway = lowered.dangling
-    ? 'has a reference into a nullable schema, which had to be rewritten'
-    : findRunaway(lowered);
+  const runaway = lowered.dangling ? say('ref_into_nullable') : findRunaway(lowered);
   if (runaway) {
     findings.refuse(at, runaway);
     return;
   }
   const shape = new Shapes(lowered).root;
   if (shape.types?.has('object') === false) {
-    findings.refuse([...at, 'type'], 'must be "object", since arguments are passed by name');
+    findings.refuse([...at, 'type'], say('root_not_object'));
   } else if (stray && shape.declared.size === 0) {
     // Read as a schema, a bare map of parameters would accept anything.
-    findings.refuse(
-      [...at, stray[0]],
-      'looks like a parameter. Put it under properties, beside type: object',
-    );
+    findings.refuse([...at, stray[0]], say('stray_parameter'));
   }
 }

@@ -48,7 +48,7 @@ export class Validator implements Compiler {
 
   readonly pattern = (source: string): Pattern => {
     const pattern = this.patterns.compile(source);
-    if (!pattern.ok) throw new Error(`A stored pattern ${pattern.error}`);
+    if (!pattern.ok) throw new Error(`A stored pattern ${pattern.error.message}`);
     return pattern.value;
   };
 

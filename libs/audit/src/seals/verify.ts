@@ -2,6 +2,7 @@ import type pg from 'pg';
 import type { Verification, VerifyRequest } from '#contracts';
 import { fail, firstIdAt, ok, type Result } from '#kernel';
 import { inTransaction, type Keyring } from '#platform';
+import { say } from '../sentences.js';
 import { checkAnchors, checkChain } from './check-chain.js';
 import { checkOrphans, checkPayloads, checkUnlisted, countWaiting } from './check-tables.js';
 import { Inspection } from './inspection.js';
@@ -46,7 +47,7 @@ export function verifyEvidence(
       .map((source) => `SELECT FROM ${source} WHERE ${sources[source]} = $1`)
       .join(' UNION ALL ');
     if (id && inspection.problems.length === 0 && !(await db.query(anywhere, [id])).rowCount)
-      return fail('not_found', 'No record has this id, and no seal that is kept lists it.');
+      return fail('not_found', say('no_such_record'));
     return ok({
       ok: inspection.problems.length === 0,
       sealed: Math.max(0, inspection.sealedCalls - waiting.partly),

@@ -16,6 +16,7 @@ import type { AuditMaintenance } from '../maintenance.js';
 import { readRecords, seesPayloadsOf, type Reader } from '../read-records.js';
 import type { ReadingEntry } from '../readings.js';
 import type { Recorder } from '../recorder.js';
+import { say } from '../sentences.js';
 import { exportFormats } from './export-formats.js';
 import { findCalls, type Sought } from './find-calls.js';
 import { hasArgument } from './has-argument.js';
@@ -25,12 +26,9 @@ import { trafficOf } from './statistics.js';
 
 export type Searcher = Actor & Reader;
 
-const tooSlow = fail(
-  'too_slow',
-  `The query took longer than ${limits.searchMsMax / 1000} s, and was stopped. Narrow it with from and to, or add a filter that few calls match.`,
-);
+const tooSlow = fail('too_slow', say('query_too_slow', { seconds: limits.searchMsMax / 1000 }));
 
-const behind = fail('too_slow', 'The newest calls are still being indexed. Try again shortly.');
+const behind = fail('too_slow', say('index_behind'));
 
 /** Answers auditors' questions, on connections of its own and under a time limit, so that no call waits for one. */
 export class Search {
@@ -124,8 +122,7 @@ export class Search {
   private async prepare({ payloads }: Searcher, { args }: Filters, usesIndex = true): Promise<Result<void>> {
     if (args.length === 0) return ok(undefined);
     // Whether anything matches would already tell what the arguments were.
-    if (payloads !== 'all')
-      return fail('forbidden', 'Searching by arguments needs the role auditor or owner.');
+    if (payloads !== 'all') return fail('forbidden', say('argument_search_forbidden'));
     return usesIndex ? this.caughtUp() : ok(undefined);
   }
 

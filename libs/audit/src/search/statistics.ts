@@ -1,6 +1,7 @@
 import type { Figures, Interval, OverTime, Traffic, TrafficQuery } from '#contracts';
 import { fail, failureCodes, limits, ok, unitMs, type Result } from '#kernel';
 import { Prisma, type Db } from '#platform';
+import { say } from '../sentences.js';
 import { percentilesOf, type Cut } from './rollups.js';
 
 const { sql, raw, join } = Prisma;
@@ -44,15 +45,9 @@ export async function trafficOf(db: Db, query: TrafficQuery): Promise<Result<Tra
     new Date(round((time + shift) / step) * step - shift);
   const [from, to] = [whole(start, Math.floor), whole(end, Math.ceil)];
   if (interval === 'minute' && !hasMinutes)
-    return fail(
-      'invalid_request',
-      `interval: minutes are kept for ${limits.minuteRollupsKeptMs / unitMs.h} hours. Use hour.`,
-    );
+    return fail('invalid_request', say('minutes_not_kept', { hours: limits.minuteRollupsKeptMs / unitMs.h }));
   if ((to.getTime() - from.getTime()) / step > limits.statisticsPointsMax)
-    return fail(
-      'invalid_request',
-      `The period has more than ${limits.statisticsPointsMax} ${interval}s. Use a later from, or a longer interval.`,
-    );
+    return fail('invalid_request', say('too_many_points', { max: limits.statisticsPointsMax, interval }));
 
   const rowsOf = (grouping?: typeof by): Prisma.Sql => {
     const cut = cutFor(

@@ -4,11 +4,12 @@ import {
   describeConditions,
   invalidArguments,
   readArguments,
+  tooManyNames,
   type Checked,
 } from '#arguments';
 import { argumentsAsSent, prepareCall, type Outbound, type Send } from '#connectors';
 import { upstreamOf, type DecidingRule } from '#contracts';
-import { shorten, type Failure } from '#kernel';
+import { shorten, withoutWording, type Failure } from '#kernel';
 import type { Platform } from '#platform';
 import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
 import type { CallRequest, Cohort, Plan } from '../call.js';
@@ -37,6 +38,8 @@ export interface Refused extends Refusal {
   readonly version?: ServedVersion;
   readonly cohort?: Cohort;
   readonly args?: Checked;
+  /** The failure of invalid arguments with its wording, which only the console gets. */
+  readonly worded?: Failure;
   /** What was thrown, for the log. */
   readonly cause?: unknown;
 }
@@ -51,10 +54,6 @@ export const keyEnded: Refused = {
     message: 'Nothing ran: the key that made the call was revoked or expired while the call waited.',
   },
 };
-
-const tooManyNames = invalidArguments([
-  { path: '', message: 'they have too many names that the schema does not list, so send fewer' },
-]);
 
 /** A call that could not be checked is refused, like one that a rule cannot be evaluated for. */
 export const checkFailed = (
@@ -106,7 +105,8 @@ function admitTo(
   const invalid = (failure: Failure, args?: Checked): Refused => ({
     admitted: false,
     reason: 'invalid_arguments',
-    failure,
+    failure: withoutWording(failure),
+    worded: failure,
     version,
     cohort,
     args,

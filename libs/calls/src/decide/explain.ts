@@ -1,7 +1,7 @@
-import { userOf } from '#access';
+import { noPrincipal, userOf } from '#access';
 import type { Outbound } from '#connectors';
 import type { ExplainRequest, Explanation, Reason } from '#contracts';
-import { fail, ok, type Result } from '#kernel';
+import { fail, ok, type Failure, type Result } from '#kernel';
 import type { Snapshot } from '#snapshot';
 import { admit, type Admission } from './admit.js';
 import { findTool } from './find-tool.js';
@@ -23,7 +23,7 @@ export function explain(
   subjectClaim?: string,
 ): Result<Explanation> {
   const user = asked.claims && userOf(asked.claims, subjectClaim);
-  if (user?.ok === false) return fail('invalid_request', user.error.message);
+  if (user?.ok === false) return fail('invalid_request', user.error);
   const mapped = user && snapshot.callerOf(user.value);
   if (mapped?.ok === false) {
     const { reason, failure: refusal } = refuseCredential(mapped.error);
@@ -31,18 +31,18 @@ export function explain(
     return ok({ decision: 'deny', reason, refusal, revision: snapshot.revision, ...nothing });
   }
   const caller = mapped?.value ?? snapshot.principals.get(asked.principal ?? '');
-  if (!caller) return fail('not_found', `There is no principal ${asked.principal}.`);
+  if (!caller) return noPrincipal(asked.principal ?? '');
   const request = { ...asked, endUser: user?.value.subject ?? asked.endUser };
 
   let decided: Pick<Admission, 'version' | 'args' | 'rule' | 'cohort'> &
-    Partial<Pick<Explanation, 'reason'>> & { failure?: Explanation['refusal'] };
+    Partial<Pick<Explanation, 'reason'>> & { failure?: Failure; worded?: Failure };
   if (request.arguments === undefined) {
     const found = findTool(snapshot, caller, request);
     decided = found.ok ? found.value : found.error;
   } else {
     decided = admit(snapshot, outbound, caller, { ...request, arguments: request.arguments });
   }
-  const { reason = 'allowed', rule = null, version, args, cohort, failure } = decided;
+  const { reason = 'allowed', rule = null, version, args, cohort, failure, worded } = decided;
   return ok({
     decision: decisionOf(reason),
     roles: caller.roles,
@@ -52,6 +52,6 @@ export function explain(
     arm: cohort?.arm ?? null,
     revision: snapshot.revision,
     repairs: [...(args?.repairs ?? [])],
-    refusal: failure,
+    refusal: worded ?? failure,
   });
 }

@@ -1,6 +1,8 @@
+import { noPrincipal } from '#access';
 import { toPage, type Grant, type GrantsQuery, type Page } from '#contracts';
 import { fail, ok, paced, type Result } from '#kernel';
 import type { Caller, ServedTool, Snapshot } from '#snapshot';
+import { say } from '../sentences.js';
 
 /** Who may use a tool, or which tools a principal may use, with the rules that then decide each call. */
 export async function listGrants(
@@ -9,7 +11,7 @@ export async function listGrants(
 ): Promise<Result<Page<Grant>>> {
   const [tool, caller] = [snapshot.tools.get(name ?? ''), snapshot.principals.get(principal ?? '')];
   if (!tool && !caller)
-    return fail('not_found', name ? `There is no tool ${name}.` : `There is no principal ${principal}.`);
+    return name ? fail('not_found', say('no_tool_to_grant', { name })) : noPrincipal(principal ?? '');
   const everyone = [
     ...snapshot.principals.values(),
     ...[...snapshot.ssoMappings.values()].map((mapping) => ({

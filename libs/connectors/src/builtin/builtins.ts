@@ -1,6 +1,16 @@
 import type { BuiltinName } from '#contracts';
-import { err, ok, problemAt, type Json, type JsonObject, type Problem, type Result } from '#kernel';
+import {
+  err,
+  ok,
+  problemAt,
+  type Json,
+  type JsonObject,
+  type Problem,
+  type Result,
+  type Sentence,
+} from '#kernel';
 import type { Send } from '../exchange.js';
+import { say } from '../sentences.js';
 import { calculate, functionNames } from './calculate.js';
 import { currentTime } from './current-time.js';
 
@@ -11,7 +21,7 @@ interface Builtin {
   /** The one argument that it reads. */
   readonly argument: string;
   /** Has no effect on anything, so it can run before the record is written. */
-  readonly run: (argument: Json | undefined) => Result<Json, string>;
+  readonly run: (argument: Json | undefined) => Result<Json, Sentence>;
 }
 
 export const builtins: Readonly<Record<BuiltinName, Builtin>> = {
@@ -31,7 +41,8 @@ export const builtins: Readonly<Record<BuiltinName, Builtin>> = {
     },
     argument: 'expression',
     run(expression) {
-      const value = typeof expression === 'string' ? calculate(expression) : err('must be a string');
+      const value =
+        typeof expression === 'string' ? calculate(expression) : err(say('expression_not_string'));
       return value.ok ? ok({ value: value.value }) : value;
     },
   },

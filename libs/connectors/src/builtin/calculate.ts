@@ -1,5 +1,6 @@
 import { Decimal } from 'decimal.js';
-import { err, limits, numberFrom, ok, type JsonNumber, type Result } from '#kernel';
+import { err, limits, numberFrom, ok, type JsonNumber, type Result, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 
 const Wide = Decimal.clone({ precision: 120, rounding: Decimal.ROUND_HALF_UP });
 // Fewer than are carried, so that 1/3*3 comes back to 1.
@@ -54,11 +55,15 @@ const operators = new Map<string, { binds: number; apply: Operation }>([
   ['^', { binds: 3, apply: (a, b) => a.pow(b) }],
 ]);
 
-class Mistake extends Error {}
+class Mistake extends Error {
+  constructor(readonly sentence: Sentence) {
+    super(sentence.message);
+  }
+}
 
-export function calculate(expression: string): Result<JsonNumber, string> {
+export function calculate(expression: string): Result<JsonNumber, Sentence> {
   if (expression.length > limits.expressionCharsMax)
-    return err(`is longer than ${limits.expressionCharsMax} characters`);
+    return err(say('expression_too_long', { max: limits.expressionCharsMax }));
   const plain = expression
     // Only full-width forms: normalising everything would turn 2³ into 23.
     .replace(/[！-～]/g, (char) => char.normalize('NFKC'))
@@ -69,14 +74,14 @@ export function calculate(expression: string): Result<JsonNumber, string> {
     .replaceAll('π', 'pi')
     .toLowerCase();
   if ((plain.match(/\^|pow|exp|ln|log10|sqrt/g)?.length ?? 0) > limits.expressionSlowStepsMax) {
-    return err(`has more than ${limits.expressionSlowStepsMax} powers, roots and logarithms`);
+    return err(say('expression_too_slow', { max: limits.expressionSlowStepsMax }));
   }
   try {
     const value = new Parser(plain.match(/(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]\w*|\S/g) ?? []).whole();
     const shown = value.toSignificantDigits(Math.max(0, value.e + 1) + fractionDigitsShown);
     return ok(numberFrom(shown.isZero() ? '0' : shown.toFixed()) ?? 0);
   } catch (error) {
-    if (error instanceof Mistake) return err(error.message);
+    if (error instanceof Mistake) return err(error.sentence);
     throw error;
   }
 }
@@ -88,7 +93,7 @@ class Parser {
 
   whole(): Decimal {
     const value = this.expression(1);
-    if (this.next < this.tokens.length) throw this.expected('an operator');
+    if (this.next < this.tokens.length) throw this.expected(say('expression_operator'));
     return value;
   }
 
@@ -100,7 +105,7 @@ class Parser {
       if (!operator || operator.binds < bindsAtLeast) return left;
       this.next++;
       const right = this.expression(symbol === '^' ? operator.binds : operator.binds + 1);
-      if ('/%'.includes(symbol) && right.isZero()) throw new Mistake('divides by zero');
+      if ('/%'.includes(symbol) && right.isZero()) throw new Mistake(say('divides_by_zero'));
       left = finite(operator.apply(left, right));
     }
   }
@@ -115,15 +120,14 @@ class Parser {
     if (value && this.take(token)) return value;
     const call = functions.get(token);
     if (call && this.take(token)) return this.call(token, call);
-    throw this.expected(`a number, "(", pi, e or one of ${functionNames.join(', ')}`);
+    throw this.expected(say('expression_operand', { functions: functionNames }));
   }
 
   private call(name: string, [least, most, apply]: [number, number, Operation]): Decimal {
     if (!this.take('(')) throw this.expected('"("');
     const values = [this.expression(1)];
     while (this.take(',')) values.push(this.expression(1));
-    if (values.length < least || values.length > most)
-      throw new Mistake(`gives ${name} the wrong number of values`);
+    if (values.length < least || values.length > most) throw new Mistake(say('wrong_value_count', { name }));
     return this.closed(apply(...values));
   }
 
@@ -138,17 +142,17 @@ class Parser {
     return true;
   }
 
-  private expected(what: string): Mistake {
+  private expected(what: string | Sentence): Mistake {
     const found = this.tokens[this.next];
     return new Mistake(
-      `needs ${what} ${found === undefined ? 'at its end' : `where it has "${found.slice(0, 20)}"`}`,
+      found === undefined
+        ? say('expression_ends_early', { what })
+        : say('expression_unexpected', { what, found: found.slice(0, 20) }),
     );
   }
 }
 
 function finite(value: Decimal): Decimal {
   if (value.isFinite() && Math.abs(value.e) < 100) return value;
-  throw new Mistake(
-    value.isNaN() ? 'has no real value' : 'has a value with more than 100 digits, or none at all',
-  );
+  throw new Mistake(value.isNaN() ? say('no_real_value') : say('value_too_large'));
 }

@@ -1,6 +1,7 @@
-import { err, ok, type JsonObject, type Result } from '#kernel';
+import { err, ok, type JsonObject, type Result, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 
-export function currentTime(timezone: string, now: Date): Result<JsonObject, string> {
+export function currentTime(timezone: string, now: Date): Result<JsonObject, Sentence> {
   let parts: Intl.DateTimeFormatPart[];
   try {
     parts = new Intl.DateTimeFormat('en-US', {
@@ -16,7 +17,7 @@ export function currentTime(timezone: string, now: Date): Result<JsonObject, str
       second: '2-digit',
     }).formatToParts(now);
   } catch {
-    return err('must be an IANA time zone, such as Asia/Shanghai or UTC');
+    return err(say('bad_time_zone'));
   }
   const part = (type: Intl.DateTimeFormatPartTypes): string =>
     parts.find((found) => found.type === type)?.value ?? '';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { BodyBinding, BodyField } from '#contracts';
 import { foldCase, isObject, writeJson, writeJsonOnce, type Json, type JsonObject } from '#kernel';
+import { say } from '../sentences.js';
 import { asText, percentEncode, spellAsPairs, Unspellable, type Pair } from './styles.js';
 
 export interface BuiltBody {
@@ -23,7 +24,7 @@ export function buildBody(
   if (isJsonType(type)) return { type, body: writeJsonOnce(value) };
   if (isTextType(type)) return { type, body: asText(value) };
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
-  if (!isObject(value)) throw new Unspellable('must be an object, since it is sent as a form');
+  if (!isObject(value)) throw new Unspellable(say('form_needs_object'));
   const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};
   const names = new Set([...Object.keys(value), ...Object.keys(fields), ...declared].map(foldCase));
   if (isMultipartType(type)) return multipart(value, fieldOf, names);
@@ -36,7 +37,7 @@ export function buildBody(
 /** An exploded object's keys stand beside the other names, and must not pass for one. */
 export function ownPairs(name: string, pairs: Pair[], taken: ReadonlySet<string>): Pair[] {
   const stolen = pairs.find(([key]) => key !== name && taken.has(foldCase(key)));
-  if (stolen) throw new Unspellable(`must not have the key ${stolen[0]}, which is another argument's`);
+  if (stolen) throw new Unspellable(say('key_of_other_argument', { key: stolen[0] }));
   return pairs;
 }
 
@@ -49,8 +50,7 @@ function fileIn(value: Json): { bytes: Buffer; type?: string; name?: string } {
   const [head, type, name] =
     /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]{1,200}))?(?:;[\w-]+=[\w-]+)?;base64,/.exec(text) ?? [];
   if (head === undefined) return { bytes: Buffer.from(text) };
-  if (/[^\w+/=\s-]/.test(text.slice(head.length)))
-    throw new Unspellable('has a data: URL that is not valid base64');
+  if (/[^\w+/=\s-]/.test(text.slice(head.length))) throw new Unspellable(say('bad_data_url'));
   return { bytes: Buffer.from(text.slice(head.length), 'base64'), type, name };
 }
 
@@ -63,7 +63,7 @@ function multipart(
   const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
   const chunks: Buffer[] = [];
   const addPart = (name: string, bytes: Buffer, type?: string, filename?: string): void => {
-    if (name.length > 256) throw new Unspellable("has a field's name of more than 256 characters");
+    if (name.length > 256) throw new Unspellable(say('field_name_too_long'));
     const disposition = `form-data; name=${quoted(name)}${filename === undefined ? '' : `; filename=${quoted(filename)}`}`;
     const head = `--${boundary}\r\nContent-Disposition: ${disposition}\r\n${type ? `Content-Type: ${type}\r\n` : ''}\r\n`;
     chunks.push(Buffer.from(head), bytes, Buffer.from('\r\n'));

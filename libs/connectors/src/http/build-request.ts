@@ -15,6 +15,7 @@ import {
   type Problem,
   type Result,
 } from '#kernel';
+import { say } from '../sentences.js';
 import { buildBody, isJsonType, ownPairs, writePairs, type BuiltBody } from './build-body.js';
 import { fillTemplate, isDotSegment, placeholdersOf } from './path-template.js';
 import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable, withDoubtsShown } from './styles.js';
@@ -68,7 +69,7 @@ export function buildRequest(
       return write(member(args, name) ?? null);
     } catch (error) {
       if (!(error instanceof Unspellable)) throw error;
-      return void problems.push(problemAt([name], error.message));
+      return void problems.push(problemAt([name], error.sentence));
     }
   }
 
@@ -80,9 +81,7 @@ export function buildRequest(
   );
   // Each value can be harmless where two side by side are not.
   if (problems.length === 0 && path.split('/').some(isDotSegment))
-    problems.push(
-      problemAt([placeholdersOf(pathTemplate)[0] ?? ''], 'must not make a . or .. segment in the path'),
-    );
+    problems.push(problemAt([placeholdersOf(pathTemplate)[0] ?? ''], say('makes_dot_segment')));
   const fixedQuery = fillTemplate(
     queryTemplate.join('?'),
     (name) => spell(name, (value) => percentEncode(asText(value ?? ''))) ?? '',
@@ -114,7 +113,7 @@ export function buildRequest(
           .filter(Boolean)
           .join('; ');
       else if (!param && binding.params && !(binding.body && argument === 'body'))
-        throw new Unspellable('is not an argument of this tool');
+        throw new Unspellable(say('not_an_argument'));
     });
   }
 
@@ -150,7 +149,7 @@ function queryOf(
   fixedNames: readonly string[],
   taken: ReadonlySet<string>,
 ): string {
-  if (fixedNames.includes(foldCase(name))) throw new Unspellable('is fixed by the tool; leave it out');
+  if (fixedNames.includes(foldCase(name))) throw new Unspellable(say('argument_fixed'));
   if (Array.isArray(value) && value.length > limits.urlCharsMax) throw new Unspellable(tooLong);
   return writePairs(ownPairs(name, spellAsPairs(name, value, param, percentEncode), taken));
 }
@@ -158,24 +157,23 @@ function queryOf(
 function headerOf(value: Json, param: Param): string {
   const text = spellAsText('', value, param, (raw) => raw);
   // Spaces at its ends would be trimmed on the way, after the rules had seen them.
-  if (!/^[\t -~]*$/.test(text) || text !== text.trim())
-    throw new Unspellable('must be printable ASCII with no space at its ends, since it is sent as a header');
+  if (!/^[\t -~]*$/.test(text) || text !== text.trim()) throw new Unspellable(say('header_needs_ascii'));
   if (text.length > limits.headerValueCharsMax)
-    throw new Unspellable(`is longer than the ${limits.headerValueCharsMax} characters of a header`);
+    throw new Unspellable(say('header_too_long', { max: limits.headerValueCharsMax }));
   return text;
 }
 
-const tooLong = `is too long: it goes into a URL of at most ${limits.urlCharsMax} characters`;
+const tooLong = say('url_too_long', { max: limits.urlCharsMax });
 
 function segmentOf(name: string, value: Json, param: Param | undefined): string {
-  if (value === null) throw new Unspellable('is required, since it is part of the path');
+  if (value === null) throw new Unspellable(say('path_value_required'));
   if (!param && typeof value === 'object' && !isNumber(value))
-    throw new Unspellable('must be a string or a number, since it is part of the path');
+    throw new Unspellable(say('path_value_not_scalar'));
   const text = spellAsText(param?.name ?? name, value, param ?? {}, percentEncode);
-  if (text === '') throw new Unspellable('must not be empty, since it is part of the path');
+  if (text === '') throw new Unspellable(say('path_value_empty'));
   // Encoding is not enough for "../": proxies such as nginx decode %2F before they resolve dots.
   if (text.split(/%2F|%5C/).some((part) => part === '.' || part === '..'))
-    throw new Unspellable('must not be . or .., or have one between slashes, since it is part of the path');
+    throw new Unspellable(say('path_value_dots'));
   return text;
 }
 

@@ -1,26 +1,29 @@
 import type { Shape } from '#arguments';
 import type { HttpBinding } from '#contracts';
 import type { Findings, Path } from '#kernel';
+import { say } from '../sentences.js';
 import { faultInTemplate, placeholdersOf } from './path-template.js';
 
 export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings: Findings): void {
   const { params, body } = http;
   for (const name of shape.declared) {
     if (params && !Object.hasOwn(params, name) && !(body && name === 'body'))
-      findings.refuse([...at, 'http', 'params'], `does not say where ${name} goes`);
+      findings.refuse([...at, 'http', 'params'], say('argument_has_no_place', { name }));
   }
   const path = [...at, 'http', 'path'];
   const fault = faultInTemplate(http.path);
   if (fault) return findings.refuse(path, fault);
   for (const name of placeholdersOf(http.path.split('?')[0] ?? '')) {
     const types = [...(shape.child(name).types ?? ['string'])];
-    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
+    if (!shape.declared.has(name))
+      findings.refuse(path, say('placeholder_undeclared', { placeholder: `{${name}}` }));
     else if (!http.params && types.every((type) => /array|object|null/.test(type)))
-      findings.refuse(path, `{${name}} must be a string or a number`);
+      findings.refuse(path, say('placeholder_not_scalar', { placeholder: `{${name}}` }));
     else if (!shape.required.has(name))
-      findings.warn(path, `{${name}} is optional, but a call without it is refused. Make it required`);
+      findings.warn(path, say('placeholder_optional', { placeholder: `{${name}}` }));
   }
   for (const name of placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
-    if (!shape.declared.has(name)) findings.refuse(path, `{${name}} is not among the parameters`);
+    if (!shape.declared.has(name))
+      findings.refuse(path, say('placeholder_undeclared', { placeholder: `{${name}}` }));
   }
 }

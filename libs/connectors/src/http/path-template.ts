@@ -1,3 +1,6 @@
+import type { Sentence } from '#kernel';
+import { say } from '../sentences.js';
+
 const placeholder = /\{([^{}]+)\}/g;
 
 export const placeholdersOf = (template: string): string[] =>
@@ -6,13 +9,12 @@ export const placeholdersOf = (template: string): string[] =>
 export const isDotSegment = (segment: string): boolean => /^(\.|%2e){1,2}$/i.test(segment);
 
 /** Why `template` cannot be used, if so. */
-export function faultInTemplate(template: string): string | undefined {
+export function faultInTemplate(template: string): Sentence | undefined {
   const literal = template.replace(placeholder, 'x');
-  if (template !== '' && !/^[/?]/.test(template))
-    return "must start with /. It is appended to the upstream's URL";
-  if (/[{}]/.test(literal)) return 'has a brace that is not part of a {name}';
-  if (/[#\\\p{Cc}\p{Surrogate}]/u.test(literal)) return 'must not hold #, \\ or a control character';
-  if (literal.split('?')[0]?.split('/').some(isDotSegment)) return 'must not have a . or .. segment';
+  if (template !== '' && !/^[/?]/.test(template)) return say('path_needs_slash');
+  if (/[{}]/.test(literal)) return say('path_stray_brace', { example: '{name}' });
+  if (/[#\\\p{Cc}\p{Surrogate}]/u.test(literal)) return say('path_bad_character');
+  if (literal.split('?')[0]?.split('/').some(isDotSegment)) return say('path_dot_segment');
   return undefined;
 }
 

@@ -1,16 +1,21 @@
 import type { BodyField } from '#contracts';
-import { isObject, limits, writeJson, type Json } from '#kernel';
+import { isObject, limits, writeJson, type Json, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 
 export type Spelling = Pick<BodyField, 'style' | 'explode' | 'json'>;
 export type Pair = readonly [name: string, value: string];
 
 /** Throws where an argument has no spelling that the upstream would read back as it is. */
-export class Unspellable extends Error {}
+export class Unspellable extends Error {
+  constructor(readonly sentence: Sentence) {
+    super(sentence.message);
+  }
+}
 
 export const asText = (value: Json): string => (typeof value === 'string' ? value : writeJson(value));
 
 export function percentEncode(text: string): string {
-  if (!text.isWellFormed()) throw new Unspellable('holds a lone surrogate, which a URL cannot carry');
+  if (!text.isWellFormed()) throw new Unspellable(say('lone_surrogate'));
   return encodeURIComponent(text);
 }
 
@@ -27,9 +32,7 @@ function join(items: readonly string[], delimiter: string, encode: Encode): stri
   const written = /^[,.;]$/.test(delimiter) ? delimiter : encode(delimiter);
   const encoded = items.map(encode);
   if (encoded.some((item) => item.includes(written)))
-    throw new Unspellable(
-      `must not have ${JSON.stringify(delimiter)} in an item, since that separates the items`,
-    );
+    throw new Unspellable(say('delimiter_in_item', { delimiter: JSON.stringify(delimiter) }));
   return encoded.join(written);
 }
 
@@ -50,10 +53,10 @@ export function spellAsPairs(name: string, value: Json, spelling: Spelling, enco
   if (!items) return [[name, encode(asText(value))]];
   // A long name before each of many items multiplies.
   if (name.length * items.length > 4 * limits.argumentsBytesMax)
-    throw new Unspellable('has too many items under long names');
+    throw new Unspellable(say('too_many_named_items'));
   if (style === 'deepObject') {
     const members = Object.entries(value as Record<string, Json>);
-    if (members.some(([key]) => /[[\]]/.test(key))) throw new Unspellable('must not have a bracket in a key');
+    if (members.some(([key]) => /[[\]]/.test(key))) throw new Unspellable(say('bracket_in_key'));
     return members.flatMap(([key, item]) => spellAsPairs(`${name}[${key}]`, item, spelling, encode));
   }
   if (!explode && !delimiters[style]) checkMembers(value);
@@ -88,7 +91,7 @@ function checkMembers(value: Json): void {
       .flat()
       .some((text) => text.includes(','))
   )
-    throw new Unspellable('must not have "," in a key or a value, since that separates them');
+    throw new Unspellable(say('comma_in_member'));
 }
 
 /** For a path or a header. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { err, limits, newId, ok, whenAborted, type JsonObject, type Result } from '#kernel';
 import { packageVersion } from '#platform';
 import type { Exchange, Progress } from '../exchange.js';
+import { say } from '../sentences.js';
 import type { Channel, Errand } from './channel.js';
 
 export { HttpChannel } from './http-channel.js';
@@ -45,8 +46,8 @@ export class Connection {
     }
     if (failure?.kind === 'broken') return err({ ...failure, sent: false });
     const cause = failure
-      ? `it answered ${failure.status} to the MCP handshake`
-      : 'it did not complete the MCP handshake';
+      ? say('handshake_refused', { status: String(failure.status) }).message
+      : say('handshake_incomplete').message;
     return err({ kind: 'broken', sent: false, cause });
   }
 

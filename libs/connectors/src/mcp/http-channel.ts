@@ -7,6 +7,7 @@ import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
 import { sendRequest, type RawReply } from '../outbound/send-request.js';
 import type { Credentials, Presented } from '../outbound/credentials.js';
+import { say } from '../sentences.js';
 import { Channel, type Errand } from './channel.js';
 import { encodeMirrored } from './mirrored-headers.js';
 
@@ -143,7 +144,7 @@ export class HttpChannel extends Channel {
           kind: 'broken',
           sent: true,
           lasting: tooLarge,
-          cause: tooLarge ? 'its reply is larger than the gateway reads' : 'its reply held no MCP answer',
+          cause: tooLarge ? say('reply_too_large').message : say('no_mcp_answer').message,
         };
       }
     }

@@ -1,6 +1,7 @@
 import { hideEchoes } from '#arguments';
 import { err, textIn, unlessAborted, type JsonObject, type Result, ok } from '#kernel';
 import type { Exchange, Progress } from '../exchange.js';
+import { say } from '../sentences.js';
 import type { Errand } from './channel.js';
 import type { Connection } from './connection.js';
 
@@ -17,7 +18,7 @@ export interface Asked extends Pick<Errand, 'signal' | 'holding' | 'call' | 'hea
   readonly onSent?: (connection: Connection) => void;
 }
 
-const stopped = { kind: 'broken', sent: false, cause: 'it was stopped' } as const;
+const stopped = { kind: 'broken', sent: false, cause: say('request_stopped').message } as const;
 
 /** Keeps one connection to a server, and makes a new one when that is lost. */
 export class Link {

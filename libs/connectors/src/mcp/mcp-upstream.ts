@@ -18,6 +18,7 @@ import {
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
 import type { Exchange, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
+import { say } from '../sentences.js';
 import type { Connection } from './connection.js';
 import { Link, type Opened } from './link.js';
 import { encodeMirrored, mirroredValue } from './mirrored-headers.js';
@@ -94,7 +95,7 @@ export class McpUpstream implements UpstreamClient {
     forget();
     await (shared ? shared.release() : link.close());
     return !listed.ok && control.signal.aborted
-      ? err(`it took more than ${limits.mcpListMsMax / 1000} s`)
+      ? err(say('listing_too_slow', { seconds: limits.mcpListMsMax / 1000 }).message)
       : listed;
   }
 
@@ -106,24 +107,29 @@ export class McpUpstream implements UpstreamClient {
       const answered = await link.request('tools/list', params, { signal });
       if (!answered.ok)
         return err(
-          answered.error.kind === 'broken' ? answered.error.cause : `it answered ${answered.error.status}`,
+          answered.error.kind === 'broken'
+            ? answered.error.cause
+            : say('upstream_answered', { status: String(answered.error.status) }).message,
         );
       const { result, error } = objectIn(hideEchoes(answered.value.answer, answered.value.secrets));
       if (!isObject(result) || !Array.isArray(result.tools))
-        return err(shorten(textIn(objectIn(error).message), 300) || 'its answer is not a list of tools');
+        return err(shorten(textIn(objectIn(error).message), 300) || say('not_a_tool_list').message);
       pages.push(result.tools);
       if (
         (bytes += jsonBytes(result)) > limits.importBytesMax ||
         (tools += result.tools.length) > limits.importedToolsMax
       )
         return err(
-          `its list is longer than ${formatBytes(limits.importBytesMax)} or ${limits.importedToolsMax} tools`,
+          say('tool_list_too_long', {
+            size: formatBytes(limits.importBytesMax),
+            max: limits.importedToolsMax,
+          }).message,
         );
       // An empty string is a cursor like any other.
       const { nextCursor: cursor } = result;
       if (typeof cursor !== 'string') return ok(pages.flat());
       if (cursors.has(cursor) || cursors.add(cursor).size >= limits.mcpListPagesMax)
-        return err('its list never ends');
+        return err(say('tool_list_endless').message);
       params = { cursor };
     }
   }

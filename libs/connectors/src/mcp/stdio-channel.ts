@@ -1,6 +1,7 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { codeOf, limits, writeJson, type JsonObject } from '#kernel';
 import { credentialsOf } from '../outbound/headers.js';
+import { say } from '../sentences.js';
 import { Channel, type Errand } from './channel.js';
 import type { Launcher, StdioServer } from './sandbox/launch.js';
 
@@ -62,8 +63,12 @@ export class StdioChannel extends Channel {
       child.stdout.pause();
       void room.then(() => child.stdout.resume());
     });
-    child.on('error', (error) => this.stop(`it could not be started (${codeOf(error)})`));
-    child.on('exit', (code, signal) => this.stop(`its process ended with ${signal ?? code}`));
+    child.on('error', (error) =>
+      this.stop(say('process_not_started', { code: String(codeOf(error)) }).message),
+    );
+    child.on('exit', (code, signal) =>
+      this.stop(say('process_ended', { status: signal ?? String(code) }).message),
+    );
     // After the responses that were read last have been handed on.
     this.ended = new Promise<void>((resolve) =>
       child.on('close', () => void heard.then(() => setImmediate(resolve))),
@@ -79,7 +84,7 @@ export class StdioChannel extends Channel {
   }
 
   close(): Promise<void> {
-    this.stop('it was stopped');
+    this.stop(say('request_stopped').message);
     return this.ended;
   }
 
@@ -91,7 +96,7 @@ export class StdioChannel extends Channel {
   }
 
   protected override onTooLarge(): void {
-    this.stop('its reply is larger than the gateway reads');
+    this.stop(say('reply_too_large').message);
     this.child?.stdout.destroy();
   }
 

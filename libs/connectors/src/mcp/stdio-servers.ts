@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hideEchoes, Masker } from '#arguments';
 import { err, limits, messageOf } from '#kernel';
 import type { Log } from '#platform';
+import { say } from '../sentences.js';
 import { Link, type Opened } from './link.js';
 import { confine } from './sandbox/confine.js';
 import type { Guarded, Launcher, StdioServer } from './sandbox/launch.js';
@@ -43,18 +44,18 @@ export class StdioServers {
 
   private async start(name: string, child: Child): Promise<Opened> {
     const server = this.servers.get(name);
-    if (!server) return unavailable(`${name} is not in this process's TOOLGATE_STDIO_FILE`);
+    if (!server) return unavailable(say('stdio_server_unknown', { name }).message);
     const since = performance.now() - child.startedAt;
     if (since > 2 * limits.stdioBackoffMsMax) child.starts = 0;
     const pauseMs = Math.min(limits.backoffMsFirst * 2 ** child.starts, limits.stdioBackoffMsMax) - since;
     if (pauseMs > 1000)
       return unavailable(
-        `its process keeps ending, and is started again in ${Math.ceil(pauseMs / 1000)} s`,
+        say('process_keeps_ending', { seconds: Math.ceil(pauseMs / 1000) }).message,
         'restarts',
       );
     await Promise.all([sleep(Math.max(0, pauseMs)), child.channel?.close()]);
     const launcher = await confine(name, server, this.guarded).catch((error: unknown) =>
-      err(`it cannot be confined: ${messageOf(error)}`),
+      err(say('cannot_be_confined', { cause: messageOf(error) }).message),
     );
     if (!launcher.ok) {
       this.log.warn({ server: name, cause: launcher.error }, 'stdio_start_failed');
@@ -91,7 +92,7 @@ export class StdioServers {
     failed = 'stdio_start_failed',
   ): Promise<Opened> {
     const { Connection, StdioChannel } = await import('./connection.js');
-    if (this.closed) return unavailable('the gateway is stopping');
+    if (this.closed) return unavailable(say('gateway_stopping').message);
     const opened = await Connection.open(() => {
       const channel = new StdioChannel(server, launcher, () => this.running.delete(channel));
       this.running.add(channel);

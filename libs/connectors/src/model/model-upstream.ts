@@ -18,6 +18,7 @@ import { complaintIn } from '../exchange.js';
 import { decompressor } from '../http/read-reply.js';
 import { describeBreakage, replyTooLarge } from '../outbound/breakage.js';
 import { credentialsOf, outboundHeaders, readRetryAfter, type HeaderMap } from '../outbound/headers.js';
+import { say } from '../sentences.js';
 import { asHistory } from './calls.js';
 import { concede } from './concessions.js';
 import { chatDialect } from './chat-dialect.js';
@@ -37,6 +38,9 @@ export interface ModelAttempt {
 
 /** Of each event in a stream, about this much is the frame around a token, and is not kept. */
 const eventFrameBytes = 200;
+
+/** Why no request was made. */
+export const modelCauses = { unusable: say('upstream_unusable').message, full: say('model_full').message };
 
 const broken = (cause: string, lasting = false): Result<never, ModelFault> =>
   err({ kind: 'broken', cause, lasting });
@@ -107,10 +111,10 @@ export class ModelUpstream {
       for await (const event of readEvents(response.value.chunks, streamed)) {
         silence.refresh();
         attempt.holding.add(-eventFrameBytes);
-        if (event === undefined) return broken('its reply is not JSON', !streamed);
+        if (event === undefined) return broken(say('reply_not_json').message, !streamed);
         if ((done = event === 'done')) break;
         const failure = event.type === 'error' ? event : (event.error ?? objectIn(event.response).error);
-        if (failure) return broken(`it reported an error${this.quote(failure)}`);
+        if (failure) return broken(say('model_reported_error', { said: this.quote(failure) }).message);
         const delta = reader.read(event);
         if (delta && streamed) attempt.onDelta(delta);
       }
@@ -118,14 +122,16 @@ export class ModelUpstream {
       // A proxy may end a broken stream properly, so without a finish reason every call must be whole.
       const whole = reader.finished || (done && said.calls.every((call) => readJson(call.arguments).ok));
       if (!whole || reader.failed)
-        return broken(streamed || reader.failed ? 'its reply was cut off' : 'its reply has no message');
+        return broken(
+          streamed || reader.failed ? say('reply_cut_off').message : say('reply_has_no_message').message,
+        );
       return said.calls.length > limits.toolCallsMax
-        ? broken(`it made more than ${limits.toolCallsMax} calls at once`)
+        ? broken(say('too_many_tool_calls', { max: limits.toolCallsMax }).message)
         : ok(said);
     } catch (error) {
-      if (attempt.signal.aborted) return broken('it was stopped', true);
+      if (attempt.signal.aborted) return broken(say('request_stopped').message, true);
       if (control.signal.aborted)
-        return err({ kind: 'timeout', cause: `it was silent for ${attempt.silenceMsMax} ms` });
+        return err({ kind: 'timeout', cause: say('model_was_silent', { ms: attempt.silenceMsMax }).message });
       const { cause, lasting } = describeBreakage(error);
       return broken(cause, lasting);
     } finally {
@@ -183,7 +189,7 @@ export class ModelUpstream {
     return {
       kind: 'status',
       status,
-      cause: `it answered ${status}${said}`,
+      cause: say('upstream_answered', { status: `${status}${said}` }).message,
       retryAfterMs: readRetryAfter(retryAfter),
     };
   }

@@ -1,14 +1,15 @@
 import { codeOf } from '#kernel';
+import { say } from '../sentences.js';
 
 const causes: Readonly<Record<string, string>> = {
-  ADDRESS_DENIED: "its address is denied by the gateway's outbound policy",
-  REPLY_TOO_LARGE: 'its reply is larger than the gateway reads',
-  ECONNREFUSED: 'the connection was refused',
-  ENOTFOUND: 'its host name is not known',
-  EAI_AGAIN: 'its host name could not be looked up',
-  ECONNRESET: 'the connection was reset',
-  UND_ERR_SOCKET: 'the connection was closed',
-  UND_ERR_CONNECT_TIMEOUT: 'connecting took too long',
+  ADDRESS_DENIED: say('address_denied').message,
+  REPLY_TOO_LARGE: say('reply_too_large').message,
+  ECONNREFUSED: say('connection_refused').message,
+  ENOTFOUND: say('host_unknown').message,
+  EAI_AGAIN: say('host_lookup_failed').message,
+  ECONNRESET: say('connection_reset').message,
+  UND_ERR_SOCKET: say('connection_closed').message,
+  UND_ERR_CONNECT_TIMEOUT: say('connect_timeout').message,
 };
 
 /** Why a connection failed, in words that name no address. `lasting`: trying again cannot help. */
@@ -18,7 +19,7 @@ export function describeBreakage(error: unknown): { cause: string; lasting: bool
   while (inner instanceof Error && inner.cause !== undefined && codeOf(inner) === undefined)
     inner = inner.cause;
   const code = codeOf(inner) ?? (inner instanceof Error ? inner.name : 'an error');
-  const cause = causes[code] ?? `the connection failed with ${code}`;
+  const cause = causes[code] ?? say('connection_failed', { code }).message;
   return { cause, lasting: /DENIED|CERT|INVALID_ARG|TOO_LARGE/.test(code) };
 }
 

@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import type { OAuthSettings } from '#contracts';
 import { err, ok, unlessAborted, type Result, type Signal } from '#kernel';
 import type { Exchange, OnBehalf } from '../exchange.js';
+import { say } from '../sentences.js';
 import { credentialsOf, outboundHeaders, type HeaderMap } from './headers.js';
 import { identityHeader, type Identity } from './identity.js';
 import { TokenSource } from './oauth.js';
@@ -46,7 +47,8 @@ export class Credentials {
     if (!this.#tokens && !identity) return ok(this.#fixed);
     const token =
       this.#tokens &&
-      ((await unlessAborted(this.#tokens.token(dispatcher), signal)) ?? err({ cause: 'it was stopped' }));
+      ((await unlessAborted(this.#tokens.token(dispatcher), signal)) ??
+        err({ cause: say('request_stopped').message }));
     if (token && !token.ok) return err({ kind: 'broken', sent: false, ...token.error });
     const signed = call && (await identity?.sign(url, call.onBehalf, call.invocationId));
     return ok({

@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { OAuthSettings } from '#contracts';
 import { err, limits, objectIn, ok, readJson, textIn, type Result } from '#kernel';
+import { say } from '../sentences.js';
 import { sendRequest } from './send-request.js';
 import { outboundHeaders } from './headers.js';
 
@@ -37,8 +38,8 @@ export class TokenSource {
   private async fetch(dispatcher: Dispatcher): Promise<Fetched> {
     const { tokenUrl, clientId, scope, audience, resource, secretIn = 'header' } = this.settings;
     const none = (why: string, lasting: boolean): Fetched =>
-      err({ cause: `no OAuth token could be had, since ${why}`, lasting });
-    if (!this.#secret) return none('it has no clientSecret', true);
+      err({ cause: say('no_oauth_token', { why }).message, lasting });
+    if (!this.#secret) return none(say('no_client_secret').message, true);
     const inBody = secretIn === 'body' ? { client_id: clientId, client_secret: this.#secret } : {};
     const fields = Object.entries({ grant_type: 'client_credentials', scope, audience, resource, ...inBody });
     const basic = Buffer.from(`${formEncode(clientId)}:${formEncode(this.#secret)}`).toString('base64');
@@ -64,8 +65,8 @@ export class TokenSource {
     const { access_token, expires_in, error } = objectIn(read.ok ? read.value : null);
     const value = textIn(access_token);
     if (status !== 200 || !/^[!-~]+$/.test(value)) {
-      const code = /^[a-z_]{1,40}$/.exec(textIn(error))?.[0] ?? 'without a token';
-      return none(`the provider answered ${status} (${code})`, status < 500 && status !== 429);
+      const code = /^[a-z_]{1,40}$/.exec(textIn(error))?.[0] ?? say('no_token_given').message;
+      return none(say('token_provider_answered', { status, code }).message, status < 500 && status !== 429);
     }
     const lifeMs = (Number(expires_in) || 300) * 1000;
     this.#token = { value, renewAt: askedAt + 0.7 * lifeMs, expiresAt: askedAt + 0.9 * lifeMs };

@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { err, limits, ok, type Result, type Signal } from '#kernel';
 import type { Holding } from '#platform';
+import { say } from '../sentences.js';
 import { describeBreakage } from './breakage.js';
 
 export interface RawReply {
@@ -54,7 +55,7 @@ export function sendRequest(
         }),
       );
     function onAbort(): void {
-      broken('it was stopped');
+      broken(say('request_stopped').message);
       request?.abort(new Error('stopped'));
     }
 

@@ -1,6 +1,8 @@
 import { limits } from '../limits.js';
 import { formatPath } from '../problems.js';
 import { err, ok, type Result } from '../result.js';
+import type { Sentence } from '../sentence.js';
+import { say } from '../sentences.js';
 import { numberFrom } from './numbers.js';
 import { count, parsePlain } from './parse-plain.js';
 import { skim } from './skim.js';
@@ -11,10 +13,14 @@ import { setMember, type Json, type JsonObject } from './value.js';
  * Not an Error: one call can try a great many strings, and a stack trace for each would stall the process.
  */
 export class JsonFault {
+  readonly message: string;
+
   constructor(
     readonly kind: 'cut_off' | 'syntax' | 'duplicate' | 'limit',
-    readonly message: string,
-  ) {}
+    readonly sentence: Sentence,
+  ) {
+    this.message = sentence.message;
+  }
 }
 
 export interface ReadOptions {
@@ -116,11 +122,11 @@ export class JsonReader {
   protected more(closer: string): boolean {
     if (this.take(',')) return true;
     if (this.take(closer)) return false;
-    throw this.expected(`"," or "${closer}"`);
+    throw this.expected(say('json_comma_or', { closer }));
   }
 
   protected key(): string {
-    if (this.text[this.position] !== '"') throw this.expected('a key in double quotes');
+    if (this.text[this.position] !== '"') throw this.expected(say('json_key'));
     return this.string();
   }
 
@@ -133,13 +139,16 @@ export class JsonReader {
       this.position += word.length;
       return value;
     }
-    throw this.expected('a value');
+    throw this.expected(say('json_value'));
   }
 
   protected number(digits: string): Json {
     const value = numberFrom(digits);
     if (value !== undefined) return value;
-    throw new JsonFault('limit', `a number has more than ${limits.numberDigitsMax} digits ${this.place()}`);
+    throw new JsonFault(
+      'limit',
+      say('json_long_number', { max: limits.numberDigitsMax, place: this.place() }),
+    );
   }
 
   protected string(): string {
@@ -155,7 +164,7 @@ export class JsonReader {
     try {
       return String(JSON.parse(quoted));
     } catch {
-      throw new JsonFault('syntax', `the string ${this.place()} has a bad escape or a raw control character`);
+      throw new JsonFault('syntax', say('json_bad_escape', { place: this.place() }));
     }
   }
 
@@ -165,17 +174,17 @@ export class JsonReader {
       if (this.text[index] === quote) return index + 1;
       if (this.text[index] === '\\') index++;
     }
-    throw new JsonFault('cut_off', `the text ends inside the string that starts ${this.place()}`);
+    throw new JsonFault('cut_off', say('json_cut_in_string', { place: this.place() }));
   }
 
-  protected expected(what: string): JsonFault {
+  protected expected(what: Sentence): JsonFault {
     // Half a word or number at the very end is a cut too.
     return /^[\w.+-]*$/.test(this.text.slice(this.position)) && this.open.length > 0
-      ? new JsonFault('cut_off', `the text ends where ${what} should follow`)
-      : new JsonFault('syntax', `expected ${what} ${this.place()}`);
+      ? new JsonFault('cut_off', say('json_cut_off', { what }))
+      : new JsonFault('syntax', say('json_expected', { what, place: this.place() }));
   }
 
-  protected place(): string {
+  protected place(): Sentence {
     let line = 1;
     let lineStart = 0;
     for (let index = 0; index < this.position; index++) {
@@ -183,19 +192,20 @@ export class JsonReader {
       line++;
       lineStart = index + 1;
     }
-    return `at line ${line}, column ${this.position - lineStart + 1}`;
+    return say('json_place', { line, column: this.position - lineStart + 1 });
   }
 
   /** Gives the next value, or undefined where that is a list or an object of which it has read only the start. */
   private start(charsMax: number): Json | undefined {
-    if (++this.values > (this.options.valuesMax ?? Infinity))
-      throw new JsonFault('limit', `it has more than ${this.options.valuesMax} values`);
+    const { valuesMax = Infinity } = this.options;
+    if (++this.values > valuesMax)
+      throw new JsonFault('limit', say('json_too_many_values', { max: valuesMax }));
     this.skipSpace();
     const opener = this.text[this.position];
     if (opener !== '{' && opener !== '[') return this.scalar();
     const depthMax = this.options.depthMax ?? limits.documentDepthMax;
     if (this.open.length >= depthMax)
-      throw new JsonFault('limit', `the nesting is deeper than ${depthMax} levels ${this.place()}`);
+      throw new JsonFault('limit', say('json_too_deep', { max: depthMax, place: this.place() }));
     const whole = this.whole(charsMax, depthMax - this.open.length);
     if (whole) return whole;
     this.position++;
@@ -238,9 +248,9 @@ export class JsonReader {
     if (Object.hasOwn(open.container, key) && this.refusesRepeats)
       throw new JsonFault(
         'duplicate',
-        `the key ${formatPath(this.open.map(({ step }) => step))} appears twice`,
+        say('json_repeated_key', { key: formatPath(this.open.map(({ step }) => step)) }),
       );
-    if (!this.take(':')) throw this.expected('":"');
+    if (!this.take(':')) throw this.expected(say('json_colon'));
     if (key === this.options.sourceOf) this.source ??= { start: this.position, depth: this.open.length };
   }
 

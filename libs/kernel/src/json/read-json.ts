@@ -1,5 +1,6 @@
 import { limits } from '../limits.js';
 import { err, ok, type Result } from '../result.js';
+import { say } from '../sentences.js';
 import { JsonFault, JsonReader, type ReadOptions } from './json-reader.js';
 import type { Json } from './value.js';
 
@@ -8,7 +9,7 @@ const withoutRest = (read: ReturnType<JsonReader['read']>): Result<Json, JsonFau
     ? read
     : read.value.rest === ''
       ? ok(read.value.value)
-      : err(new JsonFault('syntax', 'more text follows the value'));
+      : err(new JsonFault('syntax', say('json_trailing_text')));
 
 export const readJson = (text: string, options?: ReadOptions): Result<Json, JsonFault> =>
   withoutRest(new JsonReader(text, options).read());

@@ -6,7 +6,8 @@ import {
   type SignalEvidence,
   type Verdict,
 } from '#contracts';
-import { limits } from '#kernel';
+import { limits, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 import { BreakerBlame } from './breaker-blame.js';
 import { evidenceOfNoWorse, evidenceOfWorse, rateOf } from './sequential-test.js';
 import { WeightedCounts } from './weighted-counts.js';
@@ -97,15 +98,15 @@ export class StepEvidence {
     if (worse)
       return {
         verdict: 'unhealthy',
-        summary: describeWorse(worse, signals[worse], this.slowMs),
+        ...summaryOf(describeWorse(worse, signals[worse], this.slowMs)),
         ...evidence,
       };
     const doubt = this.doubt(signals.failures, withVerdict('inconclusive'));
-    if (doubt) return { verdict: 'inconclusive', summary: doubt, ...evidence };
-    const against = this.terms.alone ? 'the thresholds' : 'the stable version';
+    if (doubt) return { verdict: 'inconclusive', ...summaryOf(doubt), ...evidence };
+    const against = this.terms.alone ? say('the_thresholds') : say('the_stable_version');
     return {
       verdict: 'healthy',
-      summary: `On every signal the candidate is within ${percent(this.terms.margin)} of calls of ${against}.`,
+      ...summaryOf(say('candidate_healthy', { margin: percent(this.terms.margin), against })),
       ...evidence,
     };
   }
@@ -137,28 +138,32 @@ export class StepEvidence {
     return rateOf(this.signals.failures.stable.counts) > 0.9;
   }
 
-  private doubt({ candidate, stable }: SignalEvidence, open: readonly Signal[]): string | undefined {
+  private doubt({ candidate, stable }: SignalEvidence, open: readonly Signal[]): Sentence | undefined {
     if (this.calls.candidate === 0) {
-      return 'No call has reached the candidate. Wait for traffic, name principals to get it first, send X-End-User to spread the calls of a service, or advance by hand.';
+      return say('no_candidate_calls');
     }
     if (stable && this.calls.stable === 0) {
-      return 'No call has reached the stable version, so there is nothing to compare with. Send X-End-User, use splitBy: call, or advance by hand.';
+      return say('no_stable_calls');
     }
     const recent = this.recentFailures.items;
     if (rateOf(candidate) > 0.25 || recent.filter(Boolean).length > recent.length / 2) {
       if (stable && rateOf(stable) < rateOf(candidate) / 4 && !this.blame.isDown('stable')) {
-        return 'The candidate fails often and the stable version does not, but among too few callers to be sure that they are not the cause. Abort, send X-End-User, or use splitBy: call.';
+        return say('fails_among_few_callers');
       }
-      return 'The candidate fails often, but is not shown to be the cause: this may be an outage. The rollout holds until it passes. Check the upstream, or abort.';
+      return say('may_be_outage');
     }
     if (open.length === 0) return undefined;
     const capped = [candidate, stable].some((counts) => counts && counts.weight < counts.calls / 2);
-    const advice = capped
-      ? `A caller counts for at most ${limits.callerWeightMax} calls, and there are few callers. Send X-End-User, use splitBy: call, or advance by hand.`
-      : 'Wait for more, or advance by hand.';
-    return `Too little traffic to tell, on ${open.join(' and ')}, after ${this.calls.candidate} calls of the candidate. ${advice}`;
+    const advice = capped ? say('few_callers', { max: limits.callerWeightMax }) : say('wait_for_calls');
+    const signals = open.map((signal) => say(`signal_${signal}`));
+    return say('too_little_traffic', { signals, calls: this.calls.candidate, advice });
   }
 }
+
+const summaryOf = ({ message, wording }: Sentence): Pick<RolloutEvidence, 'summary' | 'wording'> => ({
+  summary: message,
+  wording,
+});
 
 const percent = (share: number): string => `${Number((100 * share).toFixed(1))}%`;
 
@@ -166,14 +171,14 @@ function describeWorse(
   signal: Signal,
   { candidate, stable, threshold = 0 }: SignalEvidence,
   slowMs: number | null,
-): string {
+): Sentence {
   const what = {
-    failures: 'failed',
-    arguments: 'had invalid or repaired arguments',
-    latency: `took over ${slowMs} ms`,
+    failures: say('calls_failed'),
+    arguments: say('calls_had_bad_arguments'),
+    latency: say('calls_were_slow', { ms: String(slowMs) }),
   }[signal];
   const against = stable
-    ? `${stable.bad} of ${stable.calls} on the stable version`
-    : `a threshold of ${percent(threshold)}`;
-  return `${candidate.bad} of the candidate's ${candidate.calls} calls ${what}, against ${against}.`;
+    ? say('against_stable', { bad: stable.bad, calls: stable.calls })
+    : say('against_threshold', { threshold: percent(threshold) });
+  return say('candidate_worse', { bad: candidate.bad, calls: candidate.calls, what, against });
 }

@@ -4,6 +4,7 @@ import { chmodSync, chownSync, lchownSync, mkdtempSync, readFileSync, rmSync } f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { say } from '../../sentences.js';
 import type { Launch } from './launch.js';
 import { makeCache, withCache } from './package-cache.js';
 import { statOf } from './paths.js';
@@ -35,7 +36,7 @@ export function anotherUser(setting: Setting, uid: number): Sandbox {
     await promisify(execFile)('/bin/chmod', ['-R', 'go=rX', folder]);
   }
   return {
-    how: `as user ${uid}`,
+    how: say('as_user', { uid }).message,
     toDeny: guarded.secrets(),
     toWatch: () => guarded.secrets(),
     keeps: () => true,

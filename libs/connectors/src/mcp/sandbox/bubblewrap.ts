@@ -1,5 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { err, ok, type Result } from '#kernel';
+import { say } from '../../sentences.js';
 import { findProgram } from './find-needs.js';
 import type { Launch } from './launch.js';
 import { makeCache, withCache } from './package-cache.js';
@@ -15,8 +16,8 @@ const findTool = (name: string): string | undefined => findProgram(name, process
 export function bubblewrap(setting: Setting): Result<Sandbox, string> {
   const { needs, guarded, uid } = setting;
   const [bwrap, setpriv] = [findTool('bwrap'), findTool('setpriv')];
-  if (!bwrap) return err('bubblewrap (bwrap) is not installed');
-  if (uid && !setpriv) return err('setpriv is not installed');
+  if (!bwrap) return err(say('no_bubblewrap').message);
+  if (uid && !setpriv) return err(say('no_setpriv').message);
   const becomeUser =
     uid && setpriv
       ? [setpriv, `--reuid=${uid}`, `--regid=${uid}`, '--clear-groups', '--inh-caps=-all', '--']
@@ -50,7 +51,7 @@ export function bubblewrap(setting: Setting): Result<Sandbox, string> {
     ...emptyFolders.flatMap((path) => ['--remount-ro', path]),
   ];
   return ok({
-    how: uid ? `in bubblewrap, as user ${uid}` : 'in bubblewrap',
+    how: uid ? say('in_bubblewrap_as_user', { uid }).message : say('in_bubblewrap').message,
     toDeny: [],
     // No mount hides a file that was made or replaced after the child started.
     toWatch: () =>

@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, err, limits, messageOf, ok, shorten, type Result } from '#kernel';
+import { say } from '../../sentences.js';
 import { anotherUser, userOf } from './another-user.js';
 import { bubblewrap } from './bubblewrap.js';
 import { expandHome, findNeeds } from './find-needs.js';
@@ -11,7 +12,7 @@ import { fetchesPackages } from './package-cache.js';
 import { statOf } from './paths.js';
 import { environmentOf, type Sandbox, type Setting } from './sandbox.js';
 
-const optOut = `set "sandbox": false in its entry in TOOLGATE_STDIO_FILE, which lets it read the gateway's secrets`;
+const optOut = say('sandbox_opt_out').message;
 
 /** How to start a server so that it cannot read the gateway's secrets. The failure is why not, and what to do. */
 export async function confine(
@@ -22,7 +23,7 @@ export async function confine(
   const server = entry.sandbox ? expandHome(entry) : entry;
   const env = environmentOf(server);
   const needs = findNeeds(server, env.PATH ?? '/usr/bin:/bin', guarded.dataDir);
-  if (!needs) return err('it could not be started (ENOENT)');
+  if (!needs) return err(say('process_not_started', { code: 'ENOENT' }).message);
   if (!server.sandbox)
     return ok({
       how: 'without a sandbox',
@@ -30,28 +31,19 @@ export async function confine(
       newLaunch: () => ({ ...server, env }),
       stillHolds: () => true,
     });
-  if (process.platform !== 'linux')
-    return err(`it can be confined only on Linux. To start it all the same, ${optOut}`);
+  if (process.platform !== 'linux') return err(say('sandbox_needs_linux', { optOut }).message);
   const tarball = fetchesPackages(server) && needs.named.find((path) => path.endsWith('.tgz'));
-  if (tarball)
-    return err(
-      `npx installs ${tarball} again at every start, and a child cannot write the package cache. Install it with npm install, and name the installed program`,
-    );
+  if (tarball) return err(say('npx_reinstalls', { tarball }).message);
 
   const uid = process.getuid?.() === 0 ? userOf(name) : undefined;
   const setting = { name, server, needs, guarded, uid };
   const wrapped = bubblewrap(setting);
   const first = wrapped.ok ? await tryOut(wrapped.value, setting) : wrapped;
   if (first.ok) return first.value;
-  if (!uid)
-    return err(
-      `it cannot be confined: ${first.error}. Install bubblewrap and allow user namespaces, or start Toolgate as root (in Docker, with --user root), or ${optOut}`,
-    );
+  if (!uid) return err(say('sandbox_unavailable', { cause: first.error, optOut }).message);
   const second = await tryOut(anotherUser(setting, uid), setting);
   if (second.ok) return second.value;
-  return err(
-    `it cannot be confined: ${first.error}, and it cannot run as another user (${second.error}). Give Toolgate a writable temporary folder and the capabilities CHOWN, SETUID and SETGID, or ${optOut}`,
-  );
+  return err(say('no_sandbox_or_user', { cause: first.error, userCause: second.error, optOut }).message);
 }
 
 /** Prints a letter for each path: w to write, r to read, or n. Whoever can enter a folder can read files in it. */
@@ -90,30 +82,16 @@ async function tryOut(
 
   const accessTo = (path: string): string => answers.charAt(paths.indexOf(path));
   const open = toDeny.find((path) => accessTo(path) !== 'n');
-  if (open)
-    return ok(
-      err(`it would run ${how}, who can read ${open}. Close that with chmod o-rwx, or install bubblewrap`),
-    );
+  if (open) return ok(err(say('sandbox_leaks', { how, path: open }).message));
   const closed = wanted.find((path) => !/[rw]/.test(accessTo(path)));
-  if (closed)
-    return ok(
-      err(
-        `it runs ${how}, and cannot read ${closed}. Open that and the folders above it to other users, or name its target if it is a link, or ${optOut}`,
-      ),
-    );
+  if (closed) return ok(err(say('sandbox_cannot_read', { how, path: closed, optOut }).message));
   const loose = needs.loose.find((path) => !sandbox.keeps(dirname(path)));
   if (loose)
-    return ok(
-      err(
-        `it runs ${how}, and could not replace ${loose}, since it is not given all of ${dirname(loose)}. Move the file into a folder of its own, or chmod a-w it if the server only reads it`,
-      ),
-    );
+    return ok(err(say('sandbox_cannot_replace', { how, path: loose, folder: dirname(loose) }).message));
   for (const { path, folder } of needs.toMake) {
     if (sandbox.keeps(folder) && accessTo(folder) === 'w') continue;
-    const fix = `Name a path in a folder of its own, which exists and which ${uid ? `user ${uid} can write (chown ${uid})` : 'it can write'}`;
-    return ok(
-      err(`it runs ${how}, and cannot write ${folder}, so it could not make or keep ${path}. ${fix}`),
-    );
+    const fix = uid ? say('name_users_folder', { uid }) : say('name_own_folder');
+    return ok(err(say('sandbox_cannot_write', { how, folder, path, fix }).message));
   }
 
   const launcher: Launcher = {
