@@ -74,13 +74,14 @@ test.each([
   await until(async () => (await readiness(owner)) === cause);
 
   const failure = { code: 'unavailable', message: expect.stringMatching(words), details: { cause } };
-  for (const answer of [
-    await owner.get(`${gateway}/readyz`),
-    await owner.get(`${metrics}/readyz`),
-    await owner.post('/api/apply', { roles: [{ name: 'new' }] }),
-    await owner.post('/api/session'),
-  ])
-    expect([answer.status, answer.body.error]).toEqual([503, failure]);
+  const worded = { ...failure, wording: { code: cause, values: {} } };
+  for (const [answer, error] of [
+    [await owner.get(`${gateway}/readyz`), failure],
+    [await owner.get(`${metrics}/readyz`), failure],
+    [await owner.post('/api/apply', { roles: [{ name: 'new' }] }), worded],
+    [await owner.post('/api/session'), worded],
+  ] as const)
+    expect([answer.status, answer.body.error]).toEqual([503, error]);
   expect(await gauge()).toEqual([`toolgate_write_fault{cause="${cause}"} 1`]);
   expect(await doctor({ ...serverEnv(database), TOOLGATE_PORT: new URL(gateway).port })).toMatchObject({
     code: 1,

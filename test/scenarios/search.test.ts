@@ -176,7 +176,11 @@ describe('filters', () => {
     for (const { status, body } of answers)
       expect([status, body.error]).toEqual([
         422,
-        { code: 'too_slow', message: expect.stringContaining('Narrow it') },
+        {
+          code: 'too_slow',
+          message: expect.stringContaining('Narrow it'),
+          wording: { code: 'query_too_slow', values: { seconds: 10 } },
+        },
       ]);
   });
 });

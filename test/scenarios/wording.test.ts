@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { problemsOf } from '#kernel';
 import { Client, httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 import { json } from '../support/upstream.js';
@@ -66,7 +67,7 @@ describe('the admin API words', () => {
     ['POST', '/api/apply', withRule({ tools: ['a'], when: { a: { lt: 'x', in: [], odd: 1 }, b: {} } })],
   ])('the refusal of %s %s (%#)', async (...[method, path, body]) => {
     const { error } = (await world.owner.send(method, path, body)).body;
-    for (const sentence of [error, ...(error.details?.problems ?? [])]) inChinese(sentence);
+    expect(() => [error, ...problemsOf(error)].map(inChinese)).not.toThrow();
   });
 
   test('who may not do what', async () => {
@@ -147,7 +148,7 @@ describe('invalid arguments', () => {
   test.each(wrong)('are worded by explain, and for no caller or record: %j', async (args) => {
     const asked = { principal: 'everything', tool: 'weigh', arguments: args };
     const { refusal } = (await world.owner.post('/api/explain', asked)).body;
-    for (const sentence of [refusal, ...(refusal.details?.problems ?? [])]) inChinese(sentence);
+    for (const sentence of [refusal, ...problemsOf(refusal)]) inChinese(sentence);
 
     const called = await world.caller.invoke('weigh', args);
     expect(called.body.error.message).toBe(refusal.message);

@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
-import { limits } from '#kernel';
+import { limits, withoutWording } from '#kernel';
 import type { Server } from '../create-server.js';
 import type { Runtime } from '../runtime/runtime.js';
 
@@ -14,7 +14,7 @@ export async function createMetricsServer(runtime: Runtime): Promise<Server> {
   );
   server.get('/readyz', (_request, reply) => {
     const ready = runtime.readiness.check();
-    return ready.ok ? ready.value : reply.status(503).send({ error: ready.error });
+    return ready.ok ? ready.value : reply.status(503).send({ error: withoutWording(ready.error) });
   });
   return {
     async listen(host, port) {
