@@ -38,6 +38,7 @@ export function useBrowser() {
     const page = await (
       await browser.newContext({ locale: 'en-US', viewport: { width: 1280, height: 800 }, ...options })
     ).newPage();
+    page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 30_000));
     page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
     page.on('pageerror', (error) => errors.push(error.message));
     page.on(

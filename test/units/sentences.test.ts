@@ -77,7 +77,6 @@ const inEnglishOnly =
 test('no refusal or warning is written without a code', () => {
   const uncoded = /(?:\bfail\(\s*'\w+'|findings\.(?:refuse|warn)\(\s*(?:\w+|\[.*?\])),\s*['"`].*/g;
   const found = owners
-    .filter((owner) => owner.startsWith('libs/'))
     .flatMap((owner) =>
       readdirSync(`${owner}/src`, { recursive: true, encoding: 'utf8' }).map(
         (file) => `${owner}/src/${file}`,

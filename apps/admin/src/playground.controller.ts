@@ -4,7 +4,7 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Agents } from '#agent';
 import { findOwnRun } from '#audit';
-import { offerTools, ownContext, Pipeline, planOf, waitMsOf, type CallRequest } from '#calls';
+import { invokeWorded, offerTools, ownContext, Pipeline, planOf, waitMsOf, type CallRequest } from '#calls';
 import {
   invocationSchema,
   invokeRequest,
@@ -108,7 +108,7 @@ export class PlaygroundController {
     @Body({ schema: invokeRequest }) body: InvokeRequest,
     @Query({ schema: onceQuery }) { once }: OnceQuery,
   ): Promise<Invocation> {
-    return this.pipeline.invoke(ownContext(caller, 'playground'), keyed(once, { tool, ...body }));
+    return invokeWorded(this.pipeline, ownContext(caller, 'playground'), keyed(once, { tool, ...body }));
   }
 
   @Post('tools/:name/trial')
@@ -126,7 +126,8 @@ export class PlaygroundController {
     const versions = this.snapshots.current.tools.get(tool)?.versions;
     const version = body.version ?? Math.max(0, ...(versions?.keys() ?? []));
     if (versions?.has(version)) orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
-    return this.pipeline.invoke(
+    return invokeWorded(
+      this.pipeline,
       ownContext(caller, 'trial'),
       keyed(once, { tool, ...body, version, trial: true }),
     );

@@ -27,21 +27,18 @@ import { Authenticated, Name, orThrow, Route } from '#edge';
 import { fail, ok, type Result } from '#kernel';
 import { Platform, type Db } from '#platform';
 import { getTool } from '#registry';
-import {
-  diffVersions,
-  latestRollout,
-  startRollout,
-  statisticsOf,
-  steerRollout,
-  viewOfRollout,
-} from '#releases';
+import { diffVersions, latestRollout, startRollout, statisticsOf, steerRollout, asItStands } from '#releases';
 import type { Caller } from '#snapshot';
 import { changes, Editor, reads, seen } from './editor.js';
 import { say } from './sentences.js';
 
 async function rolloutOf(db: Db, name: string): Promise<Result<RolloutView>> {
   const row = await latestRollout(db, name);
-  return row ? ok(viewOfRollout(row)) : fail('not_found', say('no_rollout', { name }));
+  const stable = await db.toolVersion.findFirst({
+    where: { toolName: name, state: 'stable' },
+    select: { version: true },
+  });
+  return row ? ok(asItStands(row, stable?.version ?? null)) : fail('not_found', say('no_rollout', { name }));
 }
 
 @ApiTags('Releases')

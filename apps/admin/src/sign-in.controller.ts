@@ -36,6 +36,7 @@ import { err, fail, limits } from '#kernel';
 import { Platform, type Settings } from '#platform';
 import { SnapshotSync, type Caller } from '#snapshot';
 import { setCookie, setSessionCookie } from './cookies.js';
+import { say } from './sentences.js';
 import { whoIs } from './sessions.controller.js';
 import { BackToConsole, takeSignInFailure } from './sign-in-failures.js';
 
@@ -100,8 +101,7 @@ export class SignInController {
     const caller = this.snapshots.current.reauthenticate(
       (await redeemSignInLink(this.platform.prisma, token)) ?? {},
     );
-    if (!caller.ok)
-      return orThrow(fail('unauthenticated', 'This link has been used, or has expired. Sign in with a key.'));
+    if (!caller.ok) return orThrow(fail('unauthenticated', say('link_used')));
     return whoIs(caller.value, await this.signIn(reply, caller.value, forDemo));
   }
 
@@ -162,8 +162,6 @@ export class SignInController {
 
   private provider(): Provider {
     const provider = this.identityProvider;
-    return provider?.settings.clientId
-      ? provider
-      : orThrow(fail('not_found', 'Company sign-in is not set up: TOOLGATE_OIDC_CLIENT_ID is not set.'));
+    return provider?.settings.clientId ? provider : orThrow(fail('not_found', say('no_company_sign_in')));
   }
 }

@@ -3,6 +3,7 @@ import type { Edit } from '#audit';
 import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
 import { fail, isId, newId, ok, storable, type Result } from '#kernel';
 import { databaseNow, type Db, type Prisma } from '#platform';
+import { noPrincipal } from './refusals.js';
 import { say } from './sentences.js';
 
 /** A key is long and random, so a fast hash is enough. */

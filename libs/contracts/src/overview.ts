@@ -97,7 +97,7 @@ export const namesQuery = z.strictObject({
 });
 export type NamesQuery = z.output<typeof namesQuery>;
 
-export const onceSchema = z.string().regex(/^[\da-f]{32}$/, 'must be 32 of 0-9 and a-f');
+export const onceSchema = z.string().regex(/^[\da-f]{32}$/, say('bad_once').message);
 
 export const onceQuery = z.strictObject({
   once: onceSchema

@@ -3,11 +3,12 @@ import { limits } from '#kernel';
 import { decisionSchema, whyUndecidable } from './insight.js';
 import { jsonObject, listOf } from './parts.js';
 import { decidingRuleSchema, recordSchema } from './records.js';
+import { say } from './sentences.js';
 
 export const callIds = z
   .string()
   .transform((text): unknown => text.split(','))
-  .pipe(listOf(z.guid("must be an invocation's id"), limits.callIdsMax))
+  .pipe(listOf(z.guid(say('bad_invocation_id').message), limits.callIdsMax))
   .describe('Separated by commas.');
 
 export const statusesQuery = z.strictObject({ ids: callIds });

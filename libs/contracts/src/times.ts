@@ -71,5 +71,5 @@ function isTimeZone(name: string): boolean {
 
 export const timeZone = z
   .string()
-  .refine(isTimeZone, 'must be a time zone, as in Asia/Shanghai')
+  .refine(isTimeZone, say('bad_export_zone').message)
   .describe('Times are written with its offset, and without it in UTC.');

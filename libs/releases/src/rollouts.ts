@@ -9,6 +9,7 @@ import {
 import { readStored, timeOfId, writeJson, type Sentence, type Wording } from '#kernel';
 import type { Db, Prisma } from '#platform';
 import type { LiveRollout } from './cohort.js';
+import { say } from './sentences.js';
 
 export type RolloutRow = Prisma.RolloutModel;
 
@@ -53,6 +54,16 @@ export function viewOfRollout(row: RolloutRow): RolloutView {
   };
 }
 
+/** Its row tells how it ended, and a rollback may have undone that since. */
+export function asItStands(row: RolloutRow, stable: number | null): RolloutView {
+  const isUndone = row.state === 'promoted' && stable !== null && stable < row.version;
+  return viewOfRollout(
+    isUndone
+      ? { ...row, state: 'rolled_back', ...reasonColumns(say('promotion_undone', { version: stable })) }
+      : row,
+  );
+}
+
 export const latestRollout = (db: Db, tool: string): Promise<RolloutRow | null> =>
   db.rollout.findFirst({ where: { tool }, orderBy: { stepRevision: 'desc' } });
 
@@ -65,6 +76,6 @@ export async function withRollouts(db: Db, tools: readonly ToolView[]): Promise<
   const latest = new Map(rows.map((row) => [row.tool, row]));
   return tools.map((tool) => {
     const row = latest.get(tool.name);
-    return { ...tool, rollout: row ? viewOfRollout(row) : null };
+    return { ...tool, rollout: row ? asItStands(row, tool.stable) : null };
   });
 }

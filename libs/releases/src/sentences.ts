@@ -22,6 +22,7 @@ export const sentences = {
   rollout_is_over: 'You can start another, or release a version directly.',
   rollout_cannot: 'The rollout of {name} is {state}, so you cannot {action} it. {advice}',
   rollout_promoted: 'Promoted. {why}',
+  promotion_undone: 'It was promoted, and later rolled back to version {version}.',
   rollout_paused: 'Paused. {why}',
   rollout_resumed: 'Resumed. {why}',
   rollout_advanced: 'Advanced to {percent}%. {why}',

@@ -7,6 +7,7 @@ import { useAll, useAsk, useGet } from '../api/hooks.js';
 import { DraftContext, useNewDraft } from '../ui/draft.js';
 import { JsonField, TextField, useNames } from '../ui/fields.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { reasons } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Code } from '../ui/code.js';
@@ -131,7 +132,7 @@ function Question({ asked }: { asked: JsonObject }): ReactNode {
             {answer.refusal && (
               <>
                 <p className="muted">{t('The caller is told:')}</p>
-                <Code prose text={answer.refusal.message} />
+                <Code prose text={worded(answer.refusal)} />
               </>
             )}
           </Section>

@@ -11,6 +11,7 @@ import { DraftContext, useNewDraft } from '../ui/draft.js';
 import { JsonField } from '../ui/fields.js';
 import { duration } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { causeOf } from '../i18n/words.js';
 import { useStore } from '../store.js';
 import { openAction } from '../ui/action.js';
@@ -174,7 +175,7 @@ function Caller({ name, trial, description, parameters, effect }: CallerProps): 
                 {duration(invocation.durationMs)}
               </span>
             </p>
-            {[invocation.notice, invocation.error?.message].map(
+            {[invocation.notice, invocation.error && worded(invocation.error)].map(
               (text) => text && <Code key={text} prose text={text} />,
             )}
             <Result {...invocation} />

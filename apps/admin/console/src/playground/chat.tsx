@@ -7,6 +7,7 @@ import { remembered } from '../api/tab-memory.js';
 import { KeyArguments } from '../calls/call-columns.js';
 import { t } from '../i18n/index.js';
 import { worded } from '../i18n/worded.js';
+import { causeOf } from '../i18n/words.js';
 import { useStore } from '../store.js';
 import { Button } from '../ui/button.js';
 import { Code } from '../ui/code.js';
@@ -123,7 +124,10 @@ function Answer({ runId, text = '', error, invocations, cut }: NonNullable<Turn[
             : t('It stopped without an answer, and made no call.')}
         </p>
       ) : error ? (
-        <p className="notice bad">{worded(error)}</p>
+        <p className="notice bad">
+          {!error.wording && `${causeOf(error.code)} · `}
+          {worded(error)}
+        </p>
       ) : (
         <Code prose text={text} />
       )}

@@ -8,6 +8,7 @@ import { DraftContext, focusFault, useNewDraft } from '../ui/draft.js';
 import { ListField, SelectField, TextField } from '../ui/fields.js';
 import { Warnings } from '../editing/reports.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { Button } from '../ui/button.js';
 import { Form, Labelled, named } from '../ui/form.js';
 import { Badge, Page, Section, useUrlQuery } from '../ui/page.js';
@@ -57,7 +58,7 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
         fault: t('The file is larger than {size}.', { size: formatBytes(limits.importBytesMax) }),
       });
     const read = decodeText(new Uint8Array(await picked.arrayBuffer()), picked.name);
-    return setFile(read.ok ? { text: read.value } : { fault: read.error.message });
+    return setFile(read.ok ? { text: read.value } : { fault: worded(read.error) });
   }
   function submit(): void {
     if (isHttp && file.fault) return focusFault();

@@ -4,6 +4,7 @@ import type { Counts, RolloutAction, RolloutEvidence, RolloutView, Signal, ToolV
 import { asSeen, toolPath, withQuery } from '../api/client.js';
 import { count, duration, none, percent, when } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { Action } from '../ui/action.js';
 import { Badge, Facts, Section, useUrlQuery } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
@@ -123,8 +124,10 @@ function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): 
           <p>
             <Badge state={verdict} />
           </p>
-          <p>{reason}</p>
-          {evidence && !reason.includes(evidence.summary) && <p className="muted">{evidence.summary}</p>}
+          <p>{worded({ message: reason, wording: rollout.reasonWording })}</p>
+          {evidence && !reason.includes(evidence.summary) && (
+            <p className="muted">{worded({ message: evidence.summary, wording: evidence.wording })}</p>
+          )}
         </Section>
         <Section title={t('Share of calls')}>
           <Facts

@@ -151,7 +151,7 @@ export function CheckField({ at, label, hint }: FieldProps): ReactNode {
 export function JsonField({ at, ...label }: FieldProps): ReactNode {
   const typed = useTyped(at, pretty, (text) => {
     const read = readJson(text);
-    if (!read.ok) return err(t('Not valid JSON: {fault}', { fault: worded(read.error) }));
+    if (!read.ok) return err(t('Not valid JSON: {fault}', { fault: worded(read.error.sentence) }));
     return at.length > 0 || isObject(read.value) ? read : err(t('Must be an object'));
   });
   // The whole document is never left out.

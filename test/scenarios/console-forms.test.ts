@@ -1,0 +1,200 @@
+import { click, describeInBrowser, fill, sees, seriousViolations, useBrowser } from '../support/browser.js';
+import { httpTool, objectOf, useToolgate, type Client } from '../support/toolgate.js';
+
+describeInBrowser('forms in the console', () => {
+  const world = useToolgate();
+  const browser = useBrowser();
+  const people = {} as Record<'admin' | 'auditor', Client>;
+  const amount = objectOf({ amount: { type: 'number' } });
+  const view = async (tool: string) => (await world.owner.get(`/api/tools/${tool}`)).body;
+  const at = (path: string) => world.server.admin + path;
+
+  beforeAll(async () => {
+    for (const role of ['admin', 'auditor'])
+      people[role] = await world.owner.principal(`the_${role}`, [role]);
+    await world.owner.apply({ tools: [httpTool('refund_order', { parameters: amount })] });
+  });
+
+  test('a limit as people write it is mended before it is saved', async () => {
+    const page = await browser.signIn(people.admin, '/edit/roles');
+    await fill(page, 'Name', 'limit');
+    for (const [index, [decision, operator, value]] of [
+      ['allow', 'lte', '200'],
+      ['ask', 'gt', '200'],
+      ['deny', 'gt', '2000'],
+    ].entries()) {
+      if (index > 0) await click(page, 'Add a rule');
+      const rule = page.locator('fieldset').nth(index);
+      await rule.getByLabel('Decision').selectOption(decision);
+      await rule.getByLabel('Tools', { exact: true }).fill('FUND');
+      await rule.getByRole('button', { name: 'refund_order' }).click();
+      await rule.getByRole('button', { name: 'Add a condition' }).click();
+      await rule.getByLabel('Argument name').fill('amount');
+      await rule.getByLabel('Operator').selectOption(operator);
+      await rule.getByLabel('Value').fill(value);
+    }
+    await sees(page, 'A person must approve refund_order when amount is above 200.');
+    await click(page, 'Save');
+    await sees(page, 'nobody is asked');
+    expect([(await world.owner.get('/api/roles/limit')).status, await seriousViolations(page)]).toEqual([
+      404,
+      [],
+    ]);
+    await click(page, 'Add this rule');
+    await click(page, 'Save');
+    await sees(page, 'Saved limit');
+    const clerk = await world.owner.principal('clerk', ['limit']);
+    const statuses = [];
+    for (const n of [200, 201, 2001])
+      statuses.push((await clerk.invoke('refund_order', { amount: n })).body.status);
+    expect(statuses).toEqual(['succeeded', 'awaiting_approval', 'refused']);
+  });
+
+  test('an admin’s preview leads with what it cannot tell, and its link shows an auditor the calls', async () => {
+    const tool = await world.tool({ parameters: amount });
+    const caller = await world.owner.withRules('payer', [
+      { decision: 'allow', tools: [tool], when: { amount: { lte: 100 } } },
+    ]);
+    for (const n of [7, 93]) await caller.invoke(tool, { amount: n });
+    const page = await browser.signIn(people.admin, '/edit/roles/payer');
+    await page.getByRole('textbox', { name: 'Value' }).fill('50');
+    await click(page, 'Preview against recorded calls');
+    await sees(page, /^Cannot tell for 2 of/);
+    const link = (await page.getByRole('link', { name: /shows an auditor/ }).getAttribute('href'))!;
+    const auditor = await browser.signIn(people.auditor, link.slice(world.server.admin.length));
+    await sees(auditor, /^1 of the last/);
+    await sees(auditor, 'amount 93');
+    expect([await auditor.getByText('amount 7').count(), await seriousViolations(auditor)]).toEqual([0, []]);
+  });
+
+  test('a form that was left open over a rollback brings back neither the bad version nor a disabled tool', async () => {
+    const tool = await world.tool({ description: 'Good' });
+    const http = { upstream: 'up', method: 'POST', path: '/bad' };
+    await world.owner.apply({
+      tools: [{ name: tool, description: 'Good', http, release: { steps: [5, 100] } }],
+    });
+    const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);
+    await fill(page, 'Description', 'Better');
+    await world.owner.post(`/api/tools/${tool}/rollout/abort`);
+    await click(page, 'Save');
+    await sees(page, 'Rollout · v2 · Rolled back');
+    await world.owner.post(`/api/tools/${tool}/disable`);
+    await click(page, 'Put my edits on top of it');
+    await sees(page, 'Starts from v1 (Stable).');
+    await click(page, 'Save');
+    await sees(page, `Saved ${tool}`);
+    const { enabled, versions } = await view(tool);
+    expect([enabled, versions[2].description, versions[2].http.path, browser.takeErrors()]).toEqual([
+      false,
+      'Better',
+      `/${tool}`,
+      ['409'],
+    ]);
+  });
+
+  test('the same edit after a rollback is named and can be made again, and a held version is released at once', async () => {
+    const tool = await world.tool({ description: 'Good' });
+    await world.owner.apply({ tools: [httpTool(tool, { description: 'Bad', release: 'now' })] });
+    await world.owner.post(`/api/tools/${tool}/release`, { version: 1 });
+    const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);
+    await fill(page, 'Keywords', '退款');
+    await click(page, 'Save');
+    await sees(page, `Saved ${tool}`);
+    await click(page, 'Edit', 'link');
+    await fill(page, 'Description', 'Bad');
+    await click(page, 'Save');
+    await sees(page, /version 2, which was rolled back/);
+    expect((await view(tool)).versions.length).toBe(2);
+    await click(page, 'Make it a new version all the same');
+    await sees(page, 'v3 · Held');
+    await click(page, 'Edit', 'link');
+    await page.getByLabel('This version').selectOption('now');
+    await click(page, 'Save');
+    await page.locator('.heading .marks', { hasText: /^v3$/ }).waitFor();
+    expect(await view(tool)).toMatchObject({ stable: 3, versions: { length: 3 } });
+  });
+
+  test('an imported read gains a parameter and becomes a write', async () => {
+    const parameters = [{ name: 'sku', in: 'query', schema: { type: 'string' } }];
+    const document = { openapi: '3.1.0', paths: { '/stock': { get: { operationId: 'stock', parameters } } } };
+    await world.owner.post('/api/upstreams/up/import', { document });
+    const page = await browser.signIn(people.admin, '/edit/tools/up_stock');
+    const schema = objectOf({
+      sku: { type: 'string' },
+      depot: { type: 'string' },
+      tenant: { type: 'string' },
+    });
+    await page.getByRole('textbox', { name: 'Parameters (JSON Schema)' }).fill(JSON.stringify(schema));
+    await page.getByLabel('tenant', { exact: true }).selectOption('header');
+    await page.getByLabel('Effect').selectOption('write');
+    await page.getByLabel('This version').selectOption('now');
+    await click(page, 'Save');
+    await sees(page, 'Saved up_stock');
+    await world.caller.invoke('up_stock', { sku: 'a', depot: 'b', tenant: 'c' });
+    expect([
+      world.upstream.last.url,
+      world.upstream.last.headers.tenant,
+      (await view('up_stock')).versions[1].effect,
+    ]).toEqual(['/stock?sku=a&depot=b', 'c', 'write']);
+  });
+
+  test('a draft outlasts a reload, broken JSON included, and a secret never reaches the browser’s storage', async () => {
+    const tool = await world.tool();
+    const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);
+    const schema = page.getByRole('textbox', { name: 'Parameters (JSON Schema)' });
+    await fill(page, 'Description', 'Half done');
+    await schema.fill('{"type": "obj');
+    await sees(page, 'Not valid JSON');
+    await page.reload();
+    await sees(page, 'Not valid JSON');
+    expect([await page.getByLabel('Description').inputValue(), await schema.textContent()]).toEqual([
+      'Half done',
+      '{"type": "obj',
+    ]);
+    await schema.fill('{"type": "object"}');
+    await click(page, 'Save');
+    await sees(page, `Saved ${tool}`);
+
+    await page.goto(at('/edit/upstreams'));
+    await fill(page, 'Name', 'vault');
+    await fill(page, 'Client secret', 'a-secret');
+    await click(page, 'Add a header');
+    await fill(page, 'Value', 'another-secret');
+    await click(page, 'Add a header');
+    expect(await page.evaluate('JSON.stringify(sessionStorage)')).toMatch(/^(?!.*-secret).*vault/);
+    page.on('dialog', (dialog) => void dialog.accept());
+    await page.reload();
+    await sees(page, 'Secrets are not kept');
+  });
+
+  test('clearing a nested field keeps a sibling that is false', async () => {
+    const tool = await world.tool({
+      parameters: objectOf({ options: objectOf({ notify: { type: 'boolean' }, note: { type: 'string' } }) }),
+    });
+    const page = await browser.signIn(world.caller, `/playground/call?tool=${tool}`);
+    await page.getByLabel('notify').selectOption('false');
+    await fill(page, 'note (optional)', 'x');
+    await fill(page, 'note (optional)', '');
+    await click(page, 'Run');
+    await sees(page, 'Succeeded');
+    expect(world.upstream.last.body).toBe('{"options":{"notify":false}}');
+  });
+
+  test('a sign-in in another tab carries on for the same person, and does nothing in another’s name', async () => {
+    const page = await browser.signIn(people.admin, '/edit/principals');
+    const signInElsewhere = ({ key }: Client) =>
+      page.request.post(at('/api/session'), { headers: { authorization: `Bearer ${key}` } });
+    await fill(page, 'Name', 'first');
+    await signInElsewhere(people.admin);
+    await click(page, 'Save');
+    await sees(page, 'Saved first');
+    await page.goto(at('/edit/principals'));
+    await fill(page, 'Name', 'second');
+    await signInElsewhere(world.owner);
+    await click(page, 'Save');
+    await sees(page, 'Another tab has signed in as owner');
+    expect([(await world.owner.get('/api/principals/second')).status, new Set(browser.takeErrors())]).toEqual(
+      [404, new Set(['403'])],
+    );
+  });
+});
