@@ -82,7 +82,7 @@ describeInBrowser('the console', () => {
     await page.getByRole('textbox', { name: 'Value' }).fill('10');
     expect(await seriousViolations(page)).toEqual([]);
     await click(page, 'Save');
-    await sees(page, 'May use the group depot when count is at most 10.');
+    await sees(page, 'May use the tools in depot when count is at most 10.');
     await click(page, 'Principals and keys', 'link');
     await click(page, 'New principal', 'link');
     await fill(page, 'Name', 'stock-bot');

@@ -15,7 +15,7 @@ beforeAll(async () => {
     people[role] = await world.owner.principal(`the_${role}`, [role]);
 });
 
-const revisionOf = async (path: string) => (await world.owner.get(path)).headers['toolgate-revision'];
+const revisionOf = async (path: string) => String((await world.owner.get(path)).headers['toolgate-revision']);
 const amount = objectOf({ amount: { type: 'number' }, pin: { type: 'string', writeOnly: true } });
 
 test('an action on a tool is refused once anything about it has moved, and only then', async () => {

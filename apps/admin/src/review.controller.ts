@@ -61,8 +61,10 @@ export class ReviewController {
   })
   async tool(@Authenticated() caller: Caller, @Param('id') id: string): Promise<Described> {
     const { prisma } = this.platform;
-    const [{ tool = '', version = null } = {}] = await this.visible(caller, isId(id) ? [id] : []);
-    const [found] = version === null ? [] : await loadDefinitions(prisma, [{ tool, version }]);
+    const [call] = await this.visible(caller, isId(id) ? [id] : []);
+    const [found] = call?.version
+      ? await loadDefinitions(prisma, [{ tool: call.tool, version: call.version }])
+      : [];
     return found ? describeTool(found.definition) : orThrow(fail('not_found', say('no_tool_for_call')));
   }
 

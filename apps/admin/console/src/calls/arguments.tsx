@@ -51,11 +51,14 @@ function Value({ value, described }: { value: Json; described?: Described }): Re
         return (
           <div key={name}>
             <dt>
-              <code>{visible(name)}</code> {visible(shorten(field?.description ?? '', 300))}
+              <code>{visible(name)}</code>
             </dt>
             <dd>
               <Value value={item} described={field} />
             </dd>
+            {field?.description && (
+              <dd className="muted about">{visible(shorten(field.description, 300))}</dd>
+            )}
           </div>
         );
       })}

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Rule } from '#contracts';
-import { objectsIn, type Json, type Problem } from '#kernel';
+import { objectsIn, type Problem } from '#kernel';
 import { t } from '../i18n/index.js';
 import { word } from '../i18n/words.js';
 import { LatestChange } from '../ui/action.js';
@@ -81,7 +81,7 @@ export function Mends({ warnings }: { warnings: readonly Problem[] }): ReactNode
     return (
       <div key={path} className="card row spread">
         <RuleText rule={mend} />
-        <Button kind="primary" onClick={() => set([...rules, mend as Json])}>
+        <Button kind="primary" onClick={() => set([...rules, mend])}>
           {t('Add this rule')}
         </Button>
       </div>

@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Manifest, Preview } from '#contracts';
+import type { Preview, Rule } from '#contracts';
 import { isObject, readJson } from '#kernel';
 import { send } from '../api/client.js';
 import { t } from '../i18n/index.js';
@@ -32,13 +32,15 @@ export default function PreviewPage(): ReactNode {
             {(found) => (
               <>
                 {/* The server has found it valid by now. */}
-                {(manifest as Manifest).roles?.map(({ name, rules = [] }) => (
-                  <Section key={name} title={name}>
-                    <div>
-                      <Rules rules={rules} />
-                    </div>
-                  </Section>
-                ))}
+                {(manifest as { roles?: { name: string; rules?: Rule[] }[] }).roles?.map(
+                  ({ name, rules = [] }) => (
+                    <Section key={name} title={name}>
+                      <div>
+                        <Rules rules={rules} />
+                      </div>
+                    </Section>
+                  ),
+                )}
                 <PreviewReport preview={found} manifest={manifest} />
               </>
             )}

@@ -63,8 +63,8 @@ export function RuleText({ rule }: { rule: Rule | DecidingRule }): ReactNode {
   const { decision, tools = [], groups = [], agents = [], when } = rule;
   const targets = [
     ...tools.map(toolText),
-    ...groups.map((name) => t('the group {name}', { name })),
-    ...agents.map((name) => t('the agent {name}', { name })),
+    ...(groups.length > 0 ? [t('the tools in {names}', { names: groups.join(t(', ')) })] : []),
+    ...agents.map((name) => (name === '*' ? t('every agent') : t('the agent {name}', { name }))),
   ];
   const conditions = conditionsText(when as Json);
   return (
