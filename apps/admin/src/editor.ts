@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { actorOf } from '#access';
 import { checkUnchangedSince, commitChange, type Committed, type Edit, type Seen } from '#audit';
 import { applyManifest, reportChanges, retireEntry, sections, type SectionName } from '#configuration';
-import type { ApplyQuery, ChangeReport, Manifest, SeenQuery } from '#contracts';
+import type { ApplyQuery, ApplyReport, ChangeReport, Manifest, SeenQuery } from '#contracts';
 import { orThrow } from '#edge';
 import type { Result } from '#kernel';
 import { Platform } from '#platform';
@@ -44,7 +44,7 @@ export class Editor {
     return this.report(caller, (edit) => retireEntry(edit, section, name), saw);
   }
 
-  async apply(caller: Caller, manifest: Manifest, options: ApplyQuery): Promise<ChangeReport> {
+  async apply(caller: Caller, manifest: Manifest, options: ApplyQuery): Promise<ApplyReport> {
     return this.served(await applyManifest(this.platform, actorOf(caller), manifest, options));
   }
 

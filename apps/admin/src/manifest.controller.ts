@@ -2,10 +2,10 @@ import { Controller, Get, Post, Query, Req } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { Recorder } from '#audit';
-import { exportManifest, readManifest } from '#configuration';
+import { decodeManifest, exportManifest, readManifest } from '#configuration';
 import {
   applyQuery,
-  changeReportSchema,
+  applyReportSchema,
   manifestSchema,
   parseRequest,
   previewQuery,
@@ -13,11 +13,11 @@ import {
   type Preview,
   type PreviewQuery,
   type ApplyQuery,
-  type ChangeReport,
+  type ApplyReport,
   type Manifest,
 } from '#contracts';
 import { callerOf, jsonSchemaOf, orThrow, Route } from '#edge';
-import { decodeText, limits } from '#kernel';
+import { limits } from '#kernel';
 import { Platform } from '#platform';
 import { previewManifest } from '#preview';
 import { SnapshotSync } from '#snapshot';
@@ -27,7 +27,7 @@ import { searcherOf } from './searcher.js';
 const manifestBody = jsonSchemaOf(manifestSchema);
 
 async function manifestIn(request: FastifyRequest): Promise<Manifest> {
-  const text = orThrow(decodeText(request.body as Buffer | undefined, 'The manifest'));
+  const text = orThrow(decodeManifest(request.body as Buffer | undefined));
   const format = (['json', 'yaml'] as const).find((name) => request.headers['content-type']?.includes(name));
   return orThrow(parseRequest(manifestSchema, orThrow(await readManifest(text, format))));
 }
@@ -46,7 +46,7 @@ export class ManifestController {
   @Route({
     access: changes,
     summary: 'Create or update what a manifest names, all or nothing',
-    returns: changeReportSchema,
+    returns: applyReportSchema,
     bodyBytesMax: limits.manifestBytesMax,
   })
   @ApiConsumes('application/json', 'application/yaml')
@@ -54,7 +54,7 @@ export class ManifestController {
   async apply(
     @Req() request: FastifyRequest,
     @Query({ schema: applyQuery }) query: ApplyQuery,
-  ): Promise<ChangeReport> {
+  ): Promise<ApplyReport> {
     return this.editor.apply(callerOf(request), await manifestIn(request), query);
   }
 
@@ -85,7 +85,7 @@ export class ManifestController {
   @Get('manifest')
   @Route({
     access: reads,
-    summary: "The configuration as a manifest, with each tool's newest version and no secrets",
+    summary: "The configuration as a manifest, with each tool's stable version and no secrets",
     returns: manifestSchema,
   })
   export(): Promise<Manifest> {

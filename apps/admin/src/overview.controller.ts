@@ -22,7 +22,7 @@ import { Name, orThrow, Route } from '#edge';
 import { Findings, limits, type Problem } from '#kernel';
 import { Platform } from '#platform';
 import { countAwaitingApproval, slowQueues } from '#queue';
-import { defineTool, exportTool } from '#registry';
+import { baseOf, defineTool, exportTool } from '#registry';
 import { attentionOf } from '#releases';
 import { SnapshotSync } from '#snapshot';
 import { reads } from './editor.js';
@@ -83,11 +83,11 @@ export class OverviewController {
   @Get('tools/:name/warnings')
   @Route({
     access: reads,
-    summary: "What in a tool's newest version makes models choose or fill it in badly",
+    summary: "What in a tool's working version makes models choose or fill it in badly",
     returns: pageSchema(problemSchema),
   })
   async warnings(@Name() name: string): Promise<Page<Problem>> {
-    const tool = orThrow(await exportTool(this.platform.prisma, name));
+    const tool = orThrow(await exportTool(this.platform.prisma, name, baseOf));
     const findings = new Findings();
     defineTool(tool, [], findings);
     return { items: findings.warnings, nextCursor: null };

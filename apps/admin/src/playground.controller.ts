@@ -32,6 +32,7 @@ import {
   type RouteRequest,
   type RunCall,
   type WaitQuery,
+  workingVersionOf,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
 import { fail, limits, newId } from '#kernel';
@@ -124,7 +125,9 @@ export class PlaygroundController {
     @Query({ schema: onceQuery }) { once }: OnceQuery,
   ): Promise<Invocation> {
     const versions = this.snapshots.current.tools.get(tool)?.versions;
-    const version = body.version ?? Math.max(0, ...(versions?.keys() ?? []));
+    const states = [...(versions ?? [])].map(([version, { state }]) => ({ version, state }));
+    const version =
+      body.version ?? workingVersionOf(states.sort((a, b) => a.version - b.version))?.version ?? 0;
     if (versions?.has(version)) orThrow(await checkNoLostEdits(this.platform.prisma, tool, version));
     return invokeWorded(
       this.pipeline,

@@ -1,11 +1,13 @@
 import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
+import { restoreTool } from '#configuration';
 import {
   changeReportSchema,
   noFields,
   pageQuery,
   pageSchema,
   releaseRequest,
+  restoreRequest,
   toolSearchQuery,
   toolViewSchema,
   upstreamViewSchema,
@@ -14,6 +16,7 @@ import {
   type Page,
   type PageQuery,
   type ReleaseRequest,
+  type RestoreRequest,
   type ToolSearchQuery,
   type ToolView,
   type UpstreamView,
@@ -111,6 +114,16 @@ export class RegistryController {
     @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<ChangeReport> {
     return this.editor.retire(caller, 'tools', name, query);
+  }
+
+  @Post('tools/:name/restore')
+  @Route({ ...change, summary: 'Bring a retired tool back, as a new version of what it last served' })
+  restore(
+    @Authenticated() caller: Caller,
+    @Name() name: string,
+    @Body({ schema: restoreRequest }) body: RestoreRequest,
+  ): Promise<ChangeReport> {
+    return this.editor.report(caller, (edit) => restoreTool(edit, name, body));
   }
 
   @Delete('tools/:name/versions/:version')

@@ -30,7 +30,7 @@ export interface ToolsInForce {
   readonly byName: ReadonlyMap<string, ToolTarget>;
   readonly groups: ReadonlySet<string | undefined>;
   readonly agents: readonly string[];
-  /** Of its stable, candidate and newest version. A rule may be written for any of them. */
+  /** Of its stable, candidate and working version. A rule may be written for any of them. */
   shapesOf(name: string): readonly Shape[];
 }
 

@@ -9,6 +9,8 @@ export const sentences = {
     'The query took longer than {seconds} s, and was stopped. Narrow it with from and to, or add a filter that few calls match.',
   index_behind: 'The newest calls are still being indexed. Try again shortly.',
   argument_search_forbidden: 'Searching by arguments needs the role auditor or owner.',
+  tail_cursor_ahead:
+    'The cursor is past the end of the record. It is from another installation, or from before a backup was restored. Start again with from.',
   minutes_not_kept: 'interval: minutes are kept for {hours} hours. Use hour.',
   too_many_points: 'The period has more than {max} {interval}s. Use a later from, or a longer interval.',
   changed_since: '{actor} changed the {kind} {name} after you read it. Nothing was saved.',

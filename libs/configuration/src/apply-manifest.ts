@@ -1,36 +1,56 @@
 import { commitChange, type Actor, type Edit } from '#audit';
-import type { ApplyQuery, ChangeReport, Manifest } from '#contracts';
-import { Findings, ok, type Result } from '#kernel';
+import {
+  upstreamOf,
+  type ApplyQuery,
+  type ApplyReport,
+  type Manifest,
+  type RestoreRequest,
+} from '#contracts';
+import { fail, Findings, ok, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
+import { exportRetiredTool, type NamedVersions } from '#registry';
 import { checkUnchanged } from './check-unchanged.js';
 import { getEntry } from './read-entries.js';
 import { checkEntries, reconcile, refuseProblems } from './reconcile.js';
 import { reportChanges } from './report-changes.js';
 import { sections } from './sections/index.js';
-import type { Named, SectionName } from './sections/section.js';
+import type { Apply, Named, SectionName } from './sections/section.js';
+import { say } from './sentences.js';
+
+const begin = (edit: Edit, manifest: Manifest, findings: Findings, again = false): Apply => ({
+  ...edit,
+  manifest,
+  findings,
+  again,
+  versions: new Map(),
+  drift: [],
+});
 
 /** Creates or updates what the manifest names, all or nothing. A repeat changes nothing. `inspect` sees the result before it commits. */
 export async function applyManifest(
   platform: Platform,
   actor: Actor,
   manifest: Manifest,
-  query: ApplyQuery,
-  inspect?: (db: Db) => Promise<void>,
-): Promise<Result<ChangeReport>> {
+  query: Partial<ApplyQuery>,
+  inspect?: (db: Db, versions: NamedVersions) => Promise<void>,
+): Promise<Result<ApplyReport>> {
   const findings = new Findings();
   const parts = await checkEntries(manifest, findings);
 
-  async function apply(edit: Edit): Promise<Result<void>> {
+  async function work(edit: Edit): Promise<Result<Apply>> {
     const unchanged = await checkUnchanged(edit, manifest, query);
     if (!unchanged.ok) return unchanged;
-    const done = await reconcile({ ...edit, manifest, findings }, parts, () => query.prune);
-    if (done.ok) await inspect?.(edit.db);
-    return done;
+    const apply = begin(edit, manifest, findings, query.again);
+    const done = await reconcile(apply, parts, () => query.prune ?? false);
+    if (!done.ok) return done;
+    await inspect?.(edit.db, apply.versions);
+    return ok(apply);
   }
 
   const committed =
-    refuseProblems(findings) ?? (await commitChange(platform, actor, apply, { dryRun: query.dryRun }));
-  return committed.ok ? ok(reportChanges(committed.value, findings.warnings)) : committed;
+    refuseProblems(findings) ?? (await commitChange(platform, actor, work, { dryRun: query.dryRun }));
+  if (!committed.ok) return committed;
+  return ok({ ...reportChanges(committed.value, findings.warnings), drift: committed.value.value.drift });
 }
 
 /** Applies a manifest as one part of a change. `retiredName` picks an entry to retire from each section that it has. */
@@ -41,10 +61,24 @@ export async function applyWithin(
 ): Promise<Result<void>> {
   const findings = new Findings();
   const parts = await checkEntries(manifest, findings);
-  return reconcile({ ...edit, manifest, findings }, parts, ({ name }) => name === retiredName);
+  return reconcile(begin(edit, manifest, findings), parts, ({ name }) => name === retiredName);
 }
 
 export async function retireEntry(edit: Edit, key: SectionName, name: string): Promise<Result<void>> {
   const found = await getEntry<Named>(edit.db, sections[key], name);
   return found.ok ? applyWithin(edit, { [key]: [] }, name) : found;
+}
+
+/** Brings a retired tool back, as a new version with the definition that it last served. */
+export async function restoreTool(
+  edit: Edit,
+  name: string,
+  { release }: RestoreRequest,
+): Promise<Result<void>> {
+  const entry = await exportRetiredTool(edit.db, name);
+  if (!entry.ok) return entry;
+  const upstream = upstreamOf(entry.value);
+  if (upstream && !(await getEntry<Named>(edit.db, sections.upstreams, upstream)).ok)
+    return fail('conflict', say('restore_needs_upstream', { tool: name, upstream }));
+  return applyWithin(edit, { tools: [{ ...entry.value, release }] });
 }

@@ -1,6 +1,8 @@
-import { fail, ok, shorten, type Result } from '#kernel';
+import { fail, ok, type Result } from '#kernel';
+import { leftWithoutIt, listDependents } from './list-dependents.js';
 import { allSections } from './sections/index.js';
-import type { Apply, Named, Part } from './sections/section.js';
+import type { Apply, Dependent, Named, Part } from './sections/section.js';
+import { say } from './sentences.js';
 
 /** Refuses an entry that needs something that is missing, or of another kind. */
 export async function checkDependencies(
@@ -14,9 +16,12 @@ export async function checkDependencies(
     for (const [index, entry] of entries.entries()) {
       for (const { name, kind, at } of needsOf(entry)) {
         const [found, path] = [live.get(name), [key, index, ...at]];
-        if (!found) findings.refuse(path, `there is no ${target.noun} ${name}`);
+        if (!found) findings.refuse(path, say('dependency_missing', { noun: target.noun, name }));
         else if (kind && kind !== found.kind)
-          findings.refuse(path, `${name} has kind: ${found.kind}, and this needs kind: ${kind}`);
+          findings.refuse(
+            path,
+            say('dependency_of_other_kind', { name, kind: String(found.kind), needed: kind }),
+          );
       }
     }
   }
@@ -36,37 +41,33 @@ export async function checkDependents(apply: Apply, { key, section, entries }: P
     // An entry of the manifest was already checked against the new kind.
     const users = dependents.get(name)?.filter(({ inManifest }) => action === 'retired' || !inManifest) ?? [];
     if (users.length === 0) continue;
-    const list = shorten([...new Set(users.map(({ label }) => label))].join(', '), 300);
-    const why = section.inUse?.(list) ?? `${list} would be left without it`;
     if (action === 'retired')
-      return fail('conflict', `The ${section.noun} ${name} cannot be retired: ${why}.`);
+      return fail(
+        'conflict',
+        say('entry_in_use', { noun: section.noun, name, why: (section.inUse ?? leftWithoutIt)(users) }),
+      );
     apply.findings.refuse(
       [key, entries.findIndex((entry) => entry.name === name), 'kind'],
-      `cannot change under ${list}`,
+      say('kind_in_use', { users: listDependents(users) }),
     );
   }
   return ok(undefined);
 }
 
-interface Dependent {
-  readonly label: string;
-  readonly inManifest: boolean;
-}
+type User = Dependent & { readonly inManifest: boolean };
 
 /** By name, the live entries that need each entry of the target section. */
-async function loadDependents(
-  { db, manifest }: Apply,
-  target: Part['key'],
-): Promise<Map<string, Dependent[]>> {
-  const dependents = new Map<string, Dependent[]>();
+async function loadDependents({ db, manifest }: Apply, target: Part['key']): Promise<Map<string, User[]>> {
+  const dependents = new Map<string, User[]>();
   for (const [key, section] of allSections) {
     const needsOf = section.storedDependencies?.[target];
     if (!needsOf) continue;
     const named = new Set(manifest[key]?.map(({ name }) => name));
     for (const stored of await section.load(db)) {
-      const dependent = { label: `the ${section.noun} ${stored.name}`, inManifest: named.has(stored.name) };
-      for (const { name } of needsOf(stored))
-        if (!dependents.get(name)?.push(dependent)) dependents.set(name, [dependent]);
+      for (const { name, version } of needsOf(stored)) {
+        const user = { noun: section.noun, name: stored.name, version, inManifest: named.has(stored.name) };
+        if (!dependents.get(name)?.push(user)) dependents.set(name, [user]);
+      }
     }
   }
   return dependents;

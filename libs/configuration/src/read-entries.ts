@@ -3,10 +3,11 @@ import { fail, ok, type Result } from '#kernel';
 import { liveByName, readConsistently, type Db, type PrismaClient } from '#platform';
 import { allSections } from './sections/index.js';
 import type { Named, PlainSection, Section } from './sections/section.js';
+import { say } from './sentences.js';
 
 export async function getEntry<T>(db: Db, section: Section<T>, name: string): Promise<Result<T>> {
   const [entry] = await section.load(db, name);
-  return entry ? ok(entry) : fail('not_found', `There is no ${section.noun} ${name}.`);
+  return entry ? ok(entry) : fail('not_found', say('entry_missing', { noun: section.noun, name }));
 }
 
 export const listEntries = async <T extends Named>(

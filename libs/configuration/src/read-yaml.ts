@@ -1,4 +1,4 @@
-import { isScalar, LineCounter, parseDocument, visit, type Document, type Scalar } from 'yaml';
+import { isScalar, LineCounter, parseAllDocuments, visit, type Document, type Scalar } from 'yaml';
 import {
   err,
   ExactNumber,
@@ -11,54 +11,72 @@ import {
   type Json,
   type JsonObject,
   type Result,
+  type Sentence,
 } from '#kernel';
+import { say } from './sentences.js';
 
-class YamlFault extends Error {}
-
-/** Reads one YAML document as JSON. A fault gives its place and never quotes the line, which may hold a secret. */
-export function readYaml(text: string, lenient: boolean): Result<Json, string> {
-  const lines = new LineCounter();
-  const place = (offset = 0): string =>
-    `at line ${lines.linePos(offset).line}, column ${lines.linePos(offset).col}`;
-  try {
-    // The library's own check of repeated keys compares every pair.
-    const document = parseDocument(text, {
-      lineCounter: lines,
-      prettyErrors: false,
-      merge: true,
-      uniqueKeys: false,
-    });
-    const [fault] = [...document.errors, ...(lenient ? [] : document.warnings)];
-    if (fault?.code === 'MULTIPLE_DOCS')
-      return err(`a second document starts ${place(fault.pos[0])}, and only one is read`);
-    if (fault)
-      return err(
-        `${/call stack/.test(fault.message) ? tooDeep : fault.message.split(/: ["']|\n/)[0]} ${place(fault.pos[0])}`,
-      );
-    prepare(document, place, lenient);
-    return ok(toJson(document.toJS({ mapAsMap: true, maxAliasCount: limits.manifestEntriesMax })));
-  } catch (error) {
-    return err(error instanceof RangeError ? tooDeep : messageOf(error));
+class YamlFault extends Error {
+  constructor(readonly sentence: Sentence) {
+    super(sentence.message);
   }
 }
 
-const tooDeep = `the nesting is deeper than ${limits.documentDepthMax} levels`;
+type Place = (offset?: number) => Sentence;
 
-function prepare(document: Document, place: (offset?: number) => string, lenient: boolean): void {
+export interface YamlOptions {
+  /** Someone else wrote it, so its slips are read as most tools read them, rather than refused. */
+  readonly lenient?: boolean;
+  /** It may hold more than one document. */
+  readonly several?: boolean;
+}
+
+/** Reads each YAML document as JSON. A fault gives its place and never quotes the line, which may hold a secret. */
+export function readYaml(text: string, { lenient = false, several }: YamlOptions): Result<Json[], Sentence> {
+  const lines = new LineCounter();
+  const place: Place = (offset = 0) => {
+    const { line, col } = lines.linePos(offset);
+    return say('yaml_place', { line, column: col });
+  };
+  try {
+    // The library's own check of repeated keys compares every pair.
+    const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
+    const documents = parseAllDocuments(text, options);
+    const size = { bytes: 0 };
+    return ok(
+      documents.map((document, index) => {
+        if (index > 0 && !several)
+          throw new YamlFault(say('yaml_second_document', { place: place(document.range[0]) }));
+        const [first] = [...document.errors, ...(lenient ? [] : document.warnings)];
+        if (first) {
+          const fault = /call stack/.test(first.message)
+            ? tooDeep
+            : (first.message.split(/: ["']|\n/)[0] ?? '');
+          throw new YamlFault(say('yaml_fault_at', { fault, place: place(first.pos[0]) }));
+        }
+        prepare(document, place, lenient);
+        return toJson(document.toJS({ mapAsMap: true, maxAliasCount: limits.manifestEntriesMax }), size);
+      }),
+    );
+  } catch (error) {
+    if (error instanceof YamlFault) return err(error.sentence);
+    return err(error instanceof RangeError ? tooDeep : { message: messageOf(error) });
+  }
+}
+
+const tooDeep = say('yaml_too_deep', { max: limits.documentDepthMax });
+
+function prepare(document: Document, place: Place, lenient: boolean): void {
   visit(document, {
     Map(_, map) {
       const seen = new Set<unknown>();
       for (const { key } of map.items) {
         if (lenient && !isScalar(key)) continue;
-        if (!isScalar(key))
-          throw new YamlFault(
-            `a key is not plain text ${place(map.range?.[0])}; quote a value that holds { or [`,
-          );
+        if (!isScalar(key)) throw new YamlFault(say('yaml_key_not_text', { place: place(map.range?.[0]) }));
         if (typeof key.value === 'symbol') continue;
         key.value = key.source ?? String(key.value);
         if (seen.has(key.value) && !lenient)
           throw new YamlFault(
-            `the key ${String(key.value)} appears twice, the second time ${place(key.range?.[0])}`,
+            say('yaml_key_twice', { key: String(key.value), place: place(key.range?.[0]) }),
           );
         seen.add(key.value);
       }
@@ -76,35 +94,33 @@ function prepare(document: Document, place: (offset?: number) => string, lenient
 }
 
 /** Boxed, since the library would call toJSON on an exact number. */
-function exactly(scalar: Scalar, place: (offset?: number) => string): unknown {
+function exactly(scalar: Scalar, place: Place): unknown {
   const written = scalar.source ?? '';
   const where = place(scalar.range?.[0]);
-  if (/^[+-]?0\d/.test(written))
-    throw new YamlFault(`the number ${where} would lose its leading zero; put it in quotes`);
+  if (/^[+-]?0\d/.test(written)) throw new YamlFault(say('yaml_leading_zero', { place: where }));
   const value = /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(written)
     ? numberFrom(written.replace(/^\+/, ''))
     : Number(scalar.value);
   if (value instanceof ExactNumber) return { exact: value };
-  if (!Number.isFinite(value)) throw new YamlFault(`the number ${where} is not one that JSON can hold`);
+  if (!Number.isFinite(value)) throw new YamlFault(say('yaml_number_not_json', { place: where }));
   return value;
 }
 
 /** Aliases share their nodes until here, so this is where a bomb would go off. */
-function toJson(root: unknown): Json {
-  let bytes = 0;
+function toJson(root: unknown, size: { bytes: number }): Json {
   function convert(value: unknown, depth: number): Json {
-    bytes += typeof value === 'string' ? value.length + 2 : 2;
-    if (bytes > limits.manifestBytesMax)
-      throw new YamlFault(`its aliases expand to more than ${formatBytes(limits.manifestBytesMax)}`);
+    size.bytes += typeof value === 'string' ? value.length + 2 : 2;
+    if (size.bytes > limits.manifestBytesMax)
+      throw new YamlFault(say('yaml_aliases_too_large', { max: formatBytes(limits.manifestBytesMax) }));
     if (typeof value !== 'object' || value === null) return (value ?? null) as Json;
     if ('exact' in value) return value.exact as ExactNumber;
     if (depth >= limits.documentDepthMax) throw new YamlFault(tooDeep);
     if (Array.isArray(value)) return value.map((item) => convert(item, depth + 1));
-    if (!(value instanceof Map)) throw new YamlFault('it uses a tag that JSON has no type for');
+    if (!(value instanceof Map)) throw new YamlFault(say('yaml_tag_not_json'));
     const object: JsonObject = {};
     for (const [key, item] of value as Map<unknown, unknown>) {
       if (typeof key !== 'string') continue;
-      bytes += key.length;
+      size.bytes += key.length;
       setMember(object, key, convert(item, depth + 1));
     }
     return object;

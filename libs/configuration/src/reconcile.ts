@@ -3,6 +3,7 @@ import { canonicalJson, failWithProblems, ok, paced, type Findings, type Result 
 import { checkDependencies, checkDependents } from './check-dependencies.js';
 import { allSections } from './sections/index.js';
 import type { Apply, Named, Part } from './sections/section.js';
+import { say } from './sentences.js';
 
 /** Checks each entry by itself. This can be slow, so it runs before the transaction. */
 export async function checkEntries(manifest: Manifest, findings: Findings): Promise<Part[]> {
@@ -18,7 +19,7 @@ export async function checkEntries(manifest: Manifest, findings: Findings): Prom
 
 export const refuseProblems = ({ problems }: Findings): Result<never> | undefined =>
   problems.length > 0
-    ? failWithProblems('invalid_request', 'The manifest was not applied.', problems)
+    ? failWithProblems('invalid_request', say('manifest_not_applied'), problems)
     : undefined;
 
 /** Writes the entries that changed. Of those that the parts omit, it retires the ones that `shouldRetire` picks. */

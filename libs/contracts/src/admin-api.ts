@@ -8,6 +8,7 @@ import {
   queryFlag,
   shortText,
   versionNumber,
+  wordingSchema,
 } from './parts.js';
 import { changeSchema, decidingRuleSchema, reasonSchema, repairSchema } from './records.js';
 import { decisionSchema } from './insight.js';
@@ -20,6 +21,7 @@ export const noFields = z.strictObject({});
 export const applyQuery = z.strictObject({
   dryRun: queryFlag.describe('Only report.'),
   prune: queryFlag.describe('Also retire what the manifest omits, in the sections that it has.'),
+  again: queryFlag.describe('Make a new version even of a definition that was rolled back.'),
   ifRevision: z.coerce
     .number()
     .int()
@@ -45,6 +47,26 @@ export const changeReportSchema = z.object({
 });
 export type ChangeReport = z.output<typeof changeReportSchema>;
 
+const driftSchema = z.object({
+  tool: z.string(),
+  served: z.int().nullable().describe('The stable version.'),
+  version: z.int().describe("The version that has the manifest's definition."),
+  kind: z
+    .enum(['held', 'reverted', 'rolling_out', 'rolled_back'])
+    .describe('reverted: it is held, and equals a superseded version.'),
+  reason: z.string(),
+  wording: wordingSchema.optional(),
+});
+export type Drift = z.output<typeof driftSchema>;
+
+export const applyReportSchema = changeReportSchema.extend({
+  drift: z.array(driftSchema).describe("The named tools whose served version is not the manifest's."),
+});
+export type ApplyReport = z.output<typeof applyReportSchema>;
+
+export const restoreRequest = z.strictObject({ release: z.enum(['now', 'hold']).default('hold') });
+export type RestoreRequest = z.output<typeof restoreRequest>;
+
 export const decisionRequest = z.strictObject({ reason: shortText.optional() });
 export type DecisionRequest = z.output<typeof decisionRequest>;
 
@@ -53,6 +75,10 @@ export type ReleaseRequest = z.output<typeof releaseRequest>;
 
 const versionStateSchema = z.enum(['held', 'candidate', 'stable', 'superseded', 'rolled_back', 'retired']);
 export type VersionState = z.output<typeof versionStateSchema>;
+
+/** The newest version that serves or waits to, and so never one that was rolled back. Edits and imports start from it. */
+export const workingVersionOf = <T extends { state: VersionState }>(versions: readonly T[]): T | undefined =>
+  versions.findLast(({ state }) => state === 'held' || state === 'candidate' || state === 'stable');
 
 const versionViewSchema = definitionSchema.extend({
   version: z.int(),

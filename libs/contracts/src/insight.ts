@@ -5,7 +5,7 @@ import { inOrder, periodFields } from './times.js';
 
 export const diffQuery = z.strictObject({
   from: queryVersion.optional().describe('By default the stable version, or the one before `to`.'),
-  to: queryVersion.optional().describe('By default the newest version.'),
+  to: queryVersion.optional().describe('By default the newest that is held, rolling out or stable.'),
 });
 export type DiffQuery = z.output<typeof diffQuery>;
 

@@ -13,9 +13,9 @@ export const toolSearchQuery = pageQuery.extend({
     "Words that must all be in a tool's name, group, keywords, examples or the start of its description.",
   ),
   state: z
-    .enum(['held', 'candidate', 'disabled'])
+    .enum(['held', 'candidate', 'disabled', 'retired'])
     .optional()
-    .describe('held: its newest version waits for a release.'),
+    .describe('held: its working version waits for a release. Only retired lists retired tools.'),
 });
 export type ToolSearchQuery = z.output<typeof toolSearchQuery>;
 

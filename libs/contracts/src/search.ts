@@ -91,7 +91,8 @@ export const tailQuery = withFilters({
   cursor: z
     .string()
     .regex(/^\d{1,9}(_\d{1,9}_[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})?$/, say('bad_tail_cursor').message)
-    .optional(),
+    .optional()
+    .describe('0 starts with the oldest calls that match. Without a cursor, it starts with the newest page.'),
 });
 export type TailQuery = z.output<typeof tailQuery>;
 

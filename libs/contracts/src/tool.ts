@@ -99,7 +99,7 @@ const release = z
     }
     return z.NEVER;
   })
-  .meta({ description: 'now, hold or a rollout plan, for a version that this apply creates.' });
+  .meta({ description: 'now, hold or a rollout plan, for the version that has this definition.' });
 
 export const lostEditSchema = problemSchema.extend({
   setting: z
@@ -118,6 +118,7 @@ export const toolEntrySchema = z
   .strictObject({
     name: nameSchema,
     ...toolSettingsSchema.shape,
+    enabled: z.boolean().optional().describe('Left out, the tool stays as it is. A new one is enabled.'),
     ...definitionSchema.partial().shape,
     importedEffect: z
       .enum([...effectSchema.options, 'none'])

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
-import { listOf, nameSchema, shortText } from './parts.js';
+import { listOf, nameSchema, shortText, wordingSchema } from './parts.js';
 import { say } from './sentences.js';
 
 function checkUrl(text: string, context: z.RefinementCtx): void {
@@ -103,7 +103,12 @@ export const upstreamViewSchema = upstreamSettingsSchema.extend({
   url: z.string(),
   headerNames: z.array(z.string()),
   check: z
-    .object({ at: z.iso.datetime(), error: z.string().nullable(), vanished: z.array(z.string()) })
+    .object({
+      at: z.iso.datetime(),
+      error: z.string().nullable(),
+      wording: wordingSchema.optional(),
+      vanished: z.array(z.string()),
+    })
     .optional()
     .describe('The last import or check. vanished names the tools whose source it did not find.'),
 });

@@ -1,10 +1,10 @@
 import { commitChange, type Actor } from '#audit';
 import { applyManifest, readDocument } from '#configuration';
-import { connectors, type Outbound } from '#connectors';
+import { connectors, wordCause, type Outbound } from '#connectors';
 import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
-import { fail, limits, ok, type Json, type Problem, type Result } from '#kernel';
+import { fail, limits, ok, type Json, type Problem, type Result, type Sentence } from '#kernel';
 import { readConsistently, type Platform } from '#platform';
-import { exportTools, getUpstream } from '#registry';
+import { baseOf, entriesOf, getUpstream, loadCatalogue } from '#registry';
 import type { SnapshotSync } from '#snapshot';
 import { offersOfServer } from './mcp-offers.js';
 import { recall, recallParameters, remember } from './memory.js';
@@ -13,6 +13,7 @@ import { OpenApiDocument } from './openapi/document.js';
 import { offersOfDocument } from './openapi/offers.js';
 import { warnOfBasePath } from './openapi/servers.js';
 import { planImport } from './plan-import.js';
+import { say } from './sentences.js';
 
 export interface Importer {
   readonly platform: Platform;
@@ -43,7 +44,7 @@ export async function importTools(
     report = await follow(importer, name, source.value, request);
   const { importsFrom } = connectors[upstream.value.kind];
   if (!report.ok && !request && importsFrom === 'listTools' && !importer.signal.aborted)
-    await remember(prisma, name, { error: report.error.message });
+    await remember(prisma, name, { error: report.error });
   return report;
 }
 
@@ -56,18 +57,14 @@ async function readSource(
   const document = request?.document;
   const { importsFrom } = connectors[kind];
   if (!importsFrom || (importsFrom === 'openapi' && !request))
-    return fail('invalid_request', `${name} has kind: ${kind}, and so has no list of tools.`);
+    return fail('invalid_request', say('import_no_list', { name, kind }));
   if (importsFrom === 'openapi') {
-    if (document === undefined)
-      return fail(
-        'invalid_request',
-        `${name} is an HTTP upstream, so the import needs its OpenAPI document.`,
-      );
+    if (document === undefined) return fail('invalid_request', say('import_needs_document', { name }));
     // A page or a log would otherwise be refused for its YAML.
     const read: Result<Json> =
       typeof document === 'string' && /^\s*$|(openapi|swagger)["']?\s*:/.test(document)
         ? await readDocument(document.replace(/^\ufeff/, ''), undefined, {
-            name: 'OpenAPI document',
+            name: say('document_openapi'),
             lenient: true,
           })
         : ok(document);
@@ -78,15 +75,14 @@ async function readSource(
       notes: warnOfBasePath(openApi.value, upstream.url),
     });
   }
-  if (document !== undefined)
-    return fail('invalid_request', `${name} is an MCP server, which lists its own tools. Send no document.`);
+  if (document !== undefined) return fail('invalid_request', say('import_takes_no_document', { name }));
   await snapshots.refresh();
   const client = snapshots.current.upstreams.get(name)?.client;
-  if (!client?.listTools) return fail('upstream_unreachable', `The credentials of ${name} cannot be read.`);
+  if (!client?.listTools) return fail('upstream_unreachable', say('import_credentials_unreadable', { name }));
   const listed = await client.listTools(outbound, signal);
   return listed.ok
     ? ok({ offers: offersOfServer(listed.value, upstream), notes: [] })
-    : fail('upstream_error', `The tools of ${name} could not be listed: ${listed.error}.`);
+    : fail('upstream_error', say('import_list_failed', { name, cause: wordCause(listed.error) }));
 }
 
 /** A conflict means that someone changed the configuration meanwhile. */
@@ -98,13 +94,14 @@ async function follow(
 ): Promise<Result<ImportReport>> {
   const { revision, flagged, ...state } = await readConsistently(platform.prisma, async (db) => {
     const { memory, vanished } = await recall(db, upstream);
-    const live = await db.tool.findMany({ where: { retired: false }, select: { name: true } });
+    const catalogue = await loadCatalogue(db);
+    const own = [...catalogue.values()].filter((tool) => baseOf(tool)?.upstream === upstream);
     return {
-      taken: new Set(live.map(({ name }) => name)),
+      catalogue,
       ...(await db.installation.findFirstOrThrow({ select: { revision: true } })),
       memory,
       flagged: vanished,
-      tools: await exportTools(db, { upstream }),
+      tools: await entriesOf(db, own, baseOf),
     };
   });
   const planned = await planImport({
@@ -112,26 +109,43 @@ async function follow(
     upstream,
     offers,
     request,
-    parametersOf: (known) => recallParameters(platform.prisma, known),
+    parametersOf: (tool, seen) => recallParameters(platform.prisma, tool, seen),
   });
   if (!planned.ok) return planned;
   const { entries, memory, warnings, outdated, ...found } = planned.value;
-  if (request?.include && found.tools.length + found.skipped.length === 0)
-    return fail('invalid_request', 'Nothing fits include.');
+  if (
+    request &&
+    found.tools.length + found.skipped.length === 0 &&
+    (request.include || found.leftOut.length > 0)
+  )
+    return fail(
+      'invalid_request',
+      say(request.include ? 'import_nothing_fits' : 'import_nothing_fits_remembered'),
+    );
 
   const dryRun = request?.dryRun ?? false;
   const applied =
     entries.length > 0
-      ? await applyManifest(
-          platform,
-          actor,
-          { tools: entries },
-          { dryRun, prune: false, ifRevision: revision },
-        )
-      : ok({ revision, changes: [], warnings: [] });
+      ? await applyManifest(platform, actor, { tools: entries }, { dryRun, ifRevision: revision })
+      : ok({ revision, changes: [], warnings: [], drift: [] });
   if (!applied.ok) return applied;
+  const unserved = new Map(applied.value.drift.map(({ tool, version }) => [tool, version]));
   if (!dryRun) {
-    await remember(platform.prisma, upstream, { memory, vanished: found.vanished, outdated });
+    const tools = memory.tools.map((known) => ({
+      ...known,
+      version: known.version ?? unserved.get(known.tool),
+    }));
+    const error = outdated
+      .slice(0, 5)
+      .reduce<Sentence | undefined>(
+        (first, rest) => (first ? say('import_outdated_more', { first, rest }) : rest),
+        undefined,
+      );
+    await remember(platform.prisma, upstream, {
+      memory: { ...memory, tools },
+      vanished: found.vanished,
+      error,
+    });
     const newly = found.vanished.filter((name) => !flagged.includes(name));
     if (newly.length > 0)
       await commitChange(platform, actor, ({ changes }) => {
@@ -144,12 +158,22 @@ async function follow(
         return Promise.resolve(ok(undefined));
       });
   }
-  const named = applied.value.warnings.map(({ path, message }) => ({
+  const named = applied.value.warnings.map(({ path, ...sentence }) => ({
     path: path.replace(/^tools\[(\d+)\]/, (_, index: string) => entries[Number(index)]?.name ?? ''),
-    message,
+    ...sentence,
   }));
+  const touched = new Set(applied.value.changes.map(({ name }) => name));
+  const made = new Set(
+    applied.value.changes.flatMap(({ name, action }) => (action === 'version_created' ? name : [])),
+  );
   return ok({
     ...found,
+    // What the source has now may be a version that exists.
+    tools: found.tools.map((tool) => ({
+      ...tool,
+      state: touched.has(tool.name) ? tool.state : 'unchanged',
+      held: made.has(tool.name) && unserved.has(tool.name),
+    })),
     ...applied.value,
     warnings: [...notes, ...warnings, ...named].slice(0, limits.warningsShownMax),
   });

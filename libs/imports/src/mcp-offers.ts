@@ -10,6 +10,7 @@ import {
   type JsonObject,
 } from '#kernel';
 import { Unimportable, type Offer } from './offer.js';
+import { say } from './sentences.js';
 
 export function offersOfServer(tools: readonly Json[], upstream: UpstreamView): Offer[] {
   return tools.map((written, index) => {
@@ -19,10 +20,9 @@ export function offersOfServer(tools: readonly Json[], upstream: UpstreamView): 
       names: [textIn(name)],
       tags: [],
       convert() {
-        if (!textIn(name)) throw new Unimportable('it has no name');
-        if (!isObject(inputSchema)) throw new Unimportable('its inputSchema is not a schema');
-        if (objectIn(execution).taskSupport === 'required')
-          throw new Unimportable('it runs only as a task, which the gateway does not offer');
+        if (!textIn(name)) throw new Unimportable(say('skipped_no_name'));
+        if (!isObject(inputSchema)) throw new Unimportable(say('skipped_no_schema'));
+        if (objectIn(execution).taskSupport === 'required') throw new Unimportable(say('skipped_task_only'));
         return {
           description: shorten(textIn(description) || textIn(title), limits.descriptionCharsMax),
           parameters: { type: 'object', ...cloneObject(inputSchema) },

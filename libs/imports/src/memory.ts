@@ -1,19 +1,62 @@
 import { createHash } from 'node:crypto';
 import type { Definition, ImportRequest, ToolEntry } from '#contracts';
-import { canonicalJson, readStored, storable, writeJson, type JsonObject } from '#kernel';
+import {
+  canonicalJson,
+  limits,
+  readStored,
+  storable,
+  writeJson,
+  type JsonObject,
+  type Sentence,
+} from '#kernel';
 import type { Db } from '#platform';
+import { baseOf, type ToolHead } from '#registry';
 import type { Offered } from './offer.js';
 
 export const offeredFields = ['description', 'parameters', 'effect', 'http', 'mcp'] as const;
 
-export interface Remembered {
-  readonly tool: string;
-  readonly source: string;
-  /** Of each of `offeredFields` as the source last had it. They tell its changes from an admin's. */
+/** What a source said of one tool. */
+export interface Seen {
+  /** Of each of `offeredFields` as the source had it. They tell its changes from an admin's. */
   readonly digests: readonly string[];
   /** The source's schema, where the tool has another. Otherwise a version holds it, and its digest finds it. */
   readonly parameters?: JsonObject;
+  /** The version that was made from it. Without one, it counts as older than all. */
+  readonly version?: number;
 }
+
+/** What the source said last. */
+export interface Remembered extends Seen {
+  readonly tool: string;
+  readonly source: string;
+  /** What it said before, oldest first, since a rollback goes back to a version that was made from one of these. */
+  readonly earlier?: readonly Seen[];
+}
+
+export const isUnchanged = (last: Seen, digests: readonly string[]): boolean =>
+  last.digests.join() === digests.join();
+
+/** `last`, followed by what the source says now. */
+export function followedBy(last: Remembered | undefined, now: Remembered): Remembered {
+  if (!last) return now;
+  const { tool: _tool, source: _source, earlier, ...seen } = last;
+  return isUnchanged(last, now.digests)
+    ? { ...now, version: last.version, earlier }
+    : { ...now, earlier: [...(earlier ?? []), seen].slice(-limits.importHistoryMax) };
+}
+
+/** What the source said for the version that an import starts from. All that differs from it there is an admin's edit. */
+export function seenForBase(known: Remembered, tool: ToolHead): Seen {
+  const base = baseOf(tool)?.version ?? 0;
+  const all = [...(known.earlier ?? []), known];
+  const inBase = all.filter(
+    ({ version = 0 }) => version === base || (version < base && !isRolledBack(tool, version)),
+  );
+  return inBase.sort((a, b) => (a.version ?? 0) - (b.version ?? 0)).at(-1) ?? all[0] ?? known;
+}
+
+export const isRolledBack = ({ versions }: ToolHead, wanted: number): boolean =>
+  versions.some(({ version, state }) => version === wanted && state === 'rolled_back');
 
 /** What a source said at its last import or check, and how it was imported. */
 export interface Memory extends Pick<ImportRequest, 'prefix' | 'group' | 'include'> {
@@ -28,10 +71,11 @@ const digestOf = (value: unknown): string =>
 export const digestsOf = (offered: Offered): string[] =>
   offeredFields.map((field) => digestOf(offered[field]));
 
-/** The schema that the source last had for a tool, if that can be found. */
+/** The schema that the source had for a tool, if that can be found. */
 export async function recallParameters(
   db: Db,
-  { tool, digests, parameters }: Remembered,
+  tool: string,
+  { digests, parameters }: Seen,
 ): Promise<JsonObject | undefined> {
   if (parameters) return parameters;
   const versions = await db.toolVersion.findMany({ where: { toolName: tool }, select: { definition: true } });
@@ -52,16 +96,15 @@ export async function recall(db: Db, upstream: string): Promise<{ memory?: Memor
 export async function remember(
   db: Db,
   upstream: string,
-  found: { memory: Memory; vanished: string[]; outdated: string[] } | { error: string },
+  { error, ...found }: { memory?: Memory; vanished?: string[]; error?: Sentence },
 ): Promise<void> {
-  const fields =
-    'error' in found
-      ? { error: storable(found.error) }
-      : {
-          memory: writeJson(found.memory),
-          vanished: found.vanished,
-          error: storable(found.outdated.slice(0, 5).join(' ')) || null,
-        };
-  const row = { upstream, checkedAt: new Date(), ...fields };
+  const row = {
+    upstream,
+    checkedAt: new Date(),
+    memory: found.memory && writeJson(found.memory),
+    vanished: found.vanished,
+    error: error ? storable(error.message) : null,
+    errorWording: error?.wording ? writeJson(error.wording) : null,
+  };
   await db.import.upsert({ where: { upstream }, create: row, update: row });
 }

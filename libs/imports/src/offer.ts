@@ -1,4 +1,5 @@
 import type { Definition } from '#contracts';
+import type { Sentence } from '#kernel';
 
 /** The parts of a tool that its source decides. The rest is the admin's. */
 export type Offered = Pick<Definition, 'description' | 'parameters' | 'effect' | 'http' | 'mcp'>;
@@ -11,8 +12,12 @@ export interface Offer {
   readonly names: readonly string[];
   readonly tags: readonly string[];
   /** Throws `Unimportable`. */
-  convert(warn: (message: string) => void): Offered;
+  convert(warn: (note: Sentence) => void): Offered;
 }
 
-/** Its message says why one offer is skipped. The rest go on. */
-export class Unimportable extends Error {}
+/** Its sentence says why one offer is skipped. The rest go on. */
+export class Unimportable extends Error {
+  constructor(readonly sentence: Sentence) {
+    super(sentence.message);
+  }
+}

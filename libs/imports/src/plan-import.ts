@@ -1,30 +1,45 @@
 import type { ImportReport, ImportRequest, ToolEntry } from '#contracts';
-import { canonicalJson, ok, paced, type JsonObject, type Problem, type Result } from '#kernel';
-import { convertOffers, includedBy } from './convert-offers.js';
-import { digestsOf, sourceOf, type Memory, type Remembered } from './memory.js';
+import { canonicalJson, ok, paced, type JsonObject, type Problem, type Result, type Sentence } from '#kernel';
+import { baseOf, type Catalogue } from '#registry';
+import { chooseOffers } from './choose-offers.js';
+import { convertOffers } from './convert-offers.js';
+import {
+  digestsOf,
+  followedBy,
+  isRolledBack,
+  isUnchanged,
+  seenForBase,
+  sourceOf,
+  type Memory,
+  type Seen,
+} from './memory.js';
 import { mergeOffered } from './merge-offered.js';
 import { nameTools, stemOf } from './name-tools.js';
 import type { Offer } from './offer.js';
+import { say } from './sentences.js';
 
 export interface Situation {
   readonly upstream: string;
   readonly offers: readonly Offer[];
-  /** The upstream's live tools, each in its newest version. */
+  /** The upstream's live tools, each in the version that its next one follows. */
   readonly tools: readonly ToolEntry[];
-  /** The names of all live tools. */
-  readonly taken: ReadonlySet<string>;
+  readonly catalogue: Catalogue;
   readonly memory?: Memory;
-  /** The schema that the source last had for a tool. */
-  readonly parametersOf: (known: Remembered) => Promise<JsonObject | undefined>;
+  /** The schema that the source had for a tool. */
+  readonly parametersOf: (tool: string, seen: Seen) => Promise<JsonObject | undefined>;
   /** What an admin asked for. Without it this is a check, which follows the last import and releases nothing. */
   readonly request?: ImportRequest;
 }
 
-export interface Plan extends Pick<ImportReport, 'tools' | 'skipped' | 'vanished'> {
+export interface Plan extends Pick<
+  ImportReport,
+  'prefix' | 'group' | 'include' | 'skipped' | 'leftOut' | 'vanished'
+> {
+  readonly tools: Omit<ImportReport['tools'][number], 'held'>[];
   readonly entries: ToolEntry[];
   readonly warnings: Problem[];
   /** Of each tool whose source has become something that cannot be imported. */
-  readonly outdated: string[];
+  readonly outdated: Sentence[];
   readonly memory: Memory;
 }
 
@@ -33,12 +48,16 @@ export async function planImport({
   upstream,
   offers,
   tools,
-  taken,
+  catalogue,
   memory,
   parametersOf,
   request,
 }: Situation): Promise<Result<Plan>> {
-  const { prefix = `${upstream}_`, group, include } = request ?? memory ?? {};
+  const prefix = request?.prefix ?? memory?.prefix ?? `${upstream}_`;
+  const lastGroup = memory && (memory.group ?? upstream);
+  const group = request?.group ?? lastGroup ?? upstream;
+  const include = request?.include ?? memory?.include ?? {};
+  const isTaken = (name: string): boolean => catalogue.get(name)?.retired === false;
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const remembered = new Map(memory?.tools.map((known) => [known.tool, known]));
   const own = tools.flatMap((tool) => {
@@ -52,73 +71,83 @@ export async function planImport({
       )
       .map(({ tool, source }) => [tool.name, source]),
   );
-  const names = nameTools(offers, prefix, { sources, isTaken: (name) => taken.has(name) });
+  const names = nameTools(offers, prefix, { sources, isTaken });
+  const nameOf = (source: string): string => names.get(source) ?? '';
 
-  const included = includedBy(include);
-  // The first check of tools that came by a manifest only learns what there is.
-  const known = new Set(memory?.sources ?? offers.map(({ source }) => source));
+  const wasImported = (source: string): boolean =>
+    sources.has(nameOf(source)) || remembered.has(nameOf(source));
   const wanted = new Map(
-    offers
-      .filter((offer) => included(offer) && (request || !known.has(offer.source)))
-      .map(({ source }) => [names.get(source) ?? '', source]),
+    chooseOffers(offers, request, memory, wasImported).map(({ source }) => [nameOf(source), source]),
   );
   if (!request) for (const { tool, source } of own) if (names.has(source)) wanted.set(tool.name, source);
+  const chosen = new Set(wanted.values());
   const leftRetired = [...wanted].filter(
-    ([name]) => remembered.has(name) && !taken.has(name) && !request?.restore,
+    ([name]) => remembered.has(name) && !isTaken(name) && !request?.restore,
   );
   for (const [name] of leftRetired) wanted.delete(name);
   const wantedSources = new Set(wanted.values());
   const converted = await convertOffers(offers.filter(({ source }) => wantedSources.has(source)));
   if (!converted.ok) return converted;
+  const { skipped, warnings } = converted.value;
 
+  // Once an upstream has tools, roles may match them by a wildcard, and would get a new one unseen.
+  const isFirst = request && own.length === 0 && remembered.size === 0;
   const plan = { entries: [] as ToolEntry[], tools: [] as Plan['tools'] };
   for await (const [name, source] of paced(wanted)) {
     const offered = converted.value.offered.get(source);
     if (!offered) continue;
     const old = byName.get(name);
+    const head = old && catalogue.get(name);
     const digests = digestsOf(offered);
-    const last = remembered.get(name);
+    const last = old && remembered.get(name);
+    // A source that is as it was changes nothing, even where the version that was made from it is rolled back.
+    const seen = head && last && !isUnchanged(last, digests) ? seenForBase(last, head) : last;
     const { lostEdits, ...entry }: ToolEntry = old
       ? await mergeOffered(old, offered, {
-          digests: last?.digests ?? (request ? undefined : digests),
-          parameters: async () => last && parametersOf(last),
+          digests: seen?.digests ?? (request ? undefined : digests),
+          parameters: async () => seen && parametersOf(name, seen),
         })
       : {
           name,
-          group: group ?? upstream,
+          group,
           keywords: [],
           examples: [],
-          enabled: true,
           ...offered,
           importedEffect: offered.mcp && offered.effect,
         };
-    if (old && request?.group) entry.group = request.group;
+    if (request?.group && group !== lastGroup) entry.group = group;
     const lost = lostEdits?.length ? lostEdits : undefined;
-    const state = old
-      ? canonicalJson({ ...entry, lostEdits: old.lostEdits }) === canonicalJson(old) && !lost
-        ? 'unchanged'
-        : 'changed'
-      : 'new';
-    if (state !== 'unchanged')
-      plan.entries.push({ ...entry, lostEdits, release: old || !request ? 'hold' : 'now' });
-    plan.tools.push({ name, source, state, lostEdits: lost });
+    const isSame = !lost && canonicalJson({ ...entry, lostEdits: old?.lostEdits }) === canonicalJson(old);
+    const isRestored = request?.restore && remembered.has(name);
+    const release = old ? 'hold' : (request?.release ?? (isFirst || isRestored ? 'now' : 'hold'));
+    if (!isSame) plan.entries.push({ ...entry, lostEdits, release });
+    plan.tools.push({
+      name,
+      source,
+      state: old ? (isSame ? 'unchanged' : 'changed') : 'new',
+      lostEdits: lost,
+    });
+
     const isEdited = canonicalJson(entry.parameters) !== canonicalJson(offered.parameters);
-    remembered.set(name, {
+    const base = head && baseOf(head)?.version;
+    const parameters = isEdited ? offered.parameters : undefined;
+    const known = followedBy(last, {
       tool: name,
       source,
       digests,
-      parameters: isEdited ? offered.parameters : undefined,
+      parameters,
+      version: isSame ? base : undefined,
     });
+    remembered.set(name, known);
+    const { version = 0 } = known;
+    if (head && version > (base ?? 0) && isRolledBack(head, version))
+      warnings.unshift({ path: name, ...say('import_rolled_back', { tool: name, version }) });
   }
 
-  const { skipped, warnings } = converted.value;
   const twins = new Map(own.map(({ tool, source }) => [source, tool.name]));
   for (const { name, source, state } of plan.tools) {
-    if (state === 'new' && twins.has(source))
-      warnings.unshift({
-        path: name,
-        message: `${twins.get(source)} does the same, and its rules and policies do not cover this one`,
-      });
+    const twin = twins.get(source);
+    if (state === 'new' && twin) warnings.unshift({ path: name, ...say('import_twin', { twin }) });
   }
   const vanished = own
     .filter(({ tool, source }) => !names.has(source) && !wanted.has(tool.name))
@@ -128,24 +157,28 @@ export async function planImport({
   const stillSkipped = new Set(skipped.map(({ source }) => source));
   return ok({
     ...plan,
+    prefix,
+    group,
+    include,
     skipped: [
       ...skipped,
-      ...leftRetired.map(([name, source]) => ({
-        source,
-        reason: `its tool ${name} was retired. Import with restore to bring it back`,
-      })),
-    ],
+      ...leftRetired.map(([name, source]) => ({ source, reason: say('skipped_retired', { name }) })),
+    ].map(({ source, reason }) => ({ source, reason: reason.message, wording: reason.wording })),
+    leftOut: [...names.keys()].filter((source) => !chosen.has(source)),
     warnings,
     vanished,
-    outdated: skipped.flatMap(({ source, reason }) =>
-      twins.has(source) ? `${twins.get(source)} can no longer follow its source, since ${reason}.` : [],
-    ),
+    outdated: skipped.flatMap(({ source, reason }) => {
+      const tool = twins.get(source);
+      return tool ? say('import_outdated', { tool, reason }) : [];
+    }),
     memory: {
       prefix,
       group,
       include,
-      tools: [...remembered.values()].filter(({ tool }) => byName.has(tool) || !taken.has(tool)),
-      sources: [...new Set([...known, ...names.keys()])].filter((source) => !stillSkipped.has(source)),
+      tools: [...remembered.values()].filter(({ tool }) => byName.has(tool) || !isTaken(tool)),
+      sources: [...new Set([...(memory?.sources ?? []), ...names.keys()])].filter(
+        (source) => !stillSkipped.has(source),
+      ),
     },
   });
 }

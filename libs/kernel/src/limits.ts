@@ -151,6 +151,8 @@ export const limits = {
   /** For one operation. Past these, what lies deeper is left for the upstream to check. */
   importedSchemaNodesMax: 2000,
   importedSchemaBytesMax: 200 * KiB,
+  /** How many earlier forms of a tool's source are remembered, for an import after a rollback. */
+  importHistoryMax: 10,
   importedToolsMax: 20_000,
   mcpListPagesMax: 1000,
   mcpListMsMax: 60 * second,
@@ -347,6 +349,8 @@ export const limits = {
 
   // Searching the audit
   searchMsMax: 10 * second,
+  /** How many calls a tail remembers, so as not to print one twice unchanged. */
+  tailRememberedMax: 10_000,
   /** However many auditors search, they cannot take all of Postgres. */
   searchConnectionsMax: 3,
   argumentFiltersMax: 16,

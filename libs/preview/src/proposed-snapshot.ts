@@ -4,7 +4,7 @@ import { ok, type Result } from '#kernel';
 import type { Platform } from '#platform';
 import { loadDelta, Snapshot, type ServedTool } from '#snapshot';
 
-/** What would be served after the manifest, with the newest version of each tool that it names released. */
+/** What would be served after the manifest, with the definition that it gives each tool released. */
 export async function proposedSnapshot(
   platform: Platform,
   current: Snapshot,
@@ -18,22 +18,22 @@ export async function proposedSnapshot(
     systemActor('preview'),
     manifest,
     { dryRun: true, prune },
-    async (db) => {
+    async (db, versions) => {
       const delta = await loadDelta(db, platform, current);
       const changed = new Map(delta.tools);
-      for (const { name } of manifest.tools ?? [])
-        changed.set(name, released(changed.get(name) ?? current.tools.get(name)));
+      for (const [name, version] of versions)
+        changed.set(name, released(changed.get(name) ?? current.tools.get(name), version));
       proposed = new Snapshot({ ...delta, tools: [...changed] }, current);
     },
   );
   return tried.ok ? ok(proposed) : tried;
 }
 
-function released(tool: ServedTool | undefined): ServedTool | undefined {
+function released(tool: ServedTool | undefined, version: number): ServedTool | undefined {
   return (
     tool && {
       ...tool,
-      stable: tool.versions.get(Math.max(...tool.versions.keys()))?.served,
+      stable: tool.versions.get(version)?.served,
       rollout: undefined,
     }
   );

@@ -1,6 +1,7 @@
 import type { Shape } from '#arguments';
 import type { Definition } from '#contracts';
 import { foldCase, limits, writeJson, type Findings, type Json, type Path } from '#kernel';
+import { say } from './sentences.js';
 
 /** What, when and what it returns take about this many words. */
 const descriptionWordsMin = 10;
@@ -22,14 +23,11 @@ export function adviseOnTool(
   findings: Findings,
 ): void {
   if (!/^[a-z][a-z0-9]*(_[a-z0-9]+)*$/.test(name)) {
-    findings.warn([...at, 'name'], `${name} is not snake_case, which models call most reliably`);
+    findings.warn([...at, 'name'], say('name_not_snake_case', { name }));
   }
   if (countWords(description) < descriptionWordsMin) {
-    const fault = description.trim() ? 'too short' : 'empty';
-    findings.warn(
-      [...at, 'description'],
-      `the description of ${name} is ${fault}. Say what the tool does, when to use it and what it returns`,
-    );
+    const fault = description.trim() ? 'description_too_short' : 'description_empty';
+    findings.warn([...at, 'description'], say(fault, { name }));
   }
 
   const seen = new Set<Shape>([root]);
@@ -48,12 +46,13 @@ export function adviseOnTool(
       const text = child.annotation('description');
       const fallback = child.annotation('default');
       if (typeof text !== 'string' || !text.trim())
-        findings.warn(childPath, `the parameter ${property} has no description`);
+        findings.warn(childPath, say('parameter_undescribed', { name: property }));
       if (omitsDefault(typeof text === 'string' ? text : '', fallback)) {
-        const value = child.secret ? '' : ` (${writeJson(fallback).slice(0, 60)})`;
         findings.warn(
           childPath,
-          `the description of ${property} omits its default${value}, which some models are never shown`,
+          child.secret
+            ? say('secret_default_undescribed', { name: property })
+            : say('default_undescribed', { name: property, value: writeJson(fallback).slice(0, 60) }),
         );
       }
       visit(child, childPath);

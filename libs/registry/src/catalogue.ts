@@ -1,4 +1,10 @@
-import type { Definition, LostEdit, ToolSettings, VersionState } from '#contracts';
+import {
+  workingVersionOf,
+  type Definition,
+  type LostEdit,
+  type ToolSettings,
+  type VersionState,
+} from '#contracts';
 import { readStored } from '#kernel';
 import type { Db } from '#platform';
 import { readDefinition } from './stored-definition.js';
@@ -29,17 +35,31 @@ export interface ToolHead {
 /** Tools without their definitions, which are most of a catalogue's bytes. */
 export type Catalogue = ReadonlyMap<string, ToolHead>;
 
-export const stableOf = (tool: ToolHead): VersionHead | undefined =>
-  tool.versions.find(({ state }) => state === 'stable');
+/** The newest version in that state. */
+export const versionIn = (tool: ToolHead, wanted: VersionState): VersionHead | undefined =>
+  tool.versions.findLast(({ state }) => state === wanted);
 
-export const newestOf = (tool: ToolHead): VersionHead | undefined =>
-  tool.versions.findLast(({ state }) => state !== 'retired');
+export const stableOf = (tool: ToolHead): VersionHead | undefined => versionIn(tool, 'stable');
+
+/** What the next version follows. That is one that was rolled back only where the tool has no other. */
+export const baseOf = (tool: ToolHead): VersionHead | undefined =>
+  workingVersionOf(tool.versions) ?? versionIn(tool, 'rolled_back');
+
+/** What a manifest says of the tool: the version that is served, or else one that waits to be. */
+export const exportedOf = (tool: ToolHead): VersionHead | undefined =>
+  stableOf(tool) ?? versionIn(tool, 'held') ?? versionIn(tool, 'candidate');
 
 /** The versions that serve now, and the one that would serve next. */
 export const currentVersions = (tool: ToolHead): VersionHead[] =>
-  [
-    ...new Set([stableOf(tool), tool.versions.find(({ state }) => state === 'candidate'), newestOf(tool)]),
-  ].filter((version) => version !== undefined);
+  [...new Set([stableOf(tool), versionIn(tool, 'candidate'), workingVersionOf(tool.versions)])].filter(
+    (version) => version !== undefined,
+  );
+
+/** By tool, the version that has the definition which a manifest gave. */
+export type NamedVersions = ReadonlyMap<string, number>;
+
+export const namedIn = (tool: ToolHead, named: NamedVersions): VersionHead | undefined =>
+  tool.versions.find(({ version }) => version === named.get(tool.name));
 
 export const lostEditsOf = ({ lostEdits }: { lostEdits: string | null }): LostEdit[] | undefined =>
   lostEdits === null ? undefined : readStored<LostEdit[]>(lostEdits);

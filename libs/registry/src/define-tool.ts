@@ -9,6 +9,7 @@ import {
 } from '#contracts';
 import { jsonBytes, limits, type Findings, type Path } from '#kernel';
 import { adviseOnTool } from './advise-on-tool.js';
+import { say } from './sentences.js';
 import { checkSteps } from './workflows/check-steps.js';
 
 /** A manifest's tool, checked and with its defaults filled in. */
@@ -16,6 +17,8 @@ export interface DefinedTool {
   readonly name: string;
   readonly at: Path;
   readonly settings: ToolSettings;
+  /** Undefined leaves the tool as it is. */
+  readonly enabled: boolean | undefined;
   readonly definition: Definition;
   readonly release: ToolEntry['release'];
   readonly importedEffect: ToolEntry['importedEffect'];
@@ -29,13 +32,9 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
   const written = entry.parameters ?? builtin?.parameters ?? { type: 'object', properties: {} };
   const { execution = 'inline', workflow } = entry;
   const effect = workflow ? undefined : (entry.effect ?? (builtin ? 'read' : 'write'));
-  if (workflow && entry.effect)
-    findings.warn(
-      [...at, 'effect'],
-      "is left out: each call of a workflow takes the strongest of its steps' effects",
-    );
+  if (workflow && entry.effect) findings.warn([...at, 'effect'], say('workflow_effect_left_out'));
   if (entry.waitingTimeoutMs !== undefined && !isInlineWorkflow(entry))
-    findings.warn([...at, 'waitingTimeoutMs'], 'is left out: it is only for an inline workflow');
+    findings.warn([...at, 'waitingTimeoutMs'], say('waiting_timeout_left_out'));
   const definition: Definition = {
     description: entry.description ?? builtin?.description ?? '',
     parameters: tidySchema(written, [...at, 'parameters'], findings),
@@ -65,6 +64,7 @@ export function defineTool(entry: ToolEntry, at: Path, findings: Findings): Defi
     name: entry.name,
     at,
     settings: toolSettingsSchema.parse(entry),
+    enabled: entry.enabled,
     definition,
     release: entry.release,
     importedEffect: entry.importedEffect,
@@ -86,25 +86,19 @@ const isInlineWorkflow = ({ workflow, execution = 'inline' }: ToolEntry): boolea
 function checkPolicies(definition: Definition, at: Path, findings: Findings): void {
   const { effect, execution, timeoutMs, retries, fallback, result } = definition;
   if (effect === 'write' && retries !== undefined) {
-    findings.refuse(
-      [...at, 'retries'],
-      'is not for a write, which is never repeated. If repeating it is safe, say effect: idempotent',
-    );
+    findings.refuse([...at, 'retries'], say('retries_not_for_write'));
   }
   for (const policy of ['cache', 'fallback', 'retries'] as const) {
     if (definition.workflow && definition[policy] !== undefined)
-      findings.refuse([...at, policy], 'is not for a workflow. Its steps keep their own');
+      findings.refuse([...at, policy], say('policy_not_for_workflow'));
     else if (definition[policy] && policy !== 'retries' && effect !== 'read')
-      findings.refuse([...at, policy], `is only for effect: read, and this tool's is ${effect}`);
+      findings.refuse([...at, policy], say('policy_only_for_read', { effect: String(effect) }));
   }
   if (execution === 'inline' && timeoutMs > limits.inlineTimeoutMsMax) {
-    findings.refuse(
-      [...at, 'timeoutMs'],
-      `is above ${limits.inlineTimeoutMsMax}, which needs execution: queued`,
-    );
+    findings.refuse([...at, 'timeoutMs'], say('timeout_needs_queue', { max: limits.inlineTimeoutMsMax }));
   }
   if (jsonBytes(fallback?.value ?? null) > (result?.maxBytes ?? limits.resultBytesDefault)) {
-    findings.refuse([...at, 'fallback', 'value'], "is larger than the tool's results may be");
+    findings.refuse([...at, 'fallback', 'value'], say('fallback_too_large'));
   }
 }
 
@@ -113,10 +107,7 @@ function checkBinding(definition: Definition, { shape }: Parameters, at: Path, f
   if (builtin) {
     const { argument, parameters } = builtins[builtin];
     if (!shape.admits(argument) && parameters.required) {
-      findings.refuse(
-        [...at, 'parameters'],
-        `must have ${argument}, which ${builtin} reads. Leave parameters out to use its own`,
-      );
+      findings.refuse([...at, 'parameters'], say('builtin_needs_argument', { argument, builtin }));
     }
   }
   const bound = bindingOf(definition);

@@ -1,4 +1,4 @@
-import type { Definition } from '#contracts';
+import type { Definition, Effect } from '#contracts';
 import type { Db } from '#platform';
 import { entryOfUpstream } from './upstream-rows.js';
 
@@ -24,3 +24,13 @@ export const asWrite = (definition: Definition): Definition => ({
   cache: undefined,
   fallback: undefined,
 });
+
+/** A definition as it is served, which is what every view and export shows. */
+export function asServed(
+  stored: Definition,
+  version: Parameters<IsDistrusted>[0],
+  isDistrusted: IsDistrusted,
+): Definition & { importedEffect?: Effect } {
+  const definition = isDistrusted(version) ? asWrite(stored) : stored;
+  return { ...definition, importedEffect: version.importedEffect ? definition.effect : undefined };
+}

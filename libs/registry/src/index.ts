@@ -1,6 +1,8 @@
 export * from './add-versions.js';
 export * from './catalogue.js';
 export * from './define-tool.js';
+export * from './export-tools.js';
+export * from './find-drift.js';
 export * from './imported-effects.js';
 export { checkNoLostEdits } from './lost-edits.js';
 export * from './read-registry.js';

@@ -1,6 +1,7 @@
-import { fail, limits, ok, type Problem, type Result } from '#kernel';
+import { fail, limits, ok, sentenceOf, type Problem, type Result, type Sentence } from '#kernel';
 import type { Db } from '#platform';
 import { lostEditsOf } from './catalogue.js';
+import { say } from './sentences.js';
 
 /** For a trial, whose record would lack a mask that was lost. */
 export async function checkNoLostEdits(db: Db, toolName: string, version: number): Promise<Result<void>> {
@@ -12,13 +13,11 @@ export async function checkNoLostEdits(db: Db, toolName: string, version: number
 }
 
 /** Why a version cannot be released, and what to do about it. */
-export function explainLostEdits(tool: string, version: number, lostEdits: readonly Problem[]): string {
-  const shown = lostEdits
+export function explainLostEdits(tool: string, version: number, lostEdits: readonly Problem[]): Sentence {
+  const edits = lostEdits
     .slice(0, limits.problemsShownMax)
-    .map(({ path, message }) => `${path} (${message})`);
-  if (lostEdits.length > shown.length) shown.push(`and ${lostEdits.length - shown.length} more`);
-  return (
-    `Version ${version} of ${tool} cannot be released, since an import could not carry over these edits: ${shown.join('; ')}. ` +
-    `Apply the tool with the edits made in its new parameters. For those that are then still listed, or to give them up, run: toolgate drop-edits ${tool} ${version}`
-  );
+    .map((edit) => say('lost_edit_at', { path: edit.path, edit: sentenceOf(edit) }));
+  if (lostEdits.length > edits.length)
+    edits.push(say('more_lost_edits', { count: lostEdits.length - edits.length }));
+  return say('blocked_by_lost_edits', { tool, version, edits });
 }

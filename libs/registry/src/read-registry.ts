@@ -1,35 +1,23 @@
 import {
   toPage,
-  type Definition,
-  type Effect,
   type Page,
   type PageQuery,
-  type ToolEntry,
   type ToolSearchQuery,
   type ToolSettings,
   type ToolView,
   type UpstreamView,
   type VersionState,
 } from '#contracts';
-import { fail, ok, readStored, type Result } from '#kernel';
+import { fail, ok, readStored, type Result, type Wording } from '#kernel';
 import { liveByName, type Db, type Prisma } from '#platform';
-import { loadCatalogue, loadDefinitions, lostEditsOf, newestOf } from './catalogue.js';
-import { asWrite, loadDistrust, type IsDistrusted } from './imported-effects.js';
+import { lostEditsOf } from './catalogue.js';
+import { asServed, loadDistrust, type IsDistrusted } from './imported-effects.js';
+import { say } from './sentences.js';
 import { viewOfUpstream } from './upstream-rows.js';
 import { nextStates } from './version-states.js';
 import { readDefinition } from './stored-definition.js';
 
 const withVersions = { versions: { orderBy: { version: 'asc' } } } as const;
-
-/** A definition as it is served, which is what every view and export shows. */
-function asServed(
-  stored: Definition,
-  version: Parameters<IsDistrusted>[0],
-  isDistrusted: IsDistrusted,
-): Definition & { importedEffect?: Effect } {
-  const definition = isDistrusted(version) ? asWrite(stored) : stored;
-  return { ...definition, importedEffect: version.importedEffect ? definition.effect : undefined };
-}
 
 function viewOfTool(
   row: Prisma.ToolGetPayload<{ include: typeof withVersions }>,
@@ -71,19 +59,27 @@ async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promis
     const check = checks.find(({ upstream }) => upstream === row.name);
     return {
       ...viewOfUpstream(row),
-      check: check && { at: check.checkedAt.toISOString(), error: check.error, vanished: check.vanished },
+      check: check && {
+        at: check.checkedAt.toISOString(),
+        error: check.error,
+        wording: check.errorWording ? readStored<Wording>(check.errorWording) : undefined,
+        vanished: check.vanished,
+      },
     };
   });
 }
 
 export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<ToolView>> {
   const { q = '', state = '', cursor = '', limit } = query;
+  // A tool is found by what it serves and by its working version. One with neither is found by its last version.
   const found = await db.$queryRaw<{ name: string }[]>`
-    SELECT name FROM tools,
-      LATERAL (SELECT state, summary FROM tool_versions WHERE tool = name AND state <> 'retired' ORDER BY version DESC LIMIT 1) AS newest
-    WHERE NOT retired AND name > ${cursor}
+    SELECT name FROM tools
+      CROSS JOIN LATERAL (SELECT state, summary FROM tool_versions WHERE tool = name
+                          ORDER BY state IN ('held', 'candidate', 'stable') DESC, version DESC LIMIT 1) AS working
+      LEFT JOIN LATERAL (SELECT summary AS served FROM tool_versions WHERE tool = name AND state = 'stable' LIMIT 1) AS stable ON true
+    WHERE retired = ${state === 'retired'} AND name > ${cursor}
       AND NOT EXISTS (SELECT FROM unnest(${q.split(/\s+/)}::text[]) AS word
-                      WHERE strpos(lower(concat_ws(' ', name, summary, regexp_replace(settings, '"\\w+":(true|false)?', '', 'g'))), lower(word)) = 0)
+                      WHERE strpos(lower(concat_ws(' ', name, summary, served, regexp_replace(settings, '"\\w+":(true|false)?', '', 'g'))), lower(word)) = 0)
       AND CASE ${state} WHEN 'held' THEN state = 'held' WHEN 'disabled' THEN strpos(settings, '"enabled":false') > 0
         WHEN 'candidate' THEN EXISTS (SELECT FROM tool_versions WHERE tool = name AND state = 'candidate') ELSE true END
     ORDER BY name LIMIT ${limit + 1}`;
@@ -105,7 +101,7 @@ export async function getTool(db: Db, name: string): Promise<Result<ToolView>> {
   const row = await db.tool.findUnique({ where: { name }, include: withVersions });
   return row
     ? ok(viewOfTool(row, await loadVanished(db), await loadDistrust(db)))
-    : fail('not_found', `There is no tool ${name}.`);
+    : fail('not_found', say('tool_missing', { name }));
 }
 
 export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<UpstreamView>> {
@@ -116,42 +112,5 @@ export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<Upst
 export async function getUpstream(db: Db, name: string): Promise<Result<UpstreamView>> {
   const row = await db.upstream.findUnique({ where: { name, retired: false } });
   const [view] = await withChecks(db, row ? [row] : []);
-  return view ? ok(view) : fail('not_found', `There is no upstream ${name}.`);
-}
-
-export async function exportTool(db: Db, name: string): Promise<Result<ToolEntry>> {
-  const [tool] = await exportTools(db, { name });
-  return tool ? ok(tool) : fail('not_found', `There is no tool ${name}.`);
-}
-
-/** Each live tool with its newest version, as a manifest would name it. */
-export async function exportTools(
-  db: Db,
-  only: { name?: string; upstream?: string } = {},
-): Promise<ToolEntry[]> {
-  const catalogue = await loadCatalogue(db, only.name);
-  const newest = [...catalogue.values()].flatMap((tool) => {
-    const head = newestOf(tool);
-    return head && (!only.upstream || head.upstream === only.upstream)
-      ? [{ tool: tool.name, ...head, settings: tool.settings }]
-      : [];
-  });
-  const definitions = new Map((await loadDefinitions(db, newest)).map((row) => [row.tool, row.definition]));
-  const isDistrusted = await loadDistrust(db);
-  const servedOf = (head: (typeof newest)[number]): Definition | undefined => {
-    const stored = definitions.get(head.tool);
-    return stored && asServed(stored, head, isDistrusted);
-  };
-  return (
-    newest
-      .sort((a, b) => (a.tool < b.tool ? -1 : 1))
-      // What was never released here must not go live where the manifest is applied next.
-      .map((head) => ({
-        name: head.tool,
-        ...head.settings,
-        ...servedOf(head),
-        lostEdits: head.lostEdits,
-        release: head.state === 'stable' ? undefined : 'hold',
-      }))
-  );
+  return view ? ok(view) : fail('not_found', say('upstream_missing', { name }));
 }

@@ -1,8 +1,16 @@
 import type { Edit } from '#audit';
 import type { VersionState } from '#contracts';
-import { fail, ok, writeJson, type Result } from '#kernel';
-import { loadCatalogue, setStates, stableOf, type ToolHead, type VersionHead } from './catalogue.js';
+import { fail, ok, writeJson, type Result, type Sentence } from '#kernel';
+import {
+  loadCatalogue,
+  setStates,
+  stableOf,
+  type ToolHead,
+  type VersionHead,
+  type VersionKey,
+} from './catalogue.js';
 import { explainLostEdits } from './lost-edits.js';
+import { say } from './sentences.js';
 import { nextStates } from './version-states.js';
 import { faultsInWorkflows, refuseFaults } from './workflows/check-graph.js';
 
@@ -11,31 +19,47 @@ export async function releaseVersion(edit: Edit, name: string, version: number):
   const found = await findMovable(edit, name, version, 'stable');
   if (!found.ok) return found;
   const { tool, target } = found.value;
-  const stable = stableOf(tool);
-  if (stable === target) return ok(undefined);
+  if (stableOf(tool) === target) return ok(undefined);
   const servable = await checkServable(edit, name, target);
-  if (!servable.ok) return servable;
+  if (servable.ok) await makeStable(edit, [{ tool: name, version, versions: tool.versions }]);
+  return servable;
+}
 
-  const rollback = stable !== undefined && version < stable.version;
-  // A rollback takes back everything newer, so that no caller stays on it by pinning.
-  const replaced = tool.versions.filter(
-    (old) => old === stable || (rollback && old.state === 'superseded' && old.version > version),
-  );
-  await setStates(
-    edit.db,
-    replaced.map((old) => ({ tool: name, version: old.version })),
-    rollback ? 'rolled_back' : 'superseded',
-  );
-  await moveVersion(edit, name, version, 'stable');
-  edit.changes.push({
-    kind: 'tool',
-    name,
-    action: rollback ? 'rolled_back' : 'released',
-    version,
-    before: { stable: stable?.version ?? null },
-    after: { stable: version },
-  });
-  return ok(undefined);
+export interface Release extends VersionKey {
+  /** The tool's versions before the release. */
+  readonly versions: readonly VersionHead[];
+}
+
+/** Moves the states for releases that have been checked. */
+export async function makeStable(edit: Edit, releases: readonly Release[]): Promise<void> {
+  const superseded: VersionKey[] = [];
+  const rolledBack: VersionKey[] = [];
+  for (const { tool, version, versions } of releases) {
+    const stable = versions.find(({ state }) => state === 'stable');
+    const rollback = stable !== undefined && version < stable.version;
+    // A rollback takes back everything newer, so that no caller stays on it by pinning.
+    for (const old of versions)
+      if (old === stable || (rollback && old.state === 'superseded' && old.version > version))
+        (rollback ? rolledBack : superseded).push({ tool, version: old.version });
+    edit.changes.push({
+      kind: 'tool',
+      name: tool,
+      action: rollback ? 'rolled_back' : 'released',
+      version,
+      before: { stable: stable?.version ?? null },
+      after: { stable: version },
+    });
+  }
+  await setStates(edit.db, superseded, 'superseded');
+  await setStates(edit.db, rolledBack, 'rolled_back');
+  await setStates(edit.db, releases, 'stable');
+  await touchTools(edit, releases);
+}
+
+/** Replicas load a version with its tool. */
+export async function touchTools({ db, revision }: Edit, keys: readonly { tool: string }[]): Promise<void> {
+  await db.$executeRaw`
+    UPDATE tools SET revision = ${revision} WHERE name = ANY(${keys.map(({ tool }) => tool)}::text[]) AND revision <> ${revision}`;
 }
 
 /** Ends pinning of an old version, or withdraws a held one. */
@@ -45,7 +69,7 @@ export async function retireVersion(edit: Edit, name: string, version: number): 
   const { tool, target } = found.value;
   if (target.state === 'retired') return ok(undefined);
   if (tool.versions.every((other) => other === target || other.state === 'retired')) {
-    return fail('conflict', `Version ${version} is the only one left. Retire the tool instead.`);
+    return fail('conflict', say('only_version_left', { version }));
   }
   await moveVersion(edit, name, version, 'retired');
   edit.changes.push({
@@ -99,17 +123,14 @@ export async function checkServable(
   }
   if (!upstream || (await db.upstream.count({ where: { name: upstream, retired: false } })) > 0)
     return ok(undefined);
-  return fail(
-    'conflict',
-    `Version ${version} uses the upstream ${upstream}, which is retired. Register it again first.`,
-  );
+  return fail('conflict', say('version_upstream_retired', { version, upstream }));
 }
 
-const advice: Partial<Record<VersionState, string>> = {
-  stable: 'It is what callers get now.',
-  candidate: 'Promote or abort its rollout first.',
-  superseded: 'You can release it directly, or retire it.',
-  retired: 'Apply its definition again to make a new one.',
+const advice: Partial<Record<VersionState, Sentence>> = {
+  stable: say('advice_when_stable'),
+  candidate: say('advice_when_candidate'),
+  superseded: say('advice_when_superseded'),
+  retired: say('advice_when_retired'),
 };
 
 export async function findMovable(
@@ -123,32 +144,35 @@ export async function findMovable(
   const { versions } = tool.value;
   const target = versions.find((candidate) => candidate.version === version);
   if (!target)
-    return fail(
-      'invalid_request',
-      `${name} has no version ${version}. Its versions are 1 to ${versions.length}.`,
-    );
+    return fail('invalid_request', say('version_missing', { name, version, last: versions.length }));
   if (target.state === to || nextStates[target.state].includes(to)) return ok({ tool: tool.value, target });
   return fail(
     'conflict',
-    `Version ${version} of ${name} is ${target.state}, and cannot become ${to}. ${advice[target.state] ?? ''}`,
+    say('version_cannot_move', {
+      version,
+      name,
+      state: target.state,
+      to,
+      advice: advice[target.state] ?? '',
+    }),
   );
 }
 
 export async function moveVersion(
-  { db, revision }: Edit,
-  name: string,
+  edit: Edit,
+  tool: string,
   version: number,
   state: VersionState,
 ): Promise<void> {
-  await setStates(db, [{ tool: name, version }], state);
-  await db.tool.update({ where: { name }, data: { revision } });
+  await setStates(edit.db, [{ tool, version }], state);
+  await touchTools(edit, [{ tool }]);
 }
 
 export async function findLiveTool({ db }: Edit, name: string): Promise<Result<ToolHead>> {
   const tool = (await loadCatalogue(db, name)).get(name);
   return tool && !tool.retired
     ? ok(tool)
-    : fail('not_found', tool ? `The tool ${name} is retired.` : `There is no tool ${name}.`);
+    : fail('not_found', say(tool ? 'tool_is_retired' : 'tool_missing', { name }));
 }
 
 export async function setEnabled(edit: Edit, name: string, enabled: boolean): Promise<Result<void>> {

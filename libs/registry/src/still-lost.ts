@@ -17,7 +17,10 @@ export function stillLost(
   parameters: JsonObject,
   before?: JsonObject,
 ): LostEdit[] {
-  const unique = [...new Map(edits.map((edit) => [canonicalJson(edit), edit])).values()];
+  // An edit that an earlier release stored has no wording.
+  const unique = [
+    ...new Map(edits.map((edit) => [canonicalJson({ ...edit, wording: undefined }), edit])).values(),
+  ];
   const root = new Parameters(parameters).shape;
   const places = placesOf(root);
   const old = before && new Parameters(before).shape;

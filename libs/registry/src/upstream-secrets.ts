@@ -1,7 +1,8 @@
 import { connectors } from '#connectors';
 import type { UpstreamEntry } from '#contracts';
-import { readStored, type Path } from '#kernel';
+import { readStored, type Path, type Sentence } from '#kernel';
 import type { Db, Keyring } from '#platform';
+import { say } from './sentences.js';
 import { entryOfUpstream, type UpstreamRow } from './upstream-rows.js';
 
 type Headers = Record<string, string>;
@@ -39,23 +40,19 @@ export function decryptSecrets(keyring: Keyring, row: UpstreamRow): UpstreamSecr
 export function mergeSecrets(
   entry: UpstreamEntry,
   old: (UpstreamSecrets & { entry: UpstreamEntry }) | undefined,
-  warn: (path: Path, message: string) => void,
+  warn: (path: Path, sentence: Sentence) => void,
 ): UpstreamSecrets {
   const moved = old !== undefined && headersScope(old.entry) !== headersScope(entry);
   const dropped = Object.keys((moved && !entry.headers && old.headers) || {}).sort();
-  if (dropped.length > 0)
-    warn(['url'], `the origin changed, so the stored headers (${dropped.join(', ')}) were dropped`);
+  if (dropped.length > 0) warn(['url'], say('headers_dropped', { names: dropped }));
   for (const [header, value] of Object.entries(entry.headers ?? {})) {
-    if (/\$\{\w+\}/.test(value)) warn(['headers', header], 'holds ${...}, which only the CLI fills in');
+    if (/\$\{\w+\}/.test(value))
+      warn(['headers', header], say('header_has_placeholder', { placeholder: '${...}' }));
   }
   const kept =
     old && clientSecretScope(old.entry) === clientSecretScope(entry) ? old.clientSecret : undefined;
   const clientSecret = entry.oauth && (entry.oauth.clientSecret ?? kept);
-  if (entry.oauth && !clientSecret)
-    warn(
-      ['oauth', 'clientSecret'],
-      'is missing, so calls will fail. A stored one is dropped when the origin or the tokenUrl changes',
-    );
+  if (entry.oauth && !clientSecret) warn(['oauth', 'clientSecret'], say('client_secret_missing'));
   return { headers: entry.headers ?? (moved ? {} : (old?.headers ?? {})), clientSecret };
 }
 

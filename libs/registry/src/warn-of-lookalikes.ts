@@ -1,6 +1,7 @@
 import { foldCase, limits, paced, type Findings } from '#kernel';
-import { newestOf, type Catalogue } from './catalogue.js';
+import { exportedOf, namedIn, type Catalogue, type NamedVersions } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
+import { say } from './sentences.js';
 
 /** The share of their words that two descriptions have in common when they read nearly alike. */
 const alikeShare = 0.75;
@@ -17,6 +18,7 @@ function wordsOf(text: string): Set<string> {
 export async function warnOfLookalikes(
   catalogue: Catalogue,
   tools: readonly DefinedTool[],
+  named: NamedVersions,
   findings: Findings,
 ): Promise<void> {
   if (tools.length === 0) return;
@@ -27,7 +29,7 @@ export async function warnOfLookalikes(
   const entries: { name: string; words: Set<string> }[] = [];
   for await (const name of paced(names)) {
     const tool = catalogue.get(name);
-    const words = wordsOf((tool && newestOf(tool)?.summary) ?? '');
+    const words = wordsOf((tool && (namedIn(tool, named) ?? exportedOf(tool))?.summary) ?? '');
     for (const word of words) frequency.set(word, (frequency.get(word) ?? 0) + 1);
     entries.push({ name, words });
   }
@@ -48,10 +50,7 @@ export async function warnOfLookalikes(
     });
     const at = paths.get(entry.name);
     if (twin && at)
-      findings.warn(
-        [...at, 'description'],
-        `${entry.name} reads nearly like ${twin.name}. Say how they differ, or a model will mix them up`,
-      );
+      findings.warn([...at, 'description'], say('reads_alike', { name: entry.name, other: twin.name }));
     for (const word of rare) (byRareWord.get(word) ?? byRareWord.set(word, []).get(word))?.push(entry);
   }
 }

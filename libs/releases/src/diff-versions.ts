@@ -1,11 +1,20 @@
 import { diffShapes, Parameters } from '#arguments';
-import type { Definition, Diff, DiffQuery, Difference, ResultPolicy, ToolView } from '#contracts';
+import {
+  workingVersionOf,
+  type Definition,
+  type Diff,
+  type DiffQuery,
+  type Difference,
+  type ResultPolicy,
+  type ToolView,
+} from '#contracts';
 import { canonicalJson, fail, ok, type Result, type Sentence } from '#kernel';
 import { say } from './sentences.js';
 
 export function diffVersions({ name, stable, versions }: ToolView, query: DiffQuery): Result<Diff> {
-  const to = query.to ?? versions.findLast(({ state }) => state !== 'retired')?.version ?? versions.length;
-  const from = query.from ?? (stable !== null && stable !== to ? stable : Math.max(1, to - 1));
+  const to = query.to ?? workingVersionOf(versions)?.version ?? versions.length;
+  const replaced = versions.findLast(({ version, state }) => state === 'superseded' && version < to)?.version;
+  const from = query.from ?? (stable !== null && stable !== to ? stable : (replaced ?? Math.max(1, to - 1)));
   const [before, after] = [from, to].map((wanted) => versions.find(({ version }) => version === wanted));
   if (!before || !after)
     return fail(

@@ -22,6 +22,7 @@ import { findCalls, type Sought } from './find-calls.js';
 import { hasArgument } from './has-argument.js';
 import { withTimes, zoneWriter } from './in-zone.js';
 import { nextSeals } from './indexer.js';
+import { sealBefore } from './seal-before.js';
 import { trafficOf } from './statistics.js';
 
 export type Searcher = Actor & Reader;
@@ -57,7 +58,9 @@ export class Search {
   /** The calls that started, moved on or ended since the cursor, as they stand now. Without one, the newest. */
   async tail(searcher: Searcher, { cursor, limit, brief, ...filters }: TailQuery): Promise<Result<Tail>> {
     const ready = await this.prepare(searcher, filters, cursor === undefined);
-    if (!ready.ok) return ready;
+    // A process that has just started does not know the newest seal yet.
+    const known = ready.ok && this.maintenance.lastSeal === 0 ? await this.caughtUp() : ready;
+    if (!known.ok) return known;
     const head = this.maintenance.lastSeal;
     if (cursor === undefined) {
       const page = await this.page({ ...searcher, brief }, filters, limit);
@@ -70,7 +73,11 @@ export class Search {
         : page;
     }
     const [first, last, before] = cursor.split('_');
-    const after = Number(first);
+    const after =
+      cursor === '0' && filters.from ? await sealBefore(this.db, filters.from, head) : Number(first);
+    // Waiting for that seal would skip every call until then.
+    if (after > head && (await this.db.seal.count({ where: { number: { gte: after } }, take: 1 })) === 0)
+      return fail('conflict', say('tail_cursor_ahead'));
     const [{ number = null } = {}] = last
       ? [{ number: Number(last) }]
       : await this.db.$queryRawUnsafe<{ number?: number }[]>(

@@ -1,10 +1,11 @@
 import { compilePattern } from '#arguments';
 import { modelsOf, type AgentEntry } from '#contracts';
+import { say } from '../sentences.js';
 import { fromDefinition, plainSection } from './section.js';
 
 export const agents = plainSection<AgentEntry>({
   kind: 'agent',
-  noun: 'agent',
+  noun: say('noun_agent'),
   table: 'agents',
   find: async (db, query) => (await db.agent.findMany(query)).map(fromDefinition<AgentEntry>),
   dependencies: {

@@ -1,5 +1,6 @@
 import { upstreamOf } from '#contracts';
 import { currentVersions, entryOfUpstream, loadCatalogue, loadDefinitions } from '#registry';
+import { say } from '../sentences.js';
 import type { Apply } from './section.js';
 
 // An upstream that is told who is calling may answer each caller differently, so its tools cannot share a cache.
@@ -12,7 +13,7 @@ export async function checkSharedCaches({ db, manifest, findings }: Apply): Prom
     if (upstream?.identity)
       findings.refuse(
         ['tools', index, 'cache', 'shared'],
-        `cannot be true, since ${upstream.name} is told who is calling`,
+        say('cache_shared_with_identity', { upstream: upstream.name }),
       );
   }
 }
@@ -33,6 +34,6 @@ export async function checkIdentityUpstreams({ db, manifest, findings }: Apply):
   for (const { tool, definition } of await loadDefinitions(db, keys)) {
     const index = told.get(upstreamOf(definition) ?? '');
     if (definition.cache?.shared && index !== undefined)
-      findings.refuse(['upstreams', index, 'identity'], `cannot be true while ${tool} has a shared cache`);
+      findings.refuse(['upstreams', index, 'identity'], say('identity_with_shared_cache', { tool }));
   }
 }

@@ -2,6 +2,7 @@ import { revokeKeysOf } from '#access';
 import type { Attributes, PrincipalEntry, RateLimit } from '#contracts';
 import { fail, ok, readStored, writeJson } from '#kernel';
 import type { Prisma } from '#platform';
+import { say } from '../sentences.js';
 import { definedRolesOf } from './roles.js';
 import { plainSection } from './section.js';
 
@@ -15,7 +16,7 @@ export const principalFromRow = (row: Prisma.PrincipalModel): PrincipalEntry => 
 
 export const principals = plainSection<PrincipalEntry>({
   kind: 'principal',
-  noun: 'principal',
+  noun: say('noun_principal'),
   table: 'principals',
   find: async (db, query) => (await db.principal.findMany(query)).map(principalFromRow),
   dependencies: { roles: definedRolesOf },
@@ -31,5 +32,5 @@ export const principals = plainSection<PrincipalEntry>({
   finish: async ({ db }) =>
     (await db.principal.count({ where: { retired: false, roles: { has: 'owner' } } })) > 0
       ? ok(undefined)
-      : fail('conflict', 'This would remove the last owner. Keep a principal with the role owner.'),
+      : fail('conflict', say('last_owner_removed')),
 });

@@ -1,16 +1,23 @@
 import { checkRole, isBuiltInRole } from '#access';
 import type { RoleEntry } from '#contracts';
 import { ok, type Path } from '#kernel';
+import { labelOf, listDependents } from '../list-dependents.js';
+import { say } from '../sentences.js';
 import { checkRules } from './check-rules.js';
 import { fromDefinition, plainSection, type Named } from './section.js';
 
 export const roles = plainSection<RoleEntry>({
   kind: 'role',
-  noun: 'role',
+  noun: say('noun_role'),
   table: 'roles',
   find: async (db, query) => (await db.role.findMany(query)).map(fromDefinition<RoleEntry>),
   // Dropping a role that denies something would widen its holders' access.
-  inUse: (users) => `it is held by ${users.replaceAll('the principal ', '')}`,
+  inUse: (users) =>
+    say('role_still_held', {
+      users: listDependents(users, (user) =>
+        user.noun.wording?.code === 'noun_principal' ? { message: user.name } : labelOf(user),
+      ),
+    }),
   check(role, at, findings) {
     checkRole(role, at, findings);
     return role;

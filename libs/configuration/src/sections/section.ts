@@ -1,7 +1,8 @@
 import type { Edit } from '#audit';
-import type { Change, Manifest } from '#contracts';
-import { readStored, writeJson, type Findings, type Path, type Result } from '#kernel';
+import type { Change, Drift, Manifest } from '#contracts';
+import { readStored, writeJson, type Findings, type Path, type Result, type Sentence } from '#kernel';
 import type { Db } from '#platform';
+import type { NamedVersions } from '#registry';
 
 export type SectionName = keyof Manifest;
 
@@ -14,6 +15,18 @@ export interface Named {
 export interface Apply extends Edit {
   readonly manifest: Manifest;
   readonly findings: Findings;
+  /** Make a new version even of a definition that was rolled back. */
+  readonly again: boolean;
+  /** Filled in as the tools are written: the version that has each one's definition, and those that are not served. */
+  versions: NamedVersions;
+  drift: Drift[];
+}
+
+/** An entry that needs another. For a tool, this is one of its versions. */
+export interface Dependent {
+  readonly name: string;
+  readonly noun: Sentence;
+  readonly version?: number;
 }
 
 /** For each section, the entries there that an entry needs. Typed as methods, so that every section fits `Section`. */
@@ -22,15 +35,15 @@ type Dependencies<T, Need> = Partial<Record<SectionName, { of(entry: T): Need[] 
 /** One list of a manifest. An `Entry` of its schema is checked into a `Checked`, and kept as a `Stored`. */
 export interface Section<Entry = Named, Checked = Entry, Stored = Checked> {
   readonly kind: Change['kind'];
-  readonly noun: string;
+  readonly noun: Sentence;
   /** Has the columns `name`, `retired` and `revision`, besides those of `toColumns`. */
   readonly table: string;
   /** These must exist, with this `kind` if one is given. */
   readonly dependencies?: Dependencies<Checked, Named & { readonly at: Path }>;
   /** These cannot be retired, or change their kind. */
-  readonly storedDependencies?: Dependencies<Stored, Named>;
+  readonly storedDependencies?: Dependencies<Stored, Named & { readonly version?: number }>;
   /** Says why an entry that others need cannot be retired. */
-  readonly inUse?: (users: string) => string;
+  readonly inUse?: (users: readonly Dependent[]) => Sentence;
 
   /** Runs before the transaction, so it sees only the entry. */
   check(entry: Entry, at: Path, findings: Findings): Checked;

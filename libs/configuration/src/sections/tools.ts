@@ -2,10 +2,11 @@ import { bindingOf, type ToolEntry } from '#contracts';
 import { ok, writeJson } from '#kernel';
 import {
   addVersions,
-  currentVersions,
   defineTool,
   exportTools,
+  findDrift,
   loadCatalogue,
+  namedIn,
   retireAllVersions,
   stableOf,
   warnOfLookalikes,
@@ -13,6 +14,7 @@ import {
   type ToolHead,
 } from '#registry';
 import { endOvertakenRollouts, startRollout } from '#releases';
+import { say } from '../sentences.js';
 import { checkRulesOfOtherRoles } from './check-rules.js';
 import { checkSharedCaches } from './check-shared-caches.js';
 import { checkWorkflows } from './check-workflows.js';
@@ -22,7 +24,7 @@ import type { Section } from './section.js';
 /** A tool's row holds its settings. Its definition is kept as versions, which never change. */
 export const tools: Section<ToolEntry, DefinedTool, ToolHead> = {
   kind: 'tool',
-  noun: 'tool',
+  noun: say('noun_tool'),
   table: 'tools',
   dependencies: {
     upstreams({ definition }) {
@@ -31,36 +33,52 @@ export const tools: Section<ToolEntry, DefinedTool, ToolHead> = {
     },
   },
   storedDependencies: {
-    upstreams: (tool) =>
-      currentVersions(tool).flatMap(({ upstream }) => (upstream ? { name: upstream } : [])),
+    // Callers may pin a superseded version, and an export may hold a held one. One that was rolled back is checked at its release.
+    upstreams: ({ versions }) =>
+      versions.flatMap(({ upstream, version, state }) =>
+        upstream && state !== 'rolled_back' && state !== 'retired' ? { name: upstream, version } : [],
+      ),
   },
   check: defineTool,
   load: async (db, name) => [...(await loadCatalogue(db, name)).values()].filter(({ retired }) => !retired),
   export: exportTools,
-  toStored: ({ name, settings }, old) => ({ name, settings, retired: false, versions: old?.versions ?? [] }),
+  toStored: ({ name, settings, enabled }, old) => ({
+    name,
+    settings: { ...settings, enabled: enabled ?? old?.settings.enabled ?? true },
+    retired: false,
+    versions: old?.versions ?? [],
+  }),
   toColumns: ({ settings }) => ({ settings: writeJson(settings) }),
   view: (tool, retiring) =>
     retiring ? { ...tool.settings, stable: stableOf(tool)?.version ?? null } : tool.settings,
-  afterWrite: (apply, entries) => addVersions(apply, entries, apply.findings),
+  async afterWrite(apply, entries) {
+    apply.versions = await addVersions(apply, entries, apply);
+  },
   afterRetire: retireAllVersions,
 
   async finish(apply, entries) {
-    const { db, findings } = apply;
+    const { db, findings, versions } = apply;
     await endOvertakenRollouts(apply);
     const catalogue = await loadCatalogue(db);
     await checkSharedCaches(apply);
     await checkRulesOfOtherRoles(apply, catalogue, await roles.load(db));
-    await warnOfLookalikes(catalogue, entries, findings);
-    const checked = await checkWorkflows(db, catalogue, entries, findings);
+    await warnOfLookalikes(catalogue, entries, versions, findings);
+    const checked = await checkWorkflows(apply, catalogue, entries);
     if (!checked.ok || findings.problems.length > 0) return checked;
 
     // Last, since a plan may name principals and roles of the same manifest.
-    const plans = new Map(entries.map(({ name, release }) => [name, release]));
-    for (const { name, version = 0 } of apply.changes.filter(({ action }) => action === 'version_created')) {
-      const plan = plans.get(name);
-      const started = typeof plan === 'object' ? await startRollout(apply, name, version, plan) : undefined;
-      if (started?.ok === false) return started;
+    const changesBefore = apply.changes.length;
+    for (const { name, release } of entries) {
+      const tool = catalogue.get(name);
+      const head = tool && namedIn(tool, versions);
+      if (typeof release !== 'object' || head?.state !== 'held') continue;
+      const started = await startRollout(apply, name, head.version, release);
+      if (!started.ok) return started;
     }
+    apply.drift = findDrift(
+      apply.changes.length > changesBefore ? await loadCatalogue(db) : catalogue,
+      versions,
+    );
     return ok(undefined);
   },
 };

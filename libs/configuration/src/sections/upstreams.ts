@@ -10,6 +10,7 @@ import {
   viewOfUpstream,
   type UpstreamRow,
 } from '#registry';
+import { say } from '../sentences.js';
 import { checkIdentityUpstreams } from './check-shared-caches.js';
 import type { Section } from './section.js';
 
@@ -18,7 +19,7 @@ type StoredUpstream = UpstreamRow & { readonly changed?: { headersChanged?: true
 
 export const upstreams: Section<UpstreamEntry, UpstreamEntry, StoredUpstream> = {
   kind: 'upstream',
-  noun: 'upstream',
+  noun: say('noun_upstream'),
   table: 'upstreams',
   check(entry, at, findings) {
     checkUpstream(entry, at, findings);

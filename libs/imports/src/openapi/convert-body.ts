@@ -2,6 +2,7 @@ import { isFormType, isJsonType, isMultipartType, isTextType } from '#connectors
 import { styleSchema, type BodyBinding, type BodyField } from '#contracts';
 import { member, objectIn, shorten, textIn, type Json, type JsonObject } from '#kernel';
 import { Unimportable } from '../offer.js';
+import { say } from '../sentences.js';
 import type { OpenApiDocument } from './document.js';
 
 const fileNote = 'Its text, or for bytes a data: URL in base64, as in data:image/png;name=a.png;base64,…';
@@ -47,7 +48,7 @@ export function convertBody(
     };
   if (!isFormType(chosen) && !isMultipartType(chosen)) {
     if (/^multipart\//i.test(chosen))
-      throw new Unimportable(`a body of ${shorten(chosen, 100)} cannot be written`);
+      throw new Unimportable(say('skipped_body_type', { type: shorten(chosen, 100) }));
     const type = anyType ? 'application/octet-stream' : chosen;
     const isText = document.partsOf(schema).some((part) => part.type === 'string');
     const note = isTextType(type) ? `The text of the body, as ${type}.` : fileNote;

@@ -1,7 +1,17 @@
 import { isJsonType, placeholdersOf } from '#connectors';
 import { reservedHeader, type Effect, type HttpBinding, type Param, type UpstreamView } from '#contracts';
-import { foldCase, objectIn, setMember, shorten, textIn, type Json, type JsonObject } from '#kernel';
+import {
+  foldCase,
+  objectIn,
+  setMember,
+  shorten,
+  textIn,
+  type Json,
+  type JsonObject,
+  type Sentence,
+} from '#kernel';
 import { Unimportable, type Offered } from '../offer.js';
+import { say } from '../sentences.js';
 import { convertBody, spellingIn } from './convert-body.js';
 import type { OpenApiDocument } from './document.js';
 import { extractSchema } from './extract-schema.js';
@@ -29,10 +39,10 @@ export function convertOperation(
   document: OpenApiDocument,
   upstream: UpstreamView,
   operation: Operation,
-  warn: (message: string) => void,
+  warn: (note: Sentence) => void,
 ): Offered {
   const { method, own } = operation;
-  if (method === 'TRACE') throw new Unimportable("TRACE would echo the upstream's credentials");
+  if (method === 'TRACE') throw new Unimportable(say('skipped_trace'));
   const listed = parametersOf(document, operation);
   const written =
     document.version === '2.0'
@@ -113,7 +123,7 @@ function parametersOf(document: OpenApiDocument, { own, shared }: Operation): Js
     );
     if (!known || (!textIn(name) && place !== 'body'))
       throw new Unimportable(
-        `its parameter ${shorten(textIn(name), 100) || 'without a name'} has no name or no known place`,
+        say('skipped_bad_parameter', { name: shorten(textIn(name), 100) || say('parameter_without_name') }),
       );
   }
   const unique = new Map(
@@ -142,7 +152,7 @@ function isCredential(
   document: OpenApiDocument,
   upstream: UpstreamView,
   parameter: JsonObject,
-  warn: (message: string) => void,
+  warn: (note: Sentence) => void,
 ): boolean {
   const name = textIn(parameter.name);
   const same = (other: Json | undefined): boolean => foldCase(textIn(other)) === foldCase(name);
@@ -157,6 +167,6 @@ function isCredential(
   const isKey = schemes
     .map(objectIn)
     .some((scheme) => scheme.type === 'apiKey' && scheme.in === parameter.in && same(scheme.name));
-  if (isKey) warn(`${name} is a credential, so it is no argument, and the upstream's headers do not hold it`);
+  if (isKey) warn(say('openapi_credential_missing', { name }));
   return isKey;
 }

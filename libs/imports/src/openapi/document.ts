@@ -11,6 +11,7 @@ import {
   type Result,
 } from '#kernel';
 import { Unimportable } from '../offer.js';
+import { say } from '../sentences.js';
 
 /** An OpenAPI document. Only references inside it are ever followed. */
 export class OpenApiDocument {
@@ -23,27 +24,18 @@ export class OpenApiDocument {
     const { swagger, openapi, paths = {} } = objectIn(root);
     const written = openapi ?? swagger;
     if (!isObject(root) || (typeof written !== 'string' && typeof written !== 'number'))
-      return fail(
-        'invalid_request',
-        'This is not an OpenAPI document: it has no openapi or swagger field at its top.',
-      );
+      return fail('invalid_request', say('openapi_not_a_document'));
     const [, major, minor = '0'] = /^(\d+)(?:\.(\d+))?/.exec(String(written)) ?? [];
     if (major !== '2' && major !== '3')
-      return fail(
-        'invalid_request',
-        `This is OpenAPI ${shorten(String(written), 20)}. Swagger 2.0 and OpenAPI 3.0 and 3.1 can be imported.`,
-      );
-    if (Object.keys(objectIn(paths)).length === 0)
-      return fail('invalid_request', 'This OpenAPI document has no paths, so there is nothing to import.');
+      return fail('invalid_request', say('openapi_other_version', { version: shorten(String(written), 20) }));
+    if (Object.keys(objectIn(paths)).length === 0) return fail('invalid_request', say('openapi_no_paths'));
     return ok(new OpenApiDocument(root, major === '2' ? '2.0' : minor === '0' ? '3.0' : '3.1'));
   }
 
   /** Undefined where it points to nothing. */
   target(reference: string): Json | undefined {
     if (!reference.startsWith('#'))
-      throw new Unimportable(
-        `it refers to ${shorten(reference, 100)}, and outside references are never fetched. Bundle the document first`,
-      );
+      throw new Unimportable(say('skipped_outside_reference', { reference: shorten(reference, 100) }));
     return stepsOfPointer(reference).reduce<Json | undefined>((node, step) => {
       if (Array.isArray(node)) return node[Number(step)];
       // Generators write names such as Page«User» both raw and percent-encoded.
@@ -64,7 +56,7 @@ export class OpenApiDocument {
       const { $ref, ...beside } = node;
       const target = this.target($ref);
       if (!isObject(target) || hops > 20)
-        throw new Unimportable(`its reference ${shorten($ref, 100)} leads to nothing`);
+        throw new Unimportable(say('skipped_dead_reference', { reference: shorten($ref, 100) }));
       node = { ...target, ...beside };
     }
     return node;

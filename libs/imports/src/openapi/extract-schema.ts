@@ -10,8 +10,10 @@ import {
   textIn,
   type Json,
   type JsonObject,
+  type Sentence,
 } from '#kernel';
 import { intOrStringMark } from '../schema/read-int-or-string.js';
+import { say } from '../sentences.js';
 import type { OpenApiDocument } from './document.js';
 import { contradicts, readOnlyNames } from './read-only.js';
 
@@ -38,7 +40,7 @@ interface Job {
 export function extractSchema(
   document: OpenApiDocument,
   schema: JsonObject,
-  warn: (message: string) => void,
+  warn: (note: Sentence) => void,
 ): JsonObject {
   const { uses, combined } = survey(document, schema);
   const defs = new Map<JsonObject, { name: string; into: JsonObject }>();
@@ -85,8 +87,7 @@ export function extractSchema(
         ),
       );
       const target = document.target($ref);
-      if (target === undefined)
-        warn(`${shorten($ref, 100)} points to nothing, so any value is accepted there`);
+      if (target === undefined) warn(say('openapi_dead_reference', { reference: shorten($ref, 100) }));
       if (target === false) into.not = {};
       const shared =
         isObject(target) &&
@@ -103,7 +104,7 @@ export function extractSchema(
     }
 
     for (const key of ['$dynamicRef', '$recursiveRef', 'dependencies'])
-      if (key in node) warn(`${key} is left for the upstream to check`);
+      if (key in node) warn(say('openapi_keyword_unchecked', { keyword: key }));
     bytes += copyKeywords(node, into, readOnly, full);
     cut ||= full && partsIn(node).length > 0;
     const handedDown = (key: string): Job['readOnly'] =>
@@ -136,7 +137,7 @@ export function extractSchema(
       into.properties = Object.fromEntries([...readOnly].map((name) => [name, readOnlyProperty()]));
   }
 
-  if (cut) warn('its schema is very large, so its deepest parts are left for the upstream to check');
+  if (cut) warn(say('openapi_schema_cut'));
   const named: JsonObject = {};
   for (const { name, into } of defs.values()) setMember(named, name, into);
   return defs.size > 0 ? { ...root, $defs: named } : root;

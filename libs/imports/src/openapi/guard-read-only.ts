@@ -2,6 +2,7 @@ import { isReadOnlyProperty, listAt, nodesOf, placesMax, readOnlyProperty } from
 import { objectIn, type JsonObject } from '#kernel';
 import { Unimportable } from '../offer.js';
 import { Outlines, placedAt, unionKeywords, type Outline } from '../schema/outline.js';
+import { say } from '../sentences.js';
 
 /**
  * In place. A branch that does not know a read-only property would take it, as it takes any other name. So each union
@@ -18,8 +19,7 @@ export function guardReadOnly(schema: JsonObject): void {
   const parents = new Map(unions.map((node): [Outline, Outline[]] => [outlines.of([node]), []]));
   const guarded = new Set<Outline>();
   for (const place of parents.keys()) {
-    if (parents.size > placesMax)
-      throw new Unimportable('its unions are too large to find the read-only properties in them');
+    if (parents.size > placesMax) throw new Unimportable(say('skipped_large_unions'));
     for (const { schemas } of place.members.values()) {
       const below = outlines.of(schemas);
       if (schemas.every(isReadOnlyProperty)) guarded.add(place);

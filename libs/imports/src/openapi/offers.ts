@@ -1,6 +1,7 @@
 import type { UpstreamView } from '#contracts';
 import { isObject, objectIn, objectsIn, textIn, type Json } from '#kernel';
 import { Unimportable, type Offer } from '../offer.js';
+import { say } from '../sentences.js';
 import { convertOperation } from './convert-operation.js';
 import type { OpenApiDocument } from './document.js';
 import { checkServers } from './servers.js';
@@ -46,8 +47,7 @@ function offersOfPath(
         names: [textIn(operationId), `${key.toLowerCase()} ${path.replace(/\{([^{}]*)\}/g, 'by_$1')}`],
         tags: [tags ?? []].flat().map(textIn),
         convert(warn) {
-          if (!isObject(own) || own.$ref !== undefined)
-            throw new Unimportable('it is not written out as an operation');
+          if (!isObject(own) || own.$ref !== undefined) throw new Unimportable(say('skipped_no_operation'));
           const servers = [own.servers, item.servers].find((list) => objectsIn(list).length > 0);
           checkServers(document, servers, upstream.url);
           return convertOperation(document, upstream, { method, path, own, shared: item.parameters }, warn);

@@ -1,5 +1,6 @@
 import { objectIn, objectsIn, shorten, textIn, type Json, type Problem } from '#kernel';
 import { Unimportable } from '../offer.js';
+import { say } from '../sentences.js';
 import type { OpenApiDocument } from './document.js';
 
 const urlsMax = 100;
@@ -41,9 +42,7 @@ export function checkServers(
   const [first] = own;
   if (first === undefined || own.includes(trimmed(upstreamUrl))) return;
   if (urlsOfDocument(document).every((url) => own.includes(url))) return;
-  throw new Unimportable(
-    `it is served at ${shorten(first || '/', 200)}, and not at the document's server. Import it into an upstream with that URL`,
-  );
+  throw new Unimportable(say('skipped_other_server', { url: shorten(first || '/', 200) }));
 }
 
 /** Paths are appended to the upstream's URL, which must therefore end in the document's base path. */
@@ -58,7 +57,7 @@ export function warnOfBasePath(document: OpenApiDocument, upstreamUrl: string): 
   return [
     {
       path: document.version === '2.0' ? 'basePath' : 'servers',
-      message: `the document's paths begin with ${path}, which the upstream's URL lacks. Unless a proxy adds it, change that URL to ${origin}${path}`,
+      ...say('openapi_base_path', { path, url: origin + path }),
     },
   ];
 }

@@ -1,6 +1,7 @@
 import { lowerBounds, nodesOf, placesMax, takesNothing, upperBounds } from '#arguments';
 import type { LostEdit } from '#contracts';
 import { canonicalJson, cloneObject, objectIn, problemAt, type JsonObject, type Path } from '#kernel';
+import { say } from '../sentences.js';
 import { describeAllEdits, findEdits, type Described, type Edits } from './find-edits.js';
 import { Outlines, placedAt, type Outline } from './outline.js';
 import { PlacePatcher } from './patch-place.js';
@@ -35,7 +36,7 @@ export function carryEdits(
   const allEdits = (): Described[] => {
     const described = edits && !hasDynamicReference(edited) ? describeAllEdits(edits, []) : undefined;
     return (
-      described ?? (canonicalJson(base) === canonicalJson(edited) ? [] : [[[], 'every edit of the schema']])
+      described ?? (canonicalJson(base) === canonicalJson(edited) ? [] : [[[], say('edit_of_everything')]])
     );
   };
   const outlines = new Outlines(offered);

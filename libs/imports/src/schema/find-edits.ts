@@ -1,5 +1,6 @@
 import type { LostEdit } from '#contracts';
-import { canonicalJson, shorten, writeJson, type Json, type Path } from '#kernel';
+import { canonicalJson, shorten, writeJson, type Json, type Path, type Sentence } from '#kernel';
+import { say } from '../sentences.js';
 import type { Outline, Slot } from './outline.js';
 import { pairSlots } from './pair-slots.js';
 
@@ -77,11 +78,11 @@ export function pathBelow(path: Path, { steps: [keyword, step] }: Slot): Path {
   return keyword === 'additionalProperties' || keyword === 'patternProperties' ? [...path, '*'] : path;
 }
 
-export type Described = readonly [path: Path, edit: string, setting?: LostEdit['setting']];
+export type Described = readonly [path: Path, edit: string | Sentence, setting?: LostEdit['setting']];
 
 export function describeKeyword({ edited }: Edits, keyword: string, path: Path): Described {
   const [value, ...others] = edited.valuesOf(keyword);
-  if (value === undefined) return [path, `no ${keyword}`];
+  if (value === undefined) return [path, say('edit_no_keyword', { keyword })];
   const setting = others.length === 0 ? { at: [...path], keyword, value, types: edited.types } : undefined;
   return [path, `${keyword}: ${shorten(writeJson(value), 100)}`, setting];
 }
@@ -89,9 +90,15 @@ export function describeKeyword({ edited }: Edits, keyword: string, path: Path):
 export function describeSwap({ before, after }: Edits['swaps'][number], path: Path): Described[] {
   const slot = after ?? before;
   if (!slot) return [];
-  const what = slot.isBranch ? 'a branch' : slot.steps[0] === 'properties' ? 'the argument' : slot.steps[0];
-  const how = after ? `set to ${shorten(writeJson(after.schemas[0]), 100)}` : 'taken out';
-  return [[pathBelow(path, slot), `${what} ${how}`]];
+  const what = slot.isBranch
+    ? say('edit_a_branch')
+    : slot.steps[0] === 'properties'
+      ? say('edit_the_argument')
+      : String(slot.steps[0]);
+  const edit = after
+    ? say('edit_set_to', { what, value: shorten(writeJson(after.schemas[0]), 100) })
+    : say('edit_taken_out', { what });
+  return [[pathBelow(path, slot), edit]];
 }
 
 export const changesNull = ({ base, edited }: Edits): boolean => base.nullable !== edited.nullable;
@@ -104,8 +111,8 @@ export const describeUnion = ({ edited }: Edits): string => (isExclusive(edited)
 /** Those at this place, and none below it. */
 export const describeEdits = (edits: Edits, path: Path): Described[] => [
   ...edits.keywords.map((keyword) => describeKeyword(edits, keyword, path)),
-  ...edits.nowRequired.map((name): Described => [[...path, name], 'required']),
-  ...edits.nowOptional.map((name): Described => [[...path, name], 'optional']),
+  ...edits.nowRequired.map((name): Described => [[...path, name], say('edit_required')]),
+  ...edits.nowOptional.map((name): Described => [[...path, name], say('edit_optional')]),
   ...edits.swaps.flatMap((swap) => describeSwap(swap, path)),
   ...(changesNull(edits) ? [[path, `nullable: ${edits.edited.nullable}`] as const] : []),
   ...(changesUnion(edits) ? [[path, describeUnion(edits)] as const] : []),

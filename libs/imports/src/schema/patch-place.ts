@@ -1,5 +1,6 @@
 import { isNullBranch, listAt, takesNothing } from '#arguments';
 import { canonicalJson, textIn, type Json, type JsonObject, type Path } from '#kernel';
+import { say } from '../sentences.js';
 import {
   changesNull,
   changesUnion,
@@ -107,7 +108,7 @@ export class PlacePatcher {
     for (const name of edits.nowRequired.filter((one) => !offered.required.includes(one))) {
       const isGone =
         offered.properties.get(name)?.parts.some(takesNothing) ?? edits.base.properties.has(name);
-      if (isGone) this.lost.push([[...this.path, name], 'required']);
+      if (isGone) this.lost.push([[...this.path, name], say('edit_required')]);
       else this.set(home, 'required', [...[this.valueOf(home, 'required') ?? []].flat(), name]);
     }
   }

@@ -1,13 +1,12 @@
-import { fail, limits, ok, type Result } from '#kernel';
-import { currentVersions, newestOf, type Catalogue, type ToolHead, type VersionHead } from '../catalogue.js';
+import { fail, limits, ok, type Result, type Sentence } from '#kernel';
+import { currentVersions, type Catalogue, type ToolHead, type VersionHead } from '../catalogue.js';
+import { say } from '../sentences.js';
 
 export interface GraphFault {
   readonly tool: string;
   readonly version: number;
-  /** It is the version that a manifest describes. */
-  readonly newest: boolean;
   readonly step?: number;
-  readonly message: string;
+  readonly fault: Sentence;
 }
 
 interface Size {
@@ -22,7 +21,7 @@ interface Size {
 export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): GraphFault[] {
   const faults: GraphFault[] = [];
   const sizes = new Map<string, Size>();
-  const tooDeep = `has workflows nested more than ${limits.workflowDepthMax} deep`;
+  const tooDeep = say('workflow_too_deep', { max: limits.workflowDepthMax });
 
   function sizeOf(tool: ToolHead, outer: readonly string[]): Size {
     const known = sizes.get(tool.name);
@@ -34,20 +33,17 @@ export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): Gra
       ...tool.versions.filter((head) => head === also),
     ])) {
       if (version.steps.length === 0) continue;
-      const report = (message: string, step?: number): void =>
-        void faults.push({
-          tool: tool.name,
-          version: version.version,
-          newest: version === newestOf(tool),
-          step,
-          message,
-        });
+      const report = (fault: Sentence, step?: number): void =>
+        void faults.push({ tool: tool.name, version: version.version, step, fault });
       const inner = version.steps.map((name, step): Size => {
         const used = catalogue.get(name);
         if (!used || used.retired)
-          report(used ? `uses the tool ${name}, which would be retired` : `there is no tool ${name}`, step);
+          report(say(used ? 'step_tool_retired' : 'step_tool_missing', { name }), step);
         else if (path.includes(name))
-          report(`makes a cycle: ${[...path.slice(path.indexOf(name)), name].join(' → ')}`, step);
+          report(
+            say('workflow_cycle', { cycle: [...path.slice(path.indexOf(name)), name].join(' → ') }),
+            step,
+          );
         // Far enough to name any cycle that people write, and no further, for the stack's sake.
         else if (path.length > limits.workflowCallsMax) report(tooDeep, step);
         else return sizeOf(used, path);
@@ -61,9 +57,7 @@ export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): Gra
           inner.findIndex(({ depth }) => depth === deepest),
         );
       else if (calls > limits.workflowCallsMax)
-        report(
-          `makes up to ${calls} calls with its inner workflows, and ${limits.workflowCallsMax} is the most`,
-        );
+        report(say('workflow_too_many_calls', { calls, max: limits.workflowCallsMax }));
       size.depth = Math.max(size.depth, deepest + 1);
       size.calls = Math.max(size.calls, calls);
     }
@@ -76,9 +70,11 @@ export function faultsInWorkflows(catalogue: Catalogue, also?: VersionHead): Gra
   return faults;
 }
 
-const describeFault = ({ tool, version, step, message }: GraphFault): string =>
-  `version ${version} of the workflow ${tool}${step === undefined ? '' : `, at steps[${step}]`}: ${message}`;
-
-export function refuseFaults([fault]: readonly GraphFault[]): Result<void> {
-  return fault ? fail('conflict', `This would break ${describeFault(fault)}.`) : ok(undefined);
+export function refuseFaults([first]: readonly GraphFault[]): Result<void> {
+  if (!first) return ok(undefined);
+  const { step, ...values } = first;
+  return fail(
+    'conflict',
+    step === undefined ? say('breaks_workflow', values) : say('breaks_workflow_step', { ...values, step }),
+  );
 }

@@ -1,26 +1,36 @@
 import { isReference, objectsOfTemplate, patternsOf, type Shape } from '#arguments';
 import type { Workflow } from '#contracts';
-import { foldCase, formatBytes, jsonBytes, limits, type Findings, type Json, type Path } from '#kernel';
+import {
+  foldCase,
+  formatBytes,
+  jsonBytes,
+  limits,
+  type Findings,
+  type Json,
+  type Path,
+  type Sentence,
+} from '#kernel';
+import { say } from '../sentences.js';
 
 /** What can be checked of a workflow without the catalogue. */
 export function checkSteps(workflow: Workflow, input: Shape, at: Path, findings: Findings): void {
   if (jsonBytes(workflow) > limits.workflowBytesMax)
-    return findings.refuse(at, `is larger than ${formatBytes(limits.workflowBytesMax)}`);
+    return findings.refuse(at, say('workflow_too_large', { max: formatBytes(limits.workflowBytesMax) }));
   const earlier: string[] = [];
 
-  function faultIn(text: string): string | undefined {
+  function faultIn(text: string): Sentence | undefined {
     const [root, name, ...rest] = text.split('.');
-    if (root !== 'input' && root !== 'steps') return `must start with input. or steps.`;
-    if ([name, ...rest].includes('')) return 'is not a dotted path';
+    if (root !== 'input' && root !== 'steps') return say('step_reference_root');
+    if ([name, ...rest].includes('')) return say('step_reference_not_path');
     if (root === 'input')
       return name === undefined || input.admits(name)
         ? undefined
-        : `names ${name}, which is not among the parameters`;
-    if (name === undefined) return 'must name a step, as in steps.ID';
+        : say('step_reference_no_parameter', { name });
+    if (name === undefined) return say('step_reference_needs_id');
     if (earlier.includes(name)) return undefined;
     return workflow.steps.some(({ id }) => id === name)
-      ? `names the step ${name}, which does not come before this one`
-      : `names ${name}, and no step has that id`;
+      ? say('step_reference_later', { name })
+      : say('step_reference_no_step', { name });
   }
 
   function checkTemplate(template: Json, place: Path): void {
@@ -31,17 +41,15 @@ export function checkSteps(workflow: Workflow, input: Shape, at: Path, findings:
       // Sent as data, a mistyped reference would fail far from its cause.
       const meant =
         isReference(object) || (alone && (/^[A-Za-z_$]\w*\.[^\s@]+$/.test(from) || input.declared.has(from)));
-      const fault =
-        meant &&
-        (faultIn(from) ?? (alone ? undefined : 'is a reference, which takes only optional: true beside it'));
-      if (fault) findings.refuse([...place, ...path, 'from'], `${from} ${fault}`);
+      const fault = meant && (faultIn(from) ?? (alone ? undefined : say('step_reference_not_alone')));
+      if (fault) findings.refuse([...place, ...path, 'from'], say('step_reference_fault', { from, fault }));
     }
   }
 
   for (const [index, step] of workflow.steps.entries()) {
     const place = [...at, 'steps', index];
     if (earlier.some((id) => foldCase(id) === foldCase(step.id)))
-      findings.refuse([...place, 'id'], `${step.id} appears twice`);
+      findings.refuse([...place, 'id'], say('step_id_twice', { id: step.id }));
     checkTemplate(step.arguments, [...place, 'arguments']);
     for (const key of Object.keys(step.when ?? {})) {
       const fault = faultIn(key);

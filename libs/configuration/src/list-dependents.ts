@@ -1,0 +1,23 @@
+import { limits, type Sentence, type SentenceValue } from '#kernel';
+import type { Dependent } from './sections/section.js';
+import { say } from './sentences.js';
+
+export function firstFew(items: readonly SentenceValue[]): SentenceValue[] {
+  const shown = items.slice(0, limits.problemsShownMax);
+  return items.length > shown.length
+    ? [...shown, say('more_entries', { count: items.length - shown.length })]
+    : shown;
+}
+
+export const labelOf = ({ noun, name }: Dependent): Sentence => say('entry_named', { noun, name });
+
+/** Names each entry once, however many of its versions there are. */
+export const listDependents = (users: readonly Dependent[], label = labelOf): SentenceValue[] =>
+  firstFew([...new Map(users.map(label).map((named) => [named.message, named])).values()]);
+
+export function leftWithoutIt(users: readonly Dependent[]): Sentence {
+  const versions = users.flatMap(({ name, version }) => (version ? `${name} v${version}` : []));
+  return versions.length > 0
+    ? say('versions_left_without_it', { users: listDependents(users), versions: firstFew(versions) })
+    : say('left_without_it', { users: listDependents(users) });
+}
