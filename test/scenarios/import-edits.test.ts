@@ -33,6 +33,12 @@ const cli = (...args: string[]) =>
   toolgate(args, { TOOLGATE_ADMIN_URL: world.server.admin, TOOLGATE_KEY: ownerKey });
 const exported = async (name: string) =>
   (await world.owner.get('/api/manifest')).body.tools.find((tool) => tool.name === name);
+/** The newest version as a manifest would give it. An export has only the stable one. */
+async function newest(name: string) {
+  const { group, versions } = (await world.owner.get(`/api/tools/${name}`)).body;
+  const { description, parameters, effect, http, result, lostEdits } = versions.at(-1);
+  return { name, group, description, parameters, effect, http, result, lostEdits };
+}
 const release = (name: string, version: number) =>
   world.owner.post(`/api/tools/${name}/release`, { version });
 
@@ -128,7 +134,7 @@ describe('an edit that cannot be carried over', () => {
     const { name, run } = await editedTool();
     expect((await run(documentOf({ payment: card }))).tools).toMatchObject([{ state: 'changed', lostEdits }]);
     await run(documentOf({ payment: card, note: text }));
-    const tool = await exported(name);
+    const tool = await newest(name);
     await world.owner.apply({ tools: [{ ...tool, timeoutMs: 500 }] });
     const applied = (more: object) =>
       world.owner.post('/api/apply', { tools: [{ ...tool, timeoutMs: 500, ...more }] });
@@ -151,22 +157,22 @@ describe('an edit that cannot be carried over', () => {
   });
 
   const bare = documentOf({ card: { type: 'object' } });
-  const lostIn = async (name: string) => (await exported(name)).lostEdits?.map(({ message }) => message);
+  const lostIn = async (name: string) => (await newest(name)).lostEdits?.map(({ message }) => message);
 
   test('comes back with its argument', async () => {
     const { name, run } = await editedTool();
     await run(bare);
     expect(await lostIn(name)).toHaveLength(2);
-    await run(documentOf({ card }));
+    await run(documentOf({ card, note: text }));
     expect((await release(name, 4)).status).toBe(200);
     await expectProtected(name, (value) => ({ body: { card: value } }));
-    expect((await run(documentOf({ card }))).changes).toEqual([]);
+    expect((await run(documentOf({ card, note: text }))).changes).toEqual([]);
   });
 
   test('stays lost until each edit holds again', async () => {
     const { name, run } = await editedTool();
     await run(bare);
-    const tool = await exported(name);
+    const tool = await newest(name);
     const lostWith = async (properties: object) => {
       const parameters = objectOf({ body: { ...objectOf(properties), description: '付款' } });
       await world.owner.apply({ tools: [{ ...tool, lostEdits: undefined, parameters }] });
@@ -188,15 +194,16 @@ describe('an edit that cannot be carried over', () => {
     expect(await lostWith({ card: limited })).toBeUndefined();
   });
 
-  test('is in an export, and blocks the tool wherever that is applied', async () => {
+  test('blocks the tool wherever it is applied, and is in an export from there', async () => {
     const { name, run } = await editedTool();
     await run(bare);
-    const tool = await exported(name);
+    const tool = await newest(name);
     expect((await world.owner.apply({ tools: [tool] })).changes).toEqual([]);
     const copy = { ...tool, name: `copy_of_${name}` };
     expect((await world.owner.post('/api/apply', { tools: [{ ...copy, release: 'now' }] })).status).toBe(400);
     await world.owner.apply({ tools: [{ ...copy, release: undefined }] });
     expect((await world.owner.get(`/api/tools/${copy.name}`)).body.stable).toBeNull();
+    expect(await exported(copy.name)).toMatchObject({ release: 'hold', lostEdits: tool.lostEdits });
     expect((await release(copy.name, 1)).body.error.message).toContain('body.card.digits (writeOnly: true)');
   });
 
@@ -216,7 +223,7 @@ describe('an edit that cannot be carried over', () => {
 async function loosenedTool() {
   const { name, run } = await editedTool();
   await run(documentOf({ card: objectOf({ pan: text, amount: text }) }));
-  await world.owner.apply({ tools: [{ ...(await exported(name)), result: undefined }] });
+  await world.owner.apply({ tools: [{ ...(await newest(name)), result: undefined }] });
   return name;
 }
 

@@ -565,7 +565,8 @@ describe('importing', () => {
     expect((await run('--from', world.upstream.url, '--tag', 'Read')).stdout).toMatch(
       /^\+ cli_list {2}GET \/orders\n\+ cli_has .*\n2 new/,
     );
-    expect((await run('--dry-run')).stdout).toMatch(/4 new, 0 changed and held, 2 unchanged/);
+    expect((await run('--dry-run')).stdout).toMatch(/0 new, 0 changed and held, 2 unchanged/);
+    expect((await run('--dry-run', '--all')).stdout).toMatch(/4 new, 0 changed and held, 2 unchanged/);
     expect(await run('--from', 'http://127.0.0.1:1')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('cli exists'),

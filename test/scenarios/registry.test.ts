@@ -44,10 +44,9 @@ describe('versions', () => {
 
     const again = await world.owner.apply(versionAt('ship', '/three', { release: 'now' }));
     expect(again.changes).toEqual([]);
-    expect(again.warnings).toContainEqual({
-      path: 'tools[0].release',
-      message: expect.stringContaining('rolled_back'),
-    });
+    expect(again.drift).toMatchObject([
+      { tool: 'ship', served: 1, reason: expect.stringContaining('rolled back') },
+    ]);
     expect((await world.owner.post('/api/tools/ship/release', { version: 9 })).body.error.message).toContain(
       'no version 9',
     );
@@ -332,7 +331,7 @@ describe("an upstream's headers", () => {
     }
 
     const elsewhere = await Upstream.start();
-    expect((await vault(elsewhere.url)).warnings).toEqual([
+    expect((await vault(elsewhere.url)).warnings).toMatchObject([
       { path: 'upstreams[0].url', message: expect.stringContaining('dropped') },
     ]);
     await world.caller.invoke(tool);

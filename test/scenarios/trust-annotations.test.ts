@@ -85,6 +85,7 @@ test('a manifest that repeats the claim does not make it the word of an admin', 
   expect(warnings).toContainEqual({
     path: 'tools[0].effect',
     message: expect.stringContaining('importedEffect: none'),
+    wording: { code: 'effect_distrusted', values: { tool: name } },
   });
   expect(await runsOfOneCall()).toBe(1);
 });

@@ -172,7 +172,7 @@ test('an argument that was taken out stays out, unless it is now required or may
   });
   expect(carry(base, edited, object({ a: number })).lost).toEqual([]);
   for (const offered of [{ ...base, required: ['force'] }, object({ a: text, forced: text })])
-    expect(carry(base, edited, offered).lost).toEqual([
+    expect(carry(base, edited, offered).lost).toMatchObject([
       { path: 'parameters.force', message: 'the argument taken out' },
     ]);
 });

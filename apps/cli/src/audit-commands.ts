@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { RemoteOptions } from './client/request.js';
 import type { VerifyOptions } from './commands/evidence.js';
-import type { ExportOptions, FilterOptions, SearchOptions } from './commands/search.js';
+import type { ExportOptions, SearchOptions } from './commands/search.js';
+import type { TailOptions } from './commands/tail.js';
 import { json, list, number, remote } from './remote-command.js';
 
 function pair(form: RegExp, example: string): (text: string, before?: string[]) => string[] {
@@ -52,8 +53,10 @@ export function addAuditCommands(program: Command): void {
     .action(async (options: SearchOptions) => (await search()).search(options));
 
   withFilters(remote(audit, 'tail', 'admin'))
-    .description('print matching calls as they happen, until Ctrl-C')
-    .action(async (options: FilterOptions) => (await search()).tail(options));
+    .description('print matching calls as they happen, until Ctrl-C; with --from, all since then first')
+    .option('--resume <file>', 'keep the position in this file, and carry on from it')
+    .addHelpText('after', '\nExample:\n  toolgate audit tail --json --resume tail.position >> calls.jsonl')
+    .action(async (options: TailOptions) => (await import('./commands/tail.js')).tail(options));
 
   withFilters(remote(audit, 'export [file]', 'admin'))
     .description('write every matching call to a file, or to standard output')

@@ -4,17 +4,16 @@ import { messageOf, OperatorError, parts, type Part } from '#kernel';
 import { addAgentCommands } from './agent-commands.js';
 import { addAuditCommands } from './audit-commands.js';
 import type { RemoteOptions } from './client/request.js';
-import type { ApplyOptions } from './commands/apply.js';
 import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
 import type { EvalOptions } from './commands/eval-routing.js';
-import type { ImportOptions } from './commands/import.js';
 import type { NewKeyOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
 import { addOperatorCommands } from './operator-commands.js';
+import { addRegistryCommands } from './registry-commands.js';
 import { addReleaseCommands } from './release-commands.js';
-import { json, list, number, remote } from './remote-command.js';
+import { json, number, remote } from './remote-command.js';
 
 // Each command loads its own code, so that --help does not wait for the server's.
 
@@ -52,33 +51,7 @@ program
   .addHelpText('after', '\nSettings come from the environment: see docs/operations.md.')
   .action(async (options: StartOptions) => (await import('./commands/start.js')).start(options));
 
-remote(program, 'apply <file>', 'admin')
-  .description('create or update what a YAML or JSON manifest names; - reads standard input')
-  .option('--dry-run', 'only report what would change')
-  .option('--prune', 'also retire what the file omits, in the sections that it has')
-  .addHelpText(
-    'after',
-    "\n${NAME} in an upstream's url or headers is filled from the environment; $${ stands for ${.",
-  )
-  .action(async (file: string, options: ApplyOptions) =>
-    (await import('./commands/apply.js')).apply(file, options),
-  );
-
-remote(program, 'import <upstream> [document]', 'admin')
-  .description("make tools from an OpenAPI document, or without one from an MCP server's list")
-  .option('--from <url>', 'first register the upstream at this address, if it is new')
-  .option('--group <name>', "default: the upstream's name")
-  .option('--prefix <text>', "for the tools' names; default: the upstream's name and _")
-  .option('--tag <tag>', 'only operations with this tag; may be repeated, as may the next three', list)
-  .option('--method <method>', 'only operations with this method', list)
-  .option('--path <pattern>', 'only these paths, with * as a wildcard', list)
-  .option('--tool <pattern>', 'only these tools of an MCP server', list)
-  .option('--restore', 'also bring back the tools of earlier imports that were retired')
-  .option('--dry-run', 'only report what would change')
-  .addHelpText('after', '\nExample:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3')
-  .action(async (upstream: string, file: string | undefined, options: ImportOptions) =>
-    (await import('./commands/import.js')).importTools(upstream, file, options),
-  );
+addRegistryCommands(program);
 
 remote(program, 'call <tool> [arguments]', 'gateway')
   .description('call a tool with JSON arguments; - reads them from standard input')

@@ -24,3 +24,5 @@ export function number(text: string): number {
 
 /** For an option that may be repeated. */
 export const list = (value: string, before: string[] = []): string[] => [...before, value];
+
+export const commaList = (text: string): string[] => text.split(',').map((item) => item.trim());

@@ -1,16 +1,51 @@
-import { readManifest } from '#configuration';
-import { isObject, limits, mapScalars, type Json } from '#kernel';
+import { readManifests } from '#configuration';
+import { manifestSchema, parseRequest } from '#contracts';
+import { isObject, limits, mapScalars, problemsOf, type Json, type JsonObject, type Problem } from '#kernel';
 import { CliError, exitCodes } from '../exit.js';
+import { findManifests } from './find-manifests.js';
+import { describeProblem } from './print.js';
 import { readInput } from './read-input.js';
 
-/** Reads a manifest file, and fills `${NAME}` in its upstreams. Only there: elsewhere a secret would be shown. */
-export async function loadManifest(file: string, env: NodeJS.ProcessEnv): Promise<Json> {
-  const format = /\.json$/i.test(file) ? 'json' : /\.ya?ml$/i.test(file) ? 'yaml' : undefined;
-  const read = await readManifest(await readInput(file, limits.manifestBytesMax), format);
-  if (!read.ok) throw new CliError(`${file}: ${read.error.message}`, exitCodes.usage);
-  const manifest = read.value;
-  if (!isObject(manifest) || manifest.upstreams === undefined) return manifest;
+export interface LoadedManifest {
+  readonly manifest: Json;
+  /** Turns a path in the whole manifest into its file, and its path there. */
+  readonly locate: (problem: Problem) => Problem;
+}
 
+interface Document {
+  readonly label: string;
+  readonly value: Json;
+}
+
+/** Reads files and folders as one manifest. */
+export async function loadManifest(
+  paths: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Promise<LoadedManifest> {
+  const documents: Document[] = [];
+  for (const file of await findManifests(paths)) documents.push(...(await documentsIn(file, env)));
+  const [first] = documents;
+  if (!first) throw new CliError(`${paths.join(', ')}: The manifest is empty.`, exitCodes.usage);
+  const isOneFile = documents.length === 1 && paths.length === 1 && first.label === paths[0];
+  return isOneFile ? { manifest: first.value, locate: (problem) => problem } : join(documents);
+}
+
+async function documentsIn(file: string, env: NodeJS.ProcessEnv): Promise<Document[]> {
+  const format = /\.json$/i.test(file) ? 'json' : /\.ya?ml$/i.test(file) ? 'yaml' : undefined;
+  const read = readManifests(await readInput(file, limits.manifestBytesMax), format);
+  if (!read.ok) throw new CliError(`${file}: ${read.error.message}`, exitCodes.usage);
+  // A last --- or a file of comments makes a document with nothing in it.
+  const isAlone = read.value.filter((value) => value !== null).length === 1;
+  return read.value.flatMap((value, index) =>
+    value === null
+      ? []
+      : { label: isAlone ? file : `${file}, document ${index + 1}`, value: filled(file, value, env) },
+  );
+}
+
+/** Fills `${NAME}` in its upstreams. Only there: elsewhere a secret would be shown. */
+function filled(file: string, manifest: Json, env: NodeJS.ProcessEnv): Json {
+  if (!isObject(manifest) || manifest.upstreams === undefined) return manifest;
   const unset = new Set<string>();
   const fill = (text: string): string =>
     text.replace(/\$\$\{|\$\{(\w+)\}/g, (_, name?: string) => {
@@ -27,4 +62,48 @@ export async function loadManifest(file: string, env: NodeJS.ProcessEnv): Promis
       exitCodes.usage,
     );
   return { ...manifest, upstreams };
+}
+
+/** The reverse of filling, so that an export reads back as it is. */
+export const escapePlaceholders = (upstreams: Json): Json =>
+  mapScalars(upstreams, (value) => (typeof value === 'string' ? value.replaceAll('${', () => '$${') : value));
+
+/** Joins the lists of each section, and remembers where each entry came from. */
+function join(documents: readonly Document[]): LoadedManifest {
+  const manifest: Record<string, Json[]> = {};
+  const places = new Map<string, string>();
+  const named = new Map<string, string>();
+  for (const document of documents)
+    for (const [section, entries] of sectionsOf(document)) {
+      const all = (manifest[section] ??= []);
+      for (const [index, entry] of entries.entries()) {
+        const place = `${document.label}: ${section}[${index}]`;
+        places.set(`${section}[${all.push(entry) - 1}]`, place);
+        if (!isObject(entry) || typeof entry.name !== 'string') continue;
+        const earlier = named.get(`${section} ${entry.name}`);
+        if (earlier)
+          throw new CliError(`${place}.name: ${entry.name} appears twice. It is also at ${earlier}.`);
+        named.set(`${section} ${entry.name}`, place);
+      }
+    }
+  return {
+    manifest,
+    locate: (problem) => ({
+      ...problem,
+      path: problem.path.replace(/^\w+\[\d+\]/, (at) => places.get(at) ?? at),
+    }),
+  };
+}
+
+/** The server checks the entries. What is wrong around them could not be traced to its file once they are joined. */
+function sectionsOf({ label, value }: Document): [string, Json[]][] {
+  const outline = isObject(value)
+    ? Object.fromEntries(
+        Object.entries(value).map(([key, entries]) => [key, Array.isArray(entries) ? [] : entries]),
+      )
+    : value;
+  const checked = parseRequest(manifestSchema, outline);
+  if (!checked.ok)
+    throw new CliError(`${label}: ${problemsOf(checked.error).map(describeProblem).join('; ')}.`);
+  return Object.entries(value as JsonObject) as [string, Json[]][];
 }

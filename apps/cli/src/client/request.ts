@@ -13,6 +13,8 @@ export interface Ask {
   readonly path: string;
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string | undefined>>;
+  /** How long the server may be silent. By default there is no limit. */
+  readonly timeoutMs?: number;
 }
 
 export type Answer<T> = Partial<T> & { error?: Failure };
@@ -53,7 +55,7 @@ export async function answerIn<T>(response: Dispatcher.ResponseData): Promise<An
 export async function exchange<T>(
   server: Server,
   options: RemoteOptions,
-  { method, path, body, headers = {} }: Ask,
+  { method, path, body, headers = {}, timeoutMs = 0 }: Ask,
   read: (response: Dispatcher.ResponseData) => Promise<T>,
 ): Promise<T> {
   const key = options.key || (server === 'admin' ? process.env.TOOLGATE_OWNER_KEY : undefined);
@@ -71,7 +73,7 @@ export async function exchange<T>(
     method,
     headers: Object.fromEntries(all.map(([name, value]) => [name, value && asHeader(value)])),
     body: body === undefined ? undefined : writeJson(body),
-    headersTimeout: 0,
+    headersTimeout: timeoutMs,
   })
     .then(read)
     .catch((error: unknown) => {

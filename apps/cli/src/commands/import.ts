@@ -12,6 +12,8 @@ export interface ImportOptions extends RemoteOptions {
   readonly method?: string[];
   readonly path?: string[];
   readonly tool?: string[];
+  readonly all?: boolean;
+  readonly release?: boolean;
   readonly restore?: boolean;
   readonly dryRun?: boolean;
 }
@@ -42,11 +44,11 @@ export async function importTools(
     if (failure) return print({ error: failure }, options);
     registered = known.error !== undefined;
   }
-  const include = (tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };
+  const include = (options.all ?? tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };
   const answer = await ask<ImportReport>('admin', options, {
     method: 'POST',
     path: `${path}/import`,
-    body: { document, group, prefix, include, restore, dryRun },
+    body: { document, group, prefix, include, release: options.release ? 'now' : undefined, restore, dryRun },
   });
   // Left behind, it would stand in the way of the corrected command.
   if (answer.error && registered) await ask('admin', options, { method: 'DELETE', path });
@@ -75,14 +77,16 @@ async function register(
     .error;
 }
 
-function show({ tools, skipped, vanished, warnings }: ImportReport, dryRun = false): void {
+function show({ tools, skipped, leftOut, vanished, warnings }: ImportReport, dryRun = false): void {
   // Advice on descriptions can run to thousands of lines, and is in --json.
   for (const warning of warnings.slice(0, 10)) remark(`warning: ${describeProblem(warning)}`);
   if (warnings.length > 10) remark(`and ${warnings.length - 10} more warnings, which --json shows`);
-  for (const { name, source, state, lostEdits = [] } of tools) {
+  for (const { name, source, state, held, lostEdits = [] } of tools) {
     if (state !== 'unchanged')
       say(
-        state === 'new' ? `+ ${name}  ${source}` : `~ ${name}  ${source}: changed; see toolgate diff ${name}`,
+        state === 'new'
+          ? `+ ${name}  ${source}${held ? ': held until you release it' : ''}`
+          : `~ ${name}  ${source}: changed; see toolgate diff ${name}`,
       );
     for (const { path, message } of lostEdits)
       say(`! ${name} cannot be released: your edit of ${path} (${message}) could not be carried over`);
@@ -93,7 +97,11 @@ function show({ tools, skipped, vanished, warnings }: ImportReport, dryRun = fal
   say(
     `${count('new')} new, ${count('changed')} changed and held, ${count('unchanged')} unchanged, ${skipped.length} skipped.`,
   );
+  if (leftOut.length > 0)
+    say(`${leftOut.length} left out, as later imports will do too. --all takes everything.`);
   if (dryRun) say('This was a dry run: nothing was changed.');
   else if (count('new') > 0)
-    say('A new tool is open to the roles whose rules match its name or its group, and to no others.');
+    say(
+      'A new tool, once released, is open to the roles whose rules match its name or its group, and to no others.',
+    );
 }

@@ -26,16 +26,17 @@ const causes: Record<WhyUndecidable, string> = {
   needs_auditor: 'depend on argument values, which takes the auditor role',
 };
 
-export async function preview(file: string, options: PreviewOptions): Promise<void> {
+export async function preview(paths: string[], options: PreviewOptions): Promise<void> {
   const { prune = false } = options;
   const [from, to] = [inLocalZone(options.from), inLocalZone(options.to)];
   const query = new URLSearchParams({ prune: String(prune), ...(from && { from }), ...(to && { to }) });
+  const { manifest, locate } = await loadManifest(paths, process.env);
   const answer = await ask<Preview>('admin', options, {
     method: 'POST',
     path: `/api/preview?${query.toString()}`,
-    body: await loadManifest(file, process.env),
+    body: manifest,
   });
-  print(answer, options, ({ examined, complete, changed, undecidable, groups }) => {
+  print(answer, { ...options, locate }, ({ examined, complete, changed, undecidable, groups }) => {
     say(
       `${changed.length} of ${complete ? '' : 'the newest '}${examined} recorded calls would be decided differently.`,
     );

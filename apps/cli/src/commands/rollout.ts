@@ -1,9 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { signalNames, type Counts, type RolloutPlan, type RolloutView, type ToolView } from '#contracts';
+import {
+  signalNames,
+  workingVersionOf,
+  type Counts,
+  type RolloutPlan,
+  type RolloutView,
+  type ToolView,
+} from '#contracts';
 import { print, say } from '../client/print.js';
 import { ask, toolPath, type Answer, type RemoteOptions } from '../client/request.js';
 import { percent, table } from '../client/table.js';
-import { exitCodes } from '../exit.js';
+import { CliError, exitCodes } from '../exit.js';
 
 export type StartRolloutOptions = RemoteOptions & Partial<RolloutPlan>;
 
@@ -46,10 +53,12 @@ export async function start(
   const { url: _url, key: _key, json: _json, ...plan } = options;
   const found = await ask<ToolView>('admin', options, { method: 'GET', path: toolPath(tool) });
   if (found.error) return show(tool, { error: found.error }, options);
-  const body = {
-    ...plan,
-    version: version ?? found.versions?.findLast(({ state }) => state !== 'retired')?.version,
-  };
+  const working = workingVersionOf(found.versions ?? []);
+  if (version === undefined && (working?.state ?? 'stable') === 'stable')
+    throw new CliError(
+      `${tool} has no new version to roll out. Apply one, or name a version that was rolled back.`,
+    );
+  const body = { ...plan, version: version ?? working?.version };
   return show(
     tool,
     await ask('admin', options, { method: 'POST', path: `${toolPath(tool)}/rollout`, body }),

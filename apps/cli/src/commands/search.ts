@@ -1,9 +1,7 @@
 import { open, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
-import type { InvocationRecord, Page, Tail } from '#contracts';
-import { codeOf, limits, messageOf, shorten, writeJson } from '#kernel';
+import type { InvocationRecord, Page } from '#contracts';
+import { codeOf, messageOf, shorten, writeJson } from '#kernel';
 import { inLocalZone, localTime } from '../client/local-time.js';
 import { print, remark, say } from '../client/print.js';
 import { answerIn, ask, exchange, type Answer, type RemoteOptions } from '../client/request.js';
@@ -25,7 +23,7 @@ export type FilterOptions = RemoteOptions &
 export type SearchOptions = FilterOptions & { limit?: number; cursor?: string };
 export type ExportOptions = FilterOptions & { format?: string };
 
-function queryOf(options: FilterOptions, more: Record<string, string | number | undefined>): string {
+export function queryOf(options: FilterOptions, more: Record<string, string | number | undefined>): string {
   const fields = [
     ...passedOn.map((name) => [name, options[name]]),
     ...Object.entries({
@@ -49,7 +47,7 @@ function queryOf(options: FilterOptions, more: Record<string, string | number | 
 // Quoted where it could pass for more than one field, or one line.
 const word = (text: string): string => (/^[^\s"]+$/.test(text) ? text : writeJson(text));
 
-function describe({
+export function describe({
   id,
   startedAt,
   principal,
@@ -90,26 +88,6 @@ export async function search(options: SearchOptions): Promise<void> {
       if (nextCursor) remark(`For older ones, add: --cursor ${nextCursor}`);
     },
   );
-}
-
-export async function tail(options: FilterOptions): Promise<void> {
-  const shown = new LRUCache<string, string>({ max: limits.toolQueueDefault });
-  let arrived: InvocationRecord[] = [];
-  for (let cursor: string | undefined; process.stdout.writable;) {
-    const path = `/api/audit/tail?${queryOf(options, { cursor, limit: cursor ? limits.pageItemsMax : 10 })}`;
-    const answer = await ask<Tail>('admin', options, { method: 'GET', path });
-    if (answer.error) return print(answer, options);
-    arrived.push(...(answer.items ?? []));
-    cursor = answer.nextCursor;
-    // The pages of one batch come newest first.
-    if (cursor?.includes('_')) continue;
-    for (const record of arrived.reverse()) {
-      if (shown.get(record.id) !== record.status) say(options.json ? writeJson(record) : describe(record));
-      shown.set(record.id, record.status);
-    }
-    arrived = [];
-    if (!answer.more) await sleep(limits.sealEveryMs / 2);
-  }
 }
 
 export async function exportRecords(file: string | undefined, options: ExportOptions): Promise<void> {

@@ -1,8 +1,7 @@
-import { stringify } from 'yaml';
 import type { Manifest } from '#contracts';
-import { ExactNumber } from '#kernel';
 import { print, say } from '../client/print.js';
 import { ask, toolPath, type RemoteOptions } from '../client/request.js';
+import { writeYaml } from '../client/write-yaml.js';
 
 export interface SuggestOptions extends RemoteOptions {
   readonly agent: string;
@@ -16,15 +15,6 @@ export async function suggest(tool: string, options: SuggestOptions): Promise<vo
   });
   print(answer, options, (patch) => {
     say(`# A model proposed the new keywords and examples. Review them, then: toolgate apply FILE`);
-    say(stringify(patch, { customTags: [exactNumber], aliasDuplicateObjects: false }).trimEnd());
+    say(writeYaml(patch));
   });
 }
-
-// A rounded number in the schema would make a new version of the tool.
-const exactNumber = {
-  tag: 'tag:yaml.org,2002:float',
-  default: true,
-  identify: (value: unknown) => value instanceof ExactNumber,
-  resolve: Number,
-  stringify: ({ value }: { value: unknown }) => String(value),
-};

@@ -24,7 +24,7 @@ export async function startDemo(
   const shop = await startShop(token);
   lifetime.add(shop.close);
 
-  const document = await loadManifest(packageFile('examples/shop/toolgate.yaml'), {
+  const { manifest: document } = await loadManifest([packageFile('examples/shop/toolgate.yaml')], {
     SHOP_URL: shop.url,
     SHOP_TOKEN: token,
   });

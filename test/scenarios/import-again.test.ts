@@ -1,0 +1,184 @@
+import { sql } from '../support/database.js';
+import { ScriptedServer } from '../support/mcp.js';
+import { objectOf, useToolgate } from '../support/toolgate.js';
+import { cliOf, manifestFile } from '../support/versions.js';
+
+const world = useToolgate();
+
+const documentOf = (...operations: string[]) => ({
+  openapi: '3.0.3',
+  paths: Object.fromEntries(operations.map((id) => [`/${id}`, { post: { operationId: id, tags: [id[0]] } }])),
+});
+const toolsOf = async (prefix: string) =>
+  Object.fromEntries(
+    (await world.owner.all(`/api/tools?q=${prefix}`)).map(({ name, versions }) => [
+      name.slice(prefix.length),
+      versions.map(({ state }) => state).join(),
+    ]),
+  );
+
+let upstreams = 0;
+async function upstream(more = {}) {
+  const name = `api${++upstreams}`;
+  await world.owner.apply({ upstreams: [{ name, url: world.upstream.url, ...more }] });
+  const post = async (action: string, body = {}) =>
+    (await world.owner.post(`/api/upstreams/${name}/${action}`, body)).body;
+  return { name, run: (body = {}) => post('import', body), check: () => post('check') };
+}
+
+describe('a later import', () => {
+  test('keeps the picks, the prefix and the group, and holds what is new', async () => {
+    const { run } = await upstream();
+    const choices = { prefix: 'picked_', group: '订单', include: { tools: ['POST /a1'] } };
+    await run({ document: documentOf('a1', 'b1'), ...choices });
+    const document = documentOf('a1', 'b1', 'b2');
+    const [dry, real] = [await run({ document, dryRun: true }), await run({ document })];
+    expect(real).toEqual({ ...dry, revision: dry.revision + 1 });
+    expect(real).toMatchObject({
+      ...choices,
+      leftOut: ['POST /b1'],
+      tools: [
+        { state: 'unchanged', held: false },
+        { state: 'new', held: true },
+      ],
+    });
+    expect((await run({ document })).tools).toMatchObject([{ name: 'picked_a1' }, { name: 'picked_b2' }]);
+    expect(await toolsOf('picked_')).toEqual({ a1: 'stable', b2: 'held' });
+    expect((await world.caller.invoke('picked_b2')).status).toBe(404);
+
+    await run({ document, include: {} });
+    expect(await toolsOf('picked_')).toEqual({ a1: 'stable', b1: 'held', b2: 'held' });
+  });
+
+  test('keeps a filter for new operations too, and takes another from the command line', async () => {
+    const { name } = await upstream();
+    const cli = (operations: string[], ...flags: string[]) =>
+      cliOf(world.owner)('import', name, manifestFile(documentOf(...operations)), ...flags);
+    await cli(['a1', 'b1'], '--tag', 'a', '--prefix', 'tagged_');
+    expect((await cli(['a1', 'a2', 'b1', 'b2'])).stdout).toMatch(/tagged_a2 .*held[^]*2 left out/);
+    expect(await toolsOf('tagged_')).toEqual({ a1: 'stable', a2: 'held' });
+    expect(await cli(['b1'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--all') });
+    await cli(['a1', 'a2', 'b1'], '--all', '--release');
+    expect(await toolsOf('tagged_')).toEqual({ a1: 'stable', a2: 'held', b1: 'stable' });
+  });
+
+  test("leaves an admin's group and a disabled tool alone, also where a form repeats the choices", async () => {
+    const { name, run } = await upstream();
+    const { prefix, group, include } = await run({ document: documentOf('a1') });
+    const tool = (await world.owner.get('/api/manifest')).body.tools.find(
+      (entry) => entry.name === `${name}_a1`,
+    );
+    await world.owner.apply({ tools: [{ ...tool, group: 'ours', enabled: false }] });
+    expect((await run({ document: documentOf('a1'), prefix, group, include })).changes).toEqual([]);
+    expect((await run({ document: documentOf('a1'), group: 'moved' })).changes).toMatchObject([
+      { fields: ['group'] },
+    ]);
+  });
+});
+
+describe('after a rollback', () => {
+  const text = { type: 'string' };
+  async function served() {
+    const server = await ScriptedServer.start();
+    const offer = (argument: string, description = 'Works.') =>
+      void (server.tools = [
+        { name: 'work', description, inputSchema: objectOf({ [argument]: text, pin: text }) },
+      ]);
+    offer('id');
+    const { name, ...actions } = await upstream({ kind: 'mcp', url: `${server.http.url}/mcp` });
+    await actions.run();
+    const tool = `${name}_work`;
+    const release = (version: number) => world.owner.post(`/api/tools/${tool}/release`, { version });
+    const versions = async () => (await world.owner.get(`/api/tools/${tool}`)).body.versions;
+    async function edit(change: (entry: any) => void) {
+      const entry = (await world.owner.get('/api/manifest')).body.tools.find((found) => found.name === tool);
+      change(entry);
+      await world.owner.apply({ tools: [{ ...entry, release: 'now' }] });
+    }
+    return { ...actions, name, server, offer, release, versions, edit };
+  }
+
+  test("an admin's bad edit is in no later version", async () => {
+    const { offer, run, release, versions, edit } = await served();
+    await edit((tool) => (tool.timeoutMs = 1));
+    await release(1);
+    offer('id', 'Reworded.');
+    await run();
+    expect((await versions())[2]).toMatchObject({ description: 'Reworded.', timeoutMs: 10_000 });
+  });
+
+  test("the source's bad change is not made again, and its mend keeps an admin's edits and no others", async () => {
+    const { offer, run, check, release, versions, edit } = await served();
+    await edit((tool) => (tool.parameters.properties.pin.writeOnly = true));
+    offer('broken');
+    await check();
+    await release(3);
+    await release(2);
+    for (const again of [check, run, check])
+      expect(await again()).toMatchObject({
+        changes: [],
+        warnings: [{ message: expect.stringContaining('rolled back') }],
+      });
+    for (const argument of ['id', 'broken']) {
+      offer(argument);
+      expect(await check()).toMatchObject({ changes: [], tools: [{ state: 'unchanged' }] });
+    }
+
+    offer('mended');
+    await check();
+    const { parameters, lostEdits, state } = (await versions())[3];
+    expect([parameters.properties, lostEdits, state]).toEqual([
+      { mended: text, pin: { ...text, writeOnly: true } },
+      undefined,
+      'held',
+    ]);
+  });
+
+  test('a new tool whose only version was rolled back gets no twin', async () => {
+    const { name, server, run, check } = await served();
+    server.tools.push({ name: 'extra' });
+    await check();
+    await world.owner.post(`/api/tools/${name}_extra/rollout`, { version: 1 });
+    await world.owner.post(`/api/tools/${name}_extra/rollout/abort`);
+    for (const again of [check, run]) expect((await again()).changes).toEqual([]);
+  });
+
+  test('an edit of the served version is not blocked by what a held one lost', async () => {
+    const { offer, check, versions, edit } = await served();
+    await edit((tool) => delete tool.parameters.properties.pin && (tool.parameters.required = ['id']));
+    offer('other');
+    expect((await check()).tools[0].lostEdits).toHaveLength(1);
+    await edit((tool) => (tool.description = 'Ours.'));
+    expect((await versions()).at(-1)).toMatchObject({ state: 'stable', description: 'Ours.' });
+  });
+
+  test('a lost edit that was stored without wording is the same edit', async () => {
+    const { name, offer, check, versions, edit } = await served();
+    await edit((tool) => (tool.parameters.required = ['id']));
+    offer('other');
+    await check();
+    const { lostEdits, description, parameters, mcp } = (await versions())[2];
+    expect(lostEdits).toMatchObject([{ wording: { code: 'edit_required' } }]);
+    await sql(
+      world.database,
+      `UPDATE tool_versions SET lost_edits = (lost_edits::jsonb #- '{0,wording}')::text WHERE upstream = $1`,
+      [name],
+    );
+    const entry = { name: `${name}_work`, group: name, description, parameters, mcp, lostEdits };
+    expect((await world.owner.apply({ tools: [entry] })).changes).toEqual([]);
+  });
+});
+
+test('a check leaves out what was declined, and says in codes what it cannot follow', async () => {
+  const server = await ScriptedServer.start();
+  const { name, run, check } = await upstream({ kind: 'mcp', url: `${server.http.url}/mcp` });
+  server.tools = [{ name: 'read' }, { name: 'wipe' }];
+  await run({ include: { tools: ['read'] }, prefix: 'checked_' });
+  server.tools = [{ name: 'read', inputSchema: 1 }, { name: 'wipe' }, { name: 'later' }];
+  expect((await check()).skipped).toMatchObject([{ source: 'read', wording: { code: 'skipped_no_schema' } }]);
+  expect(await toolsOf('checked_')).toEqual({ read: 'stable', later: 'held' });
+  expect((await world.owner.get(`/api/upstreams/${name}`)).body.check).toMatchObject({
+    error: 'checked_read can no longer follow its source, since its inputSchema is not a schema.',
+    wording: { code: 'import_outdated' },
+  });
+});

@@ -1,0 +1,27 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { scratchFolder, toolgate } from './process.js';
+import type { Client } from './toolgate.js';
+
+/** A tool whose definition is known by its path. */
+export const toolAt = (name: string, path: string, more: object = {}) => ({
+  name,
+  http: { upstream: 'up', method: 'POST', path: `/${path}` },
+  ...more,
+});
+
+/** Each version as its state and its path, such as "stable /a". */
+export const versionsOf = async (owner: Client, name: string): Promise<string[]> =>
+  (await owner.get(`/api/tools/${name}`)).body.versions.map(({ state, http }) => `${state} ${http.path}`);
+
+export const cliOf =
+  ({ server, key }: Client, env = {}) =>
+  (...args: string[]) =>
+    toolgate(args, { TOOLGATE_ADMIN_URL: server.admin, TOOLGATE_KEY: key, ...env });
+
+export function manifestFile(manifest: object | string) {
+  const file = join(scratchFolder(), 'toolgate.yaml');
+  writeFileSync(file, typeof manifest === 'string' ? manifest : stringify(manifest));
+  return file;
+}
