@@ -56,7 +56,7 @@ describe('a folder', () => {
     const folder = folderOf({
       'a.yaml': `---\n${stringify({ tools: [toolAt('a', 'a')] })}---\n# none\n---\n${stringify({ tools: [toolAt('b', 'b')] })}---\n`,
       '订单/c.JSON': `\ufeff${JSON.stringify({ tools: [toolAt('c', 'c')] })}`,
-      'up.yml': 'upstreams:\r\n  - name: up\r\n    url: ${SHOP}\r\n',
+      'up.yml': '# Old Mac line ends.\rupstreams:\r  - name: up\r    url: ${SHOP}\r\n',
       'later.yaml': '# tools: []\n',
       'README.md': 'tools: [',
       '.github/ci.yml': 'on: push',

@@ -111,12 +111,8 @@ test('a call is printed again when something happens to it after its end', async
   const command = tail(['--tool', tool, '--from', '1h']);
   await until(() => ended(command).length === 1);
   await call();
-  await until(() =>
-    recordsOf(command)
-      .at(-1)
-      .events.some(({ kind }) => kind === 'repeated'),
-  );
-  await command.stop();
+  await until(() => ended(command).length === 2);
+  expect(recordsOf(await command.stop()).at(-1).events).toMatchObject([{ kind: 'repeated' }]);
 });
 
 test('it waits for a server that restarts, and misses nothing of the time between', async () => {

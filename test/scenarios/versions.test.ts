@@ -66,7 +66,8 @@ describe('after a rollback', () => {
     expect(await get(`/api/tools/${tool.name}/diff`)).toMatchObject({ from: 1, to: 1 });
     expect((await get(`/api/tools?q=Broken+${tool.name}`)).items).toEqual([]);
     expect((await get(`/api/tools/${tool.name}/warnings`)).items[0].message).toContain('is empty');
-    expect((await world.owner.post(`/api/playground/tools/${tool.name}/trial`)).body.version).toBe(1);
+    const tester = await world.owner.principal('tester', ['admin', 'everything']);
+    expect((await tester.post(`/api/playground/tools/${tool.name}/trial`)).body.version).toBe(1);
     expect((await tool.apply('next')).changes[0].fields).toEqual(['http']);
   });
 

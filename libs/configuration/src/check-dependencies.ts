@@ -65,7 +65,13 @@ async function loadDependents({ db, manifest }: Apply, target: Part['key']): Pro
     const named = new Set(manifest[key]?.map(({ name }) => name));
     for (const stored of await section.load(db)) {
       for (const { name, version } of needsOf(stored)) {
-        const user = { noun: section.noun, name: stored.name, version, inManifest: named.has(stored.name) };
+        const user = {
+          section: key,
+          noun: section.noun,
+          name: stored.name,
+          version,
+          inManifest: named.has(stored.name),
+        };
         if (!dependents.get(name)?.push(user)) dependents.set(name, [user]);
       }
     }

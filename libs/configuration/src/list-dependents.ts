@@ -2,7 +2,7 @@ import { limits, type Sentence, type SentenceValue } from '#kernel';
 import type { Dependent } from './sections/section.js';
 import { say } from './sentences.js';
 
-export function firstFew(items: readonly SentenceValue[]): SentenceValue[] {
+function firstFew(items: readonly SentenceValue[]): SentenceValue[] {
   const shown = items.slice(0, limits.problemsShownMax);
   return items.length > shown.length
     ? [...shown, say('more_entries', { count: items.length - shown.length })]
@@ -12,8 +12,11 @@ export function firstFew(items: readonly SentenceValue[]): SentenceValue[] {
 export const labelOf = ({ noun, name }: Dependent): Sentence => say('entry_named', { noun, name });
 
 /** Names each entry once, however many of its versions there are. */
-export const listDependents = (users: readonly Dependent[], label = labelOf): SentenceValue[] =>
-  firstFew([...new Map(users.map(label).map((named) => [named.message, named])).values()]);
+export const listDependents = (
+  users: readonly Dependent[],
+  label: (user: Dependent) => SentenceValue = labelOf,
+): SentenceValue[] =>
+  firstFew([...new Map(users.map((user) => [`${user.section} ${user.name}`, user])).values()].map(label));
 
 export function leftWithoutIt(users: readonly Dependent[]): Sentence {
   const versions = users.flatMap(({ name, version }) => (version ? `${name} v${version}` : []));

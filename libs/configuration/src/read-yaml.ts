@@ -40,7 +40,8 @@ export function readYaml(text: string, { lenient = false, several }: YamlOptions
   try {
     // The library's own check of repeated keys compares every pair.
     const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
-    const documents = parseAllDocuments(text, options);
+    // The library takes a lone CR for no line break, so a first comment would swallow the whole file.
+    const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), options);
     const size = { bytes: 0 };
     return ok(
       documents.map((document, index) => {

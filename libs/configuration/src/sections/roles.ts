@@ -14,9 +14,7 @@ export const roles = plainSection<RoleEntry>({
   // Dropping a role that denies something would widen its holders' access.
   inUse: (users) =>
     say('role_still_held', {
-      users: listDependents(users, (user) =>
-        user.noun.wording?.code === 'noun_principal' ? { message: user.name } : labelOf(user),
-      ),
+      users: listDependents(users, (user) => (user.section === 'principals' ? user.name : labelOf(user))),
     }),
   check(role, at, findings) {
     checkRole(role, at, findings);

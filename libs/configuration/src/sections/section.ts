@@ -24,6 +24,7 @@ export interface Apply extends Edit {
 
 /** An entry that needs another. For a tool, this is one of its versions. */
 export interface Dependent {
+  readonly section: SectionName;
   readonly name: string;
   readonly noun: Sentence;
   readonly version?: number;
