@@ -58,6 +58,20 @@ test('it starts at --from, whatever the clocks that sealed the calls', async () 
   expect((await owner.get('/api/audit/tail?cursor=0')).body.items).toHaveLength(4);
 });
 
+test('a call that is committed after newer ones were printed is printed too', async () => {
+  const database = await createDatabase();
+  const [present, behind] = [await startToolgate(database), await startToolgate(database, daysAgo(3))];
+  const command = tail([], present.admin);
+  const ids: string[] = [];
+  for (const { owner } of [present, behind]) {
+    const { id } = (await owner.invoke('none')).body;
+    ids.push(id);
+    await until(() => command.stdout.includes(id));
+  }
+  expect(recordsOf(await command.stop()).map(({ id }) => id)).toEqual(ids);
+  await Promise.all([present, behind].map((server) => server.command.stop()));
+});
+
 test('the start is found in any block of seals', async () => {
   const database = await createDatabase();
   // Each seal covers the millisecond of its number, but for one whose clock was ahead.

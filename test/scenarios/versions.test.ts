@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { createDatabase } from '../support/database.js';
 import { objectOf, startToolgate, useToolgate, type Client } from '../support/toolgate.js';
-import { toolAt, versionsOf } from '../support/versions.js';
+import { newToolIn, toolAt, versionsOf } from '../support/versions.js';
 
 const world = useToolgate();
 let production: Client;
@@ -10,23 +10,10 @@ beforeAll(async () => {
   await production.apply({ upstreams: [{ name: 'up', url: world.upstream.url }] });
 });
 
-let tools = 0;
 const now = { release: 'now' };
 const plan = { release: { steps: [50, 100] } };
 
-function newTool() {
-  const name = `tool_${++tools}`;
-  return {
-    name,
-    apply: (path: string, more = {}, query = '') =>
-      world.owner.apply({ tools: [toolAt(name, path, more)] }, query),
-    post: (action: string, body = {}) => world.owner.post(`/api/tools/${name}/${action}`, body),
-    versions: () => versionsOf(world.owner, name),
-    exported: async () =>
-      (await world.owner.get('/api/manifest')).body.tools.find((tool) => tool.name === name),
-    served: async () => (await world.caller.invoke(name)).body.error?.code ?? world.upstream.last.url,
-  };
-}
+const newTool = () => newToolIn(world);
 
 async function rolledBack() {
   const tool = newTool();

@@ -122,8 +122,9 @@ export class RegistryController {
     @Authenticated() caller: Caller,
     @Name() name: string,
     @Body({ schema: restoreRequest }) body: RestoreRequest,
+    @Query({ schema: seenQuery }) query: SeenQuery,
   ): Promise<ChangeReport> {
-    return this.editor.report(caller, (edit) => restoreTool(edit, name, body));
+    return this.editor.report(caller, (edit) => restoreTool(edit, name, body), seen('tool', name, query));
   }
 
   @Delete('tools/:name/versions/:version')

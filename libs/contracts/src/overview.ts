@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { chatRequest, runCallSchema } from './chat.js';
 import { offeredToolSchema } from './gateway-api.js';
-import { nameSchema, pageQuery, failureSchema } from './parts.js';
+import { nameSchema, pageQuery, failureSchema, wordingSchema } from './parts.js';
 import { decidingRuleSchema, filterText } from './records.js';
 import { rolloutViewSchema } from './rollout.js';
 import { say } from './sentences.js';
@@ -61,7 +61,7 @@ export const attentionSchema = z.object({
   down: z
     .array(
       z.union([
-        z.object({ upstream: z.string(), error: z.string() }),
+        z.object({ upstream: z.string(), error: z.string(), wording: wordingSchema.optional() }),
         z.object({ upstream: z.string(), lost: z.int(), calls: z.int() }),
         z.object({ upstream: z.string(), succeeded: z.int(), calls: z.int(), status: lastStatus }),
         z.object({ upstream: z.string(), failed: z.int(), turns: z.int(), status: lastStatus }),

@@ -49,6 +49,9 @@ async function loadVanished(db: Db): Promise<ReadonlySet<string>> {
   );
 }
 
+export const wordingOfCheck = ({ errorWording }: { errorWording: string | null }): Wording | undefined =>
+  errorWording === null ? undefined : readStored<Wording>(errorWording);
+
 async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promise<UpstreamView[]> {
   const checks = await db.import.findMany({
     // A row with neither only holds the time from which the first check is due.
@@ -62,7 +65,7 @@ async function withChecks(db: Db, rows: readonly Prisma.UpstreamModel[]): Promis
       check: check && {
         at: check.checkedAt.toISOString(),
         error: check.error,
-        wording: check.errorWording ? readStored<Wording>(check.errorWording) : undefined,
+        wording: wordingOfCheck(check),
         vanished: check.vanished,
       },
     };

@@ -1,6 +1,7 @@
 import type { Attention } from '#contracts';
 import { limits } from '#kernel';
 import type { Db } from '#platform';
+import { wordingOfCheck } from '#registry';
 import { failingNow } from './failing.js';
 import { liveStates, viewOfRollout } from './rollouts.js';
 
@@ -20,7 +21,9 @@ export async function attentionOf(db: Db): Promise<Omit<Attention, 'approvals' |
     select: { name: true },
     take,
   });
-  const failedChecks = checks.flatMap(({ upstream, error }) => (error ? { upstream, error } : []));
+  const failedChecks = checks.flatMap((check) =>
+    check.error ? { upstream: check.upstream, error: check.error, wording: wordingOfCheck(check) } : [],
+  );
   const { since, failing, down: failed } = await failingNow(db);
   const down = new Map([...failed, ...failedChecks].map((entry) => [entry.upstream, entry]));
   const roles = await db.role.findMany({ where: live, select: { name: true }, take: limits.pageItemsMax });
