@@ -7,11 +7,11 @@ gateway=${TOOLGATE_URL:-http://127.0.0.1:8080}
 admin=${TOOLGATE_ADMIN_URL:-http://127.0.0.1:8081}
 toolgate() { node bin/toolgate.js "$@"; }
 
-# The tool as it stands, but for a typo in its path.
+# The tool as it stands, but for a typo in its path. --again is for a second run, after the first was rolled back.
 curl -fsS "$admin/api/manifest" -H "Authorization: Bearer ${TOOLGATE_KEY:?Set it to the key of the owner}" | node -e '
   const tool = JSON.parse(fs.readFileSync(0)).tools.find(({ name }) => name === "get_order");
   console.log(JSON.stringify({ tools: [{ ...tool, release: "hold", http: { ...tool.http, path: "/ordres/{order_id}" } }] }));
-' | toolgate apply -
+' | toolgate apply - --again
 toolgate diff get_order
 key=$(toolgate keys create demo-support --expires 10m --label bad-release.sh 2>/dev/null)
 toolgate rollout start get_order --steps 25,50,100

@@ -21,6 +21,7 @@ test('an import keeps a closed schema closed, and names what it does not check',
   expect(body.warnings).toContainEqual({
     path: 'POST /boxes',
     message: '$dynamicRef is left for the upstream to check',
+    wording: { code: 'openapi_keyword_unchecked', values: { keyword: '$dynamicRef' } },
   });
   const [{ name }] = body.tools;
   expect((await world.caller.invoke(name, { body: { box: { kg: 1 } } })).body.error).toBeUndefined();

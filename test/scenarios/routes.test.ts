@@ -40,6 +40,7 @@ const allowed = {
     'DELETE /api/tools/{name}/versions/{version}': writers,
     'DELETE /api/tools/{name}/versions/{version}/lost-edits': writers,
     'POST /api/tools/{name}/release': writers,
+    'POST /api/tools/{name}/restore': writers,
     'POST /api/tools/{name}/disable': writers,
     'POST /api/tools/{name}/enable': writers,
     'GET /api/tools/{name}/rollout': readers,

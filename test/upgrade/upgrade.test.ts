@@ -57,7 +57,15 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
 
     test('reads as it did', async () => {
       const { owner } = server;
-      expect((await owner.get('/api/manifest')).body).toMatchObject(facts.manifest);
+      // Its export had `enabled: true`, and the candidate of get_order in place of the stable one.
+      const tools = facts.manifest.tools.map(({ enabled: _enabled, release, ...tool }) =>
+        release ? { ...tool, description: '查询订单' } : tool,
+      );
+      expect((await owner.get('/api/manifest')).body).toMatchObject({ ...facts.manifest, tools });
+      expect((await owner.get('/api/tools/get_order')).body.versions.at(-1)).toMatchObject({
+        state: 'candidate',
+        description: '按编号查询订单',
+      });
       for (const [path, items] of [
         ['/api/changes', facts.changes],
         ['/api/runs', facts.runs],
