@@ -239,6 +239,8 @@ describeInBrowser('actions in the console', () => {
     const page = await browser.signIn(people.admin, `/tools/${tool}`);
     await click(page, 'Retire');
     await confirm(page, 'Retire');
+    await sees(page, 'Bring it back');
+    await click(page, 'Tools', 'link');
     await page.getByLabel('State').selectOption('retired');
     await click(page, tool, 'link');
     await click(page, 'Bring it back');

@@ -72,6 +72,24 @@ describeInBrowser('the console', () => {
     await page.getByRole('link', { name: 'depot_getStock' }).waitFor();
     expect((await world.owner.all('/api/tools?q=depot')).map(({ name }) => name)).toEqual(['depot_getStock']);
 
+    await click(page, 'Import', 'link');
+    await page.getByLabel('Upstream').selectOption('depot');
+    const grown = { ...document, paths: { ...document.paths, '/move': { post: operation('moveStock') } } };
+    await page
+      .getByLabel('OpenAPI document')
+      .setInputFiles({
+        name: 'depot.json',
+        mimeType: 'application/json',
+        buffer: Buffer.from(JSON.stringify(grown)),
+      });
+    await click(page, 'Review');
+    expect(await page.getByLabel('DELETE /stock').isChecked()).toBe(false);
+    await click(page, 'Import 2');
+    await sees(page, 'Held until you release them: 1.');
+    expect(
+      (await world.owner.all('/api/tools?q=depot')).map(({ name, stable }) => `${name} ${stable}`),
+    ).toEqual(['depot_getStock 1', 'depot_moveStock null']);
+
     await click(page, 'Access', 'link');
     await click(page, 'Roles', 'link');
     await click(page, 'New role', 'link');

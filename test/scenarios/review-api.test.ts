@@ -1,5 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { calls, says } from '../support/model.js';
+import { toolgate } from '../support/process.js';
 import { ScriptedProvider } from '../support/scripted-provider.js';
 import { Client, httpTool, objectOf, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
@@ -69,6 +70,16 @@ test('a repeated request issues one key, and the last key of an owner is marked 
     true,
     409,
   ]);
+  const refused = await toolgate([
+    'keys',
+    'revoke',
+    only.id,
+    '--url',
+    world.server.admin,
+    '--key',
+    world.owner.key!,
+  ]);
+  expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining('--force')]);
   const { id } = (await world.owner.post('/api/principals/owner/keys')).body;
   expect((await world.owner.all('/api/principals/owner/keys')).some((key) => key.lastOwnerKey)).toBe(false);
   expect((await world.owner.delete(`/api/keys/${id}?unlessLast`)).status).toBe(200);

@@ -22,7 +22,7 @@ import { Name, orThrow, Route } from '#edge';
 import { Findings, limits, type Problem } from '#kernel';
 import { Platform } from '#platform';
 import { countAwaitingApproval, slowQueues } from '#queue';
-import { baseOf, defineTool, exportTool } from '#registry';
+import { baseOf, defineTool, exportTool, getTool } from '#registry';
 import { attentionOf } from '#releases';
 import { SnapshotSync } from '#snapshot';
 import { reads } from './editor.js';
@@ -87,9 +87,10 @@ export class OverviewController {
     returns: pageSchema(problemSchema),
   })
   async warnings(@Name() name: string): Promise<Page<Problem>> {
-    const tool = orThrow(await exportTool(this.platform.prisma, name, baseOf));
+    const { prisma } = this.platform;
     const findings = new Findings();
-    defineTool(tool, [], findings);
+    if (!orThrow(await getTool(prisma, name)).retired)
+      defineTool(orThrow(await exportTool(prisma, name, baseOf)), [], findings);
     return { items: findings.warnings, nextCursor: null };
   }
 }

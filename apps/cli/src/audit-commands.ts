@@ -66,6 +66,7 @@ export function addAuditCommands(program: Command): void {
         'jsonl',
       ]),
     )
+    .option('--time-zone <zone>', 'write times in this zone, such as Asia/Shanghai; default: UTC')
     .action(async (file: string | undefined, options: ExportOptions) =>
       (await search()).exportRecords(file, options),
     );

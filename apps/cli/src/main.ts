@@ -7,7 +7,7 @@ import type { RemoteOptions } from './client/request.js';
 import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
 import type { EvalOptions } from './commands/eval-routing.js';
-import type { NewKeyOptions } from './commands/keys.js';
+import type { NewKeyOptions, RevokeOptions } from './commands/keys.js';
 import type { StartOptions } from './commands/start.js';
 import { CliError, exitCodes } from './exit.js';
 import { addOperatorCommands } from './operator-commands.js';
@@ -117,7 +117,8 @@ remote(keys, 'list <principal>', 'admin')
 
 remote(keys, 'revoke <id>', 'admin')
   .description('revoke a key for good')
-  .action(async (id: string, options: RemoteOptions) => (await keyCommands()).revokeKey(id, options));
+  .option('--force', 'even if it is the only key of any owner')
+  .action(async (id: string, options: RevokeOptions) => (await keyCommands()).revokeKey(id, options));
 
 keys
   .command('recover [owner]')

@@ -47,10 +47,13 @@ export async function listKeys(principal: string, options: RemoteOptions): Promi
   );
 }
 
-export async function revokeKey(id: string, options: RemoteOptions): Promise<void> {
+export type RevokeOptions = RemoteOptions & { readonly force?: boolean };
+
+export async function revokeKey(id: string, options: RevokeOptions): Promise<void> {
   const answer = await ask<KeyView>('admin', options, {
     method: 'DELETE',
-    path: `/api/keys/${encodeURIComponent(id)}`,
+    path: `/api/keys/${encodeURIComponent(id)}${options.force ? '' : '?unlessLast'}`,
   });
   print(answer, options, ({ principal }) => say(`Revoked the key ${id} of ${principal}.`));
+  if (answer.error?.code === 'conflict') remark('To revoke it all the same, add --force.');
 }

@@ -1,7 +1,7 @@
 import type { Preview, WhyUndecidable } from '#contracts';
 import { inLocalZone } from '../client/local-time.js';
 import { loadManifest } from '../client/load-manifest.js';
-import { print, say } from '../client/print.js';
+import { print, remark, say } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
 import { table } from '../client/table.js';
 
@@ -20,10 +20,10 @@ const words = {
 };
 
 const causes: Record<WhyUndecidable, string> = {
-  sso: 'depend on SSO claims, which records do not keep',
+  sso: 'depend on SSO claims that their records did not keep',
   masked: 'depend on a masked argument',
   erased: 'have had their arguments erased',
-  needs_auditor: 'depend on argument values, which takes the auditor role',
+  needs_auditor: 'depend on values that only an auditor may read. Ask one to run this preview',
 };
 
 export async function preview(paths: string[], options: PreviewOptions): Promise<void> {
@@ -37,9 +37,12 @@ export async function preview(paths: string[], options: PreviewOptions): Promise
     body: manifest,
   });
   print(answer, { ...options, locate }, ({ examined, complete, changed, undecidable, groups }) => {
-    say(
-      `${changed.length} of ${complete ? '' : 'the newest '}${examined} recorded calls would be decided differently.`,
-    );
+    const recorded = `${complete ? '' : 'the newest '}${examined} recorded calls`;
+    if (undecidable.length === 0) say(`${changed.length} of ${recorded} would be decided differently.`);
+    else
+      say(
+        `Cannot tell for ${undecidable.length} of ${recorded}. Of the rest, ${changed.length} would be decided differently.`,
+      );
     const rows = groups.map(({ principal, tool, before, after, calls, example }) => [
       principal,
       tool,
@@ -52,5 +55,6 @@ export async function preview(paths: string[], options: PreviewOptions): Promise
       const { length } = undecidable.filter((call) => call.reason === reason);
       if (length > 0) say(`${length} are undecidable: they ${cause}.`);
     }
+    if (rows.length > 0) remark('--json lists every call.');
   });
 }

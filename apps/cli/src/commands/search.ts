@@ -21,7 +21,7 @@ const passedOn = [
 export type FilterOptions = RemoteOptions &
   Partial<Record<(typeof passedOn)[number] | 'toolVersion' | 'from' | 'to', string>> & { arg?: string[] };
 export type SearchOptions = FilterOptions & { limit?: number; cursor?: string };
-export type ExportOptions = FilterOptions & { format?: string };
+export type ExportOptions = FilterOptions & { format?: string; timeZone?: string };
 
 export function queryOf(options: FilterOptions, more: Record<string, string | number | undefined>): string {
   const fields = [
@@ -104,7 +104,10 @@ export async function exportRecords(file: string | undefined, options: ExportOpt
     const answer = await exchange<Answer<object> | undefined>(
       'admin',
       options,
-      { method: 'GET', path: `/api/audit/export?${queryOf(options, { format })}` },
+      {
+        method: 'GET',
+        path: `/api/audit/export?${queryOf(options, { format, timeZone: options.timeZone })}`,
+      },
       (response) =>
         response.statusCode === 200
           ? pipeline(response.body, target?.createWriteStream() ?? process.stdout).then(

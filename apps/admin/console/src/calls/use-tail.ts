@@ -13,13 +13,14 @@ export interface Live {
   refetch(): void;
 }
 
-/** These pass by themselves, as a restart does. */
+/** These pass by themselves, as a restart does. A conflict is a cursor from before a restore. */
 const transient = new Set<ErrorCode | undefined>([
   'unavailable',
   'overloaded',
   'audit_unavailable',
   'too_slow',
   'internal_error',
+  'conflict',
 ]);
 
 /** The newest calls that match, kept up to date. Without a path it rests. */
@@ -35,17 +36,17 @@ export function useTail(path: string | false): Live {
       let [rows, cursor]: [InvocationRecord[], string] = [[], ''];
       for (; !signal.aborted; await new Promise((resolve) => setTimeout(resolve, 1000))) {
         const page = await send<Tail>({
-          path: withQuery(path, { cursor, limit: cursor ? rowsMax : 50 }),
+          path: withQuery(path, { cursor, limit: rows.length > 0 || cursor ? rowsMax : 50 }),
           signal,
         }).catch((error: Error) => (transient.has(codeIn(error)) ? undefined : Promise.reject(error)));
         if (page?.items.length)
           rows = [...new Map([...rows, ...page.items].map((call) => [call.id, call])).values()]
             .sort((a, b) => (a.id < b.id ? 1 : -1))
             .slice(0, rowsMax);
-        // Where more arrives than a person could read, start again from the newest.
-        if (page) cursor = page.more ? '' : page.nextCursor;
+        // After a gap, or where more arrives than a person could read, start again from the newest.
+        cursor = !page || page.more ? '' : page.nextCursor;
         if (!signal.aborted)
-          setState({ data: page || cursor ? rows : undefined, error: null, isReconnecting: !page });
+          setState({ data: page || rows.length > 0 ? rows : undefined, error: null, isReconnecting: !page });
       }
     };
     follow().catch((error: Error) => signal.aborted || setState(({ data }) => ({ data, error })));

@@ -1,6 +1,6 @@
 import { useEffect, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import type { ChangeReport, Preview } from '#contracts';
+import type { ApplyReport, ChangeReport, Preview } from '#contracts';
 import { objectIn, textIn, writeJson, type JsonObject, type Problem } from '#kernel';
 import { ApiError, problemsIn, withQuery } from '../api/client.js';
 import { useAsk, useChange } from '../api/hooks.js';
@@ -36,7 +36,7 @@ const insideEntry = (problems: readonly Problem[]): Problem[] =>
 export function Editor({ section, sectionKey, name, start, unsaved, reopen }: EditorProps): ReactNode {
   const [, navigate] = useLocation();
   const [asJson, setAsJson] = useState(start.asJson ?? false);
-  const [save, check, preview] = [useChange<ChangeReport>(), useAsk<ChangeReport>(), useAsk<Preview>()];
+  const [save, check, preview] = [useChange<ApplyReport>(), useAsk<ChangeReport>(), useAsk<Preview>()];
   const error = save.error ?? check.error;
   const problems = insideEntry(problemsIn(error));
   const draft = useNewDraft(start.typed ?? start.entry, problems, start.unreadable);
@@ -61,19 +61,28 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
   };
 
   // Under another name, anything that was ever stored there is someone else's work.
-  const saveOver = (revision = draftName === name ? start.revision : 0): void => {
+  const saveOver = (
+    revision = draftName === name ? (save.data?.revision ?? start.revision) : 0,
+    again = false,
+  ): void => {
     const loss = section.loss?.(typed, start);
     if (loss && !confirm(loss)) return;
     check.reset();
     save.mutate(
-      { path: withQuery('/api/apply', { ifUnchangedSince: String(revision) }), body },
+      { path: withQuery('/api/apply', { ifUnchangedSince: String(revision), again }), body },
       {
-        onSuccess({ changes, warnings: [first] }) {
-          toast(
-            changes.length === 0
-              ? t('Nothing changed')
-              : [t('Saved {name}', { name: draftName }), first && worded(first)].filter(Boolean).join(' · '),
-          );
+        onSuccess({ changes, warnings: [first], drift: [drift] }) {
+          if (drift?.kind === 'rolled_back') return;
+          const held =
+            drift &&
+            drift.kind !== 'rolling_out' &&
+            t('v{version} is held until you release it', { version: drift.version });
+          const said = [
+            changes.length === 0 ? t('Nothing changed') : t('Saved {name}', { name: draftName }),
+            held,
+            first && worded(first),
+          ];
+          toast(said.filter(Boolean).join(' · '));
           leave(draftName);
         },
       },
@@ -91,6 +100,7 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
       dryRun((report) => report.warnings.some(isUnreached) || saveOver());
     else saveOver();
   };
+  const rolledBack = save.data?.drift.find(({ kind }) => kind === 'rolled_back');
   const conflict =
     error instanceof ApiError && error.failure.code === 'conflict' ? objectIn(error.failure.details) : {};
 
@@ -132,6 +142,18 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
                 : (error ?? preview.error)
             }
           />
+        )}
+        {rolledBack && save.data && (
+          <div role="alert" className="notice warn">
+            <p>
+              {t('This is the same as version {version}, which was rolled back, so no version was made.', {
+                version: rolledBack.version,
+              })}
+            </p>
+            <Button kind="danger" onClick={ifReadable(() => saveOver(save.data.revision, true))}>
+              {t('Make it a new version all the same')}
+            </Button>
+          </div>
         )}
         {warnings && <Warnings problems={warnings} />}
         {warnings && !asJson && <Mends warnings={warnings} />}

@@ -3,6 +3,7 @@ import type { Page, ToolView, UpstreamView } from '#contracts';
 import { objectIn, textIn, type JsonObject } from '#kernel';
 import { ApiError, revisionOf, send, toolPath } from '../api/client.js';
 import { t, type Phrase } from '../i18n/index.js';
+import { workingOf } from '../ui/tool-marks.js';
 import { AgentFields, MappingFields, PrincipalFields } from './other-fields.js';
 import { RoleFields } from './rule-fields.js';
 import { entryOf, toolToSave, without } from './tool-entry.js';
@@ -53,9 +54,7 @@ const openIn =
 async function openTool(name: string, served: boolean): Promise<Opened> {
   const tool = await read<ToolView>('tools', name);
   const stable = tool.versions.find(({ state }) => state === 'stable');
-  // Never one that was taken back, which an edit of something else would bring in again.
-  const latest = tool.versions.findLast(({ state }) => ['held', 'candidate', 'stable'].includes(state));
-  const base = (served ? stable : undefined) ?? latest ?? tool.versions.at(-1);
+  const base = (served ? stable : undefined) ?? workingOf(tool) ?? tool.versions.at(-1);
   return {
     entry: entryOf(tool, base),
     revision: revisionOf(tool),

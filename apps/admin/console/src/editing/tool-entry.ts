@@ -1,10 +1,9 @@
 import type { ToolView } from '#contracts';
 import { isObject, limits, objectIn, textIn, type JsonObject } from '#kernel';
+import type { Version } from '../ui/tool-marks.js';
 
 export const without = (view: object, names: readonly string[]): JsonObject =>
   Object.fromEntries(Object.entries(view as JsonObject).filter(([name]) => !names.includes(name)));
-
-type Version = ToolView['versions'][number];
 
 /** Without `enabled`, so that a save leaves that as it is by then. */
 export function entryOf(tool: ToolView, version: Version | undefined): JsonObject {

@@ -36,6 +36,7 @@ const states: Readonly<Record<string, readonly [Phrase, Tone]>> = {
   undecidable: ['Cannot tell', 'plain'],
   new: ['New', 'good'],
   changed: ['Changed', 'warn'],
+  left_out: ['Left out', 'plain'],
   unchanged: ['Unchanged', 'plain'],
   active: ['Active', 'good'],
   revoked: ['Revoked', 'plain'],

@@ -4,6 +4,7 @@ import type { Attention, SlowQueue } from '#contracts';
 import { toolPath, withQuery } from '../api/client.js';
 import { count, duration } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { causeOf } from '../i18n/words.js';
 import { Button } from '../ui/button.js';
 import { Badge, Section } from '../ui/page.js';
@@ -20,7 +21,7 @@ const lastAnswer = (status?: number): string =>
   status ? ` ${t('The latest error was HTTP {status}.', { status })}` : '';
 
 export function outageText(outage: Outage): string {
-  if ('error' in outage) return outage.error;
+  if ('error' in outage) return worded({ message: outage.error, wording: outage.wording });
   if ('lost' in outage) return t('{lost} of its last {calls} calls got no answer.', outage);
   return (
     ('turns' in outage

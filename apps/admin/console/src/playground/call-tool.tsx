@@ -176,7 +176,7 @@ function Caller({ name, trial, description, parameters, effect }: CallerProps): 
               </span>
             </p>
             {[invocation.notice, invocation.error && worded(invocation.error)].map(
-              (text) => text && <Code key={text} prose text={text} />,
+              (said) => said && <Code key={said} prose text={said} />,
             )}
             <Result {...invocation} />
             {invocation.error && invocation.steps && <JsonView value={invocation.steps} />}

@@ -92,9 +92,28 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
               )}
             </Labelled>
           )}
-          <TextField at="prefix" label={t('Prefix of the names')} placeholder={`${name}_`} />
-          <TextField at="group" label={t('Group')} placeholder={name} />
+          <TextField
+            at="prefix"
+            label={t('Prefix of the names')}
+            placeholder={review.data?.prefix}
+            hint={t('By default as at the last import, or {name}.', { name: `${name}_` })}
+          />
+          <TextField
+            at="group"
+            label={t('Group')}
+            placeholder={review.data?.group}
+            hint={t('By default as at the last import, or {name}.', { name })}
+          />
           {isHttp && <ListField at="include.tags" label={t('Only these tags')} />}
+          <SelectField
+            at="release"
+            label={t('New tools')}
+            choices={[
+              ['', t('Are held, unless this is the first import')],
+              ['now', t('Are released at once')],
+              ['hold', t('Are held')],
+            ]}
+          />
         </div>
         <Failed error={review.error} />
         <div>
@@ -112,8 +131,15 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
 
 const shownMax = 500;
 
+interface Row {
+  readonly source: string;
+  readonly state: string;
+  readonly name?: string;
+  readonly held?: boolean;
+}
+
 function Review({
-  report: { tools, skipped, warnings, vanished },
+  report: { tools, leftOut, skipped, warnings, vanished, drift },
   path,
   body,
 }: {
@@ -122,16 +148,23 @@ function Review({
   body: object;
 }): ReactNode {
   const [, navigate] = useLocation();
-  const [left, setLeft] = useState<ReadonlySet<string>>(new Set());
+  const [left, setLeft] = useState<ReadonlySet<string>>(new Set(leftOut));
   const [shown, setShown] = useState(shownMax);
   const run = useChange<ImportReport>();
-  const sources = tools.map(({ source }) => source);
+  const rows: Row[] = [...tools, ...leftOut.map((source) => ({ source, state: 'left_out' }))];
+  const sources = rows.map(({ source }) => source);
+  const isAsReviewed = left.size === leftOut.length && leftOut.every((source) => left.has(source));
   const kept = sources.filter((source) => !left.has(source));
   const toggle = (source: string): void =>
     setLeft(new Set(left.has(source) ? [...left].filter((other) => other !== source) : [...left, source]));
-  const onSuccess = (): void => {
-    toast(t('Imported. Nobody can call a new tool until a role allows it.'));
-    navigate('/tools');
+  const onSuccess = (report: ImportReport): void => {
+    const n = report.tools.filter(({ held }) => held).length;
+    toast(
+      n > 0
+        ? t('Imported. Held until you release them: {n}.', { n })
+        : t('Imported. Whoever has a role that covers these tools can call them now.'),
+    );
+    navigate(n > 0 ? '/tools?state=held' : '/tools');
   };
   return (
     <Section
@@ -147,7 +180,7 @@ function Review({
             busy={run.isPending}
             onClick={() =>
               run.mutate(
-                { path, body: left.size > 0 ? { ...body, include: { tools: kept } } : body },
+                { path, body: isAsReviewed ? body : { ...body, include: { tools: kept } } },
                 { onSuccess },
               )
             }
@@ -158,43 +191,62 @@ function Review({
       }
     >
       <Failed error={run.error} />
-      <p className="muted">{t('New tools are released at once. Changed ones get a held version.')}</p>
+      <p className="muted">
+        {t('What is not marked as held is served at once. Later imports remember what you leave out.')}
+      </p>
       <Table
-        rows={tools.slice(0, shown)}
-        keyOf={({ name }) => name}
+        rows={rows.slice(0, shown)}
+        keyOf={({ source }) => source}
         columns={[
           {
             name: t('Tool'),
             cell: ({ name, source }) => (
               <label className="choice">
                 <input type="checkbox" checked={!left.has(source)} onChange={() => toggle(source)} />{' '}
-                <code>{name}</code>
+                <code>{name ?? source}</code>
               </label>
             ),
           },
           { name: t('Source'), cell: ({ source }) => <code>{source}</code> },
-          { name: t('State'), width: 120, cell: ({ state }) => <Badge state={state} /> },
+          {
+            name: t('State'),
+            width: 180,
+            cell: ({ state, held }) => (
+              <>
+                <Badge state={state} /> {held && <Badge state="held" />}
+              </>
+            ),
+          },
         ]}
       />
-      {tools.length > shown && <ShowMore onClick={() => setShown(shown + shownMax)} />}
+      {rows.length > shown && <ShowMore onClick={() => setShown(shown + shownMax)} />}
       <Warnings
         problems={[
           ...tools.flatMap(({ name, lostEdits = [] }) =>
-            lostEdits.map(({ path: at, message }) => ({
+            lostEdits.map((edit) => ({
               path: name,
               message: t('cannot keep this edit, which blocks its release: {edit}', {
-                edit: `${at} (${message})`,
+                edit: `${edit.path} (${worded(edit)})`,
               }),
             })),
           ),
-          ...skipped.map(({ source, reason }) => ({
+          ...skipped.map(({ source, reason, wording }) => ({
             path: source,
-            message: t('is skipped: {reason}', { reason }),
+            message: t('is skipped: {reason}', { reason: worded({ message: reason, wording }) }),
           })),
           ...vanished.map((name) => ({
             path: name,
             message: t('is no longer in the source, and stays as it is'),
           })),
+          ...drift
+            .filter(({ kind }) => kind === 'rolled_back')
+            .map(({ tool, version }) => ({
+              path: tool,
+              message: t(
+                'This is the same as version {version}, which was rolled back, so no version was made.',
+                { version },
+              ),
+            })),
           ...warnings,
         ]}
       />

@@ -15,7 +15,7 @@ import { Action } from '../ui/action.js';
 import { Badge, Facts, Page, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
 import { OfRetiring } from './consequences.js';
-import { servedOf, ToolMarks } from './marks.js';
+import { servedOf, ToolMarks, workingOf } from '../ui/tool-marks.js';
 import { Rollout } from './rollout.js';
 import { snippetsFor } from '../editing/snippets.js';
 import { Statistics } from './statistics.js';
@@ -53,7 +53,7 @@ export default function ToolPage(): ReactNode {
             kind="primary"
             name={t('Bring it back')}
             question={t('Bring {name} back?', { name })}
-            request={{ path: `/api${path}/restore`, body: {} }}
+            request={{ path: asSeen(`/api${path}/restore`, tool), body: {} }}
             onDone={() => navigate(`${path}/versions`)}
           >
             <p>{t('What it last served becomes a new version, which is held until you release it.')}</p>
@@ -84,7 +84,6 @@ export default function ToolPage(): ReactNode {
                 name={t('Retire')}
                 question={t('Retire {name}?', { name })}
                 request={{ method: 'DELETE', path: asSeen(`/api${path}`, tool) }}
-                onDone={() => navigate('/tools')}
               >
                 <OfRetiring tool={tool} />
               </Action>
@@ -97,16 +96,16 @@ export default function ToolPage(): ReactNode {
       }
     >
       <Loaded query={query}>
-        {(found) => <Content key={tab ? name : `${name} ${found.stable}`} tool={found} />}
+        {(found) => <Content key={tab ? name : `${name} ${found.versions.length}`} tool={found} />}
       </Loaded>
     </Page>
   );
 }
 
 function Definition({ tool }: { tool: ToolView }): ReactNode {
-  const warnings = useGet<{ items: Problem[] }>(!tool.retired && `/api${toolPath(tool.name)}/warnings`);
+  const warnings = useGet<{ items: Problem[] }>(workingOf(tool) && `/api${toolPath(tool.name)}/warnings`);
   const [language, setLanguage] = useState('curl');
-  const version = servedOf(tool);
+  const [version, working] = [servedOf(tool), workingOf(tool)];
   if (!version) return null;
   const { description, parameters, http, mcp, builtin, workflow, effect, execution, timeoutMs } = version;
   const snippets = snippetsFor(signIn.value?.gatewayUrl ?? '', tool.name, parameters);
@@ -150,8 +149,8 @@ function Definition({ tool }: { tool: ToolView }): ReactNode {
             [t('Example requests'), tool.examples.join(' / ')],
           ]}
         />
-        {!tool.retired && (
-          <Section title={t('Warnings')}>
+        {working && (
+          <Section title={t('Warnings on v{version}', { version: working.version })}>
             <Loaded query={warnings}>{({ items }) => <Warnings problems={items} />}</Loaded>
           </Section>
         )}

@@ -12,7 +12,7 @@ import { Page, useUrlQuery } from '../ui/page.js';
 import { SearchBox } from '../ui/search-box.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
-import { servedOf, ToolMarks } from './marks.js';
+import { servedOf, ToolMarks } from '../ui/tool-marks.js';
 
 export default function ToolsPage(): ReactNode {
   const [query, setQuery] = useUrlQuery();

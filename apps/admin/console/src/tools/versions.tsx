@@ -13,7 +13,7 @@ import { Badge, Section, useUrlQuery } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { OfRelease } from './consequences.js';
-import type { Version } from './marks.js';
+import type { Version } from '../ui/tool-marks.js';
 
 export function Versions({ tool }: { tool: ToolView }): ReactNode {
   const held = tool.versions.findLast(({ state }) => state === 'held');

@@ -1,19 +1,17 @@
 import type { ReactNode } from 'react';
 import type { ToolView } from '#contracts';
 import { word } from '../i18n/words.js';
-import { Badge } from '../ui/page.js';
+import { Badge } from './page.js';
 
 export type Version = ToolView['versions'][number];
 
-export const newestOf = ({ versions }: ToolView): Version | undefined =>
-  versions.findLast(({ state }) => state !== 'retired') ?? versions.at(-1);
+/** What edits start from: never a version that was rolled back. */
+export const workingOf = ({ versions }: ToolView): Version | undefined =>
+  versions.findLast(({ state }) => state === 'held' || state === 'candidate' || state === 'stable');
 
 /** Where nothing is served to everyone, the one that is nearest to that. */
 export const servedOf = (tool: ToolView): Version | undefined =>
-  tool.versions.find(({ state }) => state === 'stable') ??
-  tool.versions.find(({ state }) => state === 'candidate') ??
-  tool.versions.findLast(({ state }) => state === 'held') ??
-  newestOf(tool);
+  tool.versions.find(({ state }) => state === 'stable') ?? workingOf(tool) ?? tool.versions.at(-1);
 
 /** The version that is served, and whatever is unusual about the tool. */
 export function ToolMarks({ tool }: { tool: ToolView }): ReactNode {
