@@ -104,6 +104,74 @@ describeInBrowser('actions in the console', () => {
     await sees(page, 'Upstream error');
   });
 
+  test('a held Enter opens the question, and does not answer it', async () => {
+    const { id } = (await people.clerk.invoke('refund', { amount: 1400 })).body;
+    const page = await browser.signIn(people.ann);
+    const posts: string[] = [];
+    page.on(
+      'request',
+      (request) => request.method() === 'POST' && posts.push(request.url().split('/').at(-1)!),
+    );
+    await page.getByRole('button', { name: 'Approve' }).focus();
+    await page.keyboard.down('Enter');
+    await dialog(page).waitFor();
+    for (let n = 0; n < 3; n++) await page.keyboard.down('Enter');
+    await page.keyboard.up('Enter');
+    await confirm(page, 'Cancel');
+    await click(page, 'Reject');
+    await confirm(page, 'Reject');
+    expect([(await people.clerk.ended(id)).status, posts]).toEqual(['refused', ['reject']]);
+  });
+
+  test('a held step shows its workflow and what has run, and says when it can no longer run', async () => {
+    const [fee, pay] = [await world.tool(), await world.tool()];
+    const steps = [
+      { id: 'fee', tool: fee },
+      { id: 'main', tool: pay },
+    ];
+    await world.owner.apply({ tools: [{ name: 'flow', workflow: { steps } }] });
+    const caller = await world.owner.withRules('flows', [
+      { decision: 'allow', tools: ['flow', fee, pay] },
+      { decision: 'ask', tools: [pay] },
+    ]);
+    const { id } = (await caller.invoke('flow')).body;
+    const [page, panel] = [
+      await browser.signIn(people.ann),
+      await browser.signIn(people.admin, `/calls?call=${id}`),
+    ];
+    await sees(page, 'main, of the workflow flow');
+    for (const one of [page, panel]) await one.locator('.list li', { hasText: /^fee.*Succeeded/ }).waitFor();
+    await world.owner.post(`/api/tools/${pay}/disable`);
+    await sees(page, 'It can no longer run: The tool is disabled.');
+    await click(page, 'Reject');
+    await confirm(page, 'Reject');
+    await panel.locator('.panel .list li', { hasText: /^main.*Refused/ }).waitFor();
+    await caller.ended(id);
+    expect((await world.owner.get('/api/statistics?tool=flow')).body.successRate).toBe(0);
+    const plain = (await world.caller.invoke('flow')).body.id;
+    expect((await people.ann.get(`/api/invocations/${plain}/steps`)).status).toBe(404);
+  });
+
+  test('a call that was approved after its turn is shown, and told to the model, as paid', async () => {
+    const asker = await world.owner.principal('asker', ['clerk', 'player']);
+    const page = await browser.signIn(asker, '/playground/chat');
+    model.handler = inTurn(calls(['refund', { amount: 1500 }]), says('It waits.'));
+    await fill(page, 'Message', 'Refund 1500');
+    await click(page, 'Send');
+    await sees(page, 'Awaiting approval');
+    const [{ id }] = await people.ann.all('/api/invocations?principal=asker');
+    await people.ann.post(`/api/invocations/${id}/approve`);
+    await sees(page, 'Succeeded');
+    await loseAnswer(page, '**/chat?once=*');
+    await fill(page, 'Message', 'And now?');
+    await click(page, 'Send');
+    await sees(page, 'the answer was lost');
+    expect([JSON.parse(model.last.body).messages[2].content, browser.takeErrors().length]).toEqual([
+      expect.stringMatching(/^It waits.*1500\}: succeeded/s),
+      1,
+    ]);
+  });
+
   test('Advance is for the step that was seen, and its dialog says where it leads', async () => {
     const [tool, path] = await withVersions(2);
     await world.owner.post(`${path}/rollout`, { version: 2, steps: [5, 50, 100] });
@@ -122,8 +190,11 @@ describeInBrowser('actions in the console', () => {
     await confirm(page, 'Advance');
     await sees(page, 'Promoted');
     await click(page, 'Roll back');
+    await confirm(page, 'Roll back');
     await sees(page, 'later rolled back');
     expect(await page.getByText('Promoted', { exact: true }).count()).toBe(0);
+    await sees(page, 'Now serving v1');
+    expect(await page.getByText('Start a rollout').count()).toBe(0);
   });
 
   test('Release names the rollout that it ends, and never undoes a colleague’s release', async () => {
@@ -148,7 +219,8 @@ describeInBrowser('actions in the console', () => {
     await confirm(page, 'Issue a key');
     await sees(page, 'may or may not have been done');
     await confirm(page, 'Issue a key');
-    await sees(page, 'Key · Created');
+    await sees(page, 'Not done again');
+    await sees(page, 'If nobody has it, revoke it.');
     expect([(await world.owner.all('/api/principals/bob/keys')).length, browser.takeErrors().length]).toEqual(
       [2, 2],
     );
@@ -162,8 +234,11 @@ describeInBrowser('actions in the console', () => {
     await fill(page, 'amount', '5');
     await page.getByRole('button', { name: 'Run', exact: true }).dblclick();
     await sees(page, 'Succeeded');
-    if (!(await dialog(page).isVisible())) await click(page, 'Run');
-    await sees(page, 'Run refund a second time?');
+    await click(page, 'Routing', 'link');
+    await page.goBack();
+    await click(page, 'Run');
+    await sees(page, 'so it did not run again');
+    await click(page, 'Run it again');
     expect(world.upstream.requests.length).toBe(1);
     await confirm(page, 'Run it again');
     await dialog(page).waitFor({ state: 'detached' });
@@ -173,9 +248,8 @@ describeInBrowser('actions in the console', () => {
     await click(page, 'Run');
     await sees(page, 'may or may not have been done');
     await page.reload();
-    await fill(page, 'amount', '6');
     await click(page, 'Run');
-    await sees(page, 'Succeeded');
+    await sees(page, 'so it did not run again');
     expect([
       world.upstream.requests.map(({ body }) => JSON.parse(body).amount),
       browser.takeErrors().length,

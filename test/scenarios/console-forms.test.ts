@@ -65,6 +65,8 @@ describeInBrowser('forms in the console', () => {
     await sees(auditor, /^1 of the last/);
     await sees(auditor, 'amount 93');
     expect([await auditor.getByText('amount 7').count(), await seriousViolations(auditor)]).toEqual([0, []]);
+    await auditor.goto(link.replace('%3A50', '%3A5'));
+    await sees(auditor, /^2 of the last/);
   });
 
   test('a form that was left open over a rollback brings back neither the bad version nor a disabled tool', async () => {
@@ -112,6 +114,46 @@ describeInBrowser('forms in the console', () => {
     await click(page, 'Save');
     await page.locator('.heading .marks', { hasText: /^v3$/ }).waitFor();
     expect(await view(tool)).toMatchObject({ stable: 3, versions: { length: 3 } });
+  });
+
+  test('a save that would end a rollout says so first', async () => {
+    const tool = await world.tool();
+    await world.owner.apply({
+      tools: [httpTool(tool, { description: 'Two', release: { steps: [5, 100] } })],
+    });
+    const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);
+    await page.getByLabel('This version').selectOption('now');
+    await click(page, 'Save');
+    await sees(page, `This ends the rollout of ${tool} v2, and serves it to everyone.`);
+    expect((await view(tool)).stable).toBe(1);
+    await click(page, 'Save it as it is');
+    await sees(page, `Saved ${tool}`);
+    expect((await view(tool)).stable).toBe(2);
+  });
+
+  test('edits outlast their entry’s retirement and a lost answer, and the list warns of an ask that is never reached', async () => {
+    await world.owner.apply({
+      roles: [
+        { name: 'brief', rules: [{ decision: 'allow', tools: ['refund_order'] }] },
+        { name: 'idle', rules: [{ decision: 'ask', tools: ['refund_order'] }] },
+      ],
+    });
+    const page = await browser.signIn(people.admin, '/edit/roles/brief');
+    await fill(page, 'Description', 'Mine');
+    await world.owner.delete('/api/roles/brief');
+    await click(page, 'Save');
+    await click(page, 'Put my edits on top of it');
+    await sees(page, 'This has been retired.');
+    await page.route('**/api/apply?if*', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await click(page, 'Save');
+    await sees(page, 'may or may not have been done');
+    await click(page, 'Save');
+    await sees(page, 'Saved brief');
+    await page.getByRole('row', { name: /^idle.*nobody is asked/ }).waitFor();
+    expect([
+      (await world.owner.get('/api/roles/brief')).body.description,
+      browser.takeErrors().length,
+    ]).toEqual(['Mine', 3]);
   });
 
   test('an imported read gains a parameter and becomes a write', async () => {

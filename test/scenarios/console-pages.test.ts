@@ -133,6 +133,10 @@ describeInBrowser('what the console shows', () => {
     const page = await browser.signIn(world.owner, `/tools/${tool}/rollout`, { locale: 'zh-CN' });
     const english = /[a-z]+ [a-z]+ [a-z]+/i;
     await sees(page, /^已回滚。.*owner/);
+    const [{ id }] = await world.owner.all(`/api/changes?name=${tool}`);
+    await page.goto(`${world.server.admin}/history?change=${id}`);
+    await sees(page, /^已回滚。.*owner/);
+    await page.goBack();
     await click(page, '定义', 'link');
     expect(await page.locator('.notice.warn').textContent()).not.toMatch(english);
     await click(page, '编辑', 'link');

@@ -65,6 +65,9 @@ describeInBrowser('the console', () => {
     });
     await click(page, 'Review');
     await page.getByLabel('depot_wipeStock').uncheck();
+    await fill(page, 'Group', 'depot');
+    await click(page, 'Review');
+    await sees(page, 'Import 1');
     expect([(await world.owner.get('/api/tools?q=depot')).body.items, await seriousViolations(page)]).toEqual(
       [[], []],
     );
@@ -75,13 +78,11 @@ describeInBrowser('the console', () => {
     await click(page, 'Import', 'link');
     await page.getByLabel('Upstream').selectOption('depot');
     const grown = { ...document, paths: { ...document.paths, '/move': { post: operation('moveStock') } } };
-    await page
-      .getByLabel('OpenAPI document')
-      .setInputFiles({
-        name: 'depot.json',
-        mimeType: 'application/json',
-        buffer: Buffer.from(JSON.stringify(grown)),
-      });
+    await page.getByLabel('OpenAPI document').setInputFiles({
+      name: 'depot.json',
+      mimeType: 'application/json',
+      buffer: Buffer.from(JSON.stringify(grown)),
+    });
     await click(page, 'Review');
     expect(await page.getByLabel('DELETE /stock').isChecked()).toBe(false);
     await click(page, 'Import 2');
@@ -141,7 +142,8 @@ describeInBrowser('the console', () => {
     await world.owner.post('/api/tools/depot_getStock/rollout/promote');
     await page.goto(`${world.server.admin}/tools/depot_getStock/rollout`);
     await click(page, 'Roll back');
-    await sees(page, 'Now serving v1');
+    await confirm(page, 'Roll back');
+    await sees(page, 'later rolled back');
     expect(await served()).toBe(1);
   });
 

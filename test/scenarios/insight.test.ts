@@ -285,7 +285,7 @@ describe('a preview', () => {
     await sql(world.database, 'DELETE FROM payloads WHERE invocation_id = $1', [small]);
     const { stdout } = await run(['preview', '-', '--from', since], JSON.stringify(clerk(upTo(50))));
     expect(stdout).toMatch(
-      /^1 of 9 recorded calls would be decided differently.\n[^]*clerk +refund +allowed → denied +1 [^]*1 are undecidable: they have had their arguments erased.\n$/,
+      /^Cannot tell for 1 of 9 recorded calls. Of the rest, 1 would be decided differently.\n[^]*clerk +refund +allowed → denied +1 [^]*1 are undecidable: they have had their arguments erased.\n$/,
     );
   });
 });

@@ -70,6 +70,10 @@ test('a repeated request issues one key, and the last key of an owner is marked 
     true,
     409,
   ]);
+  const handOver = { principals: [{ name: 'heir', roles: ['owner'] }, { name: 'owner' }] };
+  expect((await world.owner.post('/api/apply', handOver)).body.error.message).toContain(
+    'no owner with a key',
+  );
   const refused = await toolgate([
     'keys',
     'revoke',
@@ -203,6 +207,7 @@ test('an approver learns the words of a held call’s tool and how the call ende
       tool,
       status: 'succeeded',
       approver: 'the_approver',
+      step: null,
       durationMs: expect.any(Number),
       finishedAt: expect.any(String),
     },
@@ -294,6 +299,17 @@ test('the playground makes a write once for each value of once, and finds the ru
       .body.id;
   const ids = [...(await Promise.all([run(one, 5), run(one, 5)])), await run(one, 6), await run(two, 5)];
   expect([ids[0] === ids[1], new Set(ids).size, world.upstream.requests.length]).toEqual([true, 3, 3]);
+
+  const reordered = [];
+  for (const args of [
+    { amount: 1, pin: 'a' },
+    { pin: 'a', amount: 1 },
+  ])
+    reordered.push(
+      (await player.post(`/api/playground/tools/${tool}/invoke?once=${one}`, { arguments: args })).body
+        .repeat,
+    );
+  expect(reordered).toEqual([undefined, true]);
 
   world.upstream.handler = inTurn(calls([tool, { amount: 7, pin: 'secret-pin' }]), json({}), says('Paid.'));
   await player.post(`/api/playground/chat?once=${three}`, {

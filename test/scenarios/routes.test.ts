@@ -78,6 +78,8 @@ const allowed = {
     'GET /api/invocations/{id}/tool': `approver ${readers}`,
     'GET /api/invocations/{id}/explanation': readers,
     'GET /api/statuses': `approver ${readers}`,
+    'GET /api/invocations/{id}/steps': `approver ${readers}`,
+    'GET /api/role-warnings': readers,
     'GET /api/names': readers,
     'GET /api/playground/chat/{once}': anyKey,
     'GET /api/changes': readers,

@@ -161,9 +161,10 @@ describe('tokens', () => {
     expect((await world.owner.record(kept)).approver).toBe('sso:li');
 
     const without = { ssoMappings: [{ ...mappings[1], match: { groups: 'directors' } }] };
-    expect((await world.owner.post('/api/preview', without)).body.undecidable).toContainEqual({
+    expect((await world.owner.post('/api/preview', without)).body.changed).toContainEqual({
       invocationId: kept,
-      reason: 'sso',
+      before: 'ask',
+      after: 'deny',
     });
     expect((await world.owner.post('/api/preview', { ssoMappings: mappings })).body.undecidable).toEqual([]);
     await world.owner.apply(without);

@@ -25,7 +25,15 @@ test('two ranges exclude each other exactly where no number is both allowed and 
   holds(
     fc.property(tests, tests, (allow, ask) => {
       const [allows, asks] = [compileConditions({ n: allow }, 'all'), compileConditions({ n: ask }, 'any')];
-      const isReached = values.some((n) => allows({ n }, nobody) && asks({ n }, nobody));
+      const reached = values.filter((n) => allows({ n }, nobody) && asks({ n }, nobody));
+      // Up to 200, and from 200: people mean that as they do "above 200".
+      const onlyMeet =
+        reached.length === 1 &&
+        Number.isInteger(reached[0]) &&
+        [allows, asks].every(
+          (test) => test({ n: reached[0] - 0.5 }, nobody) || test({ n: reached[0] + 0.5 }, nobody),
+        );
+      const isReached = reached.length > 0 && !onlyMeet;
       const excluded = excludeEachOther({ n: allow }, { n: ask });
       // `ne` alone bounds nothing, so it is never claimed to exclude a range.
       expect(Object.keys(allow).join() === 'ne' ? excluded && isReached : excluded === isReached).toBe(false);
@@ -43,6 +51,12 @@ test.each([
   [{ n: { lte: 5 } }, { m: { gt: 5 } }, false],
   [{ n: { lte: { caller: 'attributes.limit' } } }, { n: { gt: 5 } }, false],
   [{ path: { startsWith: '/a' } }, { path: { startsWith: '/b' } }, false],
+  [{ n: { lte: { caller: 'attributes.limit' } } }, { n: { gt: { caller: 'attributes.limit' } } }, true],
+  [{ n: { lte: { caller: 'attributes.most' } } }, { n: { gt: { caller: 'attributes.limit' } } }, false],
+  [{ n: { lte: 200 } }, { n: { gte: 200 } }, true],
+  [{ n: { every: { lte: 5 } } }, { n: { some: { gt: 5 } } }, true],
+  [{ n: { every: { price: { lte: 5 } } } }, { n: { some: { price: { gt: 4 } } } }, false],
+  [{ n: { exists: false } }, { n: { exists: true } }, true],
   [undefined, { n: { gt: 5 } }, false],
 ])('%j and %j are known to exclude each other: %s', (allow: any, ask: any, expected) => {
   expect(excludeEachOther(allow, ask)).toBe(expected);

@@ -11,6 +11,7 @@ import {
   Search,
   seesPayloadsOf,
 } from '#audit';
+import { wordCause } from '#connectors';
 import {
   changeEventSchema,
   changesQuery,
@@ -96,6 +97,8 @@ export class AuditController {
     const reader = searcherOf(caller);
     const run = orThrow(await getRun(this.platform.prisma, id, reader));
     if (run.messages) orThrow(await this.recorder.recordReading({ reader, kind: 'run', shown: [run.id] }));
+    for (const fault of run.turns.flatMap(({ faults }) => faults))
+      fault.wording = wordCause(fault.cause).wording;
     return run;
   }
 

@@ -1,6 +1,7 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
+import { checkAskIsReached } from '#access';
 import { listGrants } from '#calls';
 import { sections } from '#configuration';
 import {
@@ -19,7 +20,7 @@ import {
   type SsoMappingEntry,
 } from '#contracts';
 import { Name, orThrow, Route } from '#edge';
-import { Findings, limits, type Problem } from '#kernel';
+import { Findings, limits, paced, type Problem } from '#kernel';
 import { Platform } from '#platform';
 import { countAwaitingApproval, slowQueues } from '#queue';
 import { baseOf, defineTool, exportTool, getTool } from '#registry';
@@ -72,6 +73,20 @@ export class OverviewController {
     const found = [...all].filter((name) => name.toLowerCase().includes(part));
     found.sort((a, b) => a.length - b.length || (a < b ? -1 : 1));
     return { items: found.slice(0, limits.suggestedNamesMax), nextCursor: null };
+  }
+
+  @Get('role-warnings')
+  @Route({
+    access: reads,
+    summary: 'Each ask rule that no allow of its role reaches, at ROLE[INDEX]',
+    returns: pageSchema(problemSchema),
+  })
+  async roleWarnings(): Promise<Page<Problem>> {
+    const findings = new Findings();
+    for (const { name, rules } of await sections.roles.load(this.platform.prisma))
+      for await (const [index, rule] of paced(rules.entries()))
+        checkAskIsReached(rule, rules, [name, index], this.snapshots.current.tools, findings);
+    return { items: findings.warnings, nextCursor: null };
   }
 
   @Get('sso-mappings')

@@ -10,6 +10,7 @@ import {
   invokeRequest,
   onceQuery,
   onceSchema,
+  playgroundInvocationSchema,
   playgroundRunSchema,
   playgroundToolSchema,
   pageQuery,
@@ -35,7 +36,7 @@ import {
   workingVersionOf,
 } from '#contracts';
 import { Authenticated, disconnection, Name, orThrow, Route } from '#edge';
-import { fail, limits, newId } from '#kernel';
+import { canonicalJson, fail, limits, newId, readJson } from '#kernel';
 import { Platform } from '#platform';
 import { OwnCalls } from '#queue';
 import { checkNoLostEdits } from '#registry';
@@ -44,13 +45,15 @@ import { SnapshotSync, type Caller } from '#snapshot';
 import { changes } from './editor.js';
 import { say } from './sentences.js';
 
-const call = { returns: invocationSchema, bodyBytesMax: limits.callBodyBytesMax };
+const call = { returns: playgroundInvocationSchema, bodyBytesMax: limits.callBodyBytesMax };
 
-/** With other arguments it is another call, and no conflict. */
-const keyed = (once: string | undefined, request: CallRequest): CallRequest => ({
-  ...request,
-  idempotencyKey: once && JSON.stringify([once, request]),
-});
+/** With other arguments it is another call, and no conflict. Their order does not count. */
+function keyed(once: string | undefined, request: CallRequest): CallRequest {
+  if (!once) return request;
+  const read = readJson(request.arguments);
+  const args = read.ok ? read.value : request.arguments;
+  return { ...request, idempotencyKey: canonicalJson([once, { ...request, arguments: args }]) };
+}
 
 /** The gateway's work for someone who is signed in here. Only their own rules grant anything. */
 @ApiTags('Playground')

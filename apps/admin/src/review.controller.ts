@@ -1,12 +1,14 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { getRecord, readRecords, Recorder } from '#audit';
+import { findSteps, getRecord, noSuchCall, readRecords, Recorder } from '#audit';
 import {
   callStatusSchema,
   describedSchema,
   pageSchema,
   recordExplanationSchema,
   statusesQuery,
+  stepsSchema,
+  type Steps,
   type CallStatus,
   type Described,
   type InvocationRecord,
@@ -18,12 +20,13 @@ import { Authenticated, orThrow, Route } from '#edge';
 import { fail, isId } from '#kernel';
 import { Platform } from '#platform';
 import { explainRecord } from '#preview';
-import { describeTool } from '#queue';
+import { describeTool, statusOf, wasHeld } from '#queue';
 import { loadDefinitions } from '#registry';
 import { SnapshotSync, type Caller } from '#snapshot';
 import { searcherOf } from './searcher.js';
 import { say } from './sentences.js';
 
+const noPayloads = { calls: 'all', payloads: 'none' } as const;
 const access = ['read', 'WaitingCall'] as const;
 
 /** What helps a person to judge a call, besides its record. */
@@ -48,7 +51,7 @@ export class ReviewController {
     @Query({ schema: statusesQuery }) { ids }: StatusesQuery,
   ): Promise<Page<CallStatus>> {
     return {
-      items: (await this.visible(caller, ids)).map((record) => callStatusSchema.parse(record)),
+      items: (await this.visible(caller, ids)).map((record) => statusOf(this.snapshots.current, record)),
       nextCursor: null,
     };
   }
@@ -68,6 +71,22 @@ export class ReviewController {
     return found ? describeTool(found.definition) : orThrow(fail('not_found', say('no_tool_for_call')));
   }
 
+  @Get('invocations/:id/steps')
+  @Route({
+    access,
+    summary:
+      "Where a workflow's steps stand, without payloads. An approver gets them once one has waited for approval",
+    returns: stepsSchema,
+  })
+  async steps(@Authenticated() caller: Caller, @Param('id') id: string): Promise<Steps> {
+    const { prisma, pools } = this.platform;
+    const { tool: workflow } = orThrow(await getRecord(prisma, id, noPayloads));
+    const ids = (await findSteps(pools.get('main'), id)).map((step) => step.id);
+    const { records } = await readRecords(prisma, ids, noPayloads);
+    if (searcherOf(caller).calls !== 'all' && !records.some(wasHeld)) orThrow(noSuchCall);
+    return { workflow, items: records.reverse().map((record) => statusOf(this.snapshots.current, record)) };
+  }
+
   @Get('invocations/:id/explanation')
   @Route({
     access: ['read', 'Invocation'],
@@ -76,7 +95,7 @@ export class ReviewController {
   })
   async explanation(@Authenticated() caller: Caller, @Param('id') id: string): Promise<RecordExplanation> {
     const [{ prisma }, reader] = [this.platform, searcherOf(caller)];
-    const record = orThrow(await getRecord(prisma, id, { calls: 'all', payloads: 'none' }));
+    const record = orThrow(await getRecord(prisma, id, noPayloads));
     const seesPayloads = reader.payloads === 'all';
     if (seesPayloads)
       orThrow(await this.recorder.recordReading({ reader, kind: 'record', shown: [record.id] }));
@@ -84,10 +103,8 @@ export class ReviewController {
   }
 
   private async visible(caller: Caller, ids: readonly string[]): Promise<InvocationRecord[]> {
-    const { records } = await readRecords(this.platform.prisma, ids, { calls: 'all', payloads: 'none' });
+    const { records } = await readRecords(this.platform.prisma, ids, noPayloads);
     const seesAll = searcherOf(caller).calls === 'all';
-    return records.filter(
-      ({ events }) => seesAll || events.some(({ kind }) => kind === 'approval_requested'),
-    );
+    return records.filter((record) => seesAll || wasHeld(record));
   }
 }

@@ -1,16 +1,16 @@
 import { excludeEachOther } from '#arguments';
 import type { Rule } from '#contracts';
 import { limits, type Findings, type Path } from '#kernel';
-import { toolsOfRule, type ToolsInForce } from './check-role.js';
+import { toolsOfRule } from './check-role.js';
 import { say } from './sentences.js';
-import { namesTool } from './tool-ability.js';
+import { namesTool, type ToolTarget } from './tool-ability.js';
 
 /** People write "allow up to 200, ask above it", and the calls that they meant for approval are denied. */
 export function checkAskIsReached(
   ask: Rule,
   rules: readonly Rule[],
   at: Path,
-  { byName }: ToolsInForce,
+  byName: ReadonlyMap<string, ToolTarget>,
   findings: Findings,
 ): void {
   if (ask.decision !== 'ask') return;

@@ -1,7 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { Edit } from '#audit';
 import { toPage, type KeyView, type NewKey, type NewKeyRequest, type Page, type PageQuery } from '#contracts';
-import { fail, isId, newId, ok, storable, type Result } from '#kernel';
+import { fail, isId, newId, ok, readStored, storable, type Result } from '#kernel';
 import { databaseNow, type Db, type Prisma } from '#platform';
 import { noPrincipal } from './refusals.js';
 import { say } from './sentences.js';
@@ -45,9 +45,9 @@ export async function issueKey(
   return ok({ ...after, key });
 }
 
-/** The id of the only key of any owner that still works, if there is just one. */
-async function lastOwnerKey(db: Db): Promise<string | undefined> {
-  const keys = await db.apiKey.findMany({
+/** Up to two keys of owners that still work. */
+const ownerKeys = (db: Db): Promise<{ id: string }[]> =>
+  db.apiKey.findMany({
     where: {
       revokedAt: null,
       OR: [{ expiresAt: null }, { expiresAt: { gt: new Date(databaseNow()) } }],
@@ -55,7 +55,23 @@ async function lastOwnerKey(db: Db): Promise<string | undefined> {
     },
     take: 2,
   });
+
+async function lastOwnerKey(db: Db): Promise<string | undefined> {
+  const keys = await ownerKeys(db);
   return keys.length === 1 ? keys[0]?.id : undefined;
+}
+
+/** Refuses an edit that takes the role from an owner, or retires one, and leaves no owner a way in. */
+export async function checkOwnerCanSignIn({ db, changes }: Edit): Promise<Result<void>> {
+  const isOwner = (entry: { roles?: string[] } | null): boolean => entry?.roles?.includes('owner') ?? false;
+  const losesOwner = changes.some(
+    ({ kind, before, after }) => kind === 'principal' && isOwner(before) && !isOwner(after),
+  );
+  if (!losesOwner || (await ownerKeys(db)).length > 0) return ok(undefined);
+  const mappings = await db.ssoMapping.findMany({ where: { retired: false } });
+  return mappings.some(({ definition }) => isOwner(readStored(definition)))
+    ? ok(undefined)
+    : fail('conflict', say('no_owner_key_left'));
 }
 
 export async function revokeKey(edit: Edit, id: string, unlessLast = false): Promise<Result<KeyView>> {

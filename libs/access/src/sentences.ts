@@ -42,6 +42,8 @@ export const sentences = {
   not_bearer_token: 'The token is not a bearer access token.',
   last_owner_key:
     'This is the only key of any owner that still works. Issue another first: without one, only toolgate keys recover on the server makes a new one.',
+  no_owner_key_left:
+    'This would leave no owner with a key that works. Add the new owner and issue it a key first.',
   ask_never_reached:
     'ask grants nothing, and no allow rule of this role lets these calls of {tools} through, so they are denied and nobody is asked. Add an allow rule that covers them, unless another role does',
 } as const;

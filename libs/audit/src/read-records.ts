@@ -56,9 +56,11 @@ interface Selected extends Pick<InvocationRecord, Copied> {
 export const seesPayloadsOf = ({ payloads }: Reader, { status }: Pick<InvocationRecord, 'status'>): boolean =>
   payloads === 'all' || (payloads === 'waiting' && status === 'awaiting_approval');
 
+export const noSuchCall = fail('not_found', say('no_such_invocation'));
+
 export async function getRecord(db: Db, id: string, reader: Reader): Promise<Result<InvocationRecord>> {
   const [record] = (await readRecords(db, isId(id) ? [id] : [], reader)).records;
-  return record ? ok(record) : fail('not_found', say('no_such_invocation'));
+  return record ? ok(record) : noSuchCall;
 }
 
 /** Newest first, as `ids` are. It stops early at a bound on their payloads: `read` says how many of the ids it covers. */

@@ -1,18 +1,18 @@
-import type { Invocation } from '#contracts';
+import type { PlaygroundInvocation } from '#contracts';
 import type { CallContext, CallRequest } from './call.js';
 import type { Pipeline } from './invoke.js';
 
-/** For the playground: a refusal of arguments comes with its wording. The record stays English. */
+/** For the playground: a refusal of arguments comes with its wording, and a repeat is marked. The record stays English. */
 export async function invokeWorded(
   pipeline: Pipeline,
   context: CallContext,
   request: CallRequest,
-): Promise<Invocation> {
+): Promise<PlaygroundInvocation> {
   const decision = pipeline.decide(context, request);
   const invocation = await pipeline.invoke(context, request, decision);
   const worded = decision.admission.admitted ? undefined : decision.admission.worded;
   // The call may have been refused for another reason first, such as a reused key.
   return worded && worded.message === invocation.error?.message
     ? { ...invocation, error: worded }
-    : invocation;
+    : { ...invocation, repeat: invocation.id !== decision.entry.id || undefined };
 }

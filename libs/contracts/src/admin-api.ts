@@ -13,6 +13,7 @@ import {
 import { changeSchema, decidingRuleSchema, reasonSchema, repairSchema } from './records.js';
 import { decisionSchema } from './insight.js';
 import { armSchema, rolloutViewSchema } from './rollout.js';
+import { seenQuery } from './seen.js';
 import { instant } from './times.js';
 import { definitionSchema, effectSchema, lostEditSchema, toolSettingsSchema } from './tool.js';
 
@@ -28,13 +29,9 @@ export const applyQuery = z.strictObject({
     .min(0)
     .optional()
     .describe('Only if nothing has changed since this revision.'),
-  ifUnchangedSince: z.coerce
-    .number()
-    .int()
-    .min(0)
-    .max(2 ** 31 - 1)
-    .optional()
-    .describe('Only if nothing that the manifest names has changed since this revision.'),
+  ifUnchangedSince: seenQuery.shape.ifUnchangedSince.describe(
+    'Only if nothing that the manifest names has changed since this revision.',
+  ),
 });
 export type ApplyQuery = z.output<typeof applyQuery>;
 

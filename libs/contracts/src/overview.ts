@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { chatRequest, runCallSchema } from './chat.js';
-import { offeredToolSchema } from './gateway-api.js';
+import { invocationSchema, offeredToolSchema } from './gateway-api.js';
 import { nameSchema, pageQuery, failureSchema, wordingSchema } from './parts.js';
 import { decidingRuleSchema, filterText } from './records.js';
 import { rolloutViewSchema } from './rollout.js';
@@ -105,6 +105,14 @@ export const onceQuery = z.strictObject({
     .describe('A random value. Repeated with it, the same request makes no write again.'),
 });
 export type OnceQuery = z.output<typeof onceQuery>;
+
+export const playgroundInvocationSchema = invocationSchema.extend({
+  repeat: z
+    .literal(true)
+    .optional()
+    .describe('It is an earlier call with this value of once. Nothing ran now.'),
+});
+export type PlaygroundInvocation = z.output<typeof playgroundInvocationSchema>;
 
 export const playgroundToolSchema = offeredToolSchema.extend({ effect: effectSchema });
 export type PlaygroundTool = z.output<typeof playgroundToolSchema>;

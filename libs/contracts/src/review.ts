@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { limits } from '#kernel';
 import { decisionSchema, whyUndecidable } from './insight.js';
 import { jsonObject, listOf } from './parts.js';
-import { decidingRuleSchema, recordSchema } from './records.js';
+import { decidingRuleSchema, reasonSchema, recordSchema } from './records.js';
 import { say } from './sentences.js';
 
 export const callIds = z
@@ -15,17 +15,26 @@ export const statusesQuery = z.strictObject({ ids: callIds });
 export type StatusesQuery = z.output<typeof statusesQuery>;
 
 /** Where a call stands. It holds no payload. */
-export const callStatusSchema = recordSchema.pick({
-  id: true,
-  tool: true,
-  status: true,
-  error: true,
-  degraded: true,
-  durationMs: true,
-  finishedAt: true,
-  approver: true,
-});
+export const callStatusSchema = recordSchema
+  .pick({
+    id: true,
+    tool: true,
+    status: true,
+    error: true,
+    degraded: true,
+    durationMs: true,
+    finishedAt: true,
+    approver: true,
+    step: true,
+  })
+  .extend({ blocked: reasonSchema.optional().describe('Why it would be refused if it were approved now.') });
 export type CallStatus = z.output<typeof callStatusSchema>;
+
+export const stepsSchema = z.object({
+  workflow: z.string(),
+  items: z.array(callStatusSchema).describe('Oldest first.'),
+});
+export type Steps = z.output<typeof stepsSchema>;
 
 /** What a tool's version says of itself, or of one argument. The items of a list share its `fields`. */
 export interface Described {

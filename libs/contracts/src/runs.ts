@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { failureSchema, idPageQuery, jsonObject, jsonValue } from './parts.js';
+import { failureSchema, idPageQuery, jsonObject, jsonValue, wordingSchema } from './parts.js';
 import { filterText } from './records.js';
 import { inOrder, periodFields } from './times.js';
 
@@ -21,7 +21,9 @@ const turnSchema = z.object({
       repeated: z.literal(true).optional().describe('It got the earlier invocation, and ran nothing.'),
     }),
   ),
-  faults: z.array(z.object({ upstream: z.string(), cause: z.string() })).describe('Attempts that failed.'),
+  faults: z
+    .array(z.object({ upstream: z.string(), cause: z.string(), wording: wordingSchema.optional() }))
+    .describe('Attempts that failed.'),
   tokens: tokensSchema,
   modelMs: z.int(),
   toolsMs: z.int(),

@@ -4,3 +4,4 @@ export * from './own-calls.js';
 export * from './queue-status.js';
 export * from './worker.js';
 export * from './describe-tool.js';
+export * from './status-of.js';

@@ -1,5 +1,6 @@
+import { isFault } from '#audit';
 import type { Statistics, StatisticsQuery, VersionStatistics } from '#contracts';
-import { failureCodes, firstIdAt, limits } from '#kernel';
+import { firstIdAt, limits } from '#kernel';
 import type { Db } from '#platform';
 
 /** For each version that was called in the period, newest first. It holds nothing of any payload. */
@@ -9,14 +10,14 @@ export async function statisticsOf(db: Db, tool: string, query: StatisticsQuery)
   const [first, next] = [firstIdAt(from), firstIdAt(to)];
   const versions = await db.$queryRaw<VersionStatistics[]>`
     WITH calls AS MATERIALIZED (
-      SELECT i.version, i.principal, i.at, error_code, run_ms,
+      SELECT i.version, i.principal, i.at, status, error_code, run_ms,
              repairs = '' AND reason <> 'invalid_arguments' AS accurate,
              status = 'succeeded' AND error_code IS NULL AS good
       FROM invocations i LEFT JOIN outcomes o
         ON o.invocation_id = i.id AND o.invocation_id >= ${first}::uuid AND o.invocation_id < ${next}::uuid
       WHERE i.tool = ${tool} AND i.version IS NOT NULL AND i.id >= ${first}::uuid AND i.id < ${next}::uuid)
     SELECT version, count(*)::int AS calls,
-      (avg(good::int) FILTER (WHERE good OR error_code = ANY(${failureCodes}::text[])))::float8 AS "successRate",
+      (avg(good::int) FILTER (WHERE good OR ${isFault}))::float8 AS "successRate",
       avg(accurate::int)::float8 AS "argumentAccuracy",
       percentile_disc(0.5) WITHIN GROUP (ORDER BY run_ms) AS "p50Ms",
       percentile_disc(0.95) WITHIN GROUP (ORDER BY run_ms) AS "p95Ms",

@@ -11,6 +11,7 @@ import { useStore } from './store.js';
 import { ActionDialog } from './ui/action.js';
 import { Button } from './ui/button.js';
 import { Dialog } from './ui/dialog.js';
+import { IssuedKey } from './ui/issued-key.js';
 import { Page } from './ui/page.js';
 import { Boundary, Empty, Failed, Loading } from './ui/states.js';
 
@@ -93,6 +94,7 @@ export function App(): ReactNode {
         </Switch>
       </Suspense>
       <ActionDialog />
+      <IssuedKey />
       {state.failure && (
         <Dialog title={t('That sign-in failed')} onClose={() => signIn.set({ ...state, failure: undefined })}>
           <Failed error={error} />

@@ -6,6 +6,16 @@ import './styles/base.css';
 import './styles/layout.css';
 import './styles/parts.css';
 
+// Or a held Enter would press a button, and then confirm the dialog that it opens.
+document.addEventListener('keydown', (event) => {
+  if (
+    event.repeat &&
+    event.key === 'Enter' &&
+    !(event.target instanceof Element && event.target.closest('textarea, [contenteditable]'))
+  )
+    event.preventDefault();
+});
+
 const root = document.querySelector('#root');
 if (root) {
   createRoot(root).render(

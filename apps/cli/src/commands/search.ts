@@ -91,6 +91,8 @@ export async function search(options: SearchOptions): Promise<void> {
 }
 
 export async function exportRecords(file: string | undefined, options: ExportOptions): Promise<void> {
+  // So that a date in --from or --to is a day in that zone too.
+  if (options.timeZone) process.env.TZ = options.timeZone;
   const format = options.format ?? (options.json || /\.(nd)?jsonl?$/i.test(file ?? '') ? 'jsonl' : 'csv');
   // Under another name until it is whole, so that a failure leaves no part, and spoils no earlier file.
   const partial = `${file}.${process.pid}.part`;

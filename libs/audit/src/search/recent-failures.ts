@@ -1,7 +1,8 @@
 import type { TurnRecord } from '#contracts';
-import { failureCodes, firstIdAt, limits, type ErrorCode } from '#kernel';
+import { firstIdAt, limits, type ErrorCode } from '#kernel';
 import type { Db } from '#platform';
 import { readEvidence } from '../rows.js';
+import { isFault } from './rollups.js';
 
 /** The calls of one version that have ended. */
 export interface RecentCalls {
@@ -25,14 +26,14 @@ export function recentCalls(db: Db, from: Date): Promise<RecentCalls[]> {
     SELECT recent.*, error_code AS "errorCode", upstream_status AS status FROM (
       SELECT tool, version, sum(calls)::int AS calls,
              coalesce(sum(calls) FILTER (WHERE status = 'succeeded' AND error_code = ''), 0)::int AS good,
-             coalesce(sum(calls) FILTER (WHERE error_code = ANY(${failureCodes}::text[])), 0)::int AS faults,
+             coalesce(sum(calls) FILTER (WHERE ${isFault}), 0)::int AS faults,
              coalesce(sum(calls) FILTER (WHERE error_code IN ('', 'upstream_error')), 0)::int AS answered,
              coalesce(sum(calls) FILTER (WHERE error_code IN ('upstream_unreachable', 'timeout')), 0)::int AS unanswered
       FROM rollups WHERE grain = 'minute' AND cut = 'tool' AND at >= ${since}::text::timestamptz GROUP BY tool, version
     ) AS recent LEFT JOIN LATERAL (
       SELECT error_code, upstream_status FROM outcomes
       WHERE faults > good AND tool = recent.tool AND at >= ${since}::text::timestamptz AND invocation_id >= ${firstIdAt(from)}::uuid
-        AND attempts > 0 AND error_code IS NOT NULL ORDER BY at DESC LIMIT 1
+        AND status <> 'refused' AND error_code IS NOT NULL ORDER BY at DESC LIMIT 1
     ) AS latest ON true`;
 }
 

@@ -1,9 +1,13 @@
 import type pg from 'pg';
-import { limits } from '#kernel';
+import { failureCodes, limits } from '#kernel';
+import { Prisma } from '#platform';
 
 /** A bin is 9% wide, so a percentile is off by 5% at most. */
 const binsPerDoubling = 8;
 const digitsPerBin = 12;
+
+/** Of an outcome or a rollup: it lowers a success rate. A workflow can fail with any code, that of its step. */
+export const isFault = Prisma.sql`(error_code = ANY(${failureCodes}::text[]) OR status IN ('failed', 'unknown'))`;
 
 export type Cut = 'all' | 'tool' | 'principal' | 'both';
 

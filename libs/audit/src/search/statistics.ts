@@ -1,8 +1,8 @@
 import type { Figures, Interval, OverTime, Traffic, TrafficQuery } from '#contracts';
-import { fail, failureCodes, limits, ok, unitMs, type Result } from '#kernel';
+import { fail, limits, ok, unitMs, type Result } from '#kernel';
 import { Prisma, type Db } from '#platform';
 import { say } from '../sentences.js';
-import { percentilesOf, type Cut } from './rollups.js';
+import { isFault, percentilesOf, type Cut } from './rollups.js';
 
 const { sql, raw, join } = Prisma;
 
@@ -80,7 +80,7 @@ export async function trafficOf(db: Db, query: TrafficQuery): Promise<Result<Tra
     return db.$queryRaw`
       SELECT ${key} AS key, bucket, sum(latency)::text AS latency, ${byStatus},
         coalesce(sum(calls) FILTER (WHERE status = 'succeeded' AND error_code <> ''), 0)::float8 AS degraded,
-        coalesce(sum(calls) FILTER (WHERE error_code = ANY(${failureCodes}::text[])), 0)::float8 AS faults
+        coalesce(sum(calls) FILTER (WHERE ${isFault}), 0)::float8 AS faults
       FROM (SELECT *, date_bin(${`${step} ms`}::text::interval, at, ${from.toISOString()}::text::timestamptz) AS bucket ${rows}) AS chosen
       GROUP BY ${raw(grouped)} ROLLUP (bucket) ORDER BY bucket`;
   };

@@ -28,7 +28,7 @@ export async function checkRules(apply: Apply, roles: readonly RoleEntry[]): Pro
     for await (const [index, rule] of paced(role.rules.entries())) {
       const at = ['roles', place, 'rules', index];
       checkRule(rule, at, tools, findings, (tool) => changed.roles.has(role.name) || changed.tools.has(tool));
-      checkAskIsReached(rule, role.rules, at, tools, findings);
+      checkAskIsReached(rule, role.rules, at, tools.byName, findings);
     }
 }
 

@@ -1,6 +1,6 @@
-import { revokeKeysOf } from '#access';
+import { checkOwnerCanSignIn, revokeKeysOf } from '#access';
 import type { Attributes, PrincipalEntry, RateLimit } from '#contracts';
-import { fail, ok, readStored, writeJson } from '#kernel';
+import { fail, readStored, writeJson } from '#kernel';
 import type { Prisma } from '#platform';
 import { say } from '../sentences.js';
 import { definedRolesOf } from './roles.js';
@@ -29,8 +29,8 @@ export const principals = plainSection<PrincipalEntry>({
   }),
   // A principal that is applied again starts with no keys.
   afterRetire: revokeKeysOf,
-  finish: async ({ db }) =>
-    (await db.principal.count({ where: { retired: false, roles: { has: 'owner' } } })) > 0
-      ? ok(undefined)
+  finish: async (apply) =>
+    (await apply.db.principal.count({ where: { retired: false, roles: { has: 'owner' } } })) > 0
+      ? checkOwnerCanSignIn(apply)
       : fail('conflict', say('last_owner_removed')),
 });

@@ -1,11 +1,12 @@
 import type { ReactNode } from 'react';
 import { useParams } from 'wouter';
 import type { RoleEntry, SessionView, SsoMappingEntry } from '#contracts';
-import { writeJson } from '#kernel';
+import { writeJson, type Problem } from '#kernel';
 import { signIn } from '../api/client.js';
-import { usePages } from '../api/hooks.js';
+import { useAll, usePages } from '../api/hooks.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { Button } from '../ui/button.js';
 import { Action } from '../ui/action.js';
 import { EntryActions } from '../ui/entry-actions.js';
@@ -52,6 +53,7 @@ export default function AccessPage(): ReactNode {
 }
 
 function Roles(): ReactNode {
+  const warnings = useAll<Problem>('/api/role-warnings').data ?? [];
   return (
     <PagedTable
       pages={usePages<RoleEntry>('/api/roles', { refreshes: true })}
@@ -72,7 +74,18 @@ function Roles(): ReactNode {
         {
           name: t('Rules'),
           kind: 'wrap',
-          cell: ({ rules }) => <Rules rules={rules} />,
+          cell: ({ name, rules }) => (
+            <>
+              <Rules rules={rules} />
+              {warnings
+                .filter(({ path }) => path.startsWith(`${name}[`))
+                .map((warning) => (
+                  <p key={warning.path} className="warn">
+                    {worded(warning)}
+                  </p>
+                ))}
+            </>
+          ),
         },
         {
           name: t('Actions'),

@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { KeyView, NewKey, PrincipalEntry } from '#contracts';
 import { unitMs, writeJson } from '#kernel';
 import { asSeen, withQuery } from '../api/client.js';
@@ -7,9 +7,8 @@ import { builtInRoles, lockOf } from '../api/permissions.js';
 import { when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
-import { Code } from '../ui/code.js';
 import { Action } from '../ui/action.js';
-import { Dialog } from '../ui/dialog.js';
+import { issuedKey } from '../ui/issued-key.js';
 import { EntryActions } from '../ui/entry-actions.js';
 import { SelectField, TextField } from '../ui/fields.js';
 import { Badge, Facts, Panel, Section } from '../ui/page.js';
@@ -81,7 +80,6 @@ function stateOf({ revokedAt, expiresAt }: KeyView): string {
 function Keys({ principal, locked }: { principal: PrincipalEntry; locked?: string | false }): ReactNode {
   const { name } = principal;
   const path = `/api/principals/${name}/keys`;
-  const [issued, setIssued] = useState<NewKey>();
   const spans = [
     ['', t('Never')] as const,
     ...['1', '30', '90', '365'].map((n) => [n, t('In {n} d', { n })] as const),
@@ -96,7 +94,7 @@ function Keys({ principal, locked }: { principal: PrincipalEntry; locked?: strin
         path: asSeen(path, principal),
         body: { label, expiresAt: days && new Date(Date.now() + Number(days) * unitMs.d) },
       })}
-      onDone={setIssued}
+      onDone={(key) => issuedKey.set(key)}
     >
       <TextField at="label" label={t('What it is for')} />
       <SelectField at="days" label={t('Expires')} choices={spans} />
@@ -153,17 +151,6 @@ function Keys({ principal, locked }: { principal: PrincipalEntry; locked?: strin
           },
         ]}
       />
-      {issued && (
-        <Dialog title={t('Copy the key now')} onClose={() => setIssued(undefined)}>
-          <p>{t('It is shown only this once.')}</p>
-          <Code text={issued.key} />
-          <div className="row end">
-            <Button kind="primary" onClick={() => setIssued(undefined)}>
-              {t('Close')}
-            </Button>
-          </div>
-        </Dialog>
-      )}
     </Section>
   );
 }

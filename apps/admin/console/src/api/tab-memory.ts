@@ -13,7 +13,8 @@ export function remembered<T>(name: string, initial: () => T, toKeep = (value: T
     const keep = (): void => {
       sessionStorage.removeItem(key);
       try {
-        if (store.value !== undefined) sessionStorage.setItem(key, writeJson(toKeep(store.value)));
+        const kept = toKeep(store.value);
+        if (kept !== undefined) sessionStorage.setItem(key, writeJson(kept));
       } catch {
         // The browser has no room for it, so it lasts until a reload.
       }

@@ -15,7 +15,8 @@ import { ShowMore } from '../ui/table.js';
 import { Arguments } from './arguments.js';
 import { Who } from './call-columns.js';
 import { Decide, decidedHere, holdOf, Outcome, useDescribed, useStatusesOf } from './decide.js';
-import { useStatuses } from './use-statuses.js';
+import { StepList, useSteps } from './steps.js';
+import { isOpen, useStatuses } from './use-statuses.js';
 
 export default function ApprovalsPage(): ReactNode {
   const waiting = useAll<InvocationRecord>('/api/invocations?status=awaiting_approval', 15_000);
@@ -86,6 +87,7 @@ const effects: Readonly<Record<string, Phrase>> = {
 };
 
 function Card({ call }: { call: InvocationRecord }): ReactNode {
+  const { workflow = '', steps } = useSteps(call.parentId, isOpen(call.status));
   const { rule, allowedBy, expiresAt } = holdOf(call);
   const [described, effect] = [useDescribed(call), effects[call.effect ?? '']];
   return (
@@ -109,9 +111,10 @@ function Card({ call }: { call: InvocationRecord }): ReactNode {
           [t('Expires'), expiresAt && when(expiresAt)],
           [t('Allowed by'), allowedBy && <RuleText rule={allowedBy} />],
           [t('Held by'), rule && <RuleText rule={rule} />],
-          [t('Step'), call.step],
+          [t('Step'), call.step && t('{step}, of the workflow {workflow}', { step: call.step, workflow })],
         ]}
       />
+      {steps.length > 1 && <StepList parentId={call.parentId ?? ''} steps={steps} />}
       <div className="row verdict">{waits(call) ? <Decide call={call} /> : <Outcome {...call} />}</div>
     </article>
   );

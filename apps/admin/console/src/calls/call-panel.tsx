@@ -2,7 +2,7 @@ import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { InvocationRecord } from '#contracts';
 import { toolPath, withQuery } from '../api/client.js';
-import { useGet } from '../api/hooks.js';
+import { queries, useGet } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { t } from '../i18n/index.js';
 import { causeOf, word } from '../i18n/words.js';
@@ -12,8 +12,9 @@ import { Badge, Facts, Panel, Section } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
 import { Decide } from './decide.js';
 import { Verify } from './seals.js';
+import { StepList, useSteps, type Step } from './steps.js';
 import { Timeline } from './timeline.js';
-import { useStatuses } from './use-statuses.js';
+import { isOpen, useStatuses } from './use-statuses.js';
 
 const callLink = (filters: Record<string, string>, text: string): ReactNode => (
   <Link href={withQuery('/calls', filters)}>{visible(text)}</Link>
@@ -21,17 +22,29 @@ const callLink = (filters: Record<string, string>, text: string): ReactNode => (
 
 export function CallPanel({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
   const record = useGet<InvocationRecord>(`/api/invocations/${encodeURIComponent(id)}`);
-  const [{ status } = {}] = useStatuses(record.data ? [record.data] : []);
-  useEffect(() => void (status !== record.data?.status && record.refetch()), [status]);
+  const [{ status, blocked } = {}] = useStatuses(record.data ? [record.data] : []);
+  const { steps } = useSteps(record.data && !record.data.steps ? id : null, isOpen(status));
+  // The record is read again only when it has moved, since each reading of it is recorded.
+  const progress = [status, ...steps.map((step) => step.status)].join();
+  useEffect(() => {
+    if (isOpen(record.data?.status) && (steps.length > 0 || status !== record.data?.status))
+      void queries.invalidateQueries({
+        predicate: ({ queryKey }) => String(queryKey[0]).startsWith(`/api/invocations/${id}`),
+      });
+  }, [progress]);
   return (
     <Panel title={visible(record.data?.tool ?? '') || t('Call')} onClose={onClose}>
-      <Loaded query={record}>{(call) => <CallDetails call={call} />}</Loaded>
+      <Loaded query={record}>
+        {(call) => (
+          <CallDetails call={{ ...call, ...(blocked && { blocked }) }} steps={call.steps ?? steps} />
+        )}
+      </Loaded>
     </Panel>
   );
 }
 
-function CallDetails({ call }: { call: InvocationRecord }): ReactNode {
-  const { id, tool, principal, endUser, runId, parentId, error, steps } = call;
+function CallDetails({ call, steps }: { call: InvocationRecord; steps: readonly Step[] }): ReactNode {
+  const { id, tool, principal, endUser, runId, parentId, error } = call;
   const marks = (['cached', 'degraded', 'truncated', 'erased'] as const).filter((mark) => call[mark]);
   const hidden = call.erased ? t('An owner erased this call’s payloads.') : lockOf('payloads');
   const given = call.arguments ?? call.unparsedArguments;
@@ -73,19 +86,9 @@ function CallDetails({ call }: { call: InvocationRecord }): ReactNode {
       >
         <Timeline call={call} />
       </Section>
-      {steps && (
+      {steps.length > 0 && (
         <Section title={t('Steps')}>
-          <ul className="list">
-            {steps.map((step) => (
-              <li key={step.id} className="row spread">
-                <span>
-                  {step.invocationId ? callLink({ parentId: id, call: step.invocationId }, step.id) : step.id}{' '}
-                  <code className="muted">{step.tool}</code>
-                </span>
-                <Badge state={step.status} />
-              </li>
-            ))}
-          </ul>
+          <StepList parentId={id} steps={steps} />
         </Section>
       )}
       <Section title={t('Arguments')}>

@@ -6,7 +6,7 @@ import { send, signIn } from '../api/client.js';
 import { useGet } from '../api/hooks.js';
 import { remembered } from '../api/tab-memory.js';
 import { t } from '../i18n/index.js';
-import { causeOf } from '../i18n/words.js';
+import { causeOf, reasons } from '../i18n/words.js';
 import type { Store } from '../store.js';
 import { Action } from '../ui/action.js';
 import { visible } from '../ui/code.js';
@@ -37,8 +37,15 @@ export const useDescribed = ({ id, tool, version }: InvocationRecord): Described
 /** The latest calls that were decided in this tab. */
 export const decidedHere = (): Store<string[]> => remembered<string[]>('decided', () => []);
 
-export function Decide({ call }: { call: InvocationRecord }): ReactNode {
-  const { id, tool } = call;
+export function Decide({ call }: { call: InvocationRecord & Pick<CallStatus, 'blocked'> }): ReactNode {
+  const { id, tool, blocked } = call;
+  const warning = blocked && (
+    <p className="notice warn wide">
+      {t('It can no longer run: {why}.', {
+        why: blocked === 'no_such_version' ? t('Its version was taken back') : t(reasons[blocked]),
+      })}
+    </p>
+  );
   const described = useDescribed(call);
   const me = signIn.value?.session?.principal ?? '';
   const isOwn = me === call.principal || foldCase(me.replace(/^sso:/, '')) === foldCase(call.endUser ?? '');
@@ -59,12 +66,14 @@ export function Decide({ call }: { call: InvocationRecord }): ReactNode {
         toast(t('Done: {name}', { name }));
       }}
     >
+      {warning}
       {call.arguments !== undefined && <Arguments value={call.arguments} described={described} />}
       <TextField at="reason" label={t('Reason (optional)')} />
     </Action>
   );
   return (
     <div className="row decide">
+      {warning}
       {action('approve', t('Approve'), t('Let this call of {tool} run?', { tool }), 'primary')}
       {action('reject', t('Reject'), t('Reject this call of {tool}?', { tool }), 'danger')}
     </div>

@@ -7,6 +7,7 @@ import { useGet, usePages } from '../api/hooks.js';
 import { lockOf } from '../api/permissions.js';
 import { count, duration, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { causeOf, word } from '../i18n/words.js';
 import { Code, JsonView, pretty } from '../ui/code.js';
 import { named, Select } from '../ui/form.js';
@@ -169,7 +170,15 @@ function RunPanel({ id, onClose }: { id: string; onClose: () => void }): ReactNo
                         </span>
                       ),
                     ],
-                    [t('Failures'), faults.map(({ upstream, cause }) => `${upstream}: ${cause}`).join('; ')],
+                    [
+                      t('Failures'),
+                      faults
+                        .map(
+                          ({ upstream, cause, wording }) =>
+                            `${upstream}: ${worded({ message: cause, wording })}`,
+                        )
+                        .join('; '),
+                    ],
                   ]}
                 />
                 <Messages messages={messages} />

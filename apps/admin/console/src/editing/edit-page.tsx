@@ -2,6 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { useLocation, useParams } from 'wouter';
 import type { JsonObject } from '#kernel';
+import { codeIn, send } from '../api/client.js';
 import { t } from '../i18n/index.js';
 import { Page } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
@@ -41,7 +42,15 @@ function Opening({
     async queryFn(): Promise<Start> {
       const { served = false, opened, typed } = again;
       if (unsaved.value && !opened) return unsaved.value;
-      const current = name ? await section.open(name, served) : { entry: section.blank, revision: 0 };
+      if (!name) return { entry: section.blank, revision: 0 };
+      const { revision = 0 } = opened ? await send<Opened>({ path: '/api/status' }) : {};
+      const current = await section
+        .open(name, served)
+        .catch((error: Error) =>
+          opened && codeIn(error) === 'not_found'
+            ? { ...opened, revision, retired: true }
+            : Promise.reject(error),
+        );
       return opened && typed ? onTopOf(current, opened, typed) : current;
     },
     staleTime: 'static',

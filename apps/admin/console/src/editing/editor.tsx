@@ -2,7 +2,7 @@ import { useEffect, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { ApplyReport, ChangeReport, Preview } from '#contracts';
 import { objectIn, textIn, writeJson, type JsonObject, type Problem } from '#kernel';
-import { ApiError, problemsIn, withQuery } from '../api/client.js';
+import { ApiError, NoAnswer, problemsIn, withQuery } from '../api/client.js';
 import { useAsk, useChange } from '../api/hooks.js';
 import { t } from '../i18n/index.js';
 import { worded } from '../i18n/worded.js';
@@ -16,7 +16,7 @@ import { NotDone } from '../ui/states.js';
 import { toast } from '../ui/toast.js';
 import { Conflict, isUnreached, Mends, Origin } from './notices.js';
 import { PreviewReport } from './preview-report.js';
-import { applyCommand, Warnings } from './reports.js';
+import { applyCommand, EndedRollouts, endsRollout, Warnings } from './reports.js';
 import type { Section } from './sections.js';
 import type { Start } from './unsaved.js';
 
@@ -32,6 +32,10 @@ interface EditorProps {
 
 const insideEntry = (problems: readonly Problem[]): Problem[] =>
   problems.map((problem) => ({ ...problem, path: problem.path.replace(/^\w+\[0\]\.?/, '') }));
+
+/** A rule that can never apply, or the end of a rollout, is shown before it is saved. */
+const needsLook = ({ warnings, changes }: ChangeReport): boolean =>
+  warnings.some(isUnreached) || changes.some(endsRollout);
 
 export function Editor({ section, sectionKey, name, start, unsaved, reopen }: EditorProps): ReactNode {
   const [, navigate] = useLocation();
@@ -59,6 +63,10 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
     unsaved.set(undefined);
     navigate(section.placeOf(to));
   };
+  const done = (said: string): void => {
+    toast(said);
+    leave(draftName);
+  };
 
   // Under another name, anything that was ever stored there is someone else's work.
   const saveOver = (
@@ -82,8 +90,7 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
             held,
             first && worded(first),
           ];
-          toast(said.filter(Boolean).join(' · '));
-          leave(draftName);
+          done(said.filter(Boolean).join(' · '));
         },
       },
     );
@@ -92,12 +99,17 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
     for (const earlier of [save, preview]) earlier.reset();
     check.mutate({ path: '/api/apply?dryRun=true', body }, { onSuccess: then });
   };
+  // The first try may have gone through.
+  const wasLost = save.error instanceof NoAnswer;
   const submit = (): void => {
     if (save.isPending || check.isPending) return;
     if (name && !isDirty) leave(name);
-    // A rule that can never apply is shown first, with its mend.
-    else if (sectionKey === 'roles' && !checked)
-      dryRun((report) => report.warnings.some(isUnreached) || saveOver());
+    else if (wasLost)
+      dryRun(({ changes }) =>
+        changes.length === 0 ? done(t('Saved {name}', { name: draftName })) : saveOver(),
+      );
+    else if ((sectionKey === 'roles' || typed.release) && !checked)
+      dryRun((report) => needsLook(report) || saveOver());
     else saveOver();
   };
   const rolledBack = save.data?.drift.find(({ kind }) => kind === 'rolled_back');
@@ -155,12 +167,13 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
             </Button>
           </div>
         )}
+        {checked && <EndedRollouts changes={checked.changes} />}
         {warnings && <Warnings problems={warnings} />}
         {warnings && !asJson && <Mends warnings={warnings} />}
         {checked && preview.data && <PreviewReport preview={preview.data} manifest={body} />}
         <div className="row">
           <Button submit kind="primary" busy={save.isPending}>
-            {warnings?.some(isUnreached) ? t('Save it as it is') : t('Save')}
+            {checked && needsLook(checked) ? t('Save it as it is') : t('Save')}
           </Button>
           <Button
             busy={check.isPending || preview.isPending}

@@ -11,12 +11,19 @@ import type { Start } from './unsaved.js';
 
 /** What the form started from. */
 export function Origin({ start, onServed }: { start: Start; onServed: () => void }): ReactNode {
-  const { note, served, typed, clashes, lostSecrets } = start;
+  const { note, served, typed, clashes, lostSecrets, retired } = start;
+  // What a draft remembers of its version's state may no longer be so.
+  const isOld = typed && !clashes && note?.[1].version;
   return (
     <>
       {note && (
         <div className="row">
-          <span className="muted">{t(note[0], { ...note[1], state: word(String(note[1].state)) })}</span>
+          <span className="muted">
+            {t(isOld ? 'Started from v{version}.' : note[0], {
+              ...note[1],
+              state: word(String(note[1].state)),
+            })}
+          </span>
           {served && (
             <Button kind="quiet" onClick={onServed}>
               {t('Start from v{version}, which is served', { version: served })}
@@ -24,6 +31,7 @@ export function Origin({ start, onServed }: { start: Start; onServed: () => void
           )}
         </div>
       )}
+      {retired && <p className="notice bad">{t('This has been retired. Saving brings it back.')}</p>}
       {typed && (
         <div className="notice warn">
           <p>

@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { useLocationProperty } from 'wouter/use-browser-location';
 import type { Preview, Rule } from '#contracts';
 import { isObject, readJson } from '#kernel';
 import { send } from '../api/client.js';
@@ -12,10 +13,11 @@ import { PreviewReport } from './preview-report.js';
 
 /** For the link that an admin sends an auditor. The change is after the #, which no server or log is sent. */
 export default function PreviewPage(): ReactNode {
-  const read = readJson(new URLSearchParams(`change=${location.hash.slice(1)}`).get('change') ?? '');
+  const hash = useLocationProperty(() => location.hash);
+  const read = readJson(new URLSearchParams(`change=${hash.slice(1)}`).get('change') ?? '');
   const manifest = read.ok && isObject(read.value) ? read.value : undefined;
   const preview = useQuery({
-    queryKey: ['preview', location.hash],
+    queryKey: ['preview', hash],
     queryFn: () => send<Preview>({ path: '/api/preview', body: manifest }),
     enabled: manifest !== undefined,
     staleTime: 'static',
@@ -41,7 +43,7 @@ export default function PreviewPage(): ReactNode {
                     </Section>
                   ),
                 )}
-                <PreviewReport preview={found} manifest={manifest} />
+                <PreviewReport key={hash} preview={found} manifest={manifest} />
               </>
             )}
           </Loaded>

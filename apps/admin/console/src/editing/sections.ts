@@ -19,6 +19,7 @@ export interface Opened {
   readonly note?: readonly [Phrase, Record<string, string | number>];
   /** Of a tool: the version that is served, where the entry is of another. */
   readonly served?: number;
+  readonly retired?: boolean;
   readonly headerNames?: readonly string[];
 }
 
@@ -56,7 +57,8 @@ async function openTool(name: string, served: boolean): Promise<Opened> {
   const stable = tool.versions.find(({ state }) => state === 'stable');
   const base = (served ? stable : undefined) ?? workingOf(tool) ?? tool.versions.at(-1);
   return {
-    entry: entryOf(tool, base),
+    entry: { ...entryOf(tool, base), ...(tool.retired && { release: 'hold' }) },
+    retired: tool.retired,
     revision: revisionOf(tool),
     note: base && ['Starts from v{version} ({state}).', { version: base.version, state: base.state }],
     served: stable === base ? undefined : stable?.version,

@@ -1,3 +1,4 @@
+import type { RolloutView } from '#contracts';
 import { fillSentence, type Sentence, type SentenceValue } from '#kernel';
 import { when } from './format.js';
 import { language } from './index.js';
@@ -20,3 +21,6 @@ function show(value: SentenceValue, format: string): string {
   if (Array.isArray(value)) return value.map((item) => show(item, format)).join(separators[format] ?? '、');
   return typeof value === 'object' ? worded(value) : (formats[format] ?? String)(String(value));
 }
+
+export const reasonOf = ({ reason, reasonWording }: RolloutView): string =>
+  worded({ message: reason, wording: reasonWording });

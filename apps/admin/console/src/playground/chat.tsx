@@ -14,7 +14,7 @@ import { Code } from '../ui/code.js';
 import { Form, named, Select } from '../ui/form.js';
 import { Badge } from '../ui/page.js';
 import { Failed, Loaded, Loading } from '../ui/states.js';
-import { ask, conversationWith, resume, stop, type Turn } from './conversation.js';
+import { ask, conversationWith, refresh, resume, stop, type Turn } from './conversation.js';
 import { NotGranted } from './not-granted.js';
 
 export function Chat(): ReactNode {
@@ -45,17 +45,22 @@ export function Chat(): ReactNode {
 function Conversation({ agent, children }: { agent: string; children: ReactNode }): ReactNode {
   const conversation = conversationWith(agent);
   const turns = useStore(conversation);
-  const [typed, setTyped] = useState('');
+  const unsent = remembered(`unsent ${agent}`, () => '');
+  const typed = useStore(unsent);
   const [error, setError] = useState<Error>();
   const [stopped, setStopped] = useState<Turn>();
-  useEffect(() => resume(agent), [agent]);
+  useEffect(() => {
+    resume(agent);
+    const timer = setInterval(() => void refresh(agent), 2000);
+    return () => clearInterval(timer);
+  }, [agent]);
   const running = turns.find(({ answer }) => !answer);
   const submit = (): void => {
     if (running) return;
-    setTyped('');
+    unsent.set('');
     setError(undefined);
     ask(agent, typed).catch((failure: Error) => {
-      setTyped((since) => since || typed);
+      unsent.set(unsent.value || typed);
       setError(failure);
     });
   };
@@ -98,7 +103,7 @@ function Conversation({ agent, children }: { agent: string; children: ReactNode 
           aria-label={t('Message')}
           placeholder={t('Where is order 202405180001?')}
           value={typed}
-          onChange={(event) => setTyped(event.target.value)}
+          onChange={(event) => unsent.set(event.target.value)}
         />
         <Button submit kind="primary" busy={Boolean(running)}>
           {t('Send')}
@@ -108,7 +113,7 @@ function Conversation({ agent, children }: { agent: string; children: ReactNode 
   );
 }
 
-function Answer({ runId, text = '', error, invocations, cut }: NonNullable<Turn['answer']>): ReactNode {
+function Answer({ runId, text = '', error, invocations, lost }: NonNullable<Turn['answer']>): ReactNode {
   return (
     <>
       {invocations.map((call) => (
@@ -117,7 +122,9 @@ function Answer({ runId, text = '', error, invocations, cut }: NonNullable<Turn[
           <KeyArguments value={call.arguments} />
         </p>
       ))}
-      {cut ? (
+      {lost === 'succeeded' ? (
+        <p className="notice warn">{t('The agent answered, and the answer was lost on its way here.')}</p>
+      ) : lost ? (
         <p className="notice warn">
           {invocations.length > 0
             ? t('It stopped without an answer, after making the calls above.')

@@ -1,7 +1,8 @@
-import type { ChatMessage, PlaygroundChat, PlaygroundRun } from '#contracts';
+import type { ChatMessage, Invocation, PlaygroundChat, PlaygroundRun, RunStatus } from '#contracts';
 import { writeJson } from '#kernel';
 import { codeIn, newOnce, NoAnswer, send } from '../api/client.js';
 import { remembered } from '../api/tab-memory.js';
+import { isOpen } from '../calls/use-statuses.js';
 import type { Store } from '../store.js';
 
 export interface Turn {
@@ -9,7 +10,12 @@ export interface Turn {
   /** Names its run, before any answer has come. */
   readonly once: string;
   /** Missing while the run goes on. */
-  readonly answer?: PlaygroundChat & { readonly cut?: true };
+  readonly answer?: PlaygroundChat & {
+    /** Set where the answer never came: how its run ended. */
+    readonly lost?: RunStatus;
+    /** One of its calls has moved on since. */
+    readonly moved?: boolean;
+  };
 }
 
 /** Each agent has its own. */
@@ -21,25 +27,48 @@ const followed = new Map<string, AbortController>();
 
 export const stop = ({ once }: Turn): void => followed.get(once)?.abort();
 
-/** A turn that gave no answer may still have paid a refund, which the model must not pay again. */
+/** A turn may have paid a refund that its answer does not tell of, and the model must not pay it again. */
 function messagesOf({ asked, answer }: Turn): ChatMessage[] {
   const calls =
     answer?.invocations.map(
       ({ tool, arguments: args, status }) => `${tool} ${writeJson(args ?? {})}: ${status}`,
     ) ?? [];
-  const made = calls.length > 0 ? `It made these calls:\n${calls.join('\n')}` : 'It made no calls.';
+  const made = calls.length > 0 ? `Its calls now stand so:\n${calls.join('\n')}` : 'It made no calls.';
+  const note = answer?.text ? answer.moved && `[${made}]` : `[No answer of this turn was shown. ${made}]`;
   return [
     { role: 'user', content: asked },
-    { role: 'assistant', content: answer?.text || `[This turn ended without an answer. ${made}]` },
+    { role: 'assistant', content: [answer?.text, note].filter(Boolean).join('\n\n') },
   ];
+}
+
+/** Brings the calls that were still open up to date. One that cannot be read stays as it is. */
+export async function refresh(agent: string): Promise<void> {
+  const turns = conversationWith(agent);
+  const open = turns.value
+    .flatMap(({ answer }) => answer?.invocations ?? [])
+    .filter(({ status }) => isOpen(status));
+  for (const { id, status: before } of open) {
+    const { status = before } = await send<Invocation>({ path: `/api/playground/invocations/${id}` }).catch(
+      (): Partial<Invocation> => ({}),
+    );
+    if (status === before) continue;
+    turns.set(
+      turns.value.map(({ answer, ...turn }) => {
+        if (!answer?.invocations.some((call) => call.id === id)) return { ...turn, answer };
+        const invocations = answer.invocations.map((call) => (call.id === id ? { ...call, status } : call));
+        return { ...turn, answer: { ...answer, invocations, moved: true } };
+      }),
+    );
+  }
 }
 
 /** Rejects where nothing ran, and then leaves no turn. */
 export async function ask(agent: string, asked: string): Promise<void> {
   const [turns, turn, control] = [conversationWith(agent), { asked, once: newOnce() }, new AbortController()];
-  const messages = [...turns.value.flatMap(messagesOf), { role: 'user', content: asked }];
   followed.set(turn.once, control);
   turns.set([...turns.value, turn]);
+  await refresh(agent);
+  const messages = [...turns.value.slice(0, -1).flatMap(messagesOf), { role: 'user', content: asked }];
   const sent = send<PlaygroundChat>({
     path: `/api/playground/chat?once=${turn.once}`,
     body: { agent, messages },
@@ -83,7 +112,7 @@ async function lookUp({ once }: Turn): Promise<Turn['answer']> {
     await new Promise((resolve) => setTimeout(resolve, 700));
     try {
       const { status, ...run } = await send<PlaygroundRun>({ path: `/api/playground/chat/${once}` });
-      if (status !== 'running') return { ...run, cut: true };
+      if (status !== 'running') return { ...run, lost: status };
     } catch (error) {
       if (codeIn(error) === 'not_found') return undefined;
       await new Promise((resolve) => setTimeout(resolve, 3000));

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link, useParams } from 'wouter';
-import type { ChangeEvent, Reading } from '#contracts';
+import type { ChangeEvent, Reading, RolloutView } from '#contracts';
 import { canonicalJson, objectIn, textIn } from '#kernel';
 import { withQuery } from '../api/client.js';
 import { useGet, usePages } from '../api/hooks.js';
@@ -8,7 +8,9 @@ import { lockOf } from '../api/permissions.js';
 import { KeyArguments } from '../calls/call-columns.js';
 import { when } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
+import { reasonOf } from '../i18n/worded.js';
 import { word } from '../i18n/words.js';
+import { JsonView } from '../ui/code.js';
 import { Diff } from '../ui/diff.js';
 import { named, Select } from '../ui/form.js';
 import { Facts, Page, Panel, useUrlQuery } from '../ui/page.js';
@@ -77,6 +79,7 @@ function Changes(): ReactNode {
           [t('By'), shown.actor],
           [t('Time'), when(shown.at)],
           [t('Revision'), shown.revision],
+          [t('Why'), shown.kind === 'rollout' && reasonOf(shown.after as RolloutView)],
           [
             t('History'),
             <Link
@@ -88,7 +91,14 @@ function Changes(): ReactNode {
           ],
         ]}
       />
-      <Diff before={shown.before} after={shown.after} />
+      {shown.kind === 'rollout' ? (
+        <details>
+          <summary>JSON</summary>
+          <JsonView value={shown.after} />
+        </details>
+      ) : (
+        <Diff before={shown.before} after={shown.after} />
+      )}
     </Panel>
   );
   return (

@@ -46,6 +46,7 @@ export function OfRelease({ tool, version }: { tool: ToolView; version: number }
           t('Rolled back, so that nobody can call or pin them: {versions}.', {
             versions: takenBack.map((one) => `v${one.version}`).join(t(', ')),
           }),
+        takenBack.length > 0 && t('Calls of them that still wait will be refused.'),
         target?.state === 'rolled_back' && t('v{version} was rolled back before.', { version }),
         !tool.enabled && t('The tool stays disabled.'),
       ]}

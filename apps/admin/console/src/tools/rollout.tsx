@@ -4,7 +4,7 @@ import type { Counts, RolloutAction, RolloutEvidence, RolloutView, Signal, ToolV
 import { asSeen, toolPath, withQuery } from '../api/client.js';
 import { count, duration, none, percent, when } from '../i18n/format.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { worded } from '../i18n/worded.js';
+import { reasonOf, worded } from '../i18n/worded.js';
 import { Action } from '../ui/action.js';
 import { Badge, Facts, Section, useUrlQuery } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
@@ -18,13 +18,20 @@ export function Rollout({ tool }: { tool: ToolView }): ReactNode {
   const ready = rollout?.actions.length
     ? []
     : tool.versions.filter(
-        ({ version, nextStates }) =>
-          nextStates.includes('candidate') && (version > (tool.stable ?? 0) || version === asked),
+        ({ version, state, nextStates }) =>
+          nextStates.includes('candidate') &&
+          ((state === 'held' && version > (tool.stable ?? 0)) || version === asked),
       );
   return (
     <>
       {rollout && <Progress tool={tool} rollout={rollout} />}
-      {ready.length > 0 && <StartRollout tool={tool} versions={ready.map(({ version }) => version)} />}
+      {ready.length > 0 && (
+        <StartRollout
+          key={ready.map(({ version }) => version).join()}
+          tool={tool}
+          versions={ready.map(({ version }) => version)}
+        />
+      )}
       {!rollout && ready.length === 0 && (
         <Empty title={t('Nothing to roll out')}>
           {t('Edit the tool. Its new version is held until you roll it out or release it.')}
@@ -104,7 +111,10 @@ function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): 
               kind="danger"
               name={t('Roll back')}
               request={{ path: asSeen(`/api${toolPath(name)}/release`, tool), body: { version: stable } }}
-            />
+              question={t('Serve v{version} to everyone now?', { version: stable ?? 0 })}
+            >
+              <OfRelease tool={tool} version={stable ?? 0} />
+            </Action>
           )}
         </div>
       </div>
@@ -124,7 +134,7 @@ function Progress({ tool, rollout }: { tool: ToolView; rollout: RolloutView }): 
           <p>
             <Badge state={verdict} />
           </p>
-          <p>{worded({ message: reason, wording: rollout.reasonWording })}</p>
+          <p>{reasonOf(rollout)}</p>
           {evidence && !reason.includes(evidence.summary) && (
             <p className="muted">{worded({ message: evidence.summary, wording: evidence.wording })}</p>
           )}

@@ -52,6 +52,13 @@ export function StartRollout({ tool, versions }: { tool: ToolView; versions: rea
             />
             <ListField at="principals" label={t('Principals that get it first')} />
           </div>
+          {tool.versions.some(
+            ({ version, state }) => version === draft.value.version && state === 'rolled_back',
+          ) && (
+            <p className="notice warn">
+              {t('v{version} was rolled back before.', { version: Number(draft.value.version) })}
+            </p>
+          )}
           <Failed error={start.error} />
           <div>
             <Button submit needs="change" kind="primary" busy={start.isPending}>

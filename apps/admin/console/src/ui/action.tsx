@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import type { ChangeEvent } from '#contracts';
 import { objectIn, textIn, type JsonObject } from '#kernel';
-import { ApiError, codeIn, problemsIn, send, type Request } from '../api/client.js';
+import { ApiError, codeIn, NoAnswer, problemsIn, send, type Request } from '../api/client.js';
 import { queries, useGet } from '../api/hooks.js';
 import { DraftContext, useNewDraft } from './draft.js';
 import { when } from '../i18n/format.js';
@@ -77,6 +77,7 @@ export function ActionDialog(): ReactNode {
 function Asking({ id, spec, refusal }: { id: number; spec: Spec; refusal?: Error }): ReactNode {
   const { name, kind, question, children, whatHappened } = spec;
   const [{ error, busy }, setState] = useState({ error: refusal, busy: false });
+  const [wasLost, setLost] = useState(refusal instanceof NoAnswer);
   const draft = useNewDraft({}, problemsIn(error ?? null));
   const close = (): void => (opened.value?.key === id ? opened.set(undefined) : undefined);
   const isStale = codeIn(error) === 'conflict';
@@ -85,16 +86,26 @@ function Asking({ id, spec, refusal }: { id: number; spec: Spec; refusal?: Error
     setState({ error, busy: true });
     const failed = await perform(spec, draft.value);
     setState({ error: failed, busy: false });
+    if (failed instanceof NoAnswer) setLost(true);
     if (!failed) close();
     // Closed while it waited, and the refusal must still be seen.
     else if (opened.value?.key !== id) openAction(spec, failed);
   }
   return (
-    <Dialog title={isStale ? t('Not done: {name}', { name }) : (question ?? name)} onClose={close}>
+    <Dialog
+      title={
+        isStale ? t(wasLost ? 'Not done again: {name}' : 'Not done: {name}', { name }) : (question ?? name)
+      }
+      onClose={close}
+    >
       <DraftContext value={draft}>
         <Form className="stack" onSubmit={() => void act()}>
           {!isStale && children}
-          <NotDone error={error} />
+          {isStale && wasLost ? (
+            <p role="alert">{t('Your first try may have gone through. This is how things stand:')}</p>
+          ) : (
+            <NotDone error={error} />
+          )}
           {isStale && (whatHappened ?? <LatestChange error={error} />)}
           <div className="row end">
             <Button onClick={close}>{error ? t('Close') : t('Cancel')}</Button>
@@ -129,6 +140,9 @@ export function LatestChange({ error }: { error?: Error | null }): ReactNode {
       <a target="_blank" href={`/history?change=${change.id}`}>
         {t('See what changed')}
       </a>
+      {kind === 'key' &&
+        action === 'created' &&
+        ` ${t('A key cannot be shown again. If nobody has it, revoke it.')}`}
     </p>
   );
 }

@@ -72,7 +72,7 @@ export function Table<T>({
               onClick={() => onOpen?.(keyOf(row))}
             >
               {columns.map(({ name, cell, kind }, index) => (
-                <td key={name} className={kind}>
+                <td key={name} className={kind} data-name={name}>
                   {onOpen && index === 0 ? (
                     <button type="button" className="bare">
                       {cell(row)}
