@@ -215,10 +215,12 @@ function Signals({
         { name: t('Signal'), cell: ([signal]) => titles[signal as Signal] },
         {
           name: t('Candidate v{version}', { version: rollout.version }),
+          kind: 'number',
           cell: ([, { candidate }]) => rate(candidate),
         },
         {
           name: rollout.stable ? t('Stable v{version}', { version: rollout.stable }) : t('Threshold'),
+          kind: 'number',
           cell: ([, { stable, threshold }]) => (stable ? rate(stable) : percent(threshold)),
         },
         { name: t('Verdict'), width: 160, cell: ([, { verdict }]) => <Badge state={verdict} /> },
