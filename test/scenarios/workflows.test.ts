@@ -720,8 +720,12 @@ describe('apply', () => {
     expect((await owner.post('/api/tools/one/release', { version: 1 })).body.error.message).toContain(
       'cycle',
     );
+    expect((await owner.delete('/api/tools/part')).body.error.message).toContain('tools retire two 1');
+    await owner.delete('/api/tools/two/versions/1');
+    await owner.apply({ tools: [flow('two', [step('x', 'part')], { release: 'now' })] });
+    await owner.post('/api/tools/two/release', { version: 2 });
     expect((await owner.delete('/api/tools/part')).status).toBe(200);
-    expect((await owner.post('/api/tools/two/release', { version: 1 })).body.error.message).toContain('part');
+    expect((await owner.post('/api/tools/two/release', { version: 3 })).body.error.message).toContain('part');
   });
 });
 

@@ -8,8 +8,8 @@ import {
 } from '#contracts';
 import { fail, Findings, ok, type Result } from '#kernel';
 import type { Db, Platform } from '#platform';
-import { exportRetiredTool, type NamedVersions } from '#registry';
-import { checkUnchanged } from './check-unchanged.js';
+import { exportRetiredTool, moveVersion, type NamedVersions } from '#registry';
+import { checkPrunedUnchanged, checkUnchanged } from './check-unchanged.js';
 import { getEntry } from './read-entries.js';
 import { checkEntries, reconcile, refuseProblems } from './reconcile.js';
 import { reportChanges } from './report-changes.js';
@@ -22,6 +22,7 @@ const begin = (edit: Edit, manifest: Manifest, findings: Findings, again = false
   manifest,
   findings,
   again,
+  matches: new Map(),
   versions: new Map(),
   drift: [],
 });
@@ -32,7 +33,7 @@ export async function applyManifest(
   actor: Actor,
   manifest: Manifest,
   query: Partial<ApplyQuery>,
-  inspect?: (db: Db, versions: NamedVersions) => Promise<void>,
+  inspect?: (db: Db, versions: NamedVersions, edit: Edit) => Promise<void>,
 ): Promise<Result<ApplyReport>> {
   const findings = new Findings();
   const parts = await checkEntries(manifest, findings);
@@ -43,7 +44,9 @@ export async function applyManifest(
     const apply = begin(edit, manifest, findings, query.again);
     const done = await reconcile(apply, parts, () => query.prune ?? false);
     if (!done.ok) return done;
-    await inspect?.(edit.db, apply.versions);
+    const pruned = await checkPrunedUnchanged(edit, query.ifUnchangedSince);
+    if (!pruned.ok) return pruned;
+    await inspect?.(edit.db, apply.versions, edit);
     return ok(apply);
   }
 
@@ -75,10 +78,19 @@ export async function restoreTool(
   name: string,
   { release }: RestoreRequest,
 ): Promise<Result<void>> {
-  const entry = await exportRetiredTool(edit.db, name);
-  if (!entry.ok) return entry;
-  const upstream = upstreamOf(entry.value);
+  const found = await exportRetiredTool(edit.db, name);
+  if (!found.ok) return found;
+  const { entry, isRolledBack } = found.value;
+  if (isRolledBack && release !== 'hold') return fail('conflict', say('restore_rolled_back', { tool: name }));
+  const upstream = upstreamOf(entry);
   if (upstream && !(await getEntry<Named>(edit.db, sections.upstreams, upstream)).ok)
     return fail('conflict', say('restore_needs_upstream', { tool: name, upstream }));
-  return applyWithin(edit, { tools: [{ ...entry.value, release }] });
+
+  const manifest = { tools: [{ ...entry, release }] };
+  const apply = begin(edit, manifest, new Findings(), true);
+  const done = await reconcile(apply, await checkEntries(manifest, apply.findings), () => false);
+  const version = apply.versions.get(name);
+  // Were it held, the next apply of the same definition could release it.
+  if (isRolledBack && version) await moveVersion(edit, name, version, 'rolled_back');
+  return done;
 }

@@ -19,3 +19,15 @@ export async function checkUnchanged(
   }
   return ok(undefined);
 }
+
+/** The same for what a prune retires, which the manifest does not name. */
+export async function checkPrunedUnchanged({ db, changes }: Edit, since?: number): Promise<Result<void>> {
+  for (const [, { kind }] of allSections) {
+    const names = changes
+      .filter((change) => change.kind === kind && change.action === 'retired')
+      .map(({ name }) => name);
+    const unchanged = await checkUnchangedSince(db, { kind, names, since });
+    if (!unchanged.ok) return unchanged;
+  }
+  return ok(undefined);
+}

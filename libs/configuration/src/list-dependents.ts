@@ -24,3 +24,9 @@ export function leftWithoutIt(users: readonly Dependent[]): Sentence {
     ? say('versions_left_without_it', { users: listDependents(users), versions: firstFew(versions) })
     : say('left_without_it', { users: listDependents(users) });
 }
+
+export const usedAsStep = (users: readonly Dependent[]): Sentence =>
+  say('used_as_step', {
+    workflows: listDependents(users, ({ name }) => say('workflow_named', { name })),
+    commands: firstFew(users.map(({ name, version }) => `toolgate tools retire ${name} ${version}`)),
+  });

@@ -46,11 +46,13 @@ async function write(apply: Apply, { key, section, entries }: Part): Promise<Nam
   const { db, revision, changes } = apply;
   const live = new Map((await section.load(db)).map((stored) => [stored.name, stored]));
   const rows: object[] = [];
+  if (entries.length > 0) await section.beforeWrite?.(apply, entries);
   for await (const [index, entry] of paced(entries.entries())) {
     const { name } = entry;
     const old = live.get(name);
     live.delete(name);
     const stored = section.toStored(entry, old, [key, index], apply);
+    if (!stored) continue;
     const [before, after] = [old ? section.view(old) : null, section.view(stored)];
     if (canonicalJson(before) === canonicalJson(after)) continue;
     rows.push({ ...section.toColumns(stored), name, retired: false, revision });

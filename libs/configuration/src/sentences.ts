@@ -50,6 +50,11 @@ export const sentences = {
   yaml_aliases_too_large: 'its aliases expand to more than {max}',
   yaml_tag_not_json: 'it uses a tag that JSON has no type for',
   yaml_too_costly: 'it takes too much time or memory to read. Send it as JSON',
+  workflow_named: 'the workflow {name}',
+  used_as_step:
+    'it is a step of {workflows}, in versions that are served, held or open to pinning. If one is still served, first release a version without that step (apply with --release and without --prune). Then run: {commands:clauses}',
+  restore_rolled_back:
+    'The definition of {tool} was rolled back, so a restore does not release it. Restore it without a release. To serve it after all, then release its new version by number.',
 } as const;
 
 export const say = sayWith(sentences);

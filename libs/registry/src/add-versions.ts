@@ -1,13 +1,14 @@
 import type { Edit } from '#audit';
 import { upstreamOf, type Definition } from '#contracts';
-import { limits, paced, storable, writeJson, type Findings } from '#kernel';
-import { loadCatalogue, versionIn, type NamedVersions } from './catalogue.js';
+import { paced, storable, writeJson, type Findings } from '#kernel';
+import type { NamedVersions } from './catalogue.js';
 import type { DefinedTool } from './define-tool.js';
 import { explainLostEdits } from './lost-edits.js';
-import { matchVersions, type Draft } from './match-versions.js';
+import type { Draft, Match } from './match-versions.js';
 import { makeStable, touchTools, type Release } from './release-version.js';
-import { say } from './sentences.js';
+import { clearRollbacksOfStable } from './set-states.js';
 import { toStored } from './stored-definition.js';
+import { warnOfState } from './warn-of-state.js';
 
 const summaryChars = 500;
 
@@ -16,17 +17,15 @@ const summaryOf = ({ description }: Definition): string => storable(description.
 /** Gives each tool a version with its definition, and releases that one where the entry asks for it. */
 export async function addVersions(
   edit: Edit,
-  tools: readonly DefinedTool[],
-  options: { findings: Findings; again: boolean },
+  matches: Iterable<Match>,
+  findings: Findings,
 ): Promise<NamedVersions> {
-  const { findings } = options;
-  const few = tools.length <= limits.pageItemsMax ? { in: tools.map(({ name }) => name) } : undefined;
-  const matches = await matchVersions(edit.db, await loadCatalogue(edit.db, few), tools, options);
   const named = new Map<string, number>();
   const rows: { tool: string }[] = [];
   const releases: Release[] = [];
 
-  for await (const { tool, old, same, draft } of paced(matches)) {
+  for await (const match of paced(matches)) {
+    const { tool, old, same, draft } = match;
     const { name, definition, at } = tool;
     const version = same?.version ?? (old?.versions.at(-1)?.version ?? 0) + 1;
     named.set(name, version);
@@ -34,11 +33,9 @@ export async function addVersions(
     const release = tool.release ?? (same || draft.before || lostEdits ? 'hold' : 'now');
     if (lostEdits && release !== 'hold')
       findings.refuse([...at, 'release'], explainLostEdits(name, version, lostEdits));
-    const candidate = old && same?.state === 'stable' && versionIn(old, 'candidate');
-    if (candidate)
-      findings.warn(at, say('other_version_rolling_out', { tool: name, version: candidate.version }));
 
-    const isReleased = release === 'now' && same?.state !== 'stable' && same?.state !== 'rolled_back';
+    const isReleased = release === 'now' && (!same || same.state === 'held' || same.state === 'candidate');
+    warnOfState(match, isReleased, findings);
     if (draft) {
       rows.push(rowOf(edit, tool, version, draft, isReleased));
       const change = { version, before: draft.before ?? null, after: definition };
@@ -51,6 +48,10 @@ export async function addVersions(
   await edit.db.$executeRaw`
     INSERT INTO tool_versions
     SELECT * FROM json_populate_recordset(NULL::tool_versions, ${JSON.stringify(rows)}::text::json)`;
+  await clearRollbacksOfStable(
+    edit.db,
+    releases.map(({ tool }) => tool),
+  );
   await touchTools(edit, rows);
   return named;
 }

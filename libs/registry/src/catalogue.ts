@@ -22,6 +22,10 @@ export interface VersionHead {
   readonly importedEffect: boolean | null;
   /** Edits that an import could not carry over. They block the release. */
   readonly lostEdits?: LostEdit[];
+  /** It was rolled back, and its definition has not been released since. This outlasts retirement. */
+  readonly rolledBack: boolean;
+  /** An import or a check made it, because its source had changed. */
+  readonly fromSource: boolean | null;
 }
 
 export interface ToolHead {
@@ -90,13 +94,19 @@ export async function loadCatalogue(db: Db, name?: string | { in: string[] }): P
       steps: true,
       importedEffect: true,
       lostEdits: true,
+      rolledBack: true,
+      fromSource: true,
     },
     orderBy: { version: 'asc' },
   });
   for (const row of versions)
-    tools
-      .get(row.toolName)
-      ?.versions.push({ ...row, state: row.state as VersionState, lostEdits: lostEditsOf(row) });
+    tools.get(row.toolName)?.versions.push({
+      ...row,
+      state: row.state as VersionState,
+      lostEdits: lostEditsOf(row),
+      // During an upgrade, a replica of an earlier release sets only the state.
+      rolledBack: row.rolledBack ?? row.state === 'rolled_back',
+    });
   return tools;
 }
 
@@ -113,11 +123,4 @@ export async function loadDefinitions(
     SELECT tool, version, definition FROM tool_versions
     JOIN unnest(${keys.map((key) => key.tool)}::text[], ${keys.map((key) => key.version)}::int[]) AS k (tool, version) USING (tool, version)`;
   return rows.map((row) => ({ ...row, definition: readDefinition(row.definition) }));
-}
-
-export async function setStates(db: Db, keys: readonly VersionKey[], state: VersionState): Promise<void> {
-  await db.$executeRaw`
-    UPDATE tool_versions v SET state = ${state}
-    FROM unnest(${keys.map((key) => key.tool)}::text[], ${keys.map((key) => key.version)}::int[]) AS k (tool, version)
-    WHERE (v.tool, v.version) = (k.tool, k.version)`;
 }

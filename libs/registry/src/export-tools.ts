@@ -11,6 +11,7 @@ import {
 } from './catalogue.js';
 import { asServed, loadDistrust } from './imported-effects.js';
 import { say } from './sentences.js';
+import { hasRolledBackDefinition, versionsToRestore } from './version-history.js';
 
 type ChooseVersion = (tool: ToolHead) => VersionHead | undefined;
 
@@ -63,19 +64,15 @@ export async function exportTool(db: Db, name: string, choose = shownOf): Promis
   return tool ? ok(tool) : fail('not_found', say('tool_missing', { name }));
 }
 
-/** A retired tool, with the definition that it last served. One that never served has its last. */
-export async function exportRetiredTool(db: Db, name: string): Promise<Result<ToolEntry>> {
-  if ((await db.tool.count({ where: { name, retired: false } })) > 0)
-    return fail('conflict', say('tool_not_retired', { name }));
-  // Retiring leaves every version in one state, so only the history tells.
-  const released = await db.changeEvent.findFirst({
-    where: { kind: 'tool', name, action: { in: ['released', 'rolled_back'] } },
-    orderBy: { revision: 'desc' },
-    select: { version: true },
-  });
-  return exportTool(
-    db,
-    name,
-    ({ versions }) => versions.find(({ version }) => version === released?.version) ?? versions.at(-1),
-  );
+/** A retired tool, with the definition that a restore gives it. */
+export async function exportRetiredTool(
+  db: Db,
+  name: string,
+): Promise<Result<{ entry: ToolEntry; isRolledBack: boolean }>> {
+  const tool = (await loadCatalogue(db, name)).get(name);
+  if (tool?.retired === false) return fail('conflict', say('tool_not_retired', { name }));
+  const head = tool && (await versionsToRestore(db, [tool])).get(name);
+  if (!head) return fail('not_found', say('tool_missing', { name }));
+  const entry = await exportTool(db, name, () => head);
+  return entry.ok ? ok({ entry: entry.value, isRolledBack: hasRolledBackDefinition(tool, head) }) : entry;
 }

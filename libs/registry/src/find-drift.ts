@@ -26,7 +26,8 @@ function causeOf(
   { name: tool, versions }: ToolHead,
   { version, state, digest }: VersionHead,
 ): [Drift['kind'], Sentence] {
-  if (state === 'rolled_back') return ['rolled_back', say('drift_rolled_back', { version })];
+  if (state === 'rolled_back' || state === 'retired')
+    return ['rolled_back', say('drift_rolled_back', { version })];
   if (state === 'candidate') return ['rolling_out', say('drift_rolling_out', { version })];
   const earlier = versions.findLast((other) => other.state === 'superseded' && other.digest === digest);
   return earlier

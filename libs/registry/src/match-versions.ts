@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { Definition, LostEdit, VersionState } from '#contracts';
-import { canonicalJson, paced, type Findings } from '#kernel';
+import { canonicalJson, limits, paced, type Findings } from '#kernel';
 import type { Db } from '#platform';
 import {
   baseOf,
+  loadCatalogue,
   loadDefinitions,
   stableOf,
-  type Catalogue,
   type ToolHead,
   type VersionHead,
 } from './catalogue.js';
@@ -18,7 +18,7 @@ import { toStored } from './stored-definition.js';
 
 /** A version that an apply is about to add. */
 export interface Draft extends Pick<VersionHead, 'digest' | 'importedEffect' | 'lostEdits'> {
-  /** The definition of the version that it follows. */
+  /** The definition that is served, or else that of the version that it follows. */
   readonly before?: Definition;
 }
 
@@ -43,30 +43,30 @@ const digestOf = (definition: Definition): string =>
 function chooseAmong(equal: readonly VersionHead[], again: boolean): VersionHead | undefined {
   const newestIn = (wanted: VersionState): VersionHead | undefined =>
     equal.findLast(({ state }) => state === wanted);
-  const last = equal.at(-1);
-  const refused = last?.state === 'rolled_back' && !again ? last : undefined;
+  const refused = again ? undefined : equal.findLast(({ rolledBack }) => rolledBack);
   return newestIn('stable') ?? newestIn('candidate') ?? newestIn('held') ?? refused;
 }
 
 export async function matchVersions(
   db: Db,
-  catalogue: Catalogue,
   tools: readonly DefinedTool[],
   { findings, again }: { findings: Findings; again: boolean },
 ): Promise<Match[]> {
+  const few = tools.length <= limits.pageItemsMax ? { in: tools.map(({ name }) => name) } : undefined;
+  const catalogue = await loadCatalogue(db, few);
   const matches = new Map<DefinedTool, Match>();
   const open: { tool: DefinedTool; digest: string; old?: ToolHead; heads: VersionHead[] }[] = [];
   for await (const tool of paced(tools)) {
     const [old, digest] = [catalogue.get(tool.name), digestOf(tool.definition)];
-    const live = old?.versions.filter(({ state }) => state !== 'retired') ?? [];
-    const mayEqual = live.filter((head) => head.digest === digest || head.importedEffect);
+    const known = old?.versions.filter(({ state, rolledBack }) => state !== 'retired' || rolledBack) ?? [];
+    const mayEqual = known.filter((head) => head.digest === digest || head.importedEffect);
     // For most tools the digest decides, and no definition is loaded.
     const isPlain =
       !tool.importedEffect && !tool.lostEdits?.length && !mayEqual.some((head) => head.importedEffect);
     const same = isPlain ? chooseAmong(mayEqual, again) : undefined;
     const needed = new Set(old ? [...mayEqual, baseOf(old), stableOf(old)] : []);
     if (same) matches.set(tool, { tool, old, same });
-    else open.push({ tool, digest, old, heads: live.filter((head) => needed.has(head)) });
+    else open.push({ tool, digest, old, heads: known.filter((head) => needed.has(head)) });
   }
   const keys = open.flatMap(({ tool, heads }) => heads.map(({ version }) => ({ tool: tool.name, version })));
   const definitions = new Map(
@@ -116,7 +116,7 @@ function draftOf(tool: DefinedTool, digest: string, base?: Loaded, stable?: Load
     base?.lostEdits && stable && canonicalJson(parameters) === canonicalJson(stable.definition.parameters);
   return {
     digest,
-    before: base?.definition,
+    before: (stable ?? base)?.definition,
     importedEffect: hasImportedEffect(tool, base?.definition.effect === effect ? base : stable),
     lostEdits: lostEditsOf(tool, keepsParameters ? stable : base),
   };

@@ -1,20 +1,15 @@
 import type { Edit } from '#audit';
 import type { VersionState } from '#contracts';
 import { fail, ok, writeJson, type Result, type Sentence } from '#kernel';
-import {
-  loadCatalogue,
-  setStates,
-  stableOf,
-  type ToolHead,
-  type VersionHead,
-  type VersionKey,
-} from './catalogue.js';
+import { loadCatalogue, stableOf, type ToolHead, type VersionHead, type VersionKey } from './catalogue.js';
 import { explainLostEdits } from './lost-edits.js';
 import { say } from './sentences.js';
+import { setStates } from './set-states.js';
+import { releasedAfter } from './version-history.js';
 import { nextStates } from './version-states.js';
 import { faultsInWorkflows, refuseFaults } from './workflows/check-graph.js';
 
-/** Serves one version to everyone. Releasing an older one is a rollback. */
+/** Serves one version to everyone. Going back to one that was served before is a rollback. */
 export async function releaseVersion(edit: Edit, name: string, version: number): Promise<Result<void>> {
   const found = await findMovable(edit, name, version, 'stable');
   if (!found.ok) return found;
@@ -36,10 +31,13 @@ export async function makeStable(edit: Edit, releases: readonly Release[]): Prom
   const rolledBack: VersionKey[] = [];
   for (const { tool, version, versions } of releases) {
     const stable = versions.find(({ state }) => state === 'stable');
-    const rollback = stable !== undefined && version < stable.version;
-    // A rollback takes back everything newer, so that no caller stays on it by pinning.
+    const from = versions.find((head) => head.version === version)?.state;
+    const rollback =
+      stable !== undefined && (from === 'superseded' || (from === 'rolled_back' && version < stable.version));
+    // A rollback takes back all that was released since, so that no caller stays on it by pinning.
+    const since = rollback ? await releasedAfter(edit.db, tool, version) : undefined;
     for (const old of versions)
-      if (old === stable || (rollback && old.state === 'superseded' && old.version > version))
+      if (old === stable || (old.state === 'superseded' && since?.has(old.version)))
         (rollback ? rolledBack : superseded).push({ tool, version: old.version });
     edit.changes.push({
       kind: 'tool',

@@ -70,6 +70,13 @@ export const sentences = {
   step_reference_later: 'names the step {name}, which does not come before this one',
   step_reference_no_step: 'names {name}, and no step has that id',
   step_reference_not_alone: 'is a reference, which takes only optional: true beside it',
+  stays_disabled: '{tool} is disabled, and stays so. To enable it, say enabled: true',
+  release_promotes:
+    'version {version} of {tool} is rolling out, and release: now promotes it to everyone at once',
+  release_ends_rollout:
+    'version {version} of {tool} is rolling out, and release: now ends that rollout and rolls it back',
+  newer_version_held:
+    'this is the stable version, and version {version} of {tool} is still held, so imports and rollouts start from a held version. If it is not wanted, run: toolgate tools retire {tool} {version}',
 } as const;
 
 export const say = sayWith(sentences);

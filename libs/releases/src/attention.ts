@@ -13,7 +13,8 @@ export async function attentionOf(db: Db): Promise<Omit<Attention, 'approvals' |
   const checks = await db.import.findMany({ omit: { memory: true } });
   const rollouts = await db.rollout.findMany({ where: { state: liveStates }, orderBy: { id: 'desc' }, take });
   const drifted = await db.$queryRaw<{ tool: string }[]>`
-    SELECT tool FROM tool_versions AS held WHERE state = 'held' AND created_by = 'system:drift'
+    SELECT tool FROM tool_versions AS held WHERE state = 'held' AND (from_source OR created_by = 'system:drift')
+      AND upstream IN (SELECT name FROM upstreams WHERE kind = 'mcp')
       AND NOT EXISTS (SELECT FROM tool_versions WHERE tool = held.tool AND version > held.version AND state NOT IN ('retired', 'rolled_back'))
     ORDER BY tool LIMIT ${take}`;
   const vanished = await db.tool.findMany({

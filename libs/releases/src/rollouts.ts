@@ -54,18 +54,35 @@ export function viewOfRollout(row: RolloutRow): RolloutView {
   };
 }
 
-/** Its row tells how it ended, and a rollback may have undone that since. */
-export function asItStands(row: RolloutRow, stable: number | null): RolloutView {
-  const isUndone = row.state === 'promoted' && stable !== null && stable < row.version;
+/** `undoneTo` is the version that a later rollback went to, where one took back what this rollout promoted. */
+type RolloutWithFate = RolloutRow & { readonly undoneTo?: number };
+
+async function withFates(db: Db, rows: readonly RolloutRow[]): Promise<RolloutWithFate[]> {
+  const promoted = rows.filter(({ state }) => state === 'promoted').map(({ id }) => id);
+  if (promoted.length === 0) return [...rows];
+  // A rollback to a newer version took back only what came after that one, unless it was released out of order.
+  const undone = await db.$queryRaw<{ id: string; version: number }[]>`
+    SELECT DISTINCT ON (r.id) r.id, e.version FROM rollouts r JOIN tool_versions v USING (tool, version)
+    JOIN change_events e ON (e.kind, e.name, e.action) = ('tool', r.tool, 'rolled_back') AND e.revision > r.step_revision
+    WHERE r.id = ANY(${promoted}::uuid[]) AND (v.state = 'rolled_back' OR v.rolled_back)
+    ORDER BY r.id, e.version >= r.version, e.revision`;
+  const targets = new Map(undone.map(({ id, version }) => [id, version]));
+  return rows.map((row) => ({ ...row, undoneTo: targets.get(row.id) }));
+}
+
+/** Its row tells how it ended, and a rollback may have undone that since. A tool that serves nothing shows the row. */
+export function asItStands({ undoneTo, ...row }: RolloutWithFate, stable: number | null): RolloutView {
   return viewOfRollout(
-    isUndone
-      ? { ...row, state: 'rolled_back', ...reasonColumns(say('promotion_undone', { version: stable })) }
+    undoneTo !== undefined && stable !== null
+      ? { ...row, state: 'rolled_back', ...reasonColumns(say('promotion_undone', { version: undoneTo })) }
       : row,
   );
 }
 
-export const latestRollout = (db: Db, tool: string): Promise<RolloutRow | null> =>
-  db.rollout.findFirst({ where: { tool }, orderBy: { stepRevision: 'desc' } });
+export async function latestRollout(db: Db, tool: string): Promise<RolloutWithFate | undefined> {
+  const rows = await db.rollout.findMany({ where: { tool }, orderBy: { stepRevision: 'desc' }, take: 1 });
+  return (await withFates(db, rows))[0];
+}
 
 /** Gives each tool its latest rollout. */
 export async function withRollouts(db: Db, tools: readonly ToolView[]): Promise<ToolView[]> {
@@ -73,7 +90,7 @@ export async function withRollouts(db: Db, tools: readonly ToolView[]): Promise<
     where: { tool: { in: tools.map(({ name }) => name) } },
     orderBy: { stepRevision: 'asc' },
   });
-  const latest = new Map(rows.map((row) => [row.tool, row]));
+  const latest = new Map((await withFates(db, rows)).map((row) => [row.tool, row]));
   return tools.map((tool) => {
     const row = latest.get(tool.name);
     return { ...tool, rollout: row ? asItStands(row, tool.stable) : null };

@@ -2,7 +2,7 @@ import type { Edit } from '#audit';
 import type { Change, Drift, Manifest } from '#contracts';
 import { readStored, writeJson, type Findings, type Path, type Result, type Sentence } from '#kernel';
 import type { Db } from '#platform';
-import type { NamedVersions } from '#registry';
+import type { Match, NamedVersions } from '#registry';
 
 export type SectionName = keyof Manifest;
 
@@ -17,6 +17,8 @@ export interface Apply extends Edit {
   readonly findings: Findings;
   /** Make a new version even of a definition that was rolled back. */
   readonly again: boolean;
+  /** Filled in before the tools are written: by name, what is stored for each. */
+  matches: ReadonlyMap<string, Match>;
   /** Filled in as the tools are written: the version that has each one's definition, and those that are not served. */
   versions: NamedVersions;
   drift: Drift[];
@@ -52,7 +54,9 @@ export interface Section<Entry = Named, Checked = Entry, Stored = Checked> {
   load(db: Db, name?: string): Promise<Stored[]>;
   /** Applying the result changes nothing. It holds no secret. */
   export(db: Db): Promise<Entry[]>;
-  toStored(entry: Checked, old: Stored | undefined, at: Path, apply: Apply): Stored;
+  beforeWrite?(apply: Apply, entries: readonly Checked[]): Promise<void>;
+  /** Undefined leaves a retired entry as it is. */
+  toStored(entry: Checked, old: Stored | undefined, at: Path, apply: Apply): Stored | undefined;
   toColumns(stored: Stored): object;
   /** What change events show. An entry is written only if this changes. It holds no secret. */
   view(stored: Stored, retiring?: boolean): object;

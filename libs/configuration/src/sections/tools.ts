@@ -6,20 +6,27 @@ import {
   exportTools,
   findDrift,
   loadCatalogue,
+  matchVersions,
   namedIn,
   retireAllVersions,
   stableOf,
   warnOfLookalikes,
   type DefinedTool,
   type ToolHead,
+  type VersionHead,
 } from '#registry';
 import { endOvertakenRollouts, startRollout } from '#releases';
+import { usedAsStep } from '../list-dependents.js';
 import { say } from '../sentences.js';
 import { checkRulesOfOtherRoles } from './check-rules.js';
 import { checkSharedCaches } from './check-shared-caches.js';
 import { checkWorkflows } from './check-workflows.js';
 import { roles } from './roles.js';
 import type { Section } from './section.js';
+
+/** Callers may pin a superseded version, and an export may hold a held one. One that was rolled back is checked at its release. */
+const mayServe = ({ versions }: ToolHead): VersionHead[] =>
+  versions.filter(({ state }) => state !== 'rolled_back' && state !== 'retired');
 
 /** A tool's row holds its settings. Its definition is kept as versions, which never change. */
 export const tools: Section<ToolEntry, DefinedTool, ToolHead> = {
@@ -33,26 +40,35 @@ export const tools: Section<ToolEntry, DefinedTool, ToolHead> = {
     },
   },
   storedDependencies: {
-    // Callers may pin a superseded version, and an export may hold a held one. One that was rolled back is checked at its release.
-    upstreams: ({ versions }) =>
-      versions.flatMap(({ upstream, version, state }) =>
-        upstream && state !== 'rolled_back' && state !== 'retired' ? { name: upstream, version } : [],
-      ),
+    upstreams: (tool) =>
+      mayServe(tool).flatMap(({ upstream, version }) => (upstream ? { name: upstream, version } : [])),
+    tools: (tool) =>
+      mayServe(tool).flatMap(({ steps, version }) => [...new Set(steps)].map((name) => ({ name, version }))),
   },
+  inUse: usedAsStep,
   check: defineTool,
   load: async (db, name) => [...(await loadCatalogue(db, name)).values()].filter(({ retired }) => !retired),
   export: exportTools,
-  toStored: ({ name, settings, enabled }, old) => ({
-    name,
-    settings: { ...settings, enabled: enabled ?? old?.settings.enabled ?? true },
-    retired: false,
-    versions: old?.versions ?? [],
-  }),
+  async beforeWrite(apply, entries) {
+    const matches = await matchVersions(apply.db, entries, apply);
+    apply.matches = new Map(matches.map((match) => [match.tool.name, match]));
+  },
+  toStored({ name, settings, enabled }, _live, _at, { matches }) {
+    const { old, same } = matches.get(name) ?? {};
+    // A definition that was rolled back does not bring a retired tool back.
+    if (old?.retired && same) return undefined;
+    return {
+      name,
+      settings: { ...settings, enabled: enabled ?? old?.settings.enabled ?? true },
+      retired: false,
+      versions: old?.versions ?? [],
+    };
+  },
   toColumns: ({ settings }) => ({ settings: writeJson(settings) }),
   view: (tool, retiring) =>
     retiring ? { ...tool.settings, stable: stableOf(tool)?.version ?? null } : tool.settings,
-  async afterWrite(apply, entries) {
-    apply.versions = await addVersions(apply, entries, apply);
+  async afterWrite(apply) {
+    apply.versions = await addVersions(apply, apply.matches.values(), apply.findings);
   },
   afterRetire: retireAllVersions,
 
