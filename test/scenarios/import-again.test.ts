@@ -59,7 +59,7 @@ describe('a later import', () => {
     expect(await toolsOf('tagged_')).toEqual({ a1: 'stable', a2: 'held' });
     expect(await cli(['b1'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--all') });
     await cli(['a1', 'a2', 'b1'], '--all', '--release');
-    expect(await toolsOf('tagged_')).toEqual({ a1: 'stable', a2: 'held', b1: 'stable' });
+    expect(await toolsOf('tagged_')).toEqual({ a1: 'stable', a2: 'stable', b1: 'stable' });
   });
 
   test("leaves an admin's group and a disabled tool alone, also where a form repeats the choices", async () => {
@@ -76,28 +76,28 @@ describe('a later import', () => {
   });
 });
 
-describe('after a rollback', () => {
-  const text = { type: 'string' };
-  async function served() {
-    const server = await ScriptedServer.start();
-    const offer = (argument: string, description = 'Works.') =>
-      void (server.tools = [
-        { name: 'work', description, inputSchema: objectOf({ [argument]: text, pin: text }) },
-      ]);
-    offer('id');
-    const { name, ...actions } = await upstream({ kind: 'mcp', url: `${server.http.url}/mcp` });
-    await actions.run();
-    const tool = `${name}_work`;
-    const release = (version: number) => world.owner.post(`/api/tools/${tool}/release`, { version });
-    const versions = async () => (await world.owner.get(`/api/tools/${tool}`)).body.versions;
-    async function edit(change: (entry: any) => void) {
-      const entry = (await world.owner.get('/api/manifest')).body.tools.find((found) => found.name === tool);
-      change(entry);
-      await world.owner.apply({ tools: [{ ...entry, release: 'now' }] });
-    }
-    return { ...actions, name, server, offer, release, versions, edit };
+const text = { type: 'string' };
+async function served() {
+  const server = await ScriptedServer.start();
+  const offer = (argument: string, description = 'Works.') =>
+    void (server.tools = [
+      { name: 'work', description, inputSchema: objectOf({ [argument]: text, pin: text }) },
+    ]);
+  offer('id');
+  const { name, ...actions } = await upstream({ kind: 'mcp', url: `${server.http.url}/mcp` });
+  await actions.run();
+  const tool = `${name}_work`;
+  const release = (version: number) => world.owner.post(`/api/tools/${tool}/release`, { version });
+  const versions = async () => (await world.owner.get(`/api/tools/${tool}`)).body.versions;
+  async function edit(change: (entry: any) => void) {
+    const entry = (await world.owner.get('/api/manifest')).body.tools.find((found) => found.name === tool);
+    change(entry);
+    await world.owner.apply({ tools: [{ ...entry, release: 'now' }] });
   }
+  return { ...actions, name, tool, server, offer, release, versions, edit };
+}
 
+describe('after a rollback', () => {
   test("an admin's bad edit is in no later version", async () => {
     const { offer, run, release, versions, edit } = await served();
     await edit((tool) => (tool.timeoutMs = 1));
@@ -180,5 +180,138 @@ test('a check leaves out what was declined, and says in codes what it cannot fol
   expect((await world.owner.get(`/api/upstreams/${name}`)).body.check).toMatchObject({
     error: 'checked_read can no longer follow its source, since its inputSchema is not a schema.',
     wording: { code: 'import_outdated' },
+  });
+});
+
+const isDrifted = async (tool: string) =>
+  (await world.owner.get('/api/attention')).body.drifted.includes(tool);
+const statesOf = (versions: { state: string }[]) => versions.map(({ state }) => state).join();
+
+describe("a source's held change", () => {
+  test.each(['check', 'run'] as const)(
+    'is offered again after an edit of the served version, by a %s',
+    async (how) => {
+      const { tool, offer, versions, edit, ...actions } = await served();
+      offer('tenant');
+      await actions[how]();
+      expect(await isDrifted(tool)).toBe(true);
+      for (const timeoutMs of [5000, 6000]) {
+        await edit((entry) => (entry.timeoutMs = timeoutMs));
+        expect((await actions[how]()).tools).toMatchObject([{ state: 'changed', held: true }]);
+        const { parameters, ...last } = (await versions()).at(-1);
+        expect([last.timeoutMs, parameters.properties, await isDrifted(tool)]).toEqual([
+          timeoutMs,
+          { tenant: text, pin: text },
+          true,
+        ]);
+        expect((await actions[how]()).changes).toEqual([]);
+      }
+      expect(statesOf(await versions())).toBe('superseded,retired,superseded,retired,stable,held');
+    },
+  );
+
+  test('of an OpenAPI document is offered again too', async () => {
+    const { name, run } = await upstream();
+    const taking = (...names: string[]) => {
+      const parameters = names.map((name) => ({ name, in: 'query', required: true }));
+      return { document: { openapi: '3.0.3', paths: { '/a': { get: { operationId: 'a', parameters } } } } };
+    };
+    await run(taking('id'));
+    await run(taking('id', 'tenant'));
+    const { tools } = (await world.owner.get('/api/manifest')).body;
+    const entry = tools.find((tool) => tool.name === `${name}_a`);
+    await world.owner.apply({ tools: [{ ...entry, timeoutMs: 5000, release: 'now' }] });
+    await run(taking('id', 'tenant'));
+    expect((await world.owner.get(`/api/tools/${name}_a`)).body.versions[3]).toMatchObject({
+      state: 'held',
+      timeoutMs: 5000,
+      parameters: { required: ['id', 'tenant'] },
+      http: { params: { tenant: { in: 'query' } } },
+    });
+  });
+
+  test("is in the source's next change, with the edit that passed it by", async () => {
+    const { offer, check, versions, edit } = await served();
+    offer('tenant');
+    await check();
+    await edit((entry) => (entry.parameters.properties.pin.maxLength = 4));
+    offer('tenant', 'Reworded.');
+    await check();
+    const { description, parameters } = (await versions())[3];
+    expect([description, parameters.properties]).toEqual([
+      'Reworded.',
+      { tenant: text, pin: { ...text, maxLength: 4 } },
+    ]);
+  });
+
+  test('is not offered again after an edit of that change, or once it is retired', async () => {
+    const { tool: name, offer, check, versions } = await served();
+    offer('tenant');
+    await check();
+    const { parameters, mcp, description } = (await versions())[1];
+    parameters.properties.tenant = { type: 'integer' };
+    await world.owner.apply({ tools: [{ name, parameters, mcp, description, release: 'now' }] });
+    expect((await check()).changes).toEqual([]);
+    offer('tenant', 'Reworded.');
+    await check();
+    await world.owner.delete(`/api/tools/${name}/versions/4`);
+    expect((await check()).changes).toEqual([]);
+  });
+
+  test('is retired when the server withdraws it, and made again when it returns', async () => {
+    const { tool, offer, check, versions, edit } = await served();
+    await edit((entry) => (entry.description = 'Ours.'));
+    for (const [argument, description] of [['tenant'], ['other', 'Reworded.'], ['id']]) {
+      offer(argument, description);
+      await check();
+    }
+    expect([statesOf(await versions()), await isDrifted(tool)]).toEqual([
+      'superseded,stable,retired,retired',
+      false,
+    ]);
+    offer('tenant');
+    expect((await check()).tools).toMatchObject([{ held: true }]);
+  });
+
+  test('stays held at an import with a release, which releases only a tool that was never served', async () => {
+    const { name, tool, server, offer, run } = await served();
+    offer('tenant');
+    server.tools.push({ name: 'extra' });
+    await run();
+    const { tools, warnings } = await run({ release: 'now' });
+    expect(tools).toMatchObject([{ state: 'unchanged' }, { state: 'new', held: false }]);
+    expect(warnings[0].message).toContain(`toolgate release ${tool} 2`);
+    expect(await toolsOf(`${name}_`)).toEqual({ work: 'stable,held', extra: 'stable' });
+  });
+});
+
+describe('an import that restores', () => {
+  const masked = { ...text, writeOnly: true };
+  async function changed() {
+    const imported = await served();
+    await imported.edit((entry) => {
+      entry.parameters.properties.pin.writeOnly = true;
+      Object.assign(entry, { enabled: false, keywords: ['ours'] });
+    });
+    imported.offer('next');
+    await imported.check();
+    async function restore(more = {}) {
+      await world.owner.delete(`/api/tools/${imported.tool}`);
+      await imported.run({ restore: true, ...more });
+      const { versions, enabled, keywords } = (await world.owner.get(`/api/tools/${imported.tool}`)).body;
+      expect([enabled, keywords, (await imported.check()).changes]).toEqual([false, ['ours'], []]);
+      return [versions.at(-1).state, versions.at(-1).parameters.properties];
+    }
+    return { ...imported, restore };
+  }
+
+  test("holds the source's change, on top of what was served", async () => {
+    expect(await (await changed()).restore()).toEqual(['held', { next: text, pin: masked }]);
+  });
+
+  test('leaves out a change that was rolled back, also where it releases', async () => {
+    const { release, restore } = await changed();
+    for (const version of [3, 2]) await release(version);
+    expect(await restore({ release: 'now' })).toEqual(['stable', { id: text, pin: masked }]);
   });
 });

@@ -89,6 +89,11 @@ test('edits follow their argument into $defs and back, and leave the others that
 
 test('a memory that holds only digests still finds the edits', async () => {
   const { name, upstream, run } = await editedTool();
+  await sql(
+    world.database,
+    `UPDATE imports SET memory = replace(memory, ',"version":1', '') WHERE upstream = $1`,
+    [upstream],
+  );
   const [{ memory }] = await sql(world.database, 'SELECT memory FROM imports WHERE upstream = $1', [
     upstream,
   ]);

@@ -434,7 +434,7 @@ describe('importing', () => {
         changes: [],
         skipped: [{ source: 'DELETE /orders/{id}', reason: expect.stringContaining('restore') }],
       });
-    await importInto(name, openapi(shop()), { restore: true });
+    await importInto(name, openapi(shop()), { restore: true, release: 'now' });
     expect((await sent(`${name}_drop`, { id: '1' })).method).toBe('DELETE');
   });
 

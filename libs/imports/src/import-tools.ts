@@ -4,8 +4,9 @@ import { connectors, wordCause, type Outbound } from '#connectors';
 import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
 import { fail, limits, ok, type Json, type Problem, type Result, type Sentence } from '#kernel';
 import { readConsistently, type Platform } from '#platform';
-import { baseOf, entriesOf, getUpstream, loadCatalogue } from '#registry';
+import { getUpstream, loadCatalogue, type NamedVersions } from '#registry';
 import type { SnapshotSync } from '#snapshot';
+import { loadBases } from './load-bases.js';
 import { offersOfServer } from './mcp-offers.js';
 import { recall, recallParameters, remember } from './memory.js';
 import type { Offer } from './offer.js';
@@ -14,6 +15,7 @@ import { offersOfDocument } from './openapi/offers.js';
 import { warnOfBasePath } from './openapi/servers.js';
 import { planImport } from './plan-import.js';
 import { say } from './sentences.js';
+import { settleVersions } from './settle-versions.js';
 
 export interface Importer {
   readonly platform: Platform;
@@ -95,13 +97,12 @@ async function follow(
   const { revision, flagged, ...state } = await readConsistently(platform.prisma, async (db) => {
     const { memory, vanished } = await recall(db, upstream);
     const catalogue = await loadCatalogue(db);
-    const own = [...catalogue.values()].filter((tool) => baseOf(tool)?.upstream === upstream);
     return {
       catalogue,
       ...(await db.installation.findFirstOrThrow({ select: { revision: true } })),
       memory,
       flagged: vanished,
-      tools: await entriesOf(db, own, baseOf),
+      bases: await loadBases(db, catalogue, { upstream, restore: request?.restore }),
     };
   });
   const planned = await planImport({
@@ -112,28 +113,35 @@ async function follow(
     parametersOf: (tool, seen) => recallParameters(platform.prisma, tool, seen),
   });
   if (!planned.ok) return planned;
-  const { entries, memory, warnings, outdated, ...found } = planned.value;
-  if (
-    request &&
-    found.tools.length + found.skipped.length === 0 &&
-    (request.include || found.leftOut.length > 0)
-  )
+  const { plans, memory, warnings, outdated, ...found } = planned.value;
+  if (request && plans.length + found.skipped.length === 0 && (request.include || found.leftOut.length > 0))
     return fail(
       'invalid_request',
       say(request.include ? 'import_nothing_fits' : 'import_nothing_fits_remembered'),
     );
 
   const dryRun = request?.dryRun ?? false;
+  const entries = plans.flatMap(({ entry }) => entry ?? []);
+  let versions: NamedVersions = new Map();
   const applied =
     entries.length > 0
-      ? await applyManifest(platform, actor, { tools: entries }, { dryRun, ifRevision: revision })
+      ? await applyManifest(
+          platform,
+          actor,
+          { tools: entries },
+          { dryRun, ifRevision: revision },
+          (_db, named, edit) => {
+            versions = named;
+            return settleVersions(edit, named, { plans, before: state.catalogue, isCheck: !request });
+          },
+        )
       : ok({ revision, changes: [], warnings: [], drift: [] });
   if (!applied.ok) return applied;
-  const unserved = new Map(applied.value.drift.map(({ tool, version }) => [tool, version]));
+  const unserved = new Set(applied.value.drift.map(({ tool }) => tool));
   if (!dryRun) {
     const tools = memory.tools.map((known) => ({
       ...known,
-      version: known.version ?? unserved.get(known.tool),
+      version: known.version ?? versions.get(known.tool),
     }));
     const error = outdated
       .slice(0, 5)
@@ -158,18 +166,22 @@ async function follow(
         return Promise.resolve(ok(undefined));
       });
   }
-  const named = applied.value.warnings.map(({ path, ...sentence }) => ({
+  // An apply's advice to retire a held version is for a manifest. An import retires its own.
+  const advice = applied.value.warnings.filter(({ wording }) => wording?.code !== 'newer_version_held');
+  const named = advice.map(({ path, ...sentence }) => ({
     path: path.replace(/^tools\[(\d+)\]/, (_, index: string) => entries[Number(index)]?.name ?? ''),
     ...sentence,
   }));
-  const touched = new Set(applied.value.changes.map(({ name }) => name));
+  const touched = new Set(
+    applied.value.changes.flatMap(({ name, action }) => (action === 'version_retired' ? [] : name)),
+  );
   const made = new Set(
     applied.value.changes.flatMap(({ name, action }) => (action === 'version_created' ? name : [])),
   );
   return ok({
     ...found,
     // What the source has now may be a version that exists.
-    tools: found.tools.map((tool) => ({
+    tools: plans.map(({ report: tool }) => ({
       ...tool,
       state: touched.has(tool.name) ? tool.state : 'unchanged',
       held: made.has(tool.name) && unserved.has(tool.name),

@@ -10,8 +10,6 @@ import {
   type Sentence,
 } from '#kernel';
 import type { Db } from '#platform';
-import { baseOf, type ToolHead } from '#registry';
-import type { Offered } from './offer.js';
 
 export const offeredFields = ['description', 'parameters', 'effect', 'http', 'mcp'] as const;
 
@@ -36,27 +34,20 @@ export interface Remembered extends Seen {
 export const isUnchanged = (last: Seen, digests: readonly string[]): boolean =>
   last.digests.join() === digests.join();
 
-/** `last`, followed by what the source says now. */
-export function followedBy(last: Remembered | undefined, now: Remembered): Remembered {
+/** `last`, followed by what the source says now. With `isOfferedAgain`, the same words have made another version. */
+export function followedBy(
+  last: Remembered | undefined,
+  now: Remembered,
+  isOfferedAgain: boolean,
+): Remembered {
   if (!last) return now;
   const { tool: _tool, source: _source, earlier, ...seen } = last;
-  return isUnchanged(last, now.digests)
-    ? { ...now, version: last.version, earlier }
-    : { ...now, earlier: [...(earlier ?? []), seen].slice(-limits.importHistoryMax) };
-}
-
-/** What the source said for the version that an import starts from. All that differs from it there is an admin's edit. */
-export function seenForBase(known: Remembered, tool: ToolHead): Seen {
-  const base = baseOf(tool)?.version ?? 0;
-  const all = [...(known.earlier ?? []), known];
-  const inBase = all.filter(
-    ({ version = 0 }) => version === base || (version < base && !isRolledBack(tool, version)),
+  if (isUnchanged(last, now.digests) && !isOfferedAgain) return { ...now, version: last.version, earlier };
+  const others = (earlier ?? []).filter(
+    (one) => one.version !== seen.version || !isUnchanged(one, seen.digests),
   );
-  return inBase.sort((a, b) => (a.version ?? 0) - (b.version ?? 0)).at(-1) ?? all[0] ?? known;
+  return { ...now, earlier: [...others, seen].slice(-limits.importHistoryMax) };
 }
-
-export const isRolledBack = ({ versions }: ToolHead, wanted: number): boolean =>
-  versions.some(({ version, state }) => version === wanted && state === 'rolled_back');
 
 /** What a source said at its last import or check, and how it was imported. */
 export interface Memory extends Pick<ImportRequest, 'prefix' | 'group' | 'include'> {
@@ -68,7 +59,7 @@ export interface Memory extends Pick<ImportRequest, 'prefix' | 'group' | 'includ
 const digestOf = (value: unknown): string =>
   createHash('sha256').update(canonicalJson(value)).digest('base64url').slice(0, 16);
 
-export const digestsOf = (offered: Offered): string[] =>
+export const digestsOf = (offered: Pick<ToolEntry, (typeof offeredFields)[number]>): string[] =>
   offeredFields.map((field) => digestOf(offered[field]));
 
 /** The schema that the source had for a tool, if that can be found. */

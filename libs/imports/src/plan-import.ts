@@ -1,28 +1,19 @@
-import type { ImportReport, ImportRequest, ToolEntry } from '#contracts';
-import { canonicalJson, ok, paced, type JsonObject, type Problem, type Result, type Sentence } from '#kernel';
-import { baseOf, type Catalogue } from '#registry';
+import type { ImportReport, ImportRequest } from '#contracts';
+import { ok, paced, type JsonObject, type Problem, type Result, type Sentence } from '#kernel';
+import type { Catalogue } from '#registry';
 import { chooseOffers } from './choose-offers.js';
 import { convertOffers } from './convert-offers.js';
-import {
-  digestsOf,
-  followedBy,
-  isRolledBack,
-  isUnchanged,
-  seenForBase,
-  sourceOf,
-  type Memory,
-  type Seen,
-} from './memory.js';
-import { mergeOffered } from './merge-offered.js';
+import { sourceOf, type Memory, type Seen } from './memory.js';
 import { nameTools, stemOf } from './name-tools.js';
 import type { Offer } from './offer.js';
+import { planTool, type ToolPlan } from './plan-tool.js';
+import type { Base } from './seen-for-base.js';
 import { say } from './sentences.js';
 
 export interface Situation {
   readonly upstream: string;
   readonly offers: readonly Offer[];
-  /** The upstream's live tools, each in the version that its next one follows. */
-  readonly tools: readonly ToolEntry[];
+  readonly bases: ReadonlyMap<string, Base>;
   readonly catalogue: Catalogue;
   readonly memory?: Memory;
   /** The schema that the source had for a tool. */
@@ -35,8 +26,7 @@ export interface Plan extends Pick<
   ImportReport,
   'prefix' | 'group' | 'include' | 'skipped' | 'leftOut' | 'vanished'
 > {
-  readonly tools: Omit<ImportReport['tools'][number], 'held'>[];
-  readonly entries: ToolEntry[];
+  readonly plans: ToolPlan[];
   readonly warnings: Problem[];
   /** Of each tool whose source has become something that cannot be imported. */
   readonly outdated: Sentence[];
@@ -47,7 +37,7 @@ export interface Plan extends Pick<
 export async function planImport({
   upstream,
   offers,
-  tools,
+  bases,
   catalogue,
   memory,
   parametersOf,
@@ -58,6 +48,7 @@ export async function planImport({
   const group = request?.group ?? lastGroup ?? upstream;
   const include = request?.include ?? memory?.include ?? {};
   const isTaken = (name: string): boolean => catalogue.get(name)?.retired === false;
+  const tools = [...bases.values()].flatMap(({ tool, entry }) => (tool.retired ? [] : entry));
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const remembered = new Map(memory?.tools.map((known) => [known.tool, known]));
   const own = tools.flatMap((tool) => {
@@ -92,63 +83,31 @@ export async function planImport({
 
   // Once an upstream has tools, roles may match them by a wildcard, and would get a new one unseen.
   const isFirst = request && own.length === 0 && remembered.size === 0;
-  const plan = { entries: [] as ToolEntry[], tools: [] as Plan['tools'] };
+  const twins = new Map(own.map(({ tool, source }) => [source, tool.name]));
+  const plans: ToolPlan[] = [];
   for await (const [name, source] of paced(wanted)) {
     const offered = converted.value.offered.get(source);
     if (!offered) continue;
-    const old = byName.get(name);
-    const head = old && catalogue.get(name);
-    const digests = digestsOf(offered);
-    const last = old && remembered.get(name);
-    // A source that is as it was changes nothing, even where the version that was made from it is rolled back.
-    const seen = head && last && !isUnchanged(last, digests) ? seenForBase(last, head) : last;
-    const { lostEdits, ...entry }: ToolEntry = old
-      ? await mergeOffered(old, offered, {
-          digests: seen?.digests ?? (request ? undefined : digests),
-          parameters: async () => seen && parametersOf(name, seen),
-        })
-      : {
-          name,
-          group,
-          keywords: [],
-          examples: [],
-          ...offered,
-          importedEffect: offered.mcp && offered.effect,
-        };
-    if (request?.group && group !== lastGroup) entry.group = group;
-    const lost = lostEdits?.length ? lostEdits : undefined;
-    const isSame = !lost && canonicalJson({ ...entry, lostEdits: old?.lostEdits }) === canonicalJson(old);
-    const isRestored = request?.restore && remembered.has(name);
-    const release = old ? 'hold' : (request?.release ?? (isFirst || isRestored ? 'now' : 'hold'));
-    if (!isSame) plan.entries.push({ ...entry, lostEdits, release });
-    plan.tools.push({
+    const base = bases.get(name);
+    const plan = await planTool({
       name,
       source,
-      state: old ? (isSame ? 'unchanged' : 'changed') : 'new',
-      lostEdits: lost,
+      offered,
+      base,
+      last: base && remembered.get(name),
+      parametersOf: (seen) => parametersOf(name, seen),
+      request,
+      release: request?.release ?? (isFirst && !base ? 'now' : 'hold'),
+      group,
+      isMoved: request?.group !== undefined && group !== lastGroup,
     });
-
-    const isEdited = canonicalJson(entry.parameters) !== canonicalJson(offered.parameters);
-    const base = head && baseOf(head)?.version;
-    const parameters = isEdited ? offered.parameters : undefined;
-    const known = followedBy(last, {
-      tool: name,
-      source,
-      digests,
-      parameters,
-      version: isSame ? base : undefined,
-    });
-    remembered.set(name, known);
-    const { version = 0 } = known;
-    if (head && version > (base ?? 0) && isRolledBack(head, version))
-      warnings.unshift({ path: name, ...say('import_rolled_back', { tool: name, version }) });
-  }
-
-  const twins = new Map(own.map(({ tool, source }) => [source, tool.name]));
-  for (const { name, source, state } of plan.tools) {
+    plans.push(plan);
+    remembered.set(name, plan.known);
+    if (plan.warning) warnings.unshift({ path: name, ...plan.warning });
     const twin = twins.get(source);
-    if (state === 'new' && twin) warnings.unshift({ path: name, ...say('import_twin', { twin }) });
+    if (twin && !byName.has(name)) warnings.unshift({ path: name, ...say('import_twin', { twin }) });
   }
+
   const vanished = own
     .filter(({ tool, source }) => !names.has(source) && !wanted.has(tool.name))
     // Another prefix may stand for another document.
@@ -156,7 +115,7 @@ export async function planImport({
     .map(({ tool }) => tool.name);
   const stillSkipped = new Set(skipped.map(({ source }) => source));
   return ok({
-    ...plan,
+    plans,
     prefix,
     group,
     include,

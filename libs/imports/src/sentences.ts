@@ -54,6 +54,10 @@ export const sentences = {
   edit_the_argument: 'the argument',
   edit_set_to: '{what} set to {value}',
   edit_taken_out: '{what} taken out',
+  import_stays_held:
+    'version {version} stays held, since an import releases only new tools that nothing blocks. To release it, run: toolgate release {tool} {version}',
+  import_rolled_back_and_retired:
+    'version {version} came from this source and was rolled back before it was retired, so it is not made again',
 } as const;
 
 export const say = sayWith(sentences);
