@@ -1,10 +1,10 @@
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { createDatabase } from '../support/database.js';
 import { scratchFolder } from '../support/process.js';
 import { startToolgate, useToolgate } from '../support/toolgate.js';
-import { cliOf, manifestFile, toolAt, versionsOf } from '../support/versions.js';
+import { appendingTo, cliOf, manifestFile, toolAt, versionsOf } from '../support/versions.js';
 
 const world = useToolgate();
 const cli = (...args: string[]) => cliOf(world.owner)(...args);
@@ -49,6 +49,72 @@ test('--check fails on a change and on drift, and changes nothing', async () => 
   expect(await versionsOf(world.owner, 'lamp')).toEqual(['stable /good', 'rolled_back /bad', 'held /bad']);
 });
 
+test('a held change that git has reverted is named, and kept', async () => {
+  const good = fileOf('desk', 'good');
+  await cli('apply', good);
+  await cli('apply', fileOf('desk', 'good', { timeoutMs: 5 }));
+  expect(await cli('apply', good, '--release')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('toolgate tools retire desk 2'),
+  });
+  expect(await versionsOf(world.owner, 'desk')).toEqual(['stable /good', 'held /good']);
+  expect((await cli('apply', fileOf('desk', 'next'))).stdout).toContain('version 3 (http) held');
+});
+
+test("another version's rollout fails --check, and a release says what it does to one", async () => {
+  const [good, next] = [fileOf('door', 'good'), fileOf('door', 'next')];
+  await cli('apply', good);
+  await cli('apply', fileOf('door', 'next', { release: { steps: [50, 100] } }));
+  expect(await cli('apply', good, '--check')).toMatchObject({
+    code: 1,
+    stdout: expect.not.stringContaining('Nothing to change'),
+  });
+  expect((await cli('apply', good)).code).toBe(0);
+  expect((await cli('apply', next, '--release', '--dry-run')).stderr).toContain('promotes it');
+  expect((await cli('apply', fileOf('door', 'other'), '--release')).stderr).toContain('ends that rollout');
+});
+
+test('a step and its tool are dropped by the commands that the refusal names', async () => {
+  const owner = await fresh();
+  const run = cliOf(owner);
+  const fileWith = (...names: string[]) =>
+    manifestFile({
+      upstreams: [{ name: 'up', url: world.upstream.url }],
+      tools: [
+        ...names.map((name) => toolAt(name, name)),
+        { name: 'flow', workflow: { steps: names.map((tool) => ({ id: tool, tool })) } },
+      ],
+    });
+  await run('apply', fileWith('a', 'b'));
+  await run('apply', fileWith('b', 'a'));
+  const file = fileWith('a');
+  expect(await run('apply', file, '--prune', '--release')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/without --prune.*tools retire flow 1; toolgate tools retire flow 2/),
+  });
+  await run('apply', file, '--release');
+  for (const version of ['1', '2']) await run('tools', 'retire', 'flow', version);
+  expect((await run('apply', file, '--prune', '--release')).stdout).toContain('- tool b');
+});
+
+test('a prune retires nothing that its author never saw', async () => {
+  const { revision } = await world.owner.apply({ groups: [{ name: 'ours', description: 'Ours.' }] });
+  const { groups } = (await world.owner.get('/api/manifest')).body;
+  const latest = await world.owner.apply({ groups: [{ name: 'theirs', description: 'Theirs.' }] });
+  const prune = async (since: number) =>
+    (await world.owner.post(`/api/apply?prune=true&ifUnchangedSince=${since}`, { groups })).status;
+  expect([await prune(revision), await prune(latest.revision)]).toEqual([409, 200]);
+});
+
+test('an export that does not fit on the disk fails', async () => {
+  await world.owner.apply({ tools: [toolAt('wordy', 'a', { description: 'Long. '.repeat(300) })] });
+  const env = { TOOLGATE_ADMIN_URL: world.server.admin, TOOLGATE_KEY: world.owner.key };
+  const exportTo = (blocks?: number) =>
+    appendingTo(join(scratchFolder(), 'out'), ['export'], env, blocks).exited;
+  expect(await exportTo(1)).toMatchObject({ code: 1, stderr: expect.stringContaining('Cannot write all') });
+  expect(await exportTo()).toMatchObject({ code: 0, stderr: '' });
+});
+
 describe('a folder', () => {
   test('is one manifest with its documents and further files, and a prune goes by them all', async () => {
     const owner = await fresh();
@@ -68,6 +134,7 @@ describe('a folder', () => {
     expect(first.stderr).toContain(
       `${folder}/a.yaml, document 3: tools[0].description: the description of b`,
     );
+    rmSync(join(folder, 'later.yaml'));
     await run('apply', folder, '--prune');
     expect(await names()).toEqual(['a', 'b', 'c']);
   });
@@ -98,6 +165,23 @@ describe('a folder', () => {
       stderr: expect.stringMatching(message),
     });
     expect((await world.owner.get('/api/tools/fine')).status).toBe(404);
+  });
+
+  test('with a place that may have lost its entries is refused for a prune', async () => {
+    const holes = {
+      team: (path: string) => mkdirSync(path),
+      link: (path: string) => symlinkSync(join(scratchFolder(), 'missing'), path),
+      'team.yaml': (path: string) => writeFileSync(path, '# tools: []\n'),
+    };
+    for (const [name, make] of Object.entries(holes)) {
+      const folder = folderOf({ 'a.yaml': fine, 'docs/README.md': 'Notes.' });
+      make(join(folder, name));
+      expect(await cli('apply', folder, '--prune')).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining(`${join(folder, name)} `),
+      });
+      expect((await cli('apply', folder, '--dry-run')).code).toBe(0);
+    }
   });
 
   test('that is empty or missing is refused, also beside others', async () => {

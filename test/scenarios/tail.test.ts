@@ -8,6 +8,7 @@ import { createDatabase, sql } from '../support/database.js';
 import { Command, scratchFolder } from '../support/process.js';
 import { daysAgo, ownerKey, startToolgate, useToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
+import { appendingTo } from '../support/versions.js';
 
 const world = useToolgate();
 
@@ -156,6 +157,20 @@ test('calls that could not be written out are not passed', async () => {
   const again = tail(args);
   await until(() => ended(again).length === 5);
   await again.stop();
+});
+
+test('a line that a full disk cut is printed again, on a line of its own', async () => {
+  const [tool, log] = [await world.tool(), join(scratchFolder(), 'calls.jsonl')];
+  const args = ['audit', 'tail', '--json', '--tool', tool, '--from', '1h', '--resume', positionFile()];
+  const env = { TOOLGATE_ADMIN_URL: world.server.admin, TOOLGATE_KEY: ownerKey };
+  const { id } = (await world.caller.invoke(tool)).body;
+  writeFileSync(log, `${'x'.repeat(1000)}\n`);
+  expect((await appendingTo(log, args, env, 2).exited).code).toBe(1);
+  const again = appendingTo(log, args, env);
+  const lines = () => readFileSync(log, 'utf8').split('\n');
+  await until(() => lines().length > 3);
+  await again.stop();
+  expect([lines()[1].length, JSON.parse(lines()[2]).id]).toEqual([23, id]);
 });
 
 test('a position that cannot be used is refused, and kept', async () => {

@@ -1,7 +1,8 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { createDatabase } from '../support/database.js';
+import { createDatabase, sql } from '../support/database.js';
 import { objectOf, startToolgate, useToolgate, type Client } from '../support/toolgate.js';
-import { newToolIn, toolAt, versionsOf } from '../support/versions.js';
+import { cliOf, newToolIn, toolAt, versionsOf } from '../support/versions.js';
 
 const world = useToolgate();
 let production: Client;
@@ -111,6 +112,100 @@ describe('after a rollback', () => {
   });
 });
 
+describe('a rollback is remembered', () => {
+  const retire = ({ name }, path = '') => world.owner.delete(`/api/tools/${name}${path}`);
+  const stillRefused = { changes: [], drift: [{ kind: 'rolled_back' }] };
+
+  test.each(['', '/versions/2'])('through the retirement of the tool%s', async (path) => {
+    const tool = await rolledBack();
+    await retire(tool, path);
+    for (const more of [{}, now, plan]) expect(await tool.applyBad(more)).toMatchObject(stillRefused);
+    expect(await tool.served()).toBe(path ? '/good' : 'unknown_tool');
+    await tool.applyBad(now, '?again=true');
+    await retire(tool);
+    await tool.applyBad();
+    expect(await tool.served()).toBe('/bad');
+  });
+
+  test('by a restore of a tool that has nothing else', async () => {
+    const tool = newTool();
+    await tool.apply('bad', plan);
+    await tool.post('rollout/abort');
+    await retire(tool);
+    expect((await tool.post('restore', now)).body.error.message).toContain('was rolled back');
+    await tool.post('restore');
+    expect(await tool.apply('bad', now)).toMatchObject(stillRefused);
+    await tool.post('release', { version: 2 });
+    expect(await tool.served()).toBe('/bad');
+  });
+
+  async function withHeldDuplicate() {
+    const tool = await rolledBack();
+    await tool.applyBad({}, '?again=true');
+    for (const version of [2, 1]) await tool.post('release', { version });
+    return tool;
+  }
+
+  test('though a duplicate was held before it', async () => {
+    expect(await (await withHeldDuplicate()).applyBad(now)).toMatchObject(stillRefused);
+  });
+
+  test('from the history that an earlier release left', async () => {
+    const [retired, forgiven, duplicate] = [
+      await rolledBack(),
+      await rolledBack(),
+      await withHeldDuplicate(),
+    ];
+    await forgiven.applyBad(now, '?again=true');
+    const [aborted, interrupted] = [newTool(), newTool()];
+    for (const tool of [aborted, interrupted]) await tool.apply('a', plan);
+    await aborted.post('rollout/abort');
+    for (const tool of [retired, forgiven, aborted, interrupted]) await retire(tool);
+    await sql(world.database, `UPDATE tool_versions SET state = 'held' WHERE (tool, version) = ($1, 3)`, [
+      duplicate.name,
+    ]);
+    const migration = readFileSync('prisma/migrations/0013_remembered_rollbacks.sql', 'utf8');
+    await sql(world.database, `ALTER TABLE tool_versions DROP rolled_back, DROP from_source; ${migration}`);
+
+    for (const tool of [retired, duplicate]) expect(await tool.applyBad(now)).toMatchObject(stillRefused);
+    expect(await aborted.apply('a', now)).toMatchObject(stillRefused);
+    expect([(await forgiven.applyBad()).drift, (await interrupted.apply('a')).drift]).toEqual([[], []]);
+  });
+});
+
+describe('a held version that is older than the stable one', () => {
+  async function outOfOrder() {
+    const tool = newTool();
+    for (const path of ['a', 'b']) await tool.apply(path);
+    await tool.apply('c', plan);
+    await tool.post('rollout/promote');
+    await tool.apply('b', now);
+    const rollout = async () => (await world.owner.get(`/api/tools/${tool.name}/rollout`)).body;
+    return { ...tool, rollout };
+  }
+
+  test('is released as any other, and rolls nothing back', async () => {
+    const tool = await outOfOrder();
+    expect(await tool.versions()).toEqual(['superseded /a', 'stable /b', 'superseded /c']);
+    expect((await tool.rollout()).state).toBe('promoted');
+    await tool.apply('c', now);
+    expect(await tool.served()).toBe('/c');
+  });
+
+  test('is rolled back to the one that it replaced', async () => {
+    const tool = await outOfOrder();
+    await cliOf(world.owner)('rollback', tool.name);
+    expect(await tool.versions()).toEqual(['superseded /a', 'rolled_back /b', 'stable /c']);
+    expect((await tool.rollout()).state).toBe('promoted');
+    await cliOf(world.owner)('rollback', tool.name);
+    await tool.apply('d', now);
+    expect(await tool.rollout()).toMatchObject({
+      state: 'rolled_back',
+      reason: expect.stringContaining('to version 1'),
+    });
+  });
+});
+
 describe('a definition that a version has', () => {
   test('is released, rolled out and promoted as that version', async () => {
     const tool = newTool();
@@ -164,6 +259,11 @@ test('only an apply that says so enables a tool', async () => {
   await world.owner.apply({ tools: [before] });
   await tool.apply('b', { keywords: ['x'], ...now });
   expect([await tool.served(), (await tool.exported()).enabled]).toEqual(['unknown_tool', false]);
+  await world.owner.delete(`/api/tools/${tool.name}`);
+  expect((await tool.apply('b')).warnings).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining('is disabled, and stays so') }),
+  );
+  expect(await tool.served()).toBe('unknown_tool');
   await tool.apply('b', { enabled: true });
   expect(await tool.served()).toBe('/b');
 });
@@ -234,7 +334,8 @@ describe('retiring', () => {
   });
 });
 
-test('whatever is applied, released and rolled back, what is reported is what is served', async () => {
+test('whatever is applied, released, rolled back, retired and restored, what is reported is what is served', async () => {
+  type Retirement = 'retire' | 'retire 2' | 'restore' | 'restore now';
   const step = fc.oneof(
     {
       weight: 2,
@@ -245,14 +346,32 @@ test('whatever is applied, released and rolled back, what is reported is what is
       }),
     },
     { weight: 1, arbitrary: fc.constantFrom<number | 'abort'>(1, 1, 2, 3, 'abort') },
+    { weight: 1, arbitrary: fc.constantFrom<Retirement>('retire', 'retire 2', 'restore', 'restore now') },
   );
   const stableIn = (versions: string[]) => versions.find((version) => version.startsWith('stable'));
-  const property = fc.asyncProperty(fc.array(step, { minLength: 6, maxLength: 10 }), async (steps) => {
+  const property = fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 14 }), async (steps) => {
     const tool = newTool();
     await tool.apply('a', steps.length % 3 === 0 ? plan : {});
+    // The paths that were rolled back, and have not been served to everyone since.
+    const refused = new Set<string>();
+    let before = await tool.versions();
+    async function observe() {
+      const after = await tool.versions();
+      for (const [index, version] of after.entries())
+        if (version.startsWith('rolled_back') && version !== before[index]) refused.add(version.slice(-1));
+      refused.delete(stableIn(after)?.slice(-1) ?? '');
+      before = after;
+    }
     for (const next of steps) {
-      if (typeof next !== 'object') {
+      await observe();
+      if (typeof next === 'number' || next === 'abort') {
         await (next === 'abort' ? tool.post('rollout/abort') : tool.post('release', { version: next }));
+        continue;
+      }
+      if (typeof next === 'string') {
+        await world.owner.delete(`/api/tools/${tool.name}${next === 'retire 2' ? '/versions/2' : ''}`);
+        if (next.startsWith('restore')) await tool.post('restore', next === 'restore' ? {} : now);
+        expect([...refused]).not.toContain(stableIn(await tool.versions())?.slice(-1));
         continue;
       }
       const { path, release, again } = next;
@@ -262,7 +381,6 @@ test('whatever is applied, released and rolled back, what is reported is what is
             tools: [toolAt(tool.name, path, { release })],
           })
         ).body;
-      const before = await tool.versions();
       const [dry, real, repeat] = [await send('&dryRun=true'), await send(), await send()];
       const after = await tool.versions();
       expect({ ...dry, revision: 0 }).toEqual({ ...real, revision: 0 });
@@ -273,10 +391,13 @@ test('whatever is applied, released and rolled back, what is reported is what is
       expect([repeat.changes, repeat.drift]).toEqual([[], real.drift]);
       const equal = before.filter((version) => version.endsWith(path));
       const exists = equal.some((version) => /^(stable|candidate|held)/.test(version));
-      const isRefused = !exists && !again && equal.at(-1)?.startsWith('rolled_back');
+      const isRefused = !exists && !again && refused.has(path);
       if (isRefused) expect(after).toEqual(before);
       else expect(after.length).toBe(before.length + (exists ? 0 : 1));
-      expect(stableIn(after)).toBe(release === 'now' && !isRefused ? `stable /${path}` : stableIn(before));
+      const isFirst = release === undefined && before.every((version) => version.startsWith('retired'));
+      expect(stableIn(after)).toBe(
+        (release === 'now' || isFirst) && !isRefused ? `stable /${path}` : stableIn(before),
+      );
       expect(real.drift).toHaveLength(stableIn(after) === `stable /${path}` ? 0 : 1);
     }
 
@@ -288,5 +409,5 @@ test('whatever is applied, released and rolled back, what is reported is what is
       stable,
     );
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 20, endOnFailure: true });
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 30, endOnFailure: true });
 });

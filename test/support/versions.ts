@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { scratchFolder, toolgate } from './process.js';
+import { Command, root, scratchFolder, toolgate } from './process.js';
 import type { Client, useToolgate } from './toolgate.js';
 
 /** A tool whose definition is known by its path. */
@@ -41,4 +41,11 @@ export function manifestFile(manifest: object | string) {
   const file = join(scratchFolder(), 'toolgate.yaml');
   writeFileSync(file, typeof manifest === 'string' ? manifest : stringify(manifest));
   return file;
+}
+
+/** A command whose output goes to the end of a file. No file can grow past `blocks` of 512 bytes, as on a full disk. */
+export function appendingTo(file: string, args: string[], env: Record<string, string>, blocks?: number) {
+  const script = `${blocks ? `ulimit -f ${blocks}; ` : ''}exec "$@" >> "$0"`;
+  const command = [process.execPath, join(root, 'bin/toolgate.js'), ...args];
+  return new Command([script, file, ...command], env, '', ['sh', '-c']);
 }

@@ -3,6 +3,7 @@ import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { messageOf, OperatorError, parts, type Part } from '#kernel';
 import { addAgentCommands } from './agent-commands.js';
 import { addAuditCommands } from './audit-commands.js';
+import { failOnCutOutput } from './client/output-file.js';
 import type { RemoteOptions } from './client/request.js';
 import type { DecideOptions } from './commands/approvals.js';
 import type { CallOptions } from './commands/call.js';
@@ -132,6 +133,7 @@ keys
 
 // A closed pipe or terminal is no reason to skip a clean stop.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+failOnCutOutput();
 
 try {
   await program.parseAsync();

@@ -12,7 +12,7 @@ export function addRegistryCommands(program: Command): void {
     .option('--dry-run', 'only report what would change')
     .option(
       '--check',
-      "the same, and exit 1 on any change, or where a tool's served version is not the file's",
+      "the same, and exit 1 on any change, or where a tool serves another version than the file's",
     )
     .option('--prune', 'also retire what they all omit, in the sections that they have')
     .option('--release', 'take release: now for each tool that has no release of its own')
@@ -52,7 +52,7 @@ export function addRegistryCommands(program: Command): void {
         'tool',
       ]),
     )
-    .option('--release', 'release new tools at once, as a first import does')
+    .option('--release', 'release at once the tools that serve nothing: new, restored or held earlier')
     .option('--restore', 'also bring back the tools of earlier imports that were retired')
     .option('--dry-run', 'only report what would change')
     .addHelpText('after', '\nExample:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3')

@@ -2,7 +2,7 @@ import { readManifests } from '#configuration';
 import { manifestSchema, parseRequest } from '#contracts';
 import { isObject, limits, mapScalars, problemsOf, type Json, type JsonObject, type Problem } from '#kernel';
 import { CliError, exitCodes } from '../exit.js';
-import { findManifests } from './find-manifests.js';
+import { findManifests, refuseToPrune } from './find-manifests.js';
 import { describeProblem } from './print.js';
 import { readInput } from './read-input.js';
 
@@ -21,9 +21,14 @@ interface Document {
 export async function loadManifest(
   paths: readonly string[],
   env: NodeJS.ProcessEnv,
+  { prune = false } = {},
 ): Promise<LoadedManifest> {
   const documents: Document[] = [];
-  for (const file of await findManifests(paths)) documents.push(...(await documentsIn(file, env)));
+  for (const file of await findManifests(paths, prune)) {
+    const found = await documentsIn(file, env);
+    if (prune && found.length === 0) throw refuseToPrune(`The file ${file} has only comments`);
+    documents.push(...found);
+  }
   const [first] = documents;
   if (!first) throw new CliError(`${paths.join(', ')}: The manifest is empty.`, exitCodes.usage);
   const isOneFile = documents.length === 1 && paths.length === 1 && first.label === paths[0];

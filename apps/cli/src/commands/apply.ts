@@ -18,25 +18,28 @@ type Change = ChangeReport['changes'][number];
 export async function apply(paths: string[], options: ApplyOptions): Promise<void> {
   const { check = false, prune = false, again = false } = options;
   const dryRun = check || (options.dryRun ?? false);
-  const { manifest, locate } = await loadManifest(paths, process.env);
+  const { manifest, locate } = await loadManifest(paths, process.env, { prune });
   if (options.release) for (const tool of objectsIn(objectIn(manifest).tools)) tool.release ??= 'now';
   const answer = await ask<ApplyReport>('admin', options, {
     method: 'POST',
     path: `/api/apply?dryRun=${dryRun}&prune=${prune}&again=${again}`,
     body: manifest,
   });
-  const { changes = [], drift = [] } = answer;
-  const differs = changes.length + drift.length > 0;
+  const { changes = [], drift = [], warnings = [] } = answer;
+  // Drift is about the stable version, but a rollout serves its cohort another.
+  const isOtherRollingOut = warnings.some(({ wording }) => wording?.code === 'other_version_rolling_out');
+  const differs = changes.length + drift.length > 0 || isOtherRollingOut;
   // Whoever reverts a change takes success to mean that it is no longer served.
   if (check ? differs : drift.some(({ kind }) => kind === 'reverted')) process.exitCode = exitCodes.failed;
 
-  print(answer, { ...options, locate }, ({ revision, warnings }) => {
+  print(answer, { ...options, locate }, ({ revision }) => {
     for (const warning of warnings) remark(`warning: ${describeProblem(locate(warning))}`);
     for (const line of describeChanges(changes)) say(line);
     for (const { tool, served, reason } of drift)
       say(
         `! tool ${tool}: ${served === null ? 'no version is served' : `version ${served} is served, and not the file's`}. ${reason}`,
       );
+    if (isOtherRollingOut) say("! Another version than the file's is rolling out. A warning names it.");
     if (!differs) say('Nothing to change.');
     else if (dryRun) say('This was a dry run: nothing was changed.');
     else say(changes.length > 0 ? `Applied as revision ${revision}.` : 'Nothing was changed.');

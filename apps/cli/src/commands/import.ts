@@ -77,7 +77,7 @@ async function register(
     .error;
 }
 
-function show({ tools, skipped, leftOut, vanished, warnings }: ImportReport, dryRun = false): void {
+function show({ tools, skipped, leftOut, vanished, warnings, changes }: ImportReport, dryRun = false): void {
   // Advice on descriptions can run to thousands of lines, and is in --json.
   for (const warning of warnings.slice(0, 10)) remark(`warning: ${describeProblem(warning)}`);
   if (warnings.length > 10) remark(`and ${warnings.length - 10} more warnings, which --json shows`);
@@ -91,6 +91,9 @@ function show({ tools, skipped, leftOut, vanished, warnings }: ImportReport, dry
     for (const { path, message } of lostEdits)
       say(`! ${name} cannot be released: your edit of ${path} (${message}) could not be carried over`);
   }
+  for (const { name, action, version } of changes)
+    if (action === 'version_retired')
+      say(`- ${name}: the held version ${version} is out of date, and was retired`);
   for (const { source, reason } of skipped) say(`! ${source}: skipped, since ${reason}`);
   for (const name of vanished) say(`? ${name}: its source is gone`);
   const count = (state: string): number => tools.filter((tool) => tool.state === state).length;

@@ -30,7 +30,7 @@ export async function preview(paths: string[], options: PreviewOptions): Promise
   const { prune = false } = options;
   const [from, to] = [inLocalZone(options.from), inLocalZone(options.to)];
   const query = new URLSearchParams({ prune: String(prune), ...(from && { from }), ...(to && { to }) });
-  const { manifest, locate } = await loadManifest(paths, process.env);
+  const { manifest, locate } = await loadManifest(paths, process.env, { prune });
   const answer = await ask<Preview>('admin', options, {
     method: 'POST',
     path: `/api/preview?${query.toString()}`,

@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { periodFields, type InvocationRecord, type Tail } from '#contracts';
 import { errorCodes, invitesRetry, limits, writeJson } from '#kernel';
 import { inLocalZone } from '../client/local-time.js';
+import { mayEndInCutLine } from '../client/output-file.js';
 import { inert, print, remark } from '../client/print.js';
 import { ask, type Answer } from '../client/request.js';
 import { readPosition, writePosition } from '../client/tail-position.js';
@@ -22,6 +23,7 @@ export async function tail(options: TailOptions): Promise<void> {
   const shown = new LRUCache<string, string>({ max: limits.tailRememberedMax });
   for (const [id, digest] of saved?.shown ?? []) shown.set(id, digest);
   let savedCursor = saved?.cursor;
+  if (mayEndInCutLine()) await writeLines(['']);
 
   async function emit(records: readonly InvocationRecord[], cursor: string): Promise<void> {
     const lines = records.flatMap((record) => {
@@ -75,7 +77,7 @@ async function writeLines(lines: readonly string[]): Promise<void> {
   const written = lines.map(
     (line) => new Promise((resolve) => process.stdout.write(`${inert(line)}\n`, resolve)),
   );
-  if ((await Promise.all(written)).some(Boolean)) throw new CliError('The output was closed.');
+  if ((await Promise.all(written)).some(Boolean)) throw new CliError('The output takes no more lines.');
 }
 
 /** Waits out a restart or an outage of the server. Without `patient`, it gives up at once, as for a mistyped address. */
