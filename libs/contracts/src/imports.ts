@@ -24,7 +24,9 @@ export const importRequest = z.strictObject({
   release: z
     .enum(['now', 'hold'])
     .optional()
-    .describe("For new tools. By default now at an upstream's first import, and hold at later ones."),
+    .describe(
+      "For new and restored tools, and those that were never released. By default now at an upstream's first import, and hold at later ones.",
+    ),
   restore: z.boolean().optional().describe('Also bring back the tools of earlier imports that were retired.'),
   dryRun: z.boolean().optional(),
 });

@@ -56,7 +56,7 @@ export default function ToolPage(): ReactNode {
             request={{ path: asSeen(`/api${path}/restore`, tool), body: {} }}
             onDone={() => navigate(`${path}/versions`)}
           >
-            <p>{t('What it last served becomes a new version, which is held until you release it.')}</p>
+            <p>{t('What it last served becomes a new version, which serves nobody until you release it.')}</p>
           </Action>
         ) : (
           tool && (

@@ -12,7 +12,7 @@ import { named, Select } from '../ui/form.js';
 import { Badge, Section, useUrlQuery } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
-import { OfRelease } from './consequences.js';
+import { isRollback, OfRelease } from './consequences.js';
 import type { Version } from '../ui/tool-marks.js';
 
 export function Versions({ tool }: { tool: ToolView }): ReactNode {
@@ -92,16 +92,10 @@ function LostEdits({
 }
 
 /** The buttons come from the server's own table of what a version can become. */
-function Moves({
-  tool,
-  version: { version, state, nextStates, lostEdits },
-}: {
-  tool: ToolView;
-  version: Version;
-}): ReactNode {
+function Moves({ tool, version: shown }: { tool: ToolView; version: Version }): ReactNode {
+  const { version, state, nextStates, lostEdits } = shown;
   const path = toolPath(tool.name);
   const values = { name: tool.name, version };
-  const isOlder = version < (tool.stable ?? 0);
   const locked = lostEdits && t('Some edits were not carried over');
   if (state === 'candidate') return <Button href={`${path}/rollout`}>{t('See the rollout')}</Button>;
   return (
@@ -124,7 +118,7 @@ function Moves({
         <Action
           needs="change"
           locked={locked}
-          name={isOlder ? t('Roll back to this') : t('Release')}
+          name={isRollback(tool, shown) ? t('Roll back to this') : t('Release')}
           question={t('Serve v{version} of {name} to everyone?', values)}
           request={{ path: asSeen(`/api${path}/release`, tool), body: { version } }}
         >
