@@ -240,8 +240,16 @@ describeInBrowser('actions in the console', () => {
     await sees(page, 'so it did not run again');
     await click(page, 'Run it again');
     expect(world.upstream.requests.length).toBe(1);
+    world.upstream.handler = json({ try: 'the second' });
     await confirm(page, 'Run it again');
-    await dialog(page).waitFor({ state: 'detached' });
+    await sees(page, 'the second');
+    await click(page, 'Run');
+    await sees(page, 'so it did not run again');
+    await sees(page, 'the second');
+    await fill(page, 'amount', '7');
+    expect(await page.getByRole('button', { name: 'Run it again' }).getAttribute('aria-disabled')).toBe(
+      'true',
+    );
 
     await loseAnswer(page, '**/invoke?*');
     await fill(page, 'amount', '6');

@@ -156,6 +156,17 @@ describeInBrowser('forms in the console', () => {
     ]).toEqual(['Mine', 3]);
   });
 
+  test('the form of a retired tool starts from what it last served, and brings that back held', async () => {
+    const tool = await world.tool({ description: 'Good' });
+    await world.owner.apply({ tools: [httpTool(tool, { description: 'Bad', release: 'now' })] });
+    await world.owner.post(`/api/tools/${tool}/release`, { version: 1 });
+    await world.owner.delete(`/api/tools/${tool}`);
+    const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);
+    await click(page, 'Save');
+    await sees(page, 'v3 is held');
+    expect((await view(tool)).versions[2].description).toBe('Good');
+  });
+
   test('an imported read gains a parameter and becomes a write', async () => {
     const parameters = [{ name: 'sku', in: 'query', schema: { type: 'string' } }];
     const document = { openapi: '3.1.0', paths: { '/stock': { get: { operationId: 'stock', parameters } } } };

@@ -300,6 +300,10 @@ test('the playground makes a write once for each value of once, and finds the ru
   const ids = [...(await Promise.all([run(one, 5), run(one, 5)])), await run(one, 6), await run(two, 5)];
   expect([ids[0] === ids[1], new Set(ids).size, world.upstream.requests.length]).toEqual([true, 3, 3]);
 
+  await world.owner.apply({ tools: [httpTool('lookup', { effect: 'read' })] });
+  const read = async () =>
+    (await world.caller.post(`/api/playground/tools/lookup/invoke?once=${one}`)).body.id;
+  expect(await read()).not.toBe(await read());
   const reordered = [];
   for (const args of [
     { amount: 1, pin: 'a' },

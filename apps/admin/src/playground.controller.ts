@@ -4,7 +4,7 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Agents } from '#agent';
 import { findOwnRun } from '#audit';
-import { invokeWorded, offerTools, ownContext, Pipeline, planOf, waitMsOf, type CallRequest } from '#calls';
+import { invokeWorded, offerTools, ownContext, Pipeline, waitMsOf, type CallRequest } from '#calls';
 import {
   invocationSchema,
   invokeRequest,
@@ -12,7 +12,7 @@ import {
   onceSchema,
   playgroundInvocationSchema,
   playgroundRunSchema,
-  playgroundToolSchema,
+  offeredToolSchema,
   pageQuery,
   pageSchema,
   playgroundChatRequest,
@@ -24,7 +24,7 @@ import {
   type InvokeRequest,
   type OnceQuery,
   type PlaygroundRun,
-  type PlaygroundTool,
+  type OfferedTool,
   type Page,
   type PageQuery,
   type PlaygroundChat,
@@ -72,19 +72,10 @@ export class PlaygroundController {
   @Route({
     access: 'caller',
     summary: 'The tools that you may use',
-    returns: pageSchema(playgroundToolSchema),
+    returns: pageSchema(offeredToolSchema),
   })
-  tools(
-    @Authenticated() caller: Caller,
-    @Query({ schema: pageQuery }) query: PageQuery,
-  ): Page<PlaygroundTool> {
-    const [snapshot, context] = [this.snapshots.current, ownContext(caller, 'playground')];
-    const page = offerTools(snapshot, context, query);
-    const items = page.items.map((tool): PlaygroundTool => {
-      const served = snapshot.tools.get(tool.name)?.versions.get(tool.version)?.served;
-      return { ...tool, effect: served ? planOf(snapshot, caller, context, served).effect : 'write' };
-    });
-    return { ...page, items };
+  tools(@Authenticated() caller: Caller, @Query({ schema: pageQuery }) query: PageQuery): Page<OfferedTool> {
+    return offerTools(this.snapshots.current, ownContext(caller, 'playground'), query);
   }
 
   @Post('route')

@@ -9,7 +9,9 @@ export async function invokeWorded(
   request: CallRequest,
 ): Promise<PlaygroundInvocation> {
   const decision = pipeline.decide(context, request);
-  const invocation = await pipeline.invoke(context, request, decision);
+  // A read is asked again for a fresh answer.
+  const idempotencyKey = decision.entry.effect === 'read' ? undefined : request.idempotencyKey;
+  const invocation = await pipeline.invoke(context, { ...request, idempotencyKey }, decision);
   const worded = decision.admission.admitted ? undefined : decision.admission.worded;
   // The call may have been refused for another reason first, such as a reused key.
   return worded && worded.message === invocation.error?.message

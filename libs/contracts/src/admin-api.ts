@@ -97,6 +97,10 @@ export const toolViewSchema = toolSettingsSchema.extend({
   retired: z.boolean(),
   vanished: z.literal(true).optional().describe('Its upstream no longer lists it.'),
   stable: z.int().nullable(),
+  restores: z
+    .int()
+    .optional()
+    .describe('Of a retired tool, read by its name: the version that a restore brings back.'),
   versions: z.array(versionViewSchema),
   rollout: rolloutViewSchema.nullable(),
 });

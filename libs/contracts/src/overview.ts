@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { chatRequest, runCallSchema } from './chat.js';
-import { invocationSchema, offeredToolSchema } from './gateway-api.js';
+import { invocationSchema } from './gateway-api.js';
 import { nameSchema, pageQuery, failureSchema, wordingSchema } from './parts.js';
 import { decidingRuleSchema, filterText } from './records.js';
 import { rolloutViewSchema } from './rollout.js';
 import { say } from './sentences.js';
 import { runStatusSchema } from './runs.js';
-import { effectSchema } from './tool.js';
 
 export const toolSearchQuery = pageQuery.extend({
   q: filterText.describe(
@@ -113,9 +112,6 @@ export const playgroundInvocationSchema = invocationSchema.extend({
     .describe('It is an earlier call with this value of once. Nothing ran now.'),
 });
 export type PlaygroundInvocation = z.output<typeof playgroundInvocationSchema>;
-
-export const playgroundToolSchema = offeredToolSchema.extend({ effect: effectSchema });
-export type PlaygroundTool = z.output<typeof playgroundToolSchema>;
 
 export const playgroundChatRequest = z.strictObject({
   agent: nameSchema,

@@ -10,10 +10,11 @@ import {
 } from '#contracts';
 import { fail, ok, readStored, type Result, type Wording } from '#kernel';
 import { liveByName, type Db, type Prisma } from '#platform';
-import { lostEditsOf } from './catalogue.js';
+import { loadCatalogue, lostEditsOf } from './catalogue.js';
 import { asServed, loadDistrust, type IsDistrusted } from './imported-effects.js';
 import { say } from './sentences.js';
 import { viewOfUpstream } from './upstream-rows.js';
+import { versionsToRestore } from './version-history.js';
 import { nextStates } from './version-states.js';
 import { readDefinition } from './stored-definition.js';
 
@@ -102,9 +103,14 @@ export async function listTools(db: Db, query: ToolSearchQuery): Promise<Page<To
 /** Finds a retired tool too, since records name its versions. */
 export async function getTool(db: Db, name: string): Promise<Result<ToolView>> {
   const row = await db.tool.findUnique({ where: { name }, include: withVersions });
-  return row
-    ? ok(viewOfTool(row, await loadVanished(db), await loadDistrust(db)))
-    : fail('not_found', say('tool_missing', { name }));
+  if (!row) return fail('not_found', say('tool_missing', { name }));
+  const last = row.retired
+    ? await versionsToRestore(db, [...(await loadCatalogue(db, name)).values()])
+    : undefined;
+  return ok({
+    ...viewOfTool(row, await loadVanished(db), await loadDistrust(db)),
+    restores: last?.get(name)?.version,
+  });
 }
 
 export async function listUpstreams(db: Db, query: PageQuery): Promise<Page<UpstreamView>> {

@@ -81,5 +81,14 @@ export async function restoreTool(tool: string, options: RestoreToolOptions): Pr
     path: `${toolPath(tool)}/restore`,
     body: { release: options.release ? 'now' : 'hold' },
   });
-  print(answer, options, ({ changes }) => say(describeChanges(changes).join('\n')));
+  const { enabled, versions } = answer.error
+    ? ({} as Partial<ToolView>)
+    : await ask<ToolView>('admin', options, { method: 'GET', path: toolPath(tool) });
+  const made = versions?.at(-1);
+  print(answer, options, ({ changes }) => {
+    if (made?.state === 'rolled_back')
+      say(`+ tool ${tool}: version ${made.version}, whose definition was rolled back, serves nobody`);
+    else say(describeChanges(changes).join('\n'));
+    if (enabled === false) remark(`warning: ${tool} stays disabled.`);
+  });
 }

@@ -1,5 +1,5 @@
 import type { ChangeEvent, ChangeReport, Diff, DiffQuery, Page, Statistics, ToolView } from '#contracts';
-import { limits, objectIn, shorten, writeJson } from '#kernel';
+import { limits, shorten, writeJson } from '#kernel';
 import { print, say } from '../client/print.js';
 import { ask, toolPath, type RemoteOptions } from '../client/request.js';
 import { percent, table } from '../client/table.js';
@@ -36,17 +36,16 @@ export async function rollback(tool: string, options: RemoteOptions): Promise<vo
   if (error) return print({ error }, options);
   if (rollout?.actions.includes('abort')) return steer(tool, 'abort', options);
   const superseded = versions.filter(({ state }) => state === 'superseded');
-  // Versions can be released out of order, so the history tells which one the stable version replaced.
+  // Versions can be released out of order, so the history tells which one was stable last.
   const query = new URLSearchParams({ kind: 'tool', name: tool, limit: String(limits.pageItemsMax) });
   const history = await ask<Page<ChangeEvent>>('admin', options, {
     method: 'GET',
     path: `/api/changes?${query.toString()}`,
   });
   if (history.error) return print(history, options);
-  const released = history.items?.find(({ action, version }) => action === 'released' && version === stable);
-  const replaced = objectIn(released?.before).stable;
+  const released = (history.items ?? []).filter(({ action }) => action === 'released');
   const earlier =
-    superseded.find(({ version }) => version === replaced) ??
+    released.flatMap((event) => superseded.filter(({ version }) => version === event.version))[0] ??
     superseded.findLast(({ version }) => version < (stable ?? 0));
   if (!earlier) throw new CliError(`${tool} has no rollout, and no earlier version that was stable.`);
   return release(tool, earlier.version, options);

@@ -42,6 +42,7 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
   const [asJson, setAsJson] = useState(start.asJson ?? false);
   const [save, check, preview] = [useChange<ApplyReport>(), useAsk<ChangeReport>(), useAsk<Preview>()];
   const error = save.error ?? check.error;
+  const wasLost = save.error instanceof NoAnswer;
   const problems = insideEntry(problemsIn(error));
   const draft = useNewDraft(start.typed ?? start.entry, problems, start.unreadable);
   const { value: typed, unreadable, ifReadable } = draft;
@@ -86,7 +87,7 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
             drift.kind !== 'rolling_out' &&
             t('v{version} is held until you release it', { version: drift.version });
           const said = [
-            changes.length === 0 ? t('Nothing changed') : t('Saved {name}', { name: draftName }),
+            changes.length === 0 && !wasLost ? t('Nothing changed') : t('Saved {name}', { name: draftName }),
             held,
             first && worded(first),
           ];
@@ -99,14 +100,13 @@ export function Editor({ section, sectionKey, name, start, unsaved, reopen }: Ed
     for (const earlier of [save, preview]) earlier.reset();
     check.mutate({ path: '/api/apply?dryRun=true', body }, { onSuccess: then });
   };
-  // The first try may have gone through.
-  const wasLost = save.error instanceof NoAnswer;
   const submit = (): void => {
     if (save.isPending || check.isPending) return;
-    if (name && !isDirty) leave(name);
+    if (name && !isDirty && !start.retired) leave(name);
+    // If the first try went through, saving again changes nothing, and says how things stand.
     else if (wasLost)
-      dryRun(({ changes }) =>
-        changes.length === 0 ? done(t('Saved {name}', { name: draftName })) : saveOver(),
+      dryRun((report) =>
+        report.changes.length === 0 ? saveOver(report.revision) : needsLook(report) || saveOver(),
       );
     else if ((sectionKey === 'roles' || typed.release) && !checked)
       dryRun((report) => needsLook(report) || saveOver());

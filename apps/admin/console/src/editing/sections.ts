@@ -3,7 +3,7 @@ import type { Page, ToolView, UpstreamView } from '#contracts';
 import { objectIn, textIn, type JsonObject } from '#kernel';
 import { ApiError, revisionOf, send, toolPath } from '../api/client.js';
 import { t, type Phrase } from '../i18n/index.js';
-import { workingOf } from '../ui/tool-marks.js';
+import { servedOf, workingOf } from '../ui/tool-marks.js';
 import { AgentFields, MappingFields, PrincipalFields } from './other-fields.js';
 import { RoleFields } from './rule-fields.js';
 import { entryOf, toolToSave, without } from './tool-entry.js';
@@ -55,7 +55,7 @@ const openIn =
 async function openTool(name: string, served: boolean): Promise<Opened> {
   const tool = await read<ToolView>('tools', name);
   const stable = tool.versions.find(({ state }) => state === 'stable');
-  const base = (served ? stable : undefined) ?? workingOf(tool) ?? tool.versions.at(-1);
+  const base = (served ? stable : undefined) ?? workingOf(tool) ?? servedOf(tool);
   return {
     entry: { ...entryOf(tool, base), ...(tool.retired && { release: 'hold' }) },
     retired: tool.retired,

@@ -7,7 +7,7 @@ export const without = (view: object, names: readonly string[]): JsonObject =>
 
 /** Without `enabled`, so that a save leaves that as it is by then. */
 export function entryOf(tool: ToolView, version: Version | undefined): JsonObject {
-  const ofView = ['retired', 'vanished', 'stable', 'versions', 'rollout', 'enabled'];
+  const ofView = ['retired', 'vanished', 'stable', 'versions', 'rollout', 'enabled', 'restores'];
   const ofVersion = ['version', 'state', 'nextStates', 'createdAt', 'createdBy', 'lostEdits'];
   // A box that is not ticked holds no value, or clearing the seconds would leave half a cache.
   const cache = version?.cache?.shared === false && { cache: { seconds: version.cache.seconds } };

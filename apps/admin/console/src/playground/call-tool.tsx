@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { PlaygroundTool, ToolView } from '#contracts';
+import type { OfferedTool, ToolView } from '#contracts';
 import { toolPath } from '../api/client.js';
 import { useAll, useGet } from '../api/hooks.js';
 import { may } from '../api/permissions.js';
@@ -14,7 +14,7 @@ import { NotGranted } from './not-granted.js';
 export function CallTool(): ReactNode {
   const [query, setQuery] = useUrlQuery();
   const [name, trial] = [query.get('tool') ?? '', query.get('trial') ?? ''];
-  const mine = useAll<PlaygroundTool>('/api/playground/tools');
+  const mine = useAll<OfferedTool>('/api/playground/tools');
   const offered = mine.data?.find((tool) => tool.name === name);
   const view = useGet<ToolView>(may('change') && (offered ?? trial) ? `/api${toolPath(name)}` : false).data;
   const held =
@@ -59,10 +59,10 @@ export function CallTool(): ReactNode {
           )}
           {chosen ? (
             <Caller
-              key={`${name} ${trial}`}
+              key={`${name} ${trial} ${chosen.version}`}
               name={name}
               trial={tried?.version}
-              {...{ description: chosen.description, parameters: chosen.parameters, effect: chosen.effect }}
+              {...{ description: chosen.description, parameters: chosen.parameters, version: chosen.version }}
             />
           ) : tools.some((tool) => tool.name.includes(name)) ? (
             <div className="row">

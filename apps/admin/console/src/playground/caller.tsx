@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Effect, Invocation, PlaygroundInvocation } from '#contracts';
+import type { Invocation, PlaygroundInvocation } from '#contracts';
 import { objectIn, problemsOf, timeOfId, writeJson, type JsonObject } from '#kernel';
 import { newOnce, toolPath, withQuery, type Request } from '../api/client.js';
 import { useAsk, useGet } from '../api/hooks.js';
@@ -29,12 +29,12 @@ interface CallerProps {
   readonly trial?: number;
   readonly description: string;
   readonly parameters: JsonObject;
-  readonly effect?: Effect;
+  readonly version: number;
 }
 
 type Answered = { readonly invocation: PlaygroundInvocation; readonly body: unknown } | undefined;
 
-export function Caller({ name, trial, description, parameters, effect }: CallerProps): ReactNode {
+export function Caller({ name, trial, description, parameters, version }: CallerProps): ReactNode {
   const call = useAsk<PlaygroundInvocation>();
   // A result is not written to the browser's storage.
   const answers = remembered<Answered>(
@@ -45,26 +45,28 @@ export function Caller({ name, trial, description, parameters, effect }: CallerP
   // The first lasts as long as the tab, so the same call runs once. The second, for running it again, lasts until that has answered.
   const onces = remembered('once', () => ({ first: newOnce(), again: newOnce() }));
   const [answered, { first, again }] = [useStore(answers), useStore(onces)];
+  // By the id of a call: that of the latest time that it was run again.
+  const reruns = remembered<Record<string, string>>('reruns', () => ({}));
+  const made = answered?.invocation;
+  const rerun = made?.repeat && reruns.value[made.id];
   const later = useGet<Invocation>(
-    isOpen(answered?.invocation.status) && `/api/playground/invocations/${answered?.invocation.id}`,
+    (rerun ?? isOpen(made?.status)) && `/api/playground/invocations/${rerun ?? made?.id}`,
     (known) => (!known || isOpen(known.status) ? 1000 : false),
   );
-  const invocation = call.isPending || call.error ? undefined : (later.data ?? answered?.invocation);
+  const invocation = call.isPending || call.error ? undefined : (later.data ?? (rerun ? undefined : made));
   const hasSecret = /"writeOnly":true|"format":"password"/.test(writeJson(parameters));
-  const draft = useKeptDraft(`call ${name} ${trial}`, {}, problemsOf(invocation?.error), hasSecret);
+  const draft = useKeptDraft(`call ${name} ${version}`, {}, problemsOf(invocation?.error), hasSecret);
   const [asJson, setAsJson] = useState(
     Object.keys(objectIn(parameters.properties)).length === 0 || '' in draft.unreadable,
   );
-  const requestWith = (once: string, body: unknown): Request => ({
-    path: withQuery(`/api/playground${toolPath(name)}/${trial ? 'trial' : 'invoke'}`, {
-      once: effect !== 'read' && once,
-    }),
+  const body = { arguments: draft.value, version: trial };
+  const requestWith = (once: string): Request => ({
+    path: withQuery(`/api/playground${toolPath(name)}/${trial ? 'trial' : 'invoke'}`, { once }),
     body,
   });
   const run = (): void => {
-    const body = { arguments: draft.value, version: trial };
     if (!call.isPending)
-      call.mutate(requestWith(first, body), { onSuccess: (made) => answers.set({ invocation: made, body }) });
+      call.mutate(requestWith(first), { onSuccess: (answer) => answers.set({ invocation: answer, body }) });
   };
   return (
     <div className="columns">
@@ -87,7 +89,7 @@ export function Caller({ name, trial, description, parameters, effect }: CallerP
       <div className="stack tight" aria-live="polite">
         <NotDone error={call.error} />
         <Failed error={later.error} />
-        {invocation && answered?.invocation.repeat && (
+        {invocation && answered && made?.repeat && (
           <div className="notice warn">
             <p>
               {t('You made this very call at {time}, so it did not run again.', {
@@ -96,11 +98,15 @@ export function Caller({ name, trial, description, parameters, effect }: CallerP
             </p>
             <Action<PlaygroundInvocation>
               name={t('Run it again')}
-              question={t('Run {name} a second time?', { name })}
-              request={requestWith(again, answered.body)}
-              onDone={(made) => {
+              question={t('Run {name} once more?', { name })}
+              request={requestWith(again)}
+              locked={
+                writeJson(answered.body) !== writeJson(body) && t('The arguments have changed. Press Run.')
+              }
+              onDone={(answer) => {
+                if (answer.status !== 'refused') reruns.set({ ...reruns.value, [made.id]: answer.id });
                 onces.set({ first, again: newOnce() });
-                answers.set({ ...answered, invocation: made });
+                answers.set({ ...answered, invocation: { ...answer, repeat: undefined } });
               }}
             />
           </div>

@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { ImportReport } from '#contracts';
+import { writeJson } from '#kernel';
 import { useChange } from '../api/hooks.js';
 import { remembered } from '../api/tab-memory.js';
 import { EndedRollouts, Warnings } from '../editing/reports.js';
@@ -23,23 +24,31 @@ interface Row {
 }
 
 export function Review({
-  report: { tools, leftOut, skipped, warnings, vanished, drift, changes },
+  report: { tools, leftOut, skipped, warnings, vanished, drift, changes, include },
   onDone,
   path,
   body,
 }: {
   report: ImportReport;
   path: string;
-  body: object;
+  body: { readonly release?: unknown; readonly document?: string };
   onDone: () => void;
 }): ReactNode {
   const [, navigate] = useLocation();
-  // By source, what the person has ticked or unticked. It holds through another review.
-  const choices = remembered<[string, boolean][]>(`picks ${path}`, () => []);
+  // By source, what the person has ticked or unticked. It holds through another review with the same filter.
+  const choices = remembered<[string, boolean][]>(`picks ${path} ${writeJson(include)}`, () => []);
   const [ticked, byDefault] = [new Map(useStore(choices)), new Set(leftOut)];
   const [shown, setShown] = useState(shownMax);
   const run = useChange<ImportReport>();
-  const rows: Row[] = [...tools, ...leftOut.map((source) => ({ source, state: 'left_out' }))];
+  const holdsNew = body.release
+    ? body.release === 'hold'
+    : !tools.some(({ state, held }) => state === 'new' && !held);
+  const rows: Row[] = [
+    ...tools,
+    ...leftOut.map((source) =>
+      ticked.get(source) ? { source, state: 'new', held: holdsNew } : { source, state: 'left_out' },
+    ),
+  ];
   const sources = rows.map(({ source }) => source);
   const left = new Set(sources.filter((source) => !(ticked.get(source) ?? !byDefault.has(source))));
   const isAsReviewed = left.size === leftOut.length && leftOut.every((source) => left.has(source));

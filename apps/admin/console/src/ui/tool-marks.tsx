@@ -11,7 +11,10 @@ export const workingOf = ({ versions }: ToolView): Version | undefined =>
 
 /** Where nothing is served to everyone, the one that is nearest to that. */
 export const servedOf = (tool: ToolView): Version | undefined =>
-  tool.versions.find(({ state }) => state === 'stable') ?? workingOf(tool) ?? tool.versions.at(-1);
+  tool.versions.find(({ state }) => state === 'stable') ??
+  workingOf(tool) ??
+  tool.versions.find(({ version }) => version === tool.restores) ??
+  tool.versions.at(-1);
 
 /** The version that is served, and whatever is unusual about the tool. */
 export function ToolMarks({ tool }: { tool: ToolView }): ReactNode {
