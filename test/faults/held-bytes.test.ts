@@ -70,7 +70,8 @@ test.each(Object.keys(kinds))(
       (response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(text)),
     ]) {
       world.upstream.handler = handler;
-      expect((await model.user.invoke(large)).status).toBe(200);
+      const { status, body } = await model.user.invoke(large);
+      expect([status, body.error]).toEqual([200, undefined]);
     }
     // One principal's share is 96 MiB, and the kernel's buffers take some more.
     expect(read.length).toBeLessThan(15);

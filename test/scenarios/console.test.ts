@@ -546,6 +546,8 @@ describeInBrowser('the console', () => {
     expect(await page.locator('tbody tr').count()).toBe(50);
     await fill(page, 'Search tools', '词4321号');
     await sees(page, 'sum_4321');
+    // The list keeps itself up to date, and would ask a server that has gone.
+    await page.close();
     await server.command.stop();
   });
 });
