@@ -12,9 +12,11 @@ import { decodeText, fail, limits, readJson, type Json, type ReadOptions, type R
 import { orThrow } from './failures.js';
 import { say } from './sentences.js';
 
+const theBody = say('the_body');
+
 /** Whatever the content type says: `curl -d` labels JSON as a form. */
 export function readBody(bytes: unknown, options?: ReadOptions): Result<Json> {
-  const text = decodeText(bytes as Buffer | undefined, say('the_body'));
+  const text = decodeText(bytes as Buffer | undefined, theBody);
   if (!text.ok) return text;
   const read = readJson(text.value || '{}', options);
   return read.ok ? read : fail('invalid_request', say('body_not_json', { fault: read.error.sentence }));

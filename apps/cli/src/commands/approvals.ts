@@ -1,5 +1,6 @@
-import type { Invocation, InvocationRecord, Page } from '#contracts';
+import type { Invocation, InvocationRecord } from '#contracts';
 import { writeJson } from '#kernel';
+import { askForAll } from '../client/ask-for-all.js';
 import { print, say } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
 
@@ -8,15 +9,9 @@ export interface DecideOptions extends RemoteOptions {
 }
 
 export async function listApprovals(options: RemoteOptions): Promise<void> {
-  const items: InvocationRecord[] = [];
-  for (let cursor: string | null = ''; cursor !== null;) {
-    const path: string = `/api/invocations?status=awaiting_approval${cursor && `&cursor=${cursor}`}`;
-    const page = await ask<Page<InvocationRecord>>('admin', options, { method: 'GET', path });
-    if (page.error) return print(page, options);
-    items.push(...(page.items ?? []));
-    cursor = page.nextCursor ?? null;
-  }
-  return print({ items: items.reverse() }, options, () => {
+  const answer = await askForAll<InvocationRecord>(options, '/api/invocations?status=awaiting_approval');
+  answer.items?.reverse();
+  print(answer, options, ({ items }) => {
     for (const { id, tool, version, principal, endUser, startedAt, arguments: args } of items) {
       say(
         `${id}  ${tool} v${version}  by ${principal}${endUser ? ` for ${writeJson(endUser)}` : ''}  at ${startedAt}`,

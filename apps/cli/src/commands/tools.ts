@@ -1,5 +1,6 @@
-import { upstreamOf, workingVersionOf, type ChangeReport, type Page, type ToolView } from '#contracts';
+import { upstreamOf, workingVersionOf, type ChangeReport, type ToolView } from '#contracts';
 import { limits } from '#kernel';
+import { askForAll } from '../client/ask-for-all.js';
 import { print, remark, say } from '../client/print.js';
 import { ask, toolPath, type RemoteOptions } from '../client/request.js';
 import { table } from '../client/table.js';
@@ -21,18 +22,7 @@ export async function listTools(options: ListToolsOptions): Promise<void> {
     ...(search && { q: search }),
     ...(state && { state }),
   });
-  const items: ToolView[] = [];
-  for (let cursor: string | null = ''; cursor !== null;) {
-    query.set('cursor', cursor);
-    const page = await ask<Page<ToolView>>('admin', options, {
-      method: 'GET',
-      path: `/api/tools?${query.toString()}`,
-    });
-    if (page.error) return print(page, options);
-    items.push(...(page.items ?? []));
-    cursor = page.nextCursor ?? null;
-  }
-  print({ items }, options, () => {
+  print(await askForAll<ToolView>(options, `/api/tools?${query.toString()}`), options, ({ items }) => {
     if (items.length === 0) remark('No tool matches.');
     else say(table([['tool', 'served', 'effect', 'upstream', 'state', 'group'], ...items.map(rowOf)]));
   });
