@@ -1,5 +1,6 @@
 import { request } from 'undici';
-import { addressPolicy, guardedAgent } from '#connectors';
+import { addressPolicy, Network } from '#connectors';
+import { readSettings } from '#platform';
 import { Upstream } from '../support/upstream.js';
 
 // Strings only: nothing here connects to these.
@@ -30,10 +31,9 @@ test('the unspecified address counts as loopback, where a connection to it goes'
 test('a name is checked by what it resolves to, as the connection is made', async () => {
   const upstream = await Upstream.start();
   const url = upstream.url.replace('127.0.0.1', 'localhost');
-  const [strict, open] = [
-    guardedAgent(addressPolicy(['127.0.0.0/8', '::1/128'])),
-    guardedAgent(addressPolicy([])),
-  ];
+  const [strict, open] = ['127.0.0.0/8 ::1/128', ''].map((ranges) =>
+    new Network(readSettings({ TOOLGATE_DENY_RANGES: ranges })).dispatcherFor({}),
+  );
   await expect(request(url, { dispatcher: strict })).rejects.toMatchObject({ code: 'ADDRESS_DENIED' });
   expect(upstream.requests).toEqual([]);
   expect((await request(url, { dispatcher: open })).statusCode).toBe(200);

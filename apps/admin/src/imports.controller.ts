@@ -1,24 +1,29 @@
 import { Body, Controller, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiBody, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
 import { Pipeline } from '#calls';
 import { actorOf } from '#access';
+import { wordCause } from '#connectors';
 import {
+  handshakeSchema,
   importQuery,
   importReportSchema,
   importRequest,
   noFields,
   parseRequest,
+  type Handshake,
   type ImportQuery,
   type ImportReport,
   type ImportRequest,
 } from '#contracts';
 import { callerOf, disconnection, jsonSchemaOf, Name, orThrow, readBody, Route } from '#edge';
 import { importTools } from '#imports';
-import { limits } from '#kernel';
+import { fail, limits } from '#kernel';
 import { Platform } from '#platform';
 import { SnapshotSync } from '#snapshot';
 import { changes, Editor } from './editor.js';
+import { say } from './sentences.js';
 
 @ApiTags('Registry')
 @Controller('api/upstreams/:name')
@@ -51,16 +56,24 @@ export class ImportsController {
   @Post('check')
   @Route({
     access: changes,
-    summary: "Check an MCP server's tools now. What is new or changed is held",
-    returns: importReportSchema,
+    summary:
+      "Make a handshake with it. An MCP server's tools are checked too, and what is new or changed is held",
+    returns: z.union([importReportSchema, handshakeSchema]),
   })
-  check(
+  async check(
     @Req() http: FastifyRequest,
     @Res({ passthrough: true }) reply: FastifyReply,
     @Name() name: string,
     @Body({ schema: noFields }) _body: object,
-  ): Promise<ImportReport> {
-    return this.run(http, reply, name);
+  ): Promise<ImportReport | Handshake> {
+    await this.snapshots.refresh();
+    const client = this.snapshots.current.upstreams.get(name)?.client;
+    // Without a client, the import says why there is none.
+    if (!client || client.listTools) return this.run(http, reply, name);
+    const made = await client.handshake(this.pipeline.outbound, disconnection(reply));
+    return made.ok
+      ? { upstream: name, ...say('handshake_made', { name }) }
+      : orThrow(fail('upstream_error', say('handshake_failed', { name, cause: wordCause(made.error) })));
   }
 
   private async run(

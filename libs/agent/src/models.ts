@@ -88,7 +88,7 @@ export class Models {
     return upstream.client
       .ask(
         { ...request, model },
-        { dispatcher: pipeline.outbound.dispatcher, signal, holding, silenceMsMax, onDelta },
+        { network: pipeline.outbound.network, signal, holding, silenceMsMax, onDelta },
       )
       .finally(() => {
         free();

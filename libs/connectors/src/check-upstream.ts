@@ -1,10 +1,11 @@
 import { upstreamKind, upstreamSettingsSchema, type UpstreamEntry } from '#contracts';
 import type { Findings, Path, Sentence } from '#kernel';
+import { checkCertificates } from './check-certificates.js';
 import { connectors } from './connectors.js';
 import { say } from './sentences.js';
 
-/** Refuses what the upstream's kind does not support. */
-export function checkUpstream(entry: UpstreamEntry, at: Path, findings: Findings): void {
+/** Refuses what the upstream's kind does not support. Gives the entry as it is to be stored. */
+export function checkUpstream(entry: UpstreamEntry, at: Path, findings: Findings): UpstreamEntry {
   const refuse = (field: string, text: Sentence): void => findings.refuse([...at, field], text);
   for (const field of upstreamSettingsSchema.keyof().options) {
     const kinds = upstreamKind.options.filter((kind) => connectors[kind].settings.includes(field));
@@ -12,4 +13,7 @@ export function checkUpstream(entry: UpstreamEntry, at: Path, findings: Findings
       refuse(field, say('only_for_kind', { kinds }));
   }
   connectors[entry.kind].checkEntry(entry, refuse);
+  const tls =
+    entry.tls && checkCertificates(entry.tls, (field, text) => findings.refuse([...at, 'tls', field], text));
+  return { ...entry, tls };
 }

@@ -1,4 +1,3 @@
-import type { Dispatcher } from 'undici';
 import type { Parameters, Shape } from '#arguments';
 import type { Binding, Definition, UpstreamEntry, UpstreamSettings } from '#contracts';
 import type { Findings, Json, JsonObject, Path, Problem, Result, Sentence } from '#kernel';
@@ -8,6 +7,7 @@ import type { McpSessions } from './mcp/sessions.js';
 import type { StdioServers } from './mcp/stdio-servers.js';
 import type { ModelUpstream } from './model/model-upstream.js';
 import type { UpstreamAccess } from './outbound/credentials.js';
+import type { Network } from './outbound/network.js';
 
 /** Everything that differs between kinds of upstream. `B` is how a tool is bound to one. */
 export interface Connector<B = Binding> {
@@ -30,7 +30,7 @@ export interface Connector<B = Binding> {
 
 /** What a process uses to reach upstreams. */
 export interface Outbound {
-  readonly dispatcher: Dispatcher;
+  readonly network: Network;
   readonly stdio: StdioServers;
   readonly sessions: McpSessions;
 }
@@ -52,6 +52,8 @@ export interface UpstreamClient {
   prepare?(outbound: Outbound, call: CheckedCall): Result<Send, Problem[]> | undefined;
   /** True if it can tell callers apart, so that they must not share cached results. */
   readonly mayAnswerByCaller?: boolean;
+  /** Shows that it can be reached as its calls reach it, and calls no tool. The failure is why not. */
+  handshake(outbound: Outbound, stop: AbortSignal): Promise<Result<unknown, string>>;
   listTools?(outbound: Outbound, stop: AbortSignal): Promise<Result<Json[], string>>;
   readonly ask?: ModelUpstream['ask'];
 }

@@ -9,12 +9,14 @@ import { say } from './sentences.js';
 
 const originOf = ({ url }: { url: string }): string => new URL(url).origin;
 
+const ofEveryKind = ['maxConcurrent', 'tls', 'proxy'] as const;
+
 const refuseStdio: Connector['checkEntry'] = ({ url }, refuse) => {
   if (stdioNameOf(url)) refuse('url', say('stdio_needs_mcp'));
 };
 
 const http: Connector<HttpBinding> = {
-  settings: ['maxConcurrent', 'oauth', 'identity', 'nothingRanOn'],
+  settings: [...ofEveryKind, 'oauth', 'identity', 'nothingRanOn', 'failsWhen'],
   importsFrom: 'openapi',
   checkEntry: refuseStdio,
   secretScope: originOf,
@@ -26,7 +28,7 @@ const http: Connector<HttpBinding> = {
 
 const mcp: Connector = {
   settings: [
-    'maxConcurrent',
+    ...ofEveryKind,
     'oauth',
     'identity',
     'nothingRanOn',
@@ -37,7 +39,7 @@ const mcp: Connector = {
   importsFrom: 'listTools',
   checkEntry(entry, refuse) {
     if (!stdioNameOf(entry.url)) return;
-    for (const field of ['headers', 'oauth', 'identity'] as const)
+    for (const field of ['headers', 'query', 'tls', 'proxy', 'oauth', 'identity'] as const)
       if (entry[field] !== undefined) refuse(field, say('not_sent_to_stdio'));
     if (entry.nothingRanOn) refuse('nothingRanOn', say('stdio_has_no_statuses'));
   },
@@ -47,13 +49,13 @@ const mcp: Connector = {
 };
 
 const model: Connector = {
-  settings: ['maxConcurrent', 'api'],
+  settings: [...ofEveryKind, 'api'],
   checkEntry(entry, refuse) {
     refuseStdio(entry, refuse);
     if (/\/(chat\/completions|responses)\/?$/.test(entry.url)) refuse('url', say('needs_base_url'));
   },
   secretScope: originOf,
-  connect: ({ url, headers }, { api = 'chat' }) => new ModelUpstream(url, headers, api),
+  connect: (access, { api = 'chat' }) => new ModelUpstream(access, api),
 };
 
 export const connectors: Readonly<Record<UpstreamKind, Connector>> = { http, mcp, model };

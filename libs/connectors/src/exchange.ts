@@ -1,5 +1,5 @@
 import type { ContentBlock } from '#contracts';
-import { isObject, type Json, type Signal } from '#kernel';
+import { isObject, objectIn, type Json, type Signal } from '#kernel';
 import type { Holding } from '#platform';
 
 export type Body =
@@ -20,6 +20,18 @@ export type Body =
       readonly failed: boolean;
     };
 
+/** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
+export interface Broken {
+  readonly kind: 'broken';
+  readonly sent: boolean;
+  readonly lasting?: boolean;
+  readonly cause: string;
+  /** The gateway's own limit that this caller met. It says nothing of the upstream's health. */
+  readonly limit?: 'children' | 'restarts';
+  /** The soonest that a child may be free for this caller. */
+  readonly retryAfterSeconds?: number;
+}
+
 /** What came of one attempt. The connector reports; the pipeline decides what it means. */
 export type Exchange = (
   | {
@@ -30,17 +42,7 @@ export type Exchange = (
       /** A 401 to a token, which is now renewed. */
       readonly staleToken?: boolean;
     }
-  /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
-  | {
-      readonly kind: 'broken';
-      readonly sent: boolean;
-      readonly lasting?: boolean;
-      readonly cause: string;
-      /** The gateway's own limit that this caller met. It says nothing of the upstream's health. */
-      readonly limit?: 'children' | 'restarts';
-      /** The soonest that a child may be free for this caller. */
-      readonly retryAfterSeconds?: number;
-    }
+  | Broken
 ) & {
   /** The caller's earlier MCP session had ended, so this went to a new one. */
   readonly sessionLost?: boolean;
@@ -78,13 +80,22 @@ export interface Send {
   reserve?: () => (() => void) | undefined;
 }
 
+const complaintFields =
+  'message Message msg errmsg errMsg errorMessage errorMsg error_msg detail error_description error errors title'.split(
+    ' ',
+  );
+
 /** An upstream's own words, from where error bodies usually keep them. */
 export function complaintIn(body: Json | undefined): string | undefined {
   let said = body;
   while (isObject(said) || Array.isArray(said)) {
     said = isObject(said)
-      ? (said.message ?? said.msg ?? said.detail ?? said.error_description ?? said.error ?? said.title)
+      ? complaintFields
+          .map((field) => objectIn(said)[field])
+          .find((value) => value !== undefined && value !== null)
       : said[0];
   }
-  return typeof said !== 'string' || /^\s*(<|$)/.test(said) ? undefined : said.trim();
+  if (typeof said !== 'string') return undefined;
+  // Of an error page, only the title says anything.
+  return (/^\s*</.test(said) ? /<title>([^<]*)</i.exec(said.slice(0, 2000))?.[1] : said)?.trim() || undefined;
 }

@@ -1,4 +1,5 @@
 export * from './builtin/builtins.js';
+export { keyFitsCertificate } from './check-certificates.js';
 export * from './check-upstream.js';
 export type * from './connector.js';
 export * from './connectors.js';
@@ -6,7 +7,10 @@ export * from './exchange.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
 export * from './outbound/breakage.js';
-export * from './outbound/guarded-agent.js';
+export { chooseProxy } from './outbound/choose-proxy.js';
+export * from './outbound/handshake.js';
+export * from './outbound/network.js';
+export { secretFilesOf } from './outbound/resolve-access.js';
 export * from './prepare-call.js';
 export { wordCause } from './sentences.js';
 export * from './webhook.js';

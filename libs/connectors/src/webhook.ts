@@ -1,7 +1,9 @@
 import { createHmac } from 'node:crypto';
-import { request, type Dispatcher } from 'undici';
-import { codeOf, limits } from '#kernel';
+import { request } from 'undici';
+import { limits } from '#kernel';
 import type { Platform } from '#platform';
+import { describeBreakage } from './outbound/breakage.js';
+import type { Network } from './outbound/network.js';
 
 /** Delivers what `Platform.announcement` stored, at least once, signed as the Standard Webhooks specification says. */
 export class Webhook {
@@ -10,7 +12,7 @@ export class Webhook {
 
   constructor(
     private readonly platform: Platform,
-    private readonly dispatcher: Dispatcher,
+    private readonly network: Network,
     { url, secret }: { url: string; secret: string },
   ) {
     this.#url = url;
@@ -52,12 +54,12 @@ export class Webhook {
         headers,
         body,
         signal,
-        dispatcher: this.dispatcher,
+        dispatcher: this.network.dispatcherFor(this.network.routeToService(this.#url)),
       });
       await reply.body.dump();
       return reply.statusCode < 300 ? undefined : `status ${reply.statusCode}`;
     } catch (error) {
-      return codeOf(error) ?? 'no answer';
+      return describeBreakage(error).cause;
     }
   }
 }

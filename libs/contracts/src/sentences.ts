@@ -90,6 +90,12 @@ export const sentences = {
   bad_header_name: 'is not a header name',
   reserved_header: 'is set by Toolgate',
   bad_header_value: 'must be printable ASCII on one line',
+  bad_secret_file: "must be a file's name, of letters, digits, _, - and ., with no folder",
+  needs_text_or_secret: 'must be text, in quotes if it looks like a number, or {example}',
+  bad_query_text: 'must not hold a line break or another control character',
+  bad_proxy:
+    'must be false, or a URL such as http://proxy.internal:3128, with special characters in its password percent-encoded',
+  url_has_query: 'must have no query. Put its parameters in the field query, which is encrypted',
   too_many_headers: 'has too many headers',
   header_repeated: 'names one header twice',
   bad_ambiguous_status: 'must be 301, 302, or a status from 500 to 599',

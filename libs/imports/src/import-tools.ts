@@ -58,8 +58,9 @@ async function readSource(
   const { name, kind } = upstream;
   const document = request?.document;
   const { importsFrom } = connectors[kind];
-  if (!importsFrom || (importsFrom === 'openapi' && !request))
-    return fail('invalid_request', say('import_no_list', { name, kind }));
+  if (!request && importsFrom !== 'listTools')
+    return fail('upstream_unreachable', say('import_credentials_unreadable', { name }));
+  if (!importsFrom) return fail('invalid_request', say('import_no_list', { name, kind }));
   if (importsFrom === 'openapi') {
     if (document === undefined) return fail('invalid_request', say('import_needs_document', { name }));
     // A page or a log would otherwise be refused for its YAML.

@@ -104,6 +104,8 @@ export const limits = {
   longListItemsMax: 10_000,
   shortTextCharsMax: 2 * KiB,
   headerValueCharsMax: 8 * KiB,
+  /** Room for a system's whole bundle of CAs. Also the most that a secret's file may hold. */
+  pemCharsMax: 512 * KiB,
   /** Keeps the search for tools that read alike linear when thousands share a template. */
   lookalikeComparisonsMax: 64,
 
@@ -111,6 +113,8 @@ export const limits = {
   inlineTimeoutMsDefault: 10 * second,
   inlineTimeoutMsMax: 10 * minute,
   connectMsMax: 10 * second,
+  /** For the address check of a name that a proxy will look up. Behind a proxy, outside names often get no answer. */
+  proxiedLookupMsMax: 2 * second,
   /** Half of the shortest idle timeout that servers commonly have. The rest is for the network. */
   upstreamIdleMsMax: 500,
   /** Common servers refuse longer request lines. */
@@ -434,4 +438,6 @@ export const limits = {
   meteredToolsMax: 200,
   clockSkewWarnedMs: 1 * second,
   checkMsMax: 5 * second,
+  /** By doctor, where each may start a process. */
+  upstreamsCheckedTogetherMax: 16,
 } as const;

@@ -21,6 +21,13 @@ const secretKey = z
 
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional();
 
+/** As curl reads it: without a scheme, it is http://. */
+const proxyUrl = z
+  .string()
+  .transform((text) => (text.includes('://') ? text : `http://${text}`))
+  .pipe(z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// proxy, or empty' }))
+  .optional();
+
 const words = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
 
 export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|\[?::1\]?)$/.test(host);
@@ -79,6 +86,11 @@ const environment = z
         'must list ranges such as 10.9.0.0/16',
       )
       .default([]),
+    HTTP_PROXY: proxyUrl,
+    HTTPS_PROXY: proxyUrl,
+    NO_PROXY: words.default([]),
+    NODE_EXTRA_CA_CERTS: z.string().optional(),
+    TOOLGATE_SECRETS_DIR: z.string().optional(),
     TOOLGATE_STDIO_FILE: z.string().optional(),
     TOOLGATE_ALLOWED_HOSTS: words
       .transform((hosts) => hosts.map((host) => host.toLowerCase()))
@@ -161,6 +173,9 @@ const environment = z
       : undefined,
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,
+    proxies: { http: env.HTTP_PROXY, https: env.HTTPS_PROXY, except: env.NO_PROXY },
+    extraCasFile: env.NODE_EXTRA_CA_CERTS,
+    secretsDir: env.TOOLGATE_SECRETS_DIR && resolve(env.TOOLGATE_SECRETS_DIR),
     stdioFile: env.TOOLGATE_STDIO_FILE,
     allowedHosts: env.TOOLGATE_ALLOWED_HOSTS,
     demoModel: { key: env.OPENAI_API_KEY, url: env.OPENAI_BASE_URL, model: env.OPENAI_MODEL },
@@ -174,6 +189,9 @@ export const settingNames = Object.keys(environment.in.shape);
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   // Compose files and .env files leave a variable empty to mean "not set".
   const given = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  // As in curl, these are also read in lower case, which comes first.
+  for (const name of ['http_proxy', 'https_proxy', 'no_proxy'])
+    if (env[name]?.trim()) given.push([name.toUpperCase(), env[name].trim()]);
   const parsed = environment.safeParse(Object.fromEntries(given));
   if (parsed.success) return parsed.data;
   throw new OperatorError(

@@ -10,6 +10,7 @@ export * from './read-registry.js';
 export * from './release-version.js';
 export { readDefinition } from './stored-definition.js';
 export * from './upstream-rows.js';
+export * from './merge-secrets.js';
 export * from './upstream-secrets.js';
 export { versionsToRestore } from './version-history.js';
 export * from './version-states.js';

@@ -48,10 +48,16 @@ export const sentences = {
   other_version_rolling_out:
     'this is the stable version, and version {version} of {tool} goes on rolling out. To stop it, run: toolgate rollback {tool}',
   tool_not_retired: 'The tool {name} is not retired, so there is nothing to restore.',
-  headers_dropped: 'the origin changed, so the stored headers ({names}) were dropped',
+  headers_dropped: 'changed, so the stored secrets ({names}) were dropped. Give them again',
+  tls_key_missing: 'is missing, so calls will fail. A stored one is dropped as headers are',
+  tls_key_mismatch: 'is not the key of the first certificate in tls.cert',
+  secret_file_takes_no_proxy:
+    'is not for an upstream that reads secrets from files. HTTP_PROXY, HTTPS_PROXY and NO_PROXY decide for it',
+  secret_file_takes_no_ca:
+    'is not for an upstream that reads secrets from files. Its CA is the file ca.pem beside them',
   header_has_placeholder: 'holds {placeholder}, which only the CLI fills in',
   client_secret_missing:
-    'is missing, so calls will fail. A stored one is dropped when the origin or the tokenUrl changes',
+    'is missing, so calls will fail. A stored one is dropped when the origin, the proxy, tls.ca or the tokenUrl changes',
   workflow_too_deep: 'has workflows nested more than {max} deep',
   step_tool_retired: 'uses the tool {name}, which would be retired',
   step_tool_missing: 'there is no tool {name}',

@@ -15,4 +15,6 @@ export const entryOfUpstream = ({ name, kind, url, settings }: UpstreamRow): Ups
 export const viewOfUpstream = (row: UpstreamRow): UpstreamView => ({
   ...entryOfUpstream(row),
   headerNames: row.headerNames,
+  ...(row.queryNames.length > 0 && { queryNames: row.queryNames }),
+  ...(row.secretFiles.length > 0 && { secretFiles: row.secretFiles }),
 });

@@ -1,65 +1,80 @@
+import { createHash } from 'node:crypto';
 import { connectors } from '#connectors';
-import type { UpstreamEntry } from '#contracts';
-import { readStored, type Path, type Sentence } from '#kernel';
+import type { Secret, UpstreamEntry } from '#contracts';
+import { readStored } from '#kernel';
 import type { Db, Keyring } from '#platform';
-import { say } from './sentences.js';
 import { entryOfUpstream, type UpstreamRow } from './upstream-rows.js';
 
-type Headers = Record<string, string>;
-
 export interface UpstreamSecrets {
-  readonly headers: Headers;
-  readonly clientSecret?: string;
+  readonly headers?: Record<string, Secret>;
+  readonly query?: Record<string, Secret>;
+  readonly clientSecret?: Secret;
+  readonly tlsKey?: Secret;
+  /** The proxy's whole URL, where that has a login. */
+  readonly proxy?: string;
 }
 
-// Secrets decrypt only in their scope, so that no edit of the row can send them elsewhere.
-const headersScope = (entry: UpstreamEntry): string =>
-  `upstream ${entry.name} ${connectors[entry.kind].secretScope(entry)}`;
-const clientSecretScope = (entry: UpstreamEntry): string => `${headersScope(entry)} ${entry.oauth?.tokenUrl}`;
+export const withoutLogin = (proxy: UpstreamEntry['proxy']): UpstreamEntry['proxy'] =>
+  proxy && new URL(proxy).origin;
 
-export const encryptSecrets = (
+/** Secrets decrypt only in their scope, so that no edit of the row can send them elsewhere, or past someone who reads them. */
+export function scopeOf(entry: UpstreamEntry): string {
+  const { name, kind, proxy, tls } = entry;
+  const ca = tls?.ca && createHash('sha256').update(tls.ca).digest('hex');
+  return ['upstream', name, connectors[kind].secretScope(entry), withoutLogin(proxy), ca]
+    .filter((part) => part !== undefined)
+    .join(' ');
+}
+
+const tokenScopeOf = (entry: UpstreamEntry): string => `${scopeOf(entry)} ${entry.oauth?.tokenUrl}`;
+const accessScopeOf = (entry: UpstreamEntry): string => `access ${tokenScopeOf(entry)}`;
+
+export function encryptSecrets(
   keyring: Keyring,
   entry: UpstreamEntry,
-  { headers, clientSecret }: UpstreamSecrets,
-): Pick<UpstreamRow, 'sealedHeaders' | 'sealedSecret'> => ({
-  sealedHeaders:
-    Object.keys(headers).length > 0 ? keyring.encrypt(JSON.stringify(headers), headersScope(entry)) : null,
-  sealedSecret: clientSecret ? keyring.encrypt(clientSecret, clientSecretScope(entry)) : null,
-});
+  { headers = {}, clientSecret, ...others }: UpstreamSecrets,
+): Pick<UpstreamRow, 'sealedHeaders' | 'sealedSecret' | 'sealedAccess'> {
+  const encrypt = (secrets: object, scope: string): string | null => {
+    const text = JSON.stringify(secrets);
+    return text === '{}' ? null : keyring.encrypt(text, scope);
+  };
+  const isText = typeof clientSecret === 'string';
+  return {
+    sealedHeaders: encrypt(headers, scopeOf(entry)),
+    sealedSecret: isText ? keyring.encrypt(clientSecret, tokenScopeOf(entry)) : null,
+    sealedAccess: encrypt(isText ? others : { ...others, clientSecret }, accessScopeOf(entry)),
+  };
+}
 
 /** Undefined where they do not decrypt. */
 export function decryptSecrets(keyring: Keyring, row: UpstreamRow): UpstreamSecrets | undefined {
   const entry = entryOfUpstream(row);
-  const text = row.sealedHeaders === null ? '{}' : keyring.decrypt(row.sealedHeaders, headersScope(entry));
+  const headers = row.sealedHeaders === null ? '{}' : keyring.decrypt(row.sealedHeaders, scopeOf(entry));
+  const others = row.sealedAccess === null ? '{}' : keyring.decrypt(row.sealedAccess, accessScopeOf(entry));
   const clientSecret =
-    row.sealedSecret === null ? undefined : keyring.decrypt(row.sealedSecret, clientSecretScope(entry));
-  return text === undefined ? undefined : { headers: readStored<Headers>(text), clientSecret };
+    row.sealedSecret === null ? undefined : keyring.decrypt(row.sealedSecret, tokenScopeOf(entry));
+  return headers === undefined || others === undefined
+    ? undefined
+    : { headers: readStored(headers), clientSecret, ...readStored<UpstreamSecrets>(others) };
 }
 
-/** A secret that is omitted is kept, unless it would then go somewhere else. */
-export function mergeSecrets(
+/** The entry with its secrets put back in. */
+export const withSecrets = (
   entry: UpstreamEntry,
-  old: (UpstreamSecrets & { entry: UpstreamEntry }) | undefined,
-  warn: (path: Path, sentence: Sentence) => void,
-): UpstreamSecrets {
-  const moved = old !== undefined && headersScope(old.entry) !== headersScope(entry);
-  const dropped = Object.keys((moved && !entry.headers && old.headers) || {}).sort();
-  if (dropped.length > 0) warn(['url'], say('headers_dropped', { names: dropped }));
-  for (const [header, value] of Object.entries(entry.headers ?? {})) {
-    if (/\$\{\w+\}/.test(value))
-      warn(['headers', header], say('header_has_placeholder', { placeholder: '${...}' }));
-  }
-  const kept =
-    old && clientSecretScope(old.entry) === clientSecretScope(entry) ? old.clientSecret : undefined;
-  const clientSecret = entry.oauth && (entry.oauth.clientSecret ?? kept);
-  if (entry.oauth && !clientSecret) warn(['oauth', 'clientSecret'], say('client_secret_missing'));
-  return { headers: entry.headers ?? (moved ? {} : (old?.headers ?? {})), clientSecret };
-}
+  { headers, query, clientSecret, tlsKey: key, proxy }: UpstreamSecrets,
+): UpstreamEntry => ({
+  ...entry,
+  headers,
+  query,
+  oauth: entry.oauth && { ...entry.oauth, clientSecret },
+  tls: entry.tls && { ...entry.tls, key },
+  proxy: proxy ?? entry.proxy,
+});
 
 /** Encrypts every upstream's credentials under the next secret key. A retired upstream's are deleted. */
 export async function reencryptUpstreams(db: Db, old: Keyring, next: Keyring): Promise<void> {
   for (const row of await db.upstream.findMany()) {
-    const secrets = row.retired ? { headers: {} } : decryptSecrets(old, row);
+    const secrets = row.retired ? {} : decryptSecrets(old, row);
     if (secrets)
       await db.upstream.update({
         where: { name: row.name },

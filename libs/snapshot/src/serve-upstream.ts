@@ -1,12 +1,12 @@
 import { connectors, Identity } from '#connectors';
 import { limits } from '#kernel';
 import type { Platform, Prisma } from '#platform';
-import { decryptSecrets, entryOfUpstream } from '#registry';
+import { decryptSecrets, entryOfUpstream, withSecrets } from '#registry';
 import type { ServedUpstream } from './served.js';
 
 /** Undefined where its credentials cannot be read. */
 export function serveUpstream(
-  { keyring, log }: Platform,
+  { keyring, log }: Pick<Platform, 'keyring' | 'log'>,
   row: Prisma.UpstreamModel,
 ): ServedUpstream | undefined {
   const secrets = decryptSecrets(keyring, row);
@@ -15,8 +15,8 @@ export function serveUpstream(
     return undefined;
   }
   const entry = entryOfUpstream(row);
-  const { name, url, oauth, identity } = entry;
-  const access = { url, oauth, ...secrets, identity: identity ? new Identity(keyring) : undefined };
+  const { name, identity } = entry;
+  const access = { ...withSecrets(entry, secrets), identity: identity ? new Identity(keyring) : undefined };
   const client = connectors[entry.kind].connect(access, entry, row.revision);
   const {
     checkSeconds = client.listTools ? limits.driftCheckSecondsDefault : 0,

@@ -1,7 +1,8 @@
 import { readManifests } from '#configuration';
 import { manifestSchema, parseRequest } from '#contracts';
-import { isObject, limits, mapScalars, problemsOf, type Json, type JsonObject, type Problem } from '#kernel';
+import { isObject, limits, problemsOf, type Json, type JsonObject, type Problem } from '#kernel';
 import { CliError, exitCodes } from '../exit.js';
+import { fillPlaceholders } from './fill-placeholders.js';
 import { findManifests, refuseToPrune } from './find-manifests.js';
 import { describeProblem } from './print.js';
 import { readInput } from './read-input.js';
@@ -41,37 +42,15 @@ async function documentsIn(file: string, env: NodeJS.ProcessEnv): Promise<Docume
   if (!read.ok) throw new CliError(`${file}: ${read.error.message}`, exitCodes.usage);
   // A last --- or a file of comments makes a document with nothing in it.
   const isAlone = read.value.filter((value) => value !== null).length === 1;
-  return read.value.flatMap((value, index) =>
-    value === null
-      ? []
-      : { label: isAlone ? file : `${file}, document ${index + 1}`, value: filled(file, value, env) },
-  );
+  const documents: Document[] = [];
+  for (const [index, value] of read.value.entries()) {
+    // Only upstreams are filled: elsewhere a secret would be shown.
+    if (isObject(value) && value.upstreams)
+      value.upstreams = await fillPlaceholders(file, value.upstreams, env);
+    if (value !== null) documents.push({ label: isAlone ? file : `${file}, document ${index + 1}`, value });
+  }
+  return documents;
 }
-
-/** Fills `${NAME}` in its upstreams. Only there: elsewhere a secret would be shown. */
-function filled(file: string, manifest: Json, env: NodeJS.ProcessEnv): Json {
-  if (!isObject(manifest) || manifest.upstreams === undefined) return manifest;
-  const unset = new Set<string>();
-  const fill = (text: string): string =>
-    text.replace(/\$\$\{|\$\{(\w+)\}/g, (_, name?: string) => {
-      if (name === undefined) return '${';
-      if (!env[name]) unset.add(name);
-      return env[name] ?? '';
-    });
-  const upstreams = mapScalars(manifest.upstreams, (value) =>
-    typeof value === 'string' ? fill(value) : value,
-  );
-  if (unset.size > 0)
-    throw new CliError(
-      `${file} needs ${[...unset].join(', ')} to be set in the environment.`,
-      exitCodes.usage,
-    );
-  return { ...manifest, upstreams };
-}
-
-/** The reverse of filling, so that an export reads back as it is. */
-export const escapePlaceholders = (upstreams: Json): Json =>
-  mapScalars(upstreams, (value) => (typeof value === 'string' ? value.replaceAll('${', () => '$${') : value));
 
 /** Joins the lists of each section, and remembers where each entry came from. */
 function join(documents: readonly Document[]): LoadedManifest {

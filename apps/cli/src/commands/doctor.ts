@@ -14,6 +14,7 @@ import { table } from '../client/table.js';
 import { checkDatabase } from '../doctor/check-database.js';
 import { checkQueue } from '../doctor/check-queue.js';
 import { checkServices } from '../doctor/check-services.js';
+import { checkUpstreams } from '../doctor/check-upstreams.js';
 import { check, fine, warning, type Finding, type Verdict } from '../doctor/finding.js';
 import { exitCodes } from '../exit.js';
 import { Lifetime } from '../server/lifetime.js';
@@ -45,7 +46,7 @@ async function examine(lifetime: Lifetime): Promise<Finding[]> {
   for (const listener of listenersOf(settings, parts))
     findings.push(await check(listener.variable, () => checkPort(listener)));
 
-  let upstreams: { name: string; url: string }[] = [];
+  let upstreams: Finding[] = [];
   try {
     if (settings.databaseUrl ?? hasCluster(settings)) {
       const url = await openDatabase(settings, lifetime, 'visit');
@@ -55,13 +56,7 @@ async function examine(lifetime: Lifetime): Promise<Finding[]> {
       // A database that this release cannot use has its own finding.
       const pending = await pendingMigrations(client).catch(() => undefined);
       if (pending?.length === 0) findings.push(...(await checkQueue(url)));
-      if (await hasTable(client, 'upstreams'))
-        ({ rows: upstreams } = await client.query(
-          // The demo's own shop runs inside a server, and only while that does.
-          `SELECT name, url FROM upstreams WHERE NOT retired AND (name <> 'demo-shop' OR EXISTS (
-             SELECT FROM change_events WHERE name = 'demo-shop' AND kind = 'upstream' AND actor <> 'system:demo'))
-           ORDER BY name`,
-        ));
+      if (await hasTable(client, 'upstreams')) upstreams = await checkUpstreams(client, settings);
     } else
       findings.push({
         subject: 'Postgres',
@@ -70,7 +65,7 @@ async function examine(lifetime: Lifetime): Promise<Finding[]> {
   } catch (error) {
     findings.push({ subject: 'Postgres', level: 'fail', message: messageOf(error) });
   }
-  return [...findings, ...(await checkServices(settings, upstreams))];
+  return [...findings, ...(await checkServices(settings)), ...upstreams];
 }
 
 /** The command's own, which a server does not read. */

@@ -1,6 +1,6 @@
 import { manifestSchema } from '#contracts';
 import { writeJson, type JsonObject } from '#kernel';
-import { escapePlaceholders } from '../client/load-manifest.js';
+import { escapePlaceholders } from '../client/fill-placeholders.js';
 import { print, say } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
 import { writeYaml } from '../client/write-yaml.js';

@@ -1,71 +1,55 @@
 import { once } from 'node:events';
+import { readdir } from 'node:fs/promises';
 import { Provider } from '#access';
-import {
-  addressPolicy,
-  confine,
-  describeBreakage,
-  guardedAgent,
-  guardedConnector,
-  type StdioServer,
-} from '#connectors';
-import { stdioNameOf } from '#contracts';
+import { confine, describeBreakage, Network, shakeHands, type Route, type StdioServer } from '#connectors';
 import { limits, messageOf } from '#kernel';
 import { connectRedis, EventCounter, createLog, type Settings } from '#platform';
 import { guardedPaths } from '../server/guarded-paths.js';
 import { readStdioFile } from '../server/stdio-file.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
-/** Everything that the settings and the upstreams name, besides Postgres. */
-export async function checkServices(
-  settings: Settings,
-  upstreams: readonly { name: string; url: string }[],
-): Promise<Finding[]> {
-  const { redisUrl, oidc, webhook, traces, stdioFile } = settings;
-  const allows = addressPolicy(settings.denyRanges);
+/** Everything that the settings name, besides Postgres. */
+export async function checkServices(settings: Settings): Promise<Finding[]> {
+  const { redisUrl, oidc, webhook, traces, stdioFile, secretsDir } = settings;
+  const network = new Network(settings);
   const events = new EventCounter(createLog('silent'));
-  const connect = guardedConnector(allows, limits.checkMsMax);
 
-  /** It connects, with TLS where the URL has it, and sends nothing: any request could be a call without a record. */
-  const reach = (url: string): Promise<Verdict> =>
-    new Promise((resolve, reject) => {
-      const { origin, host, hostname, protocol, port } = new URL(url);
-      connect({ host, hostname: hostname.replace(/^\[|\]$/g, ''), protocol, port }, (error, socket) => {
-        socket?.destroy();
-        if (error) reject(new Error(`${origin} cannot be reached: ${describeBreakage(error).cause}.`));
-        else resolve(fine(`${origin} takes connections.`));
-      });
-    });
-
-  async function upstream(url: string): Promise<Verdict> {
-    const name = stdioNameOf(url);
-    if (!name) return reach(url);
-    if (!(await readStdioFile(stdioFile)).has(name))
-      throw new Error(`TOOLGATE_STDIO_FILE has no server ${name}.`);
-    return fine('It is in TOOLGATE_STDIO_FILE, and was not started.');
+  async function reach(url: string, route: Route = network.routeToService(url)): Promise<Verdict> {
+    const { origin } = new URL(url);
+    const made = await shakeHands(network, url, route);
+    if (!made.ok) throw new Error(`${origin} cannot be reached: ${made.error}.`);
+    return fine(`${origin} takes connections.`);
   }
 
   const checks = [
     redisUrl && check('Redis', () => checkRedis(redisUrl, events)),
     oidc &&
       check('Sign-in', async () => {
-        await new Provider(oidc, guardedAgent(allows), events).readMetadata().catch((error: unknown) => {
+        await new Provider(oidc, network, events).readMetadata().catch((error: unknown) => {
+          const cause = isBreakage(error) ? describeBreakage(error).cause : messageOf(error);
           throw new Error(
-            `The metadata of ${oidc.issuer} cannot be used: ${messageOf(error)}. Check TOOLGATE_OIDC_ISSUER.`,
+            `The metadata of ${oidc.issuer} cannot be used: ${cause}. Check TOOLGATE_OIDC_ISSUER.`,
           );
         });
         return fine(`${oidc.issuer} serves its metadata.`);
       }),
     webhook && check('Webhook', () => reach(webhook.url)),
-    traces.url && check('Traces', () => reach(traces.url ?? '')),
+    traces.url && check('Traces', () => reach(traces.url ?? '', { proxy: false })),
+    secretsDir &&
+      check('Secrets folder', async () =>
+        fine(`${secretsDir} has ${(await readdir(secretsDir)).length} entries.`),
+      ),
     stdioFile &&
       check('Stdio servers', async () =>
         fine(`${stdioFile} names ${(await readStdioFile(stdioFile)).size}.`),
       ),
-    ...upstreams.map(({ name, url }) => check(`Upstream ${name}`, () => upstream(url))),
   ];
   const findings = await Promise.all(checks.filter((found) => found instanceof Promise));
   return [...findings, ...(await checkSandboxes(settings))];
 }
+
+/** fetch says only that it failed, and has the socket's error as its cause. */
+const isBreakage = (error: unknown): boolean => error instanceof TypeError && error.cause instanceof Error;
 
 /** It runs a shell in each server's sandbox, and not the server. */
 async function checkSandboxes(settings: Settings): Promise<Finding[]> {

@@ -5,11 +5,12 @@ import type { Settings } from '#platform';
 import { cacheFolder } from '../postgres/install-binaries.js';
 
 /** Where this installation's secrets lie, which stdio servers must not read. */
-export function guardedPaths({ dataDir, stdioFile, databaseUrl }: Settings): Guarded {
+export function guardedPaths({ dataDir, stdioFile, secretsDir, databaseUrl }: Settings): Guarded {
   const secrets = (): string[] =>
     [
       ...['secret-key', 'postgres-password', 'postgres'].map((name) => join(dataDir, name)),
       stdioFile,
+      secretsDir,
       ...envFiles(),
       ...[...process.execArgv.join('\0').matchAll(/--env-file\S*?[=\0]([^\0]+)/g)].map(([, file]) => file),
       process.env.PGPASSFILE,

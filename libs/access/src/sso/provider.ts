@@ -1,6 +1,6 @@
 import type { JWTVerifyGetKey, JWTVerifyOptions } from 'jose';
 import type { Configuration } from 'openid-client';
-import { guardedFetch, type Dispatcher } from '#connectors';
+import { guardedFetch, type Network } from '#connectors';
 import {
   codeOf,
   fail,
@@ -63,7 +63,7 @@ export class Provider {
 
   constructor(
     readonly settings: OidcSettings,
-    private readonly dispatcher: Dispatcher,
+    private readonly network: Network,
     private readonly events: EventCounter,
   ) {}
 
@@ -123,7 +123,7 @@ export class Provider {
     ): Promise<Response> => {
       const body = init.body instanceof URLSearchParams ? init.body.toString() : undefined;
       return guardedFetch(
-        this.dispatcher,
+        this.network,
         url,
         { ...init, headers: Object.fromEntries(new Headers(init.headers)), body },
         limits.providerReplyBytesMax,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { checkUpstream } from '#connectors';
+import { checkUpstream, secretFilesOf } from '#connectors';
 import { upstreamSettingsSchema, type UpstreamEntry, type UpstreamView } from '#contracts';
 import { ok, writeJson } from '#kernel';
 import {
@@ -8,7 +8,10 @@ import {
   entryOfUpstream,
   mergeSecrets,
   viewOfUpstream,
+  withoutLogin,
+  withSecrets,
   type UpstreamRow,
+  type UpstreamSecrets,
 } from '#registry';
 import { say } from '../sentences.js';
 import { checkIdentityUpstreams } from './check-shared-caches.js';
@@ -21,26 +24,27 @@ export const upstreams: Section<UpstreamEntry, UpstreamEntry, StoredUpstream> = 
   kind: 'upstream',
   noun: say('noun_upstream'),
   table: 'upstreams',
-  check(entry, at, findings) {
-    checkUpstream(entry, at, findings);
-    return entry;
-  },
+  check: checkUpstream,
   load: (db, name) => db.upstream.findMany({ where: { retired: false, name }, orderBy: { name: 'asc' } }),
   export: async (db) => (await upstreams.load(db)).map(entryOfUpstream),
   toStored(entry, old, at, { keyring, findings }) {
     const oldSecrets = old && decryptSecrets(keyring, old);
-    const kept = old && oldSecrets && { entry: entryOfUpstream(old), ...oldSecrets };
-    const secrets = mergeSecrets(entry, kept, (path, message) => findings.warn([...at, ...path], message));
+    const kept = old && oldSecrets && { entry: entryOfUpstream(old), secrets: oldSecrets };
+    const secrets = mergeSecrets(entry, kept, at, findings);
+    const differs = (...fields: (keyof UpstreamSecrets)[]): true | undefined =>
+      fields.some((field) => !isDeepStrictEqual(secrets[field], oldSecrets?.[field])) || undefined;
     return {
       name: entry.name,
       kind: entry.kind,
       url: entry.url,
-      settings: writeJson(upstreamSettingsSchema.parse(entry)),
-      headerNames: Object.keys(secrets.headers).sort(),
+      settings: writeJson({ ...upstreamSettingsSchema.parse(entry), proxy: withoutLogin(entry.proxy) }),
+      headerNames: Object.keys(secrets.headers ?? {}).sort(),
+      queryNames: Object.keys(secrets.query ?? {}).sort(),
+      secretFiles: secretFilesOf(withSecrets(entry, secrets)),
       ...encryptSecrets(keyring, entry, secrets),
       changed: old && {
-        headersChanged: !isDeepStrictEqual(secrets.headers, oldSecrets?.headers) || undefined,
-        secretChanged: secrets.clientSecret !== oldSecrets?.clientSecret || undefined,
+        headersChanged: differs('headers'),
+        secretChanged: differs('clientSecret', 'query', 'tlsKey', 'proxy'),
       },
     };
   },
@@ -51,6 +55,9 @@ export const upstreams: Section<UpstreamEntry, UpstreamEntry, StoredUpstream> = 
     header_names: row.headerNames,
     sealed_headers: row.sealedHeaders,
     sealed_secret: row.sealedSecret,
+    query_names: row.queryNames,
+    secret_files: row.secretFiles,
+    sealed_access: row.sealedAccess,
   }),
   view: (row) => ({ ...viewOfUpstream(row), ...row.changed }),
 
@@ -68,7 +75,14 @@ export const upstreams: Section<UpstreamEntry, UpstreamEntry, StoredUpstream> = 
     });
   },
   async afterRetire({ db }, names) {
-    const noSecrets = { headerNames: [], sealedHeaders: null, sealedSecret: null };
+    const noSecrets = {
+      headerNames: [],
+      queryNames: [],
+      secretFiles: [],
+      sealedHeaders: null,
+      sealedSecret: null,
+      sealedAccess: null,
+    };
     await db.upstream.updateMany({ where: { name: { in: names } }, data: noSecrets });
     await db.import.deleteMany({ where: { upstream: { in: names } } });
   },

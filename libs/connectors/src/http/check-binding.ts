@@ -1,6 +1,7 @@
 import type { Shape } from '#arguments';
 import type { HttpBinding } from '#contracts';
 import type { Findings, Path } from '#kernel';
+import { isQueryCredential } from '../outbound/query.js';
 import { say } from '../sentences.js';
 import { faultInTemplate, placeholdersOf } from './path-template.js';
 
@@ -22,7 +23,12 @@ export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings
     else if (!shape.required.has(name))
       findings.warn(path, say('placeholder_optional', { placeholder: `{${name}}` }));
   }
-  for (const name of placeholdersOf(http.path.replace(/^[^?]*/, ''))) {
+  const query = http.path.replace(/^[^?]*/, '');
+  for (const [name, value] of new URLSearchParams(query)) {
+    if (!value.includes('{') && isQueryCredential(name, value))
+      findings.refuse(path, say('key_in_path', { name }));
+  }
+  for (const name of placeholdersOf(query)) {
     if (!shape.declared.has(name))
       findings.refuse(path, say('placeholder_undeclared', { placeholder: `{${name}}` }));
   }

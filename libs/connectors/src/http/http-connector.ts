@@ -1,7 +1,8 @@
-import { ok, type Problem, type Result } from '#kernel';
+import { err, ok, type Problem, type Result } from '#kernel';
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
 import type { Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
+import { shakeHands } from '../outbound/handshake.js';
 import { buildRequest } from './build-request.js';
 import { exchangeOf } from './read-reply.js';
 import { sendRequest } from '../outbound/send-request.js';
@@ -23,7 +24,7 @@ export class HttpUpstream implements UpstreamClient {
   }
 
   prepare(
-    { dispatcher }: Outbound,
+    { network }: Outbound,
     { version, args, onBehalf }: CheckedCall,
   ): Result<Send, Problem[]> | undefined {
     const binding = version.definition.http;
@@ -34,7 +35,7 @@ export class HttpUpstream implements UpstreamClient {
 
     return ok(async (attempt) => {
       const { invocationId, traceparent, signal } = attempt;
-      const presented = await this.#credentials.present(dispatcher, signal, { onBehalf, invocationId });
+      const presented = await this.#credentials.present(network, signal, { onBehalf, invocationId });
       if (!presented.ok) return presented.error;
       const fixed = presented.value.headers;
       // The upstream's own come last, so that no argument replaces one.
@@ -44,8 +45,19 @@ export class HttpUpstream implements UpstreamClient {
       if (traceparent) headers.traceparent = traceparent;
       headers['idempotency-key'] = invocationId;
       const options = { origin: this.#origin, path, method: binding.method, headers, body };
-      return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt);
+      return exchangeOf(
+        await sendRequest(presented.value.dispatcher, options, attempt),
+        presented.value,
+        attempt,
+      );
     });
+  }
+
+  async handshake({ network }: Outbound, stop: AbortSignal): Promise<Result<void, string>> {
+    const presented = await this.#credentials.present(network, stop);
+    return presented.ok
+      ? shakeHands(network, this.#origin, presented.value.route)
+      : err(presented.error.cause);
   }
 }
 

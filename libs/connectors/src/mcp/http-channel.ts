@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
 import { createParser } from 'eventsource-parser';
-import type { Dispatcher } from 'undici';
 import { limits, newId, objectIn, readJson, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
 import { sendRequest, type RawReply } from '../outbound/send-request.js';
 import type { Credentials, Presented } from '../outbound/credentials.js';
+import type { Network } from '../outbound/network.js';
 import { say } from '../sentences.js';
 import { Channel, type Errand } from './channel.js';
 import { encodeMirrored } from './mirrored-headers.js';
@@ -24,7 +24,7 @@ export class HttpChannel extends Channel {
   constructor(
     private readonly url: URL,
     private readonly credentials: Credentials,
-    private readonly dispatcher: Dispatcher,
+    private readonly network: Network,
   ) {
     super();
   }
@@ -43,12 +43,12 @@ export class HttpChannel extends Channel {
     this.closed = true;
     if (!this.keepsState) return;
     const signal = AbortSignal.timeout(limits.mcpSessionEndMsMax);
-    const presented = await this.credentials.present(this.dispatcher, signal);
+    const presented = await this.credentials.present(this.network, signal);
     if (!presented.ok) return;
     const headers = { ...presented.value.headers, ...this.headersFor({}), 'content-type': undefined };
     const { origin, pathname: path } = this.url;
     await sendRequest(
-      this.dispatcher,
+      presented.value.dispatcher,
       { origin, path, method: 'DELETE', headers },
       { signal },
       () => () => undefined,
@@ -64,7 +64,7 @@ export class HttpChannel extends Channel {
     const forget = whenAborted(errand?.signal ?? AbortSignal.timeout(limits.handshakeMsMax), () =>
       control.abort(),
     );
-    const presented = await this.credentials.present(this.dispatcher, control.signal, errand?.call);
+    const presented = await this.credentials.present(this.network, control.signal, errand?.call);
     const failure = presented.ok
       ? await this.exchange(message, errand, presented.value, control)
       : presented.error;
@@ -115,7 +115,7 @@ export class HttpChannel extends Channel {
         ? { method: 'POST', headers, body: writeJson(message) }
         : { method: 'GET', headers: { ...headers, 'last-event-id': lastEvent } };
       const reply = await sendRequest(
-        this.dispatcher,
+        presented.dispatcher,
         { origin: this.url.origin, path: this.url.pathname, ...request },
         reading,
         (head) => {
@@ -174,7 +174,7 @@ export class HttpChannel extends Channel {
     const headers = { ...presented.headers, ...this.headersFor(probe) };
     const { origin, pathname: path } = this.url;
     const request = { origin, path, method: 'POST', headers, body: writeJson(probe) };
-    const reply = await sendRequest(this.dispatcher, request, { signal }, () => () => undefined);
+    const reply = await sendRequest(presented.dispatcher, request, { signal }, () => () => undefined);
     return reply.ok && reply.value.status === status;
   }
 

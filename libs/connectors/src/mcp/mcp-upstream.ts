@@ -1,4 +1,3 @@
-import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
 import { stdioNameOf } from '#contracts';
 import {
@@ -18,6 +17,7 @@ import {
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
 import type { Exchange, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
+import type { Network } from '../outbound/network.js';
 import { say } from '../sentences.js';
 import type { Connection } from './connection.js';
 import { Link, type Opened } from './link.js';
@@ -82,6 +82,10 @@ export class McpUpstream implements UpstreamClient {
     return ok(send);
   }
 
+  handshake(outbound: Outbound, stop: AbortSignal): Promise<Result<unknown, string>> {
+    return this.listTools(outbound, stop);
+  }
+
   /** The tools as the server wrote them, unchecked. The failure is why there is no list. */
   async listTools(outbound: Outbound, stop: AbortSignal): Promise<Result<Json[], string>> {
     const control = new AbortController();
@@ -138,17 +142,17 @@ export class McpUpstream implements UpstreamClient {
     return outbound.sessions.hold(this.#owner, caller, () => this.newLink(outbound));
   }
 
-  private newLink({ dispatcher, stdio }: Outbound): Link {
+  private newLink({ network, stdio }: Outbound): Link {
     const { stdioName } = this.#owner;
-    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(dispatcher));
+    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(network));
   }
 
-  private async connect(dispatcher: Dispatcher): Promise<Opened> {
+  private async connect(network: Network): Promise<Opened> {
     if (this.#sessionless?.channel.isUsable()) return ok(this.#sessionless);
     // The SDK takes a while to load, and many installations never need it.
     const { Connection, HttpChannel } = await import('./connection.js');
     const opened = await Connection.open(
-      () => new HttpChannel(new URL(this.#access.url), this.#credentials, dispatcher),
+      () => new HttpChannel(new URL(this.#access.url), this.#credentials, network),
       limits.handshakeMsMax,
     );
     if (opened.ok && !opened.value.channel.keepsState) this.#sessionless = opened.value;

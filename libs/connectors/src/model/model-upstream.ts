@@ -1,5 +1,4 @@
 import { pipeline } from 'node:stream';
-import type { Dispatcher } from 'undici';
 import { hideEchoes } from '#arguments';
 import {
   err,
@@ -17,7 +16,11 @@ import type { Holding } from '#platform';
 import { complaintIn } from '../exchange.js';
 import { decompressor } from '../http/read-reply.js';
 import { describeBreakage, replyTooLarge } from '../outbound/breakage.js';
-import { credentialsOf, outboundHeaders, readRetryAfter, type HeaderMap } from '../outbound/headers.js';
+import { Credentials, type Presented, type UpstreamAccess } from '../outbound/credentials.js';
+import { shakeHands } from '../outbound/handshake.js';
+import { readRetryAfter } from '../outbound/headers.js';
+import type { Network } from '../outbound/network.js';
+import { sendRequest } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
 import { asHistory } from './calls.js';
 import { concede } from './concessions.js';
@@ -27,7 +30,7 @@ import { readEvents, textOf } from './read-events.js';
 import { responsesDialect } from './responses-dialect.js';
 
 export interface ModelAttempt {
-  readonly dispatcher: Dispatcher;
+  readonly network: Network;
   readonly signal: AbortSignal;
   /** Counts the reply as it arrives. */
   readonly holding: Holding;
@@ -64,21 +67,18 @@ async function* counted(
   }
 }
 
+const usualHeaders = { accept: '*/*', 'accept-encoding': 'gzip, br', 'content-type': 'application/json' };
+
 /** A server that speaks one of OpenAI's APIs. */
 export class ModelUpstream {
   readonly #url: URL;
-  readonly #headers: HeaderMap;
+  readonly #credentials: Credentials;
   readonly #dialect: Dialect;
   #endpoint?: Promise<URL>;
 
-  constructor(url: string, headers: HeaderMap, api: 'chat' | 'responses') {
-    this.#url = new URL(url);
-    this.#headers = {
-      accept: '*/*',
-      'accept-encoding': 'gzip, br',
-      'content-type': 'application/json',
-      ...outboundHeaders(headers),
-    };
+  constructor(access: UpstreamAccess, api: 'chat' | 'responses') {
+    this.#url = new URL(access.url);
+    this.#credentials = new Credentials(access);
     this.#dialect = api === 'chat' ? chatDialect : responsesDialect;
   }
 
@@ -94,6 +94,21 @@ export class ModelUpstream {
     }
   }
 
+  /** Asks for its list of models, which costs nothing. Many servers have none, so only a refused key counts against it. */
+  async handshake({ network }: { network: Network }, stop: AbortSignal): Promise<Result<void, string>> {
+    const presented = await this.#credentials.present(network, stop);
+    if (!presented.ok) return err(presented.error.cause);
+    const { route, dispatcher, headers } = presented.value;
+    const reached = await shakeHands(network, this.#url.href, route);
+    if (!reached.ok) return reached;
+    const { origin, pathname } = this.#url;
+    const request = { origin, path: `${pathname.replace(/\/$/, '')}/models`, method: 'GET', headers };
+    const reply = await sendRequest(dispatcher, request, { signal: AbortSignal.timeout(limits.checkMsMax) });
+    // A key may be good for chats, and lack the scope for this list.
+    const isRefused = reply.ok && reply.value.status === 401 && !reply.value.bytes.includes('scope');
+    return isRefused ? err(say('key_refused').message) : reached;
+  }
+
   private async exchange(
     body: Record<string, unknown>,
     attempt: ModelAttempt,
@@ -102,7 +117,9 @@ export class ModelUpstream {
     const silence = setTimeout(() => control.abort(), attempt.silenceMsMax);
     const forget = whenAborted(attempt.signal, () => control.abort());
     try {
-      const response = await this.post(attempt, writeJson(body), control.signal);
+      const presented = await this.#credentials.present(attempt.network, control.signal);
+      if (!presented.ok) return broken(presented.error.cause, presented.error.lasting);
+      const response = await this.post(attempt, presented.value, writeJson(body), control.signal);
       if (!response.ok) return response;
       // A server may answer a request for a stream with a whole reply.
       const streamed = body.stream === true && !response.value.isJson;
@@ -114,7 +131,8 @@ export class ModelUpstream {
         if (event === undefined) return broken(say('reply_not_json').message, !streamed);
         if ((done = event === 'done')) break;
         const failure = event.type === 'error' ? event : (event.error ?? objectIn(event.response).error);
-        if (failure) return broken(say('model_reported_error', { said: this.quote(failure) }).message);
+        if (failure)
+          return broken(say('model_reported_error', { said: this.quote(presented.value, failure) }).message);
         const delta = reader.read(event);
         if (delta && streamed) attempt.onDelta(delta);
       }
@@ -142,16 +160,17 @@ export class ModelUpstream {
 
   private async post(
     attempt: ModelAttempt,
+    presented: Presented,
     body: string,
     signal: AbortSignal,
   ): Promise<Result<Reply, ModelFault>> {
     const { origin, pathname, search } = await (this.#endpoint ??= this.findEndpoint());
     const path = pathname + search;
-    const reply = await attempt.dispatcher.request({
+    const reply = await presented.dispatcher.request({
       origin,
       path,
       method: 'POST',
-      headers: this.#headers,
+      headers: { ...usualHeaders, ...presented.headers },
       body,
       signal,
     });
@@ -167,7 +186,14 @@ export class ModelUpstream {
       signal,
     );
     if (reply.statusCode < 300) return ok({ chunks, isJson: header('content-type').includes('/json') });
-    return err(this.refusalIn(reply.statusCode, await textOf(chunks).catch(() => ''), header('retry-after')));
+    return err(
+      this.refusalIn(
+        presented,
+        reply.statusCode,
+        await textOf(chunks).catch(() => ''),
+        header('retry-after'),
+      ),
+    );
   }
 
   /**
@@ -181,11 +207,13 @@ export class ModelUpstream {
     );
   }
 
-  private refusalIn(status: number, text: string, retryAfter: string): ModelFault {
+  private refusalIn(presented: Presented, status: number, text: string, retryAfter: string): ModelFault {
     const body = readJson(text, { lastKeyWins: true });
     // Providers quote the ends of a key that they turn down.
     const said =
-      status === 401 || status === 403 ? '' : this.quote(body.ok ? body.value : text, body.ok ? text : '');
+      status === 401 || status === 403
+        ? ''
+        : this.quote(presented, body.ok ? body.value : text, body.ok ? text : '');
     return {
       kind: 'status',
       status,
@@ -194,10 +222,10 @@ export class ModelUpstream {
     };
   }
 
-  private quote(body: Json, whole = ''): string {
+  private quote({ secrets }: Presented, body: Json, whole = ''): string {
     // Mistral names the field that it refuses only beside its message.
     const field = /"loc":\s*\["body",\s*"(\w+)"/.exec(whole)?.[1];
-    const said = hideEchoes(complaintIn(body) ?? '', credentialsOf(this.#headers)) as string;
+    const said = hideEchoes(complaintIn(body) ?? '', secrets) as string;
     const plain = shorten(said, 2000)
       .replace(/\b[a-z]+:\/\/[^\s"'<>]+/gi, '[address]')
       .replaceAll(this.#url.host, '[address]')

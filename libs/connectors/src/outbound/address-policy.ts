@@ -14,8 +14,10 @@ const alwaysDenied = [
 
 const nat64 = ipaddr.parseCIDR('64:ff9b::/96');
 
+export type Allows = (address: string) => boolean;
+
 /** Private and loopback addresses are allowed, since internal tools live there. */
-export function addressPolicy(extraRanges: readonly string[]): (address: string) => boolean {
+export function addressPolicy(extraRanges: readonly string[]): Allows {
   const denied = [...alwaysDenied, ...extraRanges].map((range) => ipaddr.parseCIDR(range));
   return (address) => {
     if (!ipaddr.isValid(address)) return false;

@@ -1,27 +1,68 @@
-import { codeOf } from '#kernel';
+import { codeOf, type Sentence } from '#kernel';
 import { say } from '../sentences.js';
 
-const causes: Readonly<Record<string, string>> = {
-  ADDRESS_DENIED: say('address_denied').message,
-  REPLY_TOO_LARGE: say('reply_too_large').message,
-  ECONNREFUSED: say('connection_refused').message,
-  ENOTFOUND: say('host_unknown').message,
-  EAI_AGAIN: say('host_lookup_failed').message,
-  ECONNRESET: say('connection_reset').message,
-  UND_ERR_SOCKET: say('connection_closed').message,
-  UND_ERR_CONNECT_TIMEOUT: say('connect_timeout').message,
+/** A fault that we name ourselves. `lasting`: trying again cannot help. */
+export class OutboundError extends Error {
+  readonly code: string = 'OUTBOUND';
+
+  constructor(
+    cause: Sentence,
+    readonly lasting = true,
+  ) {
+    super(cause.message);
+  }
+}
+
+const transient: Readonly<Record<string, Sentence>> = {
+  ECONNREFUSED: say('connection_refused'),
+  ENOTFOUND: say('host_unknown'),
+  EAI_AGAIN: say('host_lookup_failed'),
+  ECONNRESET: say('connection_reset'),
+  UND_ERR_SOCKET: say('connection_closed'),
+  UND_ERR_CONNECT_TIMEOUT: say('connect_timeout'),
+  UND_ERR_HEADERS_TIMEOUT: say('connect_timeout'),
 };
 
-/** Why a connection failed, in words that name no address. `lasting`: trying again cannot help. */
-export function describeBreakage(error: unknown): { cause: string; lasting: boolean } {
+/** The server's alerts that end a handshake. Under TLS 1.3 they can come after the request was written, which it never read. */
+const handshakeAlert =
+  /_ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|HANDSHAKE_FAILURE|PROTOCOL_VERSION|ACCESS_DENIED|DECRYPT_ERROR)$/;
+
+/** By OpenSSL's and Node's codes. The first that fits counts. */
+const permanent: readonly (readonly [RegExp, (code: string) => Sentence])[] = [
+  [/^ADDRESS_DENIED$/, () => say('address_denied')],
+  [
+    /SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|^CERT_(UNTRUSTED|SIGNATURE)/,
+    () => say('certificate_untrusted'),
+  ],
+  [/^CERT_HAS_EXPIRED$/, () => say('certificate_expired')],
+  [/^CERT_NOT_YET_VALID$/, () => say('certificate_not_yet_valid')],
+  [/ALTNAME_INVALID$/, () => say('certificate_for_other_host')],
+  [/_ALERT_CERTIFICATE_REQUIRED$/, () => say('client_certificate_required')],
+  [/_ALERT_(\w*CERTIFICATE|UNKNOWN_CA|DECRYPT_ERROR)/, (code) => say('client_certificate_refused', { code })],
+  [/_ALERT_HANDSHAKE_FAILURE$/, () => say('tls_handshake_refused')],
+  [/WRONG_VERSION_NUMBER$|PACKET_LENGTH_TOO_LONG$/, () => say('not_tls')],
+  [
+    /CERT|^INVALID_(CA|PURPOSE)$|^PATH_LENGTH|PROTOCOL_VERSION$|UNSUPPORTED_PROTOCOL$|_TOO_(SMALL|WEAK)$|LEGACY_RENEG/,
+    (code) => say('tls_failed', { code }),
+  ],
+  [/DENIED|INVALID_ARG/, (code) => say('connection_failed', { code })],
+];
+
+/** Why a connection failed, in words that name no address. `unread`: the server cannot have read the request. */
+export function describeBreakage(error: unknown): { cause: string; lasting: boolean; unread?: boolean } {
   let inner = error;
   // fetch and the SDKs each wrap the socket's error in their own.
   while (inner instanceof Error && inner.cause !== undefined && codeOf(inner) === undefined)
     inner = inner.cause;
+  if (inner instanceof OutboundError) return { cause: inner.message, lasting: inner.lasting };
   const code = codeOf(inner) ?? (inner instanceof Error ? inner.name : 'an error');
-  const cause = causes[code] ?? say('connection_failed', { code }).message;
-  return { cause, lasting: /DENIED|CERT|INVALID_ARG|TOO_LARGE/.test(code) };
+  const named = permanent.find(([pattern]) => pattern.test(code))?.[1](code);
+  return named
+    ? { cause: named.message, lasting: true, unread: handshakeAlert.test(code) }
+    : { cause: (transient[code] ?? say('connection_failed', { code })).message, lasting: false };
 }
 
-export const replyTooLarge = (): Error =>
-  Object.assign(new Error('The reply is too large.'), { code: 'REPLY_TOO_LARGE' });
+export const replyTooLarge = (): Error => new OutboundError(say('reply_too_large'));
+
+export const addressDenied = (): Error =>
+  Object.assign(new Error('The outbound policy denies this address.'), { code: 'ADDRESS_DENIED' });

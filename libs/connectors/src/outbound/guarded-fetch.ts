@@ -1,6 +1,7 @@
-import { fetch, type Dispatcher } from 'undici';
+import { fetch } from 'undici';
 import { replyTooLarge } from './breakage.js';
 import type { HeaderMap } from './headers.js';
+import type { Network } from './network.js';
 
 interface Outbound {
   readonly method?: string;
@@ -11,14 +12,14 @@ interface Outbound {
 
 /** For the SDKs that want a fetch: under the outbound policy, with no redirects, and a bound on the decoded body. */
 export async function guardedFetch(
-  dispatcher: Dispatcher,
+  network: Network,
   url: string | URL,
   request: Outbound,
   bytesMax: number,
 ): Promise<Response> {
   const { body, status, headers } = await fetch(url, {
     ...request,
-    dispatcher,
+    dispatcher: network.dispatcherFor(network.routeToService(url)),
     redirect: 'manual',
   });
   let bytes = 0;

@@ -16,7 +16,7 @@ import {
   Watcher,
   type Commits,
 } from '#calls';
-import { addressPolicy, guardedAgent, McpSessions, StdioServers, Webhook, type Outbound } from '#connectors';
+import { McpSessions, Network, StdioServers, Webhook, type Outbound } from '#connectors';
 import { DriftChecks } from '#imports';
 import { limits } from '#kernel';
 import {
@@ -66,27 +66,21 @@ export const providers: readonly FactoryProvider[] = [
   provideFrom(tracerToken, [settingsToken], ({ traces }) =>
     traces.url ? startTracer(traces.service) : noTracer,
   ),
-  provideFrom(
-    outboundToken,
-    [settingsToken, SnapshotSync, StdioServers],
-    ({ denyRanges }, snapshots, stdio) => ({
-      dispatcher: guardedAgent(addressPolicy(denyRanges)),
-      sessions: new McpSessions(
-        ({ name, revision }) => snapshots.current.upstreams.get(name)?.revision === revision,
-      ),
-      stdio,
-    }),
-  ),
+  provideFrom(outboundToken, [settingsToken, SnapshotSync, StdioServers], (settings, snapshots, stdio) => ({
+    network: new Network(settings),
+    sessions: new McpSessions(
+      ({ name, revision }) => snapshots.current.upstreams.get(name)?.revision === revision,
+    ),
+    stdio,
+  })),
   provideFrom(
     identityProviderToken,
     [settingsToken, outboundToken, Platform],
-    ({ oidc }, { dispatcher }, { events }) => (oidc ? new IdentityProvider(oidc, dispatcher, events) : null),
+    ({ oidc }, { network }, { events }) => (oidc ? new IdentityProvider(oidc, network, events) : null),
   ),
   provideFrom(tokensToken, [identityProviderToken], (provider) => provider && new Tokens(provider)),
-  provideFrom(
-    webhookToken,
-    [settingsToken, outboundToken, Platform],
-    ({ webhook }, { dispatcher }, platform) => (webhook ? new Webhook(platform, dispatcher, webhook) : null),
+  provideFrom(webhookToken, [settingsToken, outboundToken, Platform], ({ webhook }, { network }, platform) =>
+    webhook ? new Webhook(platform, network, webhook) : null,
   ),
 
   // The record

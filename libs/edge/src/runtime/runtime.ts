@@ -76,7 +76,7 @@ class Shutdown implements OnModuleDestroy, OnApplicationShutdown {
     await stopWithin(platform, [
       get(commitsToken).close(),
       get(jobQueueToken).close(),
-      get(outboundToken).dispatcher.destroy(),
+      get(outboundToken).network.close(),
       get(tracerToken).close(),
       get(StdioServers).close(),
     ]);
