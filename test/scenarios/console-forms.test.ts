@@ -15,6 +15,44 @@ describeInBrowser('forms in the console', () => {
     await world.owner.apply({ tools: [httpTool('refund_order', { parameters: amount })] });
   });
 
+  test("an upstream's query, file, proxy and conditions are saved, no secret is kept in the tab, and Check says why it fails", async () => {
+    const page = await browser.signIn(people.admin, '/edit/upstreams');
+    await fill(page, 'Name', 'far');
+    await fill(page, 'URL', world.upstream.url);
+    await click(page, 'Add a parameter');
+    await fill(page, 'Parameter', 'appid');
+    await fill(page, 'Value', 'sesame-query');
+    await page.getByText('Proxy and certificates').click();
+    await fill(page, 'Proxy', 'http://ann:sesame-proxy@127.0.0.1:1');
+    await fill(page, 'Client certificate (PEM)', '-----BEGIN PRIVATE KEY----- sesame');
+    await fill(page, 'Its private key (PEM)', 'sesame-key');
+    const stored = await page.evaluate('JSON.stringify([sessionStorage, localStorage])');
+    expect([stored, stored]).toEqual([
+      expect.stringContaining('127.0.0.1:1'),
+      expect.not.stringContaining('sesame'),
+    ]);
+    expect(await seriousViolations(page)).toEqual([]);
+
+    for (const label of ['Proxy', 'Client certificate (PEM)', 'Its private key (PEM)'])
+      await fill(page, label, '');
+    await click(page, 'Add a header');
+    await page.getByLabel('Read from').first().selectOption('file');
+    await fill(page, 'File name', 'token');
+    await page.getByText('Errors in a 2xx reply').click();
+    await fill(page, 'A reply has failed when', '{"errcode":{"ne":0}}');
+    await click(page, 'Save');
+    await page
+      .getByRole('row', { name: /far.*\?appid/ })
+      .getByRole('button', { name: 'Check' })
+      .click();
+    await sees(page, /far cannot be used: its secret file token cannot be found/);
+    expect((await world.owner.get('/api/upstreams/far')).body).toMatchObject({
+      queryNames: ['appid'],
+      secretFiles: ['token'],
+      failsWhen: { errcode: { ne: 0 } },
+    });
+  });
+
   test('a limit as people write it is mended before it is saved', async () => {
     const page = await browser.signIn(people.admin, '/edit/roles');
     await fill(page, 'Name', 'limit');

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import { createServer, type IncomingHttpHeaders, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 
@@ -11,6 +12,8 @@ export interface Seen {
   bytes: Buffer;
   /** The other side hung up before the reply ended. */
   aborted: boolean;
+  /** The address that it came from. */
+  from?: string;
 }
 
 export type Handler = (response: ServerResponse, seen: Seen) => unknown;
@@ -29,7 +32,8 @@ export class Upstream {
   requests: Seen[] = [];
   handler = json({ ok: true });
   url = '';
-  private readonly server = createServer((request, response) => {
+  private readonly server;
+  private readonly listener: RequestListener = (request, response) => {
     void buffer(request).then(
       (bytes) => {
         const seen = {
@@ -39,6 +43,7 @@ export class Upstream {
           body: bytes.toString(),
           bytes,
           aborted: false,
+          from: request.socket.remoteAddress,
         };
         response.on('close', () => (seen.aborted = !response.writableEnded));
         this.requests.push(seen);
@@ -46,12 +51,16 @@ export class Upstream {
       },
       () => undefined,
     );
-  });
+  };
 
-  static async start(host = '127.0.0.1', port = 0) {
-    const upstream = new Upstream();
+  constructor(tls?: ServerOptions) {
+    this.server = tls ? createTlsServer(tls, this.listener) : createServer(this.listener);
+  }
+
+  static async start(host = '127.0.0.1', port = 0, tls?: ServerOptions) {
+    const upstream = new Upstream(tls);
     await once(upstream.server.listen(port, host), 'listening');
-    upstream.url = `http://${host}:${(upstream.server.address() as AddressInfo).port}`;
+    upstream.url = `${tls ? 'https' : 'http'}://${host}:${(upstream.server.address() as AddressInfo).port}`;
     return upstream;
   }
 

@@ -162,6 +162,53 @@ test.each(['write', 'idempotent', 'read'].flatMap((effect) => kinds.map((how) =>
   },
 );
 
+test.each(['write', 'idempotent'])(
+  'in every order of events, a %s that polls is in doubt until its job has ended',
+  (effect) => {
+    const queued = accepted(effect, 'queued');
+    const running = moved(queued, next(queued, outside[0] as never));
+    expect(next(running, { kind: 'accepted', claim: 0, leftMs: 1 })).toBeUndefined();
+    const todo = [moved(running, next(running, { kind: 'accepted', claim: 1, leftMs: 1 }))];
+    const failed = (code: string) => ({ status: 'failed', error: { code, message: '' } });
+    const reports = [
+      { outcome: failed('upstream_error'), deliveries: ['answered'] },
+      { outcome: failed('timeout'), deliveries: ['uncertain'], stopped: 'timeout' },
+      { outcome: failed('interrupted'), deliveries: ['uncertain'], stopped: 'dropped' },
+      { outcome: failed('interrupted'), stopped: 'dropped' },
+      { outcome: { status: 'cancelled' }, deliveries: ['uncertain'], stopped: 'cancelled' },
+    ];
+    const seen = new Set<string>();
+    for (let call = todo.pop(); call; call = todo.pop()) {
+      if (call.claimCount > 7 || seen.size === seen.add(JSON.stringify(call)).size) continue;
+      todo.push({ ...call, overdue: true }, { ...call, predatesFailover: true });
+      const finishes = reports.map((execution) => ({ kind: 'finish', claim: call.claimCount, execution }));
+      for (const event of [...outside, ...finishes]) {
+        const transition = next(call, event as never);
+        if (!transition?.changes) continue;
+        if (!transition.ending) {
+          todo.push(moved(call, transition));
+          expect(todo.at(-1)).toMatchObject({
+            polling: true,
+            status: expect.stringMatching(/queued|running/),
+          });
+          continue;
+        }
+        const { outcome, freesKey, refunds } = transition.ending;
+        const hasEnded = event === finishes[0];
+        if (effect === 'write')
+          expect([outcome.status, freesKey]).toEqual([
+            hasEnded ? 'failed' : 'unknown',
+            freesKey && undefined,
+          ]);
+        if (!hasEnded)
+          expect(`${outcome.error?.message} ${outcome.notice}`).toMatch(/may have (taken effect|run)/);
+        expect(refunds).toBeFalsy();
+      }
+    }
+    expect([...seen].some((state) => JSON.parse(state).claimCount === 7)).toBe(true);
+  },
+);
+
 test('a call that becomes a write after it may have run never starts again', () => {
   const lost = { ...accepted('idempotent', 'step'), overdue: true };
   const queued = moved(lost, next(lost, { kind: 'expire' }));

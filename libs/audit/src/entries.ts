@@ -51,7 +51,7 @@ export interface CallEntry extends CallIdentity {
 
 export type OutcomePayload = Pick<
   InvocationRecord,
-  'result' | 'content' | 'truncated' | 'storedCut' | 'notice' | 'steps' | 'error'
+  'result' | 'content' | 'headers' | 'truncated' | 'storedCut' | 'notice' | 'steps' | 'error'
 >;
 
 export interface AttemptEntry {

@@ -20,12 +20,13 @@ export function maskArgumentsAgain<T extends Partial<ArgumentsPayload>>(
 }
 
 export function maskOutcome(payload: OutcomePayload, status: string, masker: Masker): OutcomePayload {
-  const { result, content, error } = payload;
+  const { result, content, headers, error } = payload;
   // A refusal is in our own words, which quote no value, unless an approver gave a reason.
   const isOurs = status === 'refused' && error?.code !== 'approval_rejected';
   const masked = { ...payload };
   if (result !== undefined) masked.result = masker.maskResult(result);
   if (content) masked.content = content.map((block) => maskBlock(block, masker));
+  if (headers) masked.headers = masker.maskReply(headers) as typeof headers;
   if (error && !isOurs) masked.error = maskFailure(error, masker);
   return masked;
 }

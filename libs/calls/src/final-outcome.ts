@@ -30,6 +30,10 @@ export const adviceAfterDoubt = (effect: Effect): string =>
     read: 'It is safe to try again later.',
   })[effect];
 
+const willNotHelp = 'Calling it again will not help until an admin has fixed this. Tell the user.';
+
+const isPermanent = (error?: Failure): boolean => objectIn(error?.details).permanent === true;
+
 const unanswered: readonly ErrorCode[] = ['timeout', 'upstream_unreachable'];
 
 /** A person's decision stands, and asking for one counts against the rate limits. */
@@ -53,7 +57,7 @@ export function afterAttempts(
   if (deliveries.every(didNothing)) {
     const mayRetry = !wasDecidedByPerson(error);
     const declined = deliveries.includes('declined');
-    const advice = `${declined ? 'It did nothing' : 'Nothing was sent'}. It is safe to try again later.`;
+    const advice = `${declined ? 'It did nothing' : 'Nothing was sent'}. ${isPermanent(error) ? willNotHelp : adviceAfterDoubt('read')}`;
     const told = error && status === 'failed' ? withAdvice(outcome, error, advice) : outcome;
     return { outcome: told, freesKey: mayRetry, refunds: mayRetry && !declined };
   }
@@ -80,6 +84,11 @@ export function afterAttempts(
       'An earlier try of this call may have taken effect, which can be the reason for this answer. Check with a tool that reads, or tell the user.';
     return { outcome: withAdvice(unknown, error, advice) };
   }
+  if (isPermanent(error))
+    return {
+      outcome: inDoubt ? withAdvice(outcome, error, 'It may have taken effect.') : outcome,
+      freesKey: true,
+    };
   return inDoubt || unanswered.includes(error.code)
     ? { outcome: withAdvice(outcome, error, adviceAfterDoubt(inDoubt ? effect : 'read')), freesKey: true }
     : { outcome };

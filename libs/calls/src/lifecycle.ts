@@ -33,10 +33,12 @@ export interface CallState {
   readonly suspensions: number | null;
   /** The step calls that a workflow waits for. */
   readonly awaits: readonly string[] | null;
-  /** Until a workflow's deadline, once it has started. */
+  /** Until the deadline of a workflow that has started, or of a call that polls. */
   readonly leftMs: number | null;
   /** A workflow's clock stands still while a person decides. */
   readonly paused: boolean;
+  /** Its upstream has accepted it, and its job's URL is stored. A later claim only polls that. */
+  readonly polling: boolean;
 }
 
 /** `effect` is the call's effect as it is served now, where that is known. Each `detail` goes into the record. */
@@ -46,6 +48,7 @@ export type CallEvent = { readonly effect?: Effect } & (
   | { readonly kind: 'refuse'; readonly error: Failure; readonly detail: object }
   | Approval
   | { readonly kind: 'cancel'; readonly detail: object }
+  | { readonly kind: 'accepted'; readonly claim: number; readonly leftMs: number }
   | { readonly kind: 'finish'; readonly claim: number; readonly execution: Execution }
   | { readonly kind: 'expire' }
   | { readonly kind: 'restore' }
@@ -64,6 +67,7 @@ export type Evidence =
 
 type PlainEvidence =
   | 'started'
+  | 'accepted_upstream'
   | 'refused_at_start'
   | 'cancel_requested'
   | 'waiting_for_steps'
@@ -127,6 +131,11 @@ export function next(known: CallState, event: CallEvent, steps?: SettledSteps): 
   if (event.kind === 'restore') return end({ status: 'unknown', error: restored });
   if (call.status === 'running') {
     if (event.kind === 'expire' && call.overdue) return loseLease(call);
+    if (event.kind === 'accepted' && event.claim === call.claimCount && !call.polling)
+      return {
+        changes: { polling: true, leftMs: event.leftMs },
+        evidence: { kind: 'accepted_upstream', detail: { run: event.claim } },
+      };
     // Only the process that runs it knows whether it was sent, so that one ends it.
     return event.kind === 'cancel' && !call.cancelling ? markCancelled(event.detail) : undefined;
   }
@@ -145,7 +154,7 @@ export function next(known: CallState, event: CallEvent, steps?: SettledSteps): 
     return end(refused('approval_rejected', message), event);
   }
   if (event.kind === 'hold')
-    return call.approved ? undefined : hold(event.rule, event.allowedBy, call.leftMs);
+    return call.approved || call.polling ? undefined : hold(event.rule, event.allowedBy, call.leftMs);
   if (event.kind === 'refuse')
     return end({ status: 'refused', error: event.error }, { kind: 'refused_at_start', detail: event.detail });
   if (event.kind !== 'start') return undefined;
@@ -161,7 +170,7 @@ export function next(known: CallState, event: CallEvent, steps?: SettledSteps): 
 
 /** The outcome of a waiting call that must never start, whatever the event. */
 function reasonNotToStart(call: CallState): Outcome | undefined {
-  if (call.predatesFailover && call.effect !== 'read')
+  if (call.predatesFailover && call.effect !== 'read' && !call.polling)
     return interrupted(call, 'The database failed over while the call waited, and may have lost its start.');
   if (call.cancelling) return { status: 'cancelled' };
   if (!mayStartAgain(call)) return runnerLost(call);
@@ -174,7 +183,7 @@ function reasonNotToStart(call: CallState): Outcome | undefined {
 }
 
 const mayStartAgain = (call: CallState): boolean =>
-  claimsInDoubt(call) < limits.claimsMax && !(call.effect === 'write' && mayHaveRun(call));
+  call.polling || (claimsInDoubt(call) < limits.claimsMax && !(call.effect === 'write' && mayHaveRun(call)));
 
 /** Nobody would fetch the result of an inline call, unless it is a workflow or a step. */
 const mayRequeue = (call: CallState): boolean =>
@@ -220,8 +229,10 @@ function ended(
   reported?: readonly Delivery[],
 ): Transition {
   const lostClaims = claimsInDoubt(call) - Number(reported !== undefined);
-  const deliveries: readonly Delivery[] =
-    lostClaims > 0 ? ['uncertain', ...(reported ?? [])] : (reported ?? []);
+  // Only a job's end settles a call that polls. A write is sent once, so that settles its earlier claims too.
+  const jobEnded = call.polling && reported?.at(-1) === 'answered';
+  const inDoubt = jobEnded ? lostClaims > 0 && call.effect !== 'write' : lostClaims > 0 || call.polling;
+  const deliveries: readonly Delivery[] = inDoubt ? ['uncertain', ...(reported ?? [])] : (reported ?? []);
   const final = !isWorkflow(call)
     ? afterAttempts(outcome, call.effect, deliveries)
     : steps

@@ -58,11 +58,20 @@ export const newCall: OpenCall = {
   awaits: null,
   leftMs: null,
   paused: false,
+  polling: false,
 };
+
+/** Work that an upstream accepted with a 202. */
+export interface UpstreamJob {
+  readonly url: string;
+  /** Of the 202, for a caller who must be told that its end is unknown. */
+  readonly headers?: Outcome['headers'];
+}
 
 /** What a call needs, besides its arguments, to go on in another process. */
 export interface KeptContext extends Pick<CallRequest, 'plan' | 'hidden' | 'trial'> {
   readonly sso?: SsoUser;
+  readonly job?: UpstreamJob;
   readonly origin: Pick<CallContext, 'protocol' | 'traceId' | 'traceparent' | 'runId'>;
 }
 

@@ -1,7 +1,7 @@
 import type { Masker } from '#arguments';
 import type { ArgumentsPayload } from '#audit';
 import type { Progress } from '#connectors';
-import { errorCodes, whenAborted, type Signal } from '#kernel';
+import { errorCodes, limits, whenAborted, type Signal } from '#kernel';
 import type { Trace } from '#platform';
 import type { Admitted } from './decide/admit.js';
 import type { Capacity, Executor } from './execute/executor.js';
@@ -35,7 +35,11 @@ export async function runCall(
   job: Job,
 ): Promise<Closed> {
   const { call, control } = job.claim;
-  const timeoutMs = Math.max(0, call.leftMs ?? job.admitted.version.definition.timeoutMs);
+  const { definition } = job.admitted.version;
+  const timeoutMs = Math.max(
+    call.polling ? Math.min(definition.timeoutMs, limits.pollAnswerMsMax) : 0,
+    call.leftMs ?? definition.timeoutMs,
+  );
   const timer = setTimeout(() => control.abort('timeout'), timeoutMs);
   const forget = whenAborted(job.signal, () => control.abort('cancelled'));
   const running = isWorkflow(call)
@@ -48,6 +52,10 @@ export async function runCall(
         signal: control,
         onProgress: job.onProgress,
         capacity: job.capacity,
+        job: job.kept.job,
+        keepJob:
+          definition.http?.poll &&
+          ((accepted, leftMs) => journal.keepJob(job.claim, { ...job.kept, job: accepted }, leftMs)),
       });
   const execution = await running.catch((error: unknown): Execution => {
     journal.platform.log.error({ err: error, id: call.id }, 'internal_error');

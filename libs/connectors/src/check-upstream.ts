@@ -2,6 +2,7 @@ import { upstreamKind, upstreamSettingsSchema, type UpstreamEntry } from '#contr
 import type { Findings, Path, Sentence } from '#kernel';
 import { checkCertificates } from './check-certificates.js';
 import { connectors } from './connectors.js';
+import { checkReplyConditions } from './http/reply-conditions.js';
 import { say } from './sentences.js';
 
 /** Refuses what the upstream's kind does not support. Gives the entry as it is to be stored. */
@@ -13,6 +14,7 @@ export function checkUpstream(entry: UpstreamEntry, at: Path, findings: Findings
       refuse(field, say('only_for_kind', { kinds }));
   }
   connectors[entry.kind].checkEntry(entry, refuse);
+  checkReplyConditions(entry.failsWhen, [...at, 'failsWhen'], findings);
   const tls =
     entry.tls && checkCertificates(entry.tls, (field, text) => findings.refuse([...at, 'tls', field], text));
   return { ...entry, tls };

@@ -20,7 +20,7 @@ const http: Connector<HttpBinding> = {
   importsFrom: 'openapi',
   checkEntry: refuseStdio,
   secretScope: originOf,
-  connect: (access) => new HttpUpstream(access),
+  connect: (access, { failsWhen }) => new HttpUpstream(access, failsWhen),
   checkBinding,
   argumentsAsSent: asUpstreamSees,
   canSend: (binding, args, parameters) => buildRequest('', binding, args, parameters).ok,

@@ -1,5 +1,5 @@
 import type { ContentBlock } from '#contracts';
-import { isObject, objectIn, type Json, type Signal } from '#kernel';
+import { isObject, objectIn, type Json, type Result, type Signal } from '#kernel';
 import type { Holding } from '#platform';
 
 export type Body =
@@ -20,6 +20,23 @@ export type Body =
       readonly failed: boolean;
     };
 
+export interface Reply {
+  readonly kind: 'reply';
+  readonly status?: number;
+  readonly body: Body;
+  /** Those that the caller gets. */
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly retryAfterMs?: number;
+  /** A 401 to a token, which is now renewed. */
+  readonly staleToken?: boolean;
+  /** A 2xx whose body says that it failed. */
+  readonly failed?: boolean;
+  /** For a tool that polls: where to ask next, or why that cannot be told. The URL may hold secrets. */
+  readonly jobUrl?: Result<string, string>;
+  /** Of the answer to a poll. */
+  readonly jobEnd?: 'done' | 'failed';
+}
+
 /** `sent`: the upstream may have got the request. `lasting`: trying again cannot help. `cause` names no address. */
 export interface Broken {
   readonly kind: 'broken';
@@ -33,17 +50,7 @@ export interface Broken {
 }
 
 /** What came of one attempt. The connector reports; the pipeline decides what it means. */
-export type Exchange = (
-  | {
-      readonly kind: 'reply';
-      readonly status?: number;
-      readonly body: Body;
-      readonly retryAfterMs?: number;
-      /** A 401 to a token, which is now renewed. */
-      readonly staleToken?: boolean;
-    }
-  | Broken
-) & {
+export type Exchange = (Reply | Broken) & {
   /** The caller's earlier MCP session had ended, so this went to a new one. */
   readonly sessionLost?: boolean;
 };
@@ -78,6 +85,8 @@ export interface Send {
   (attempt: Attempt): Promise<Exchange>;
   /** Keeps room for the request, where that can run out. Gives what frees it, or undefined if there is none. */
   reserve?: () => (() => void) | undefined;
+  /** Asks once how the job at `url` stands, which changes nothing. */
+  poll?: (url: string, attempt: Attempt) => Promise<Exchange>;
 }
 
 const complaintFields =

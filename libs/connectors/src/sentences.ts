@@ -13,6 +13,9 @@ export const sentences = {
   key_needs_certificate: 'is required with tls.key',
   key_in_path:
     "has the secret {name} in its query, where auditors would see it. Put it in the upstream's query, which is encrypted",
+  reply_has_no_caller: 'tests a reply, so it cannot name the caller',
+  job_not_named: 'its 202 does not say where to ask for the job',
+  job_elsewhere: "the job's URL is on another origin, where the gateway does not go",
   argument_has_no_place: 'does not say where {name} goes',
   placeholder_undeclared: '{placeholder} is not among the parameters',
   placeholder_not_scalar: '{placeholder} must be a string or a number',

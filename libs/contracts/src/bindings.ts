@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { limits } from '#kernel';
+import { conditionsSchema } from './conditions.js';
 import { nameSchema, shortText } from './parts.js';
 import { say } from './sentences.js';
 import { headerName } from './upstream.js';
@@ -36,6 +38,17 @@ export type BodyField = z.output<typeof fieldSchema>;
 const bodySchema = z.strictObject({ type: mediaType, fields: z.record(z.string(), fieldSchema).optional() });
 export type BodyBinding = z.output<typeof bodySchema>;
 
+const pollSchema = z.strictObject({
+  doneWhen: conditionsSchema.describe('The first reply that surely meets these is the result.'),
+  failsWhen: conditionsSchema.optional(),
+  url: shortText
+    .min(1)
+    .optional()
+    .describe("The dotted path of the job's URL in the 202's body. The default is its Location."),
+  everyMs: z.int().min(limits.pollMsMin).max(limits.pollMsMax).optional(),
+});
+export type Poll = z.output<typeof pollSchema>;
+
 const httpBinding = z
   .strictObject({
     upstream: nameSchema,
@@ -49,6 +62,7 @@ const httpBinding = z
       .optional()
       .describe('Where each argument goes. With it, no other is sent.'),
     body: bodySchema.optional().describe('With params: how the argument named body is sent.'),
+    poll: pollSchema.optional().describe('For a queued tool: how to follow a 202 to the end of its job.'),
   })
   .superRefine(({ params, body }, context) => {
     if (body && !params)

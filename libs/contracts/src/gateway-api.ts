@@ -114,6 +114,12 @@ export const invocationSchema = z.object({
   status: statusSchema,
   result: jsonValue.optional(),
   content: z.array(contentBlockSchema).optional(),
+  headers: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe(
+      "By lower-case name: the reply's Link, Location and paging headers, and those that the tool names.",
+    ),
   truncated: z.literal(true).optional(),
   cached: z.literal(true).optional(),
   degraded: z.literal(true).optional(),

@@ -91,6 +91,7 @@ export const sentences = {
   reserved_header: 'is set by Toolgate',
   bad_header_value: 'must be printable ASCII on one line',
   bad_secret_file: "must be a file's name, of letters, digits, _, - and ., with no folder",
+  header_is_credential: "would give callers the gateway's session with the upstream",
   needs_text_or_secret: 'must be text, in quotes if it looks like a number, or {example}',
   bad_query_text: 'must not hold a line break or another control character',
   bad_proxy:

@@ -14,6 +14,8 @@ import {
 } from './parts.js';
 import { parseRequest } from './parse.js';
 import { rolloutPlanSchema, type RolloutPlan } from './rollout.js';
+import { say } from './sentences.js';
+import { headerName } from './upstream.js';
 import { workflowSchema } from './workflow.js';
 
 const builtinNames = ['calculate', 'get_current_time'] as const;
@@ -29,6 +31,12 @@ const resultPolicy = z.strictObject({
   mask: listOf(shortText.min(1), limits.shortListItemsMax)
     .optional()
     .describe('Paths that the record shows masked.'),
+  headers: listOf(
+    headerName.refine((name) => !/^set-cookie2?$/i.test(name), say('header_is_credential').message),
+    limits.replyHeadersMax,
+  )
+    .optional()
+    .describe('Of an HTTP reply: headers to return besides Link, Location and those for paging.'),
   maxBytes: z.int().min(limits.resultBytesMin).max(limits.resultBytesMax).optional(),
 });
 export type ResultPolicy = z.output<typeof resultPolicy>;

@@ -22,6 +22,7 @@ export async function mergeOffered(old: ToolEntry, offered: Offered, earlier: Ea
     return earlier.digests?.[index] !== digests[index];
   });
   const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
+  if (entry.http && old.http?.poll) entry.http = { ...entry.http, poll: old.http.poll };
   if (old.importedEffect) entry.importedEffect = entry.effect;
   if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
   if (entry.effect === 'write') entry.retries = undefined;

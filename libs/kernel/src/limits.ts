@@ -104,6 +104,9 @@ export const limits = {
   longListItemsMax: 10_000,
   shortTextCharsMax: 2 * KiB,
   headerValueCharsMax: 8 * KiB,
+  /** Of a reply's headers, the caller gets this many, and this much text in all. */
+  replyHeadersMax: 20,
+  replyHeaderCharsMax: 8 * KiB,
   /** Room for a system's whole bundle of CAs. Also the most that a secret's file may hold. */
   pemCharsMax: 512 * KiB,
   /** Keeps the search for tools that read alike linear when thousands share a template. */
@@ -113,6 +116,7 @@ export const limits = {
   inlineTimeoutMsDefault: 10 * second,
   inlineTimeoutMsMax: 10 * minute,
   connectMsMax: 10 * second,
+  sessionTicketMsMax: 1 * second,
   /** For the address check of a name that a proxy will look up. Behind a proxy, outside names often get no answer. */
   proxiedLookupMsMax: 2 * second,
   /** Half of the shortest idle timeout that servers commonly have. The rest is for the network. */
@@ -187,6 +191,14 @@ export const limits = {
   // Calls that wait
   queuedTimeoutMsDefault: 10 * minute,
   queuedTimeoutMsMax: 24 * hour,
+  /** Between two looks at an upstream's job. */
+  pollMsDefault: 1 * second,
+  pollMsMin: 10,
+  pollMsMax: 1 * hour,
+  /** For one look. A call that resumes past its deadline also gets this long, since its job may have ended. */
+  pollAnswerMsMax: 30 * second,
+  /** Refusals in a row, after which a job's end cannot be learnt. A new job may be unknown for a moment. */
+  pollRefusalsMax: 5,
   queueWaitMsDefault: 1 * hour,
   approvalSecondsDefault: 24 * 60 * 60,
   /** A tool's calls that wait, for a worker or for approval. */

@@ -141,7 +141,11 @@ export class Worker {
     const { journal, executor } = this.pipeline;
     const { call, snapshot, admission, kept } = checked;
     logCause(journal.platform, admission, call.tool);
-    if (!admission.admitted || !kept || (admission.reason === 'needs_approval' && !call.approved))
+    if (
+      !admission.admitted ||
+      !kept ||
+      (admission.reason === 'needs_approval' && !call.approved && !call.polling)
+    )
       return (await journal.move(call, eventInsteadOfStart(checked))).transition ? 'settled' : 'left';
 
     // Capacity comes before the claim, so that a call which finds none stays in the queue.

@@ -97,6 +97,10 @@ function checkPolicies(definition: Definition, at: Path, findings: Findings): vo
   if (execution === 'inline' && timeoutMs > limits.inlineTimeoutMsMax) {
     findings.refuse([...at, 'timeoutMs'], say('timeout_needs_queue', { max: limits.inlineTimeoutMsMax }));
   }
+  if (definition.http?.poll && execution !== 'queued')
+    findings.refuse([...at, 'http', 'poll'], say('poll_needs_queue'));
+  if (result?.headers && !definition.http)
+    findings.refuse([...at, 'result', 'headers'], say('headers_only_for_http'));
   if (jsonBytes(fallback?.value ?? null) > (result?.maxBytes ?? limits.resultBytesDefault)) {
     findings.refuse([...at, 'fallback', 'value'], say('fallback_too_large'));
   }

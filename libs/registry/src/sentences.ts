@@ -50,6 +50,8 @@ export const sentences = {
   tool_not_retired: 'The tool {name} is not retired, so there is nothing to restore.',
   headers_dropped: 'changed, so the stored secrets ({names}) were dropped. Give them again',
   tls_key_missing: 'is missing, so calls will fail. A stored one is dropped as headers are',
+  poll_needs_queue: 'needs execution: queued, so that another worker can go on with it',
+  headers_only_for_http: 'is only for a tool with http',
   tls_key_mismatch: 'is not the key of the first certificate in tls.cert',
   secret_file_takes_no_proxy:
     'is not for an upstream that reads secrets from files. HTTP_PROXY, HTTPS_PROXY and NO_PROXY decide for it',

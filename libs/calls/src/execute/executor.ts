@@ -5,11 +5,14 @@ import type { Holding, Platform, Trace, Tracer } from '#platform';
 import type { SnapshotSync, ServedVersion } from '#snapshot';
 import type { Admitted } from '../decide/admit.js';
 import type { Execution, Stopped } from '../execution.js';
+import type { InFlight } from '../in-flight.js';
+import type { UpstreamJob } from '../open-call.js';
 import { busy, Slots } from '../reserve/slots.js';
 import { attemptSpan } from '../spans.js';
 import { makeAttempts } from './attempts.js';
 import { Breaker, type Health } from './breaker.js';
-import { judgeExchange } from './judge-exchange.js';
+import { endUnknown, followJob } from './follow-job.js';
+import { judgeExchange, onlyAccepted } from './judge-exchange.js';
 import type { ResultCache } from './result-cache.js';
 
 /** Leave to send one call: its breaker let it through, and it has a slot at its upstream. */
@@ -27,6 +30,10 @@ interface Task {
   readonly signal: Signal;
   readonly onProgress?: Attempt['onProgress'];
   readonly capacity?: Capacity;
+  /** Set where an earlier claim got as far as a 202. The call is then never sent again. */
+  readonly job?: UpstreamJob;
+  /** Commits that the upstream has accepted the call. */
+  readonly keepJob?: (job: UpstreamJob, leftMs: number) => Promise<unknown>;
 }
 
 interface Running extends Task {
@@ -50,6 +57,7 @@ export class Executor {
     private readonly snapshots: SnapshotSync,
     private readonly tracer: Tracer,
     private readonly cache: ResultCache,
+    private readonly inFlight: InFlight,
   ) {}
 
   async execute(task: Task): Promise<Execution> {
@@ -139,7 +147,7 @@ export class Executor {
     const { cache, fallback } = run.admitted.version.definition;
     const seconds = Math.max(cache?.seconds ?? 0, fallback?.maxAgeSeconds ?? 0);
     const execution = await this.callUpstream(run);
-    if (seconds > 0 && execution.outcome.status === 'succeeded')
+    if (seconds > 0 && execution.outcome.status === 'succeeded' && execution.outcome.notice !== onlyAccepted)
       await this.cache.keep(key, withoutNotice(execution.outcome), seconds);
     const status = execution.attempts?.at(-1)?.upstreamStatus ?? 0;
     // What the upstream has since refused must not come back as a fallback.
@@ -166,6 +174,10 @@ export class Executor {
 
   private async callUpstream(run: Running): Promise<Execution> {
     const { admitted } = run;
+    if (run.job) {
+      run.capacity?.release();
+      return this.follow(run, run.job);
+    }
     const capacity = run.capacity ? ok(run.capacity) : this.takeCapacity(admitted);
     if (!capacity.ok)
       return {
@@ -194,6 +206,16 @@ export class Executor {
         const { error } = fail('overloaded', message, { retryAfterSeconds });
         return { outcome: { status: 'refused', error }, deliveries };
       }
+      if (exchange.kind === 'reply' && exchange.jobUrl && !exchange.failed) {
+        // Polls are rare, so they need no slot, and the breaker need not wait for the job's end.
+        capacity.value.release('healthy');
+        const { jobUrl, headers, retryAfterMs } = exchange;
+        if (!jobUrl.ok) return { ...endUnknown(jobUrl.error, headers), attempts };
+        const job = { url: jobUrl.value, headers };
+        await run.keepJob?.(job, run.deadline - performance.now());
+        const followed = await this.follow(run, job, retryAfterMs);
+        return { ...followed, attempts, deliveries: [...deliveries, ...(followed.deliveries ?? [])] };
+      }
       const execution = judge(run, exchange, deliveries);
       if (execution.outage && !limit && !run.holding.starved) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';
@@ -203,11 +225,19 @@ export class Executor {
       capacity.value.release(health);
     }
   }
+
+  private async follow(run: Running, job: UpstreamJob, waitMs?: number): Promise<Execution> {
+    const { id, signal, holding, admitted } = run;
+    const { poll } = admitted.send;
+    if (!poll) return endUnknown('it is retired, or its credentials cannot be read', job.headers);
+    const mustYield = (): boolean => this.inFlight.draining;
+    return followJob(job, { id, signal, holding, poll, mustYield, definition: run.definitionNow() }, waitMs);
+  }
 }
 
-/** A notice is for the one call that got it. */
+/** That notice is for the one call that got it. */
 const withoutNotice = (outcome: Outcome): Outcome =>
-  outcome.notice ? { ...outcome, notice: undefined } : outcome;
+  outcome.notice === sessionLostNotice ? { ...outcome, notice: undefined } : outcome;
 
 function judge(run: Running, exchange: Exchange, deliveries: Execution['deliveries']): Execution {
   const definition = run.definitionNow();

@@ -112,14 +112,17 @@ export function moving(
   after: OpenCall,
   { changes, forMs, ending }: Transition,
   room?: number,
+  encryptedContext?: string,
 ): Change {
-  const { status, claimCount, approved, cancelling, overdue, predatesFailover } = before;
+  const { status, claimCount, approved, cancelling, overdue, predatesFailover, polling } = before;
   return {
     locks: [before.tool],
     move: Object.assign(stateColumns(after), {
       change_id: newId(),
       sealed_outcome: after.encryptedOutcome,
-      was: `${status} ${claimCount} ${approved} ${cancelling} ${overdue} ${predatesFailover}`,
+      was: `${status} ${claimCount} ${approved} ${cancelling} ${overdue} ${predatesFailover}${polling ? ' polling' : ''}`,
+      polling: changes?.polling,
+      sealed_context: encryptedContext,
       for_ms: forMs,
       left_ms: changes?.leftMs,
       paused: changes?.paused,

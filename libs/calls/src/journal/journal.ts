@@ -1,12 +1,12 @@
 import type { Masker } from '#arguments';
 import { CommitFailed, eventRow, isOwnOutcome, type Row } from '#audit';
 import { isOpen, type Outcome, type StepReport } from '#contracts';
-import type { Stopper } from '#kernel';
+import { unlessAborted, type Stopper } from '#kernel';
 import type { Platform } from '#platform';
 import type { Execution, Stopped } from '../execution.js';
 import type { SettledSteps } from '../final-outcome.js';
 import { isWorkflow, next, type CallEvent, type Transition } from '../lifecycle.js';
-import type { OpenCall } from '../open-call.js';
+import { encryptPart, type KeptContext, type OpenCall } from '../open-call.js';
 import { moving, refunding, repeating, type Commits } from './changes.js';
 import { encodeTransition, type Circumstances, type Encoded } from './encode-transition.js';
 import type { Leases } from './leases.js';
@@ -41,6 +41,8 @@ export interface Moved {
 interface MoveOptions extends Pick<Circumstances, 'execution' | 'masker'> {
   /** With it, a failed commit is tried until it succeeds, and this is told of the first failure. */
   readonly onDelay?: () => void;
+  /** Replaces the stored one. */
+  readonly encryptedContext?: string;
   /** Told how the call will stand, before that is committed. */
   readonly onEncoded?: (encoded: Encoded) => void;
 }
@@ -121,6 +123,13 @@ export class Journal {
     });
   }
 
+  /** Commits where a call's job is, so that any worker can go on polling it. */
+  keepJob({ call, control }: Claim, kept: KeptContext, leftMs: number): Promise<unknown> {
+    const encryptedContext = encryptPart(this.platform.keyring, call.id, 'context', kept);
+    const event = { kind: 'accepted', claim: call.claimCount, leftMs } as const;
+    return unlessAborted(this.move(call, event, { encryptedContext, onDelay: () => undefined }), control);
+  }
+
   /** Records that a call was asked for again with its key. That is worth no refusal where it fails. */
   async noteRepeat(first: OpenCall, detail: object): Promise<void> {
     const rows = [eventRow(first.id, 'repeated', detail)];
@@ -144,7 +153,10 @@ export class Journal {
     const { after, rows } = encoded;
     options.onEncoded?.(encoded);
     const room = event.kind === 'start' ? event.room : undefined;
-    const change = transition.changes && !call.plain ? moving(call, after, transition, room) : undefined;
+    const change =
+      transition.changes && !call.plain
+        ? moving(call, after, transition, room, options.encryptedContext)
+        : undefined;
     const commit = await this.attempt(
       () => this.commits.commit(rows, change, after.encryptedOutcome?.length),
       options,

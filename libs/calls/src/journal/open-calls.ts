@@ -7,7 +7,7 @@ const predatesFailover = 'timeline < (SELECT current_timeline())';
 
 const columns = `
   id, principal, end_user AS "endUser", key_id AS "keyId", tool, version, effect, inline, status, parent_id AS "parentId",
-  queue_timeout_ms AS "queueTimeoutMs", runs AS "claimCount", unsent_claims AS "unsentClaims", approved, cancelling,
+  queue_timeout_ms AS "queueTimeoutMs", runs AS "claimCount", unsent_claims AS "unsentClaims", approved, cancelling, polling,
   due_at <= now() AS overdue, coalesce(${predatesFailover}, false) AS "predatesFailover", fingerprint, rates,
   suspensions, awaits, paused_at IS NOT NULL AS paused, sealed_outcome AS "encryptedOutcome",
   (1000 * extract(epoch FROM deadline_at - coalesce(paused_at, now())))::float8 AS "leftMs",

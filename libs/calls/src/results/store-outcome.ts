@@ -8,6 +8,7 @@ import { cutToFit } from './cut-to-fit.js';
 export function storedOutcome({
   result,
   content,
+  headers,
   error,
   truncated,
   notice,
@@ -20,6 +21,7 @@ export function storedOutcome({
   return {
     result: stored,
     content: blocks,
+    headers,
     truncated: wasCut || truncated,
     storedCut: wasCut ? cuts : undefined,
     notice,

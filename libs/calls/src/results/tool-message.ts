@@ -14,7 +14,7 @@ export const pendingNotices: Partial<Record<Status, string>> = {
 
 /** An invocation as the text that a model reads. */
 export function textForModel(
-  { id, status, result, content, truncated, degraded, notice, error, steps }: Invocation,
+  { id, status, result, content, headers, truncated, degraded, notice, error, steps }: Invocation,
   describe = describeBlock,
 ): string {
   const pending = pendingNotices[status];
@@ -22,10 +22,10 @@ export function textForModel(
   if (status !== 'succeeded') {
     // The list of problems only repeats the message.
     const details = error?.code === 'invalid_arguments' ? undefined : error?.details;
-    return writeJson({ status, error: error && { ...error, details }, notice, steps, id });
+    return writeJson({ status, error: error && { ...error, details }, headers, notice, steps, id });
   }
-  if (degraded ?? notice)
-    return writeJson({ degraded, notice, truncated, result: content?.map(describe) ?? result });
+  if (degraded ?? notice ?? headers)
+    return writeJson({ degraded, notice, headers, truncated, result: content?.map(describe) ?? result });
   if (content?.length) return content.map(describe).join('\n');
   // Text that was cut ends with a mark of its own.
   if (typeof result === 'string') return result;

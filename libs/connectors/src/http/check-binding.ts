@@ -4,6 +4,7 @@ import type { Findings, Path } from '#kernel';
 import { isQueryCredential } from '../outbound/query.js';
 import { say } from '../sentences.js';
 import { faultInTemplate, placeholdersOf } from './path-template.js';
+import { checkReplyConditions } from './reply-conditions.js';
 
 export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings: Findings): void {
   const { params, body } = http;
@@ -11,6 +12,8 @@ export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings
     if (params && !Object.hasOwn(params, name) && !(body && name === 'body'))
       findings.refuse([...at, 'http', 'params'], say('argument_has_no_place', { name }));
   }
+  for (const field of ['doneWhen', 'failsWhen'] as const)
+    checkReplyConditions(http.poll?.[field], [...at, 'http', 'poll', field], findings);
   const path = [...at, 'http', 'path'];
   const fault = faultInTemplate(http.path);
   if (fault) return findings.refuse(path, fault);

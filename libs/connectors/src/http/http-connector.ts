@@ -1,11 +1,15 @@
+import type { Conditions } from '#contracts';
 import { err, ok, type Problem, type Result } from '#kernel';
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
-import type { Send } from '../exchange.js';
+import type { Attempt, Body, Exchange, Reply, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
 import { shakeHands } from '../outbound/handshake.js';
-import { buildRequest } from './build-request.js';
+import { sendRequest, type RawReply } from '../outbound/send-request.js';
+import { buildRequest, type HttpRequest } from './build-request.js';
+import { findJob, readJob, withinOrigin } from './find-job.js';
 import { exchangeOf } from './read-reply.js';
-import { sendRequest } from '../outbound/send-request.js';
+import { surelyMeets } from './reply-conditions.js';
+import { headersToShow } from './reply-headers.js';
 
 const accepted: Record<string, string> = {
   accept: 'application/json, */*;q=0.8',
@@ -14,12 +18,17 @@ const accepted: Record<string, string> = {
 
 /** One registered upstream. Only its origin is ever contacted, and only with its own credentials. */
 export class HttpUpstream implements UpstreamClient {
+  readonly #url: URL;
   readonly #origin: string;
   readonly #path: string;
   readonly #credentials: Credentials;
 
-  constructor(access: UpstreamAccess) {
-    ({ origin: this.#origin, pathname: this.#path } = new URL(access.url));
+  constructor(
+    access: UpstreamAccess,
+    private readonly failsWhen?: Conditions,
+  ) {
+    this.#url = new URL(access.url);
+    ({ origin: this.#origin, pathname: this.#path } = this.#url);
     this.#credentials = new Credentials(access);
   }
 
@@ -27,30 +36,48 @@ export class HttpUpstream implements UpstreamClient {
     { network }: Outbound,
     { version, args, onBehalf }: CheckedCall,
   ): Result<Send, Problem[]> | undefined {
-    const binding = version.definition.http;
+    const { http: binding, result } = version.definition;
     if (!binding) return undefined;
-    const request = buildRequest(this.#path, binding, args, version.parameters.shape);
-    if (!request.ok) return request;
-    const { target: path, body, headers: own } = request.value;
+    const built = buildRequest(this.#path, binding, args, version.parameters.shape);
+    if (!built.ok) return built;
+    const { poll } = binding;
 
-    return ok(async (attempt) => {
+    const exchange = async (request: HttpRequest, attempt: Attempt, isPoll: boolean): Promise<Exchange> => {
+      const { target: path, body, headers: own } = request;
       const { invocationId, traceparent, signal } = attempt;
       const presented = await this.#credentials.present(network, signal, { onBehalf, invocationId });
       if (!presented.ok) return presented.error;
-      const fixed = presented.value.headers;
+      const { dispatcher, headers: fixed, secrets } = presented.value;
       // The upstream's own come last, so that no argument replaces one.
       const headers: Record<string, string> = Object.assign({}, accepted, own, fixed);
       if (binding.body && own['content-type']) headers['content-type'] = own['content-type'];
       if (own.cookie && fixed.cookie) headers.cookie = joinCookies(fixed.cookie, own.cookie);
       if (traceparent) headers.traceparent = traceparent;
-      headers['idempotency-key'] = invocationId;
-      const options = { origin: this.#origin, path, method: binding.method, headers, body };
-      return exchangeOf(
-        await sendRequest(presented.value.dispatcher, options, attempt),
-        presented.value,
-        attempt,
-      );
-    });
+      if (!isPoll) headers['idempotency-key'] = invocationId;
+      const options = { origin: this.#origin, path, method: isPoll ? 'GET' : binding.method, headers, body };
+      const inspect = (reply: RawReply, read: Body): Partial<Reply> => ({
+        headers: headersToShow(reply.headers, result?.headers, secrets),
+        failed: reply.status < 300 && surelyMeets(read, this.failsWhen),
+        ...(poll && (isPoll ? readJob : findJob)(poll, new URL(this.#origin + path), reply, read)),
+      });
+      return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt, inspect);
+    };
+
+    const send: Send = (attempt) => exchange(built.value, attempt, false);
+    if (poll)
+      send.poll = async (url, attempt) => {
+        // The upstream may have moved since the job began.
+        const within = withinOrigin(url, this.#url);
+        if (!within.ok) return { kind: 'broken', sent: false, lasting: true, cause: within.error };
+        // An argument in a header can say whose job it is. The others are about the call's own body.
+        const headers = Object.entries(built.value.headers).filter(([name]) => !/^(content|if)-/.test(name));
+        return exchange(
+          { target: url.slice(this.#origin.length), headers: Object.fromEntries(headers) },
+          attempt,
+          true,
+        );
+      };
+    return ok(send);
   }
 
   async handshake({ network }: Outbound, stop: AbortSignal): Promise<Result<void, string>> {

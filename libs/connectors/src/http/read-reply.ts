@@ -5,7 +5,7 @@ import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from
 import { LRUCache } from 'lru-cache';
 import { hideEchoes } from '#arguments';
 import { err, limits, MemoryEstimate, ok, readJsonPaced, type Json, type Result } from '#kernel';
-import type { Body, Exchange } from '../exchange.js';
+import type { Body, Exchange, Reply } from '../exchange.js';
 import type { Presented } from '../outbound/credentials.js';
 import { readRetryAfter } from '../outbound/headers.js';
 import type { Breakage, RawReply, Reading } from '../outbound/send-request.js';
@@ -19,6 +19,8 @@ export async function exchangeOf(
   reply: Result<RawReply, Breakage>,
   { secrets, renew }: Presented,
   reading: Reading,
+  /** Sees the reply before its secrets are hidden. */
+  inspect?: (reply: RawReply, body: Body) => Partial<Reply>,
 ): Promise<Exchange> {
   if (!reply.ok) return { kind: 'broken', ...reply.error };
   const { status, headers } = reply.value;
@@ -28,6 +30,7 @@ export async function exchangeOf(
   return {
     kind: 'reply',
     status,
+    ...inspect?.(reply.value, read.value),
     body: withoutSecrets(read.value, secrets),
     retryAfterMs: headers['retry-after'] ? readRetryAfter(String(headers['retry-after'])) : undefined,
     staleToken: status === 401 && renew !== undefined,

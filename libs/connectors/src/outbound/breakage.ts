@@ -23,10 +23,6 @@ const transient: Readonly<Record<string, Sentence>> = {
   UND_ERR_HEADERS_TIMEOUT: say('connect_timeout'),
 };
 
-/** The server's alerts that end a handshake. Under TLS 1.3 they can come after the request was written, which it never read. */
-const handshakeAlert =
-  /_ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|HANDSHAKE_FAILURE|PROTOCOL_VERSION|ACCESS_DENIED|DECRYPT_ERROR)$/;
-
 /** By OpenSSL's and Node's codes. The first that fits counts. */
 const permanent: readonly (readonly [RegExp, (code: string) => Sentence])[] = [
   [/^ADDRESS_DENIED$/, () => say('address_denied')],
@@ -48,8 +44,8 @@ const permanent: readonly (readonly [RegExp, (code: string) => Sentence])[] = [
   [/DENIED|INVALID_ARG/, (code) => say('connection_failed', { code })],
 ];
 
-/** Why a connection failed, in words that name no address. `unread`: the server cannot have read the request. */
-export function describeBreakage(error: unknown): { cause: string; lasting: boolean; unread?: boolean } {
+/** Why a connection failed, in words that name no address. */
+export function describeBreakage(error: unknown): { cause: string; lasting: boolean } {
   let inner = error;
   // fetch and the SDKs each wrap the socket's error in their own.
   while (inner instanceof Error && inner.cause !== undefined && codeOf(inner) === undefined)
@@ -58,7 +54,7 @@ export function describeBreakage(error: unknown): { cause: string; lasting: bool
   const code = codeOf(inner) ?? (inner instanceof Error ? inner.name : 'an error');
   const named = permanent.find(([pattern]) => pattern.test(code))?.[1](code);
   return named
-    ? { cause: named.message, lasting: true, unread: handshakeAlert.test(code) }
+    ? { cause: named.message, lasting: true }
     : { cause: (transient[code] ?? say('connection_failed', { code })).message, lasting: false };
 }
 

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
 import { err, limits, ok, type Result } from '#kernel';
 import { complaintIn } from '../exchange.js';
 import { say } from '../sentences.js';
+import { askedForCertificate } from './await-acceptance.js';
 import { describeBreakage } from './breakage.js';
 import { endpointOf } from './connect-directly.js';
 import { proxyRefusal } from './connect-through-proxy.js';
@@ -27,8 +27,7 @@ export async function shakeHands(
         error ? reject(error) : resolve(made),
       ),
     );
-    // A client learns the server's signature algorithms only from its request for a certificate.
-    const wantsCertificate = socket instanceof TLSSocket && socket.getSharedSigalgs().length > 0;
+    const wantsCertificate = askedForCertificate(socket);
     socket.destroy();
     if (!isForwarded && !wantsCertificate) return ok(undefined);
   } catch (error) {

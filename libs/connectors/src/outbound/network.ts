@@ -6,6 +6,7 @@ import { codeOf, limits } from '#kernel';
 import type { Settings } from '#platform';
 import { say } from '../sentences.js';
 import { addressPolicy, type Allows } from './address-policy.js';
+import { awaitingAcceptance } from './await-acceptance.js';
 import { OutboundError } from './breakage.js';
 import { chooseProxy } from './choose-proxy.js';
 import { connectDirectly, type Connect } from './connect-directly.js';
@@ -71,10 +72,10 @@ export class Network {
 
   connectorFor(target: URL, route: Route, context = this.secureContextOf(route)): Connect {
     const url = this.proxyFor(target, route);
-    if (!url) return connectDirectly(this.#allows, context);
+    if (!url) return awaitingAcceptance(connectDirectly(this.#allows, context));
     // The operator's own proxy may lie in a range that upstreams must not reach.
     const connect = connectDirectly(route.proxy ? this.#allows : () => true);
-    return connectThroughProxy(target, { url, connect }, this.#allows, context);
+    return awaitingAcceptance(connectThroughProxy(target, { url, connect }, this.#allows, context));
   }
 
   async close(): Promise<void> {

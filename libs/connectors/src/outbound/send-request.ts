@@ -43,8 +43,8 @@ export function sendRequest(
       signal.removeEventListener('abort', onAbort);
       resolve(result);
     };
-    const broken = (cause: string, lasting = false, unread = false): void =>
-      settle(err({ sent: request !== undefined && !unread, lasting, cause }));
+    const broken = (cause: string, lasting = false): void =>
+      settle(err({ sent: request !== undefined, lasting, cause }));
     const whole = (partial: boolean): void =>
       settle(
         ok({
@@ -86,8 +86,8 @@ export function sendRequest(
       },
       onResponseEnd: () => whole(false),
       onResponseError(_controller, error) {
-        const { cause, lasting, unread } = describeBreakage(error);
-        broken(cause, lasting, unread && head.status === 0);
+        const { cause, lasting } = describeBreakage(error);
+        broken(cause, lasting);
       },
     });
   });

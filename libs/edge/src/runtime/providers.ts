@@ -108,7 +108,7 @@ export const providers: readonly FactoryProvider[] = [
   provide(Watcher, [Platform, OpenCalls, Leases]),
   provide(Offers, [jobQueueToken]),
   provide(ResultCache, [Platform, cacheRedisToken]),
-  provide(Executor, [Platform, SnapshotSync, tracerToken, ResultCache]),
+  provide(Executor, [Platform, SnapshotSync, tracerToken, ResultCache, InFlight]),
   provideFrom(
     Pipeline,
     [Journal, SnapshotSync, outboundToken, InFlight, tracerToken, Executor],

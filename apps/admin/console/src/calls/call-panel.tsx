@@ -101,9 +101,10 @@ function CallDetails({ call, steps }: { call: InvocationRecord; steps: readonly 
           {error.details !== undefined && <JsonView value={error.details} />}
         </Section>
       )}
-      {(call.status === 'succeeded' || call.content) && (
+      {(call.status === 'succeeded' || call.content || call.headers) && (
         <Section title={t('Result')}>
-          {call.result === undefined && !call.content ? (
+          {call.notice && <Code prose text={call.notice} />}
+          {call.result === undefined && !call.content && !call.headers ? (
             <p className="muted">{hidden}</p>
           ) : (
             <Result {...call} />

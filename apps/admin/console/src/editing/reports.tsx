@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 import type { ChangeReport } from '#contracts';
-import { isObject, mapMembers, type JsonObject, type Problem } from '#kernel';
+import { type JsonObject, type Problem } from '#kernel';
 import { t } from '../i18n/index.js';
 import { worded } from '../i18n/worded.js';
 import { curlOf } from './snippets.js';
+import { replaceSecrets } from './upstream-secrets.js';
 
 type Change = ChangeReport['changes'][number];
 
@@ -28,12 +29,7 @@ export function Warnings({ problems }: { problems: readonly Problem[] }): ReactN
 
 /** With no credential in it, since it is there to be copied and shown. */
 export function applyCommand(section: string, entry: JsonObject): string {
-  const { headers, oauth } = entry;
-  const shown = {
-    ...entry,
-    headers: isObject(headers) ? mapMembers(headers, () => '...') : undefined,
-    oauth: isObject(oauth) ? { ...oauth, clientSecret: oauth.clientSecret && '...' } : undefined,
-  };
+  const shown = section === 'upstreams' ? replaceSecrets(entry, '...') : entry;
   return curlOf(`${location.origin}/api/apply`, { [section]: [shown] });
 }
 

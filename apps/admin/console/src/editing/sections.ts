@@ -1,6 +1,6 @@
 import type { ComponentType } from 'react';
 import type { Page, ToolView, UpstreamView } from '#contracts';
-import { objectIn, textIn, type JsonObject } from '#kernel';
+import type { JsonObject } from '#kernel';
 import { ApiError, revisionOf, send, toolPath } from '../api/client.js';
 import { t, type Phrase } from '../i18n/index.js';
 import { servedOf, workingOf } from '../ui/tool-marks.js';
@@ -9,6 +9,7 @@ import { RoleFields } from './rule-fields.js';
 import { entryOf, toolToSave, without } from './tool-entry.js';
 import { ToolFields } from './tool-fields.js';
 import { UpstreamFields } from './upstream-fields.js';
+import { lossOfSecrets, replaceSecrets, type StoredNames } from './upstream-secrets.js';
 
 /** An entry as it is stored. */
 export interface Opened {
@@ -20,7 +21,8 @@ export interface Opened {
   /** Of a tool: the version that is served, where the entry is of another. */
   readonly served?: number;
   readonly retired?: boolean;
-  readonly headerNames?: readonly string[];
+  /** Of an upstream's secrets. */
+  readonly stored?: StoredNames;
 }
 
 /** One section of the manifest, as the editor needs it. */
@@ -67,26 +69,14 @@ async function openTool(name: string, served: boolean): Promise<Opened> {
 
 async function openUpstream(name: string): Promise<Opened> {
   const upstream = await read<UpstreamView>('upstreams', name);
+  const { headerNames, queryNames = [] } = upstream;
+  const names = [...headerNames, ...queryNames.map((parameter) => `?${parameter}`)].join(', ');
   return {
-    entry: without(upstream, ['headerNames', 'check']),
+    entry: without(upstream, ['headerNames', 'queryNames', 'secretFiles', 'check']),
     revision: revisionOf(upstream),
-    note:
-      upstream.headerNames.length > 0
-        ? ['Stored headers: {names}.', { names: upstream.headerNames.join(', ') }]
-        : undefined,
-    headerNames: upstream.headerNames,
+    note: names ? ['Stored secrets: {names}.', { names }] : undefined,
+    stored: { headers: headerNames, query: queryNames },
   };
-}
-
-function lossOfHeaders(
-  { url, headers }: JsonObject,
-  { entry, headerNames = [] }: Opened,
-): string | undefined {
-  const originOf = (text: string): string => (URL.canParse(text) ? new URL(text).origin : text);
-  if (!headers && originOf(textIn(url)) === originOf(textIn(entry.url))) return undefined;
-  const given = Object.keys(objectIn(headers)).map((header) => header.toLowerCase());
-  const names = headerNames.filter((header) => !given.includes(header.toLowerCase())).join(', ');
-  return names && t('Drop the stored headers {names}?', { names });
 }
 
 export const sections: Readonly<Record<string, Section>> = {
@@ -135,11 +125,8 @@ export const sections: Readonly<Record<string, Section>> = {
     Fields: UpstreamFields,
     blank: { kind: 'http' },
     open: openUpstream,
-    loss: lossOfHeaders,
-    withoutSecrets: ({ oauth, ...entry }) => ({
-      ...without(entry, ['headers']),
-      ...(oauth && { oauth: without(objectIn(oauth), ['clientSecret']) }),
-    }),
+    loss: (draft, { entry, stored }) => stored && lossOfSecrets(draft, entry, stored),
+    withoutSecrets: (draft) => replaceSecrets(draft),
     placeOf: () => '/upstreams',
   },
   agents: {

@@ -71,6 +71,7 @@ function Implementation(): ReactNode {
           />
           <TextField at="http.path" label={t('Path')} placeholder="/orders/{order_id}" />
           <Places />
+          <PollFields />
         </>
       )}
       {kind === 'mcp' && <TextField at="mcp.tool" label={t('Its name there')} />}
@@ -117,6 +118,38 @@ function Places(): ReactNode {
               choices={named(['query', 'path', 'header', 'cookie'])}
             />
           ))}
+      </div>
+    </details>
+  );
+}
+
+function PollFields(): ReactNode {
+  const { value, faults } = useField('http.poll');
+  return (
+    <details className="wide" open={value !== undefined || undefined}>
+      <summary>{t('Follow a 202 to the end of its job')}</summary>
+      <div className="fields">
+        <JsonField
+          at="http.poll.doneWhen"
+          label={t('The job is done when')}
+          hint={t('Conditions on its JSON, such as {example}.', { example: '{"state": {"eq": "done"}}' })}
+        />
+        <JsonField at="http.poll.failsWhen" label={t('The job has failed when')} />
+        <TextField
+          at="http.poll.url"
+          label={t('The field with the job’s URL')}
+          hint={t('By default, the Location header.')}
+        />
+        <NumberField
+          at="http.poll.everyMs"
+          label={t('Ask every (ms)')}
+          placeholder={String(limits.pollMsDefault)}
+        />
+        {faults.length > 0 && (
+          <p role="alert" className="notice warn wide">
+            {faults.join(' ')}
+          </p>
+        )}
       </div>
     </details>
   );
@@ -195,6 +228,7 @@ export function ToolFields(): ReactNode {
         <RateFields label={t('Calls for each principal')} />
         <ListField at="result.pick" label={t('Keep only these fields')} placeholder="id, status" />
         <ListField at="result.mask" label={t('Mask these in the record')} placeholder="customer.phone" />
+        <ListField at="result.headers" label={t('Also return these headers')} placeholder="ETag" />
       </Fieldset>
       <SelectField
         at="release"

@@ -1,58 +1,18 @@
 import type { ReactNode } from 'react';
-import { err, objectIn, ok, textIn, type Json, type Result } from '#kernel';
+import { objectIn, textIn } from '#kernel';
 import { t } from '../i18n/index.js';
-import { Button } from '../ui/button.js';
-import { Input, named } from '../ui/form.js';
-import { useField, useTypedField } from '../ui/draft.js';
-import { CheckField, Fieldset, ListField, NumberField, SelectField, TextField } from '../ui/fields.js';
-
-function headersOf(rows: [string, string][]): Result<Json | undefined, string> {
-  const names = new Set(rows.map(([name]) => name.trim().toLowerCase()));
-  if (names.size < rows.length || rows.flat().some((text) => !text.trim()))
-    return err(t('Give each header a value and a name of its own.'));
-  return ok(
-    rows.length > 0 ? Object.fromEntries(rows.map(([name, text]) => [name.trim(), text])) : undefined,
-  );
-}
-
-function HeaderFields(): ReactNode {
-  const { value, typed, faults, type: change } = useTypedField('headers', headersOf);
-  const rows =
-    typed ?? Object.entries(objectIn(value)).map(([name, text]): [string, string] => [name, textIn(text)]);
-  return (
-    <Fieldset title={t('Headers')}>
-      <p className="muted wide">
-        {t('Encrypted, and never shown again. Any that you add here replace all the stored ones.')}
-      </p>
-      {rows.map(([name, text], index) => (
-        <div key={index} className="fields wide">
-          <Input
-            label={t('Header')}
-            value={name}
-            faults={index === 0 ? faults : []}
-            onChange={(next) => change(rows.with(index, [next, text]))}
-          />
-          <Input
-            secret
-            label={t('Value')}
-            value={text}
-            onChange={(next) => change(rows.with(index, [name, next]))}
-          />
-        </div>
-      ))}
-      <div className="row wide">
-        <Button onClick={() => change([...rows, [rows.length > 0 ? '' : 'Authorization', '']])}>
-          {t('Add a header')}
-        </Button>
-        {rows.length > 0 && (
-          <Button kind="quiet" onClick={() => change(rows.slice(0, -1))}>
-            {t('Remove')}
-          </Button>
-        )}
-      </div>
-    </Fieldset>
-  );
-}
+import { named } from '../ui/form.js';
+import { useField } from '../ui/draft.js';
+import {
+  CheckField,
+  Fieldset,
+  JsonField,
+  ListField,
+  NumberField,
+  SelectField,
+  TextField,
+} from '../ui/fields.js';
+import { NetworkFields, SecretRows } from './secret-fields.js';
 
 export function UpstreamFields(): ReactNode {
   const entry = objectIn(useField([]).value);
@@ -71,7 +31,9 @@ export function UpstreamFields(): ReactNode {
         ]}
       />
       <TextField at="url" wide label="URL" placeholder="http://127.0.0.1:9000/v1" />
-      <HeaderFields />
+      <SecretRows at="headers" />
+      <SecretRows at="query" />
+      <NetworkFields />
       {shows('oauth', 'http', 'mcp') && (
         <Fieldset title={t('OAuth client credentials (optional)')}>
           <TextField at="oauth.tokenUrl" label={t('Token URL')} />
@@ -93,6 +55,16 @@ export function UpstreamFields(): ReactNode {
           label={t('Statuses that mean nothing ran')}
           hint={t('A write that gets one of these is sent again. List only what the upstream guarantees.')}
         />
+      )}
+      {shows('failsWhen', 'http') && (
+        <details className="wide" open={entry.failsWhen !== undefined || undefined}>
+          <summary>{t('Errors in a 2xx reply')}</summary>
+          <JsonField
+            at="failsWhen"
+            label={t('A reply has failed when')}
+            hint={t('Conditions on its JSON, such as {example}.', { example: '{"errcode": {"ne": 0}}' })}
+          />
+        </details>
       )}
       {shows('api', 'model') && (
         <SelectField at="api" label="API" choices={[['', t('Default')], ...named(['chat', 'responses'])]} />

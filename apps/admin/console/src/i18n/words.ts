@@ -96,6 +96,7 @@ const others: Readonly<Record<string, Phrase>> = {
   repeated: 'Asked for again with its key',
   cancel_requested: 'Asked to cancel',
   runner_lost: 'Its process was lost',
+  accepted_upstream: 'Accepted by its upstream',
   handed_back: 'Back in the queue',
   late_outcome: 'Outcome learnt late',
   waiting_for_steps: 'Waited for steps',

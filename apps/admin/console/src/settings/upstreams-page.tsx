@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
-import type { Attention, UpstreamView } from '#contracts';
+import type { Attention, Handshake, UpstreamView } from '#contracts';
 import { withQuery } from '../api/client.js';
 import { useGet, usePages } from '../api/hooks.js';
 import { none, when } from '../i18n/format.js';
 import { t } from '../i18n/index.js';
+import { worded } from '../i18n/worded.js';
 import { outageState, outageText } from '../overview/attention.js';
 import { Button } from '../ui/button.js';
 import { Action } from '../ui/action.js';
@@ -11,6 +12,7 @@ import { EntryActions } from '../ui/entry-actions.js';
 import { Badge, Page } from '../ui/page.js';
 import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
+import { toast } from '../ui/toast.js';
 
 export default function UpstreamsPage(): ReactNode {
   const down = useGet<Attention>('/api/attention', 10_000).data?.down ?? [];
@@ -56,10 +58,20 @@ export default function UpstreamsPage(): ReactNode {
           {
             name: 'URL',
             kind: 'wrap',
-            cell: ({ url, headerNames, oauth }) => (
+            cell: ({ url, headerNames, queryNames = [], oauth, tls, proxy }) => (
               <>
                 <code>{url}</code>
-                <p className="muted">{[...headerNames, ...(oauth ? ['OAuth'] : [])].join(', ')}</p>
+                <p className="muted">
+                  {[
+                    ...headerNames,
+                    ...queryNames.map((name) => `?${name}`),
+                    oauth && 'OAuth',
+                    tls?.cert && 'mTLS',
+                    proxy && t('through {proxy}', { proxy }),
+                  ]
+                    .filter(Boolean)
+                    .join(', ')}
+                </p>
               </>
             ),
           },
@@ -70,13 +82,14 @@ export default function UpstreamsPage(): ReactNode {
             kind: 'actions',
             cell: (upstream) => (
               <EntryActions section="upstreams" entry={upstream} warning={t('Its credentials are deleted.')}>
-                {upstream.kind === 'mcp' && (
-                  <Action
-                    needs="change"
-                    name={t('Check')}
-                    request={{ path: `/api/upstreams/${upstream.name}/check`, body: {} }}
-                  />
-                )}
+                <Action<Partial<Handshake>>
+                  needs="change"
+                  name={t('Check')}
+                  request={{ path: `/api/upstreams/${upstream.name}/check`, body: {} }}
+                  onDone={({ message, wording }) =>
+                    toast(message ? worded({ message, wording }) : t('Done: {name}', { name: t('Check') }))
+                  }
+                />
                 {upstream.kind !== 'model' && (
                   <Button needs="change" href={withQuery('/import', { upstream: upstream.name })}>
                     {t('Import')}

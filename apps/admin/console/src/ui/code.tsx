@@ -82,7 +82,9 @@ function Block({ block }: { block: ContentBlock }): ReactNode {
 export function Result({
   result,
   content,
+  headers,
 }: {
+  headers?: object;
   result?: unknown;
   content?: readonly ContentBlock[];
 }): ReactNode {
@@ -91,6 +93,7 @@ export function Result({
   const blocks = content?.filter(({ type }) => type !== 'text' || !hasResult) ?? [];
   return (
     <>
+      {headers && <JsonView value={{ headers }} />}
       {hasResult && <JsonView value={result} />}
       {blocks.slice(0, 50).map((block, index) => (
         <Block key={index} block={block} />

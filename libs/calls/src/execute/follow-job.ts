@@ -1,0 +1,90 @@
+import type { Attempt, Exchange, Send } from '#connectors';
+import type { Definition, Outcome } from '#contracts';
+import { limits, pause, Stopper, whenAborted } from '#kernel';
+import type { Execution, Stopped } from '../execution.js';
+import type { UpstreamJob } from '../open-call.js';
+import { judgeExchange } from './judge-exchange.js';
+
+interface Following extends Pick<Attempt, 'signal' | 'holding'> {
+  readonly id: string;
+  readonly definition: Definition;
+  readonly poll: NonNullable<Send['poll']>;
+  /** True once this process is stopping. Another worker then goes on. */
+  readonly mustYield: () => boolean;
+}
+
+/** Asks for an upstream's job until it has ended, or that cannot be learnt. `waitMs` is what its 202 asked for. */
+export async function followJob(job: UpstreamJob, following: Following, waitMs = 0): Promise<Execution> {
+  const { id, definition, signal } = following;
+  const everyMs = definition.http?.poll?.everyMs ?? limits.pollMsDefault;
+  let { url } = job;
+  let refusals = 0;
+  while (await rest(waitMs, following)) {
+    const answer = await askOnce(url, following);
+    if (answer.kind === 'reply' && answer.jobEnd) {
+      // Only the job's own conditions say how it ended.
+      const outcome = judgeExchange(id, { ...answer, failed: false }, undefined, definition);
+      return { outcome, deliveries: ['answered'] };
+    }
+    const moved = answer.kind === 'reply' ? answer.jobUrl : undefined;
+    if (moved?.ok) url = moved.value;
+    const refusal = moved && !moved.ok ? moved.error : refusalIn(answer);
+    refusals = refusal ? refusals + 1 : 0;
+    if (refusal && refusals >= limits.pollRefusalsMax) return endUnknown(refusal, job.headers);
+    waitMs = Math.max(everyMs, (answer.kind === 'reply' && answer.retryAfterMs) || 0);
+  }
+
+  const stopped = signal.aborted ? (signal.reason as Stopped) : 'dropped';
+  const late = `The tool's upstream accepted the work, and had not finished it within ${definition.timeoutMs} ms.`;
+  const outcome: Outcome =
+    stopped === 'dropped'
+      ? endUnknown('the gateway stopped').outcome
+      : stopped === 'cancelled'
+        ? { status: 'cancelled' }
+        : { status: 'failed', error: { code: 'timeout', message: late } };
+  return {
+    outcome: { ...outcome, headers: job.headers },
+    deliveries: ['uncertain'],
+    stopped,
+    outage: stopped === 'timeout',
+  };
+}
+
+export function endUnknown(cause: string, headers?: UpstreamJob['headers']): Execution {
+  const message = `The tool's upstream accepted the work, and its end cannot be learnt: ${cause}.`;
+  return {
+    outcome: { status: 'failed', error: { code: 'interrupted', message }, headers },
+    deliveries: ['uncertain'],
+  };
+}
+
+/** Undefined for an answer that may be different next time: a job that runs, or an outage. */
+function refusalIn(answer: Exchange): string | undefined {
+  if (answer.kind === 'broken') return answer.lasting ? answer.cause : undefined;
+  const { status = 200, failed } = answer;
+  if (failed) return 'it reported an error when asked for the job';
+  const isRefusal = status >= 300 && status < 500 && status !== 408 && status !== 429;
+  return isRefusal ? `it answered ${status} when asked for the job` : undefined;
+}
+
+/** With a limit of its own, so that one request that hangs does not use up the call's time. */
+async function askOnce(url: string, { id, poll, signal, holding }: Following): Promise<Exchange> {
+  const control = new Stopper();
+  const timer = setTimeout(() => control.abort(), limits.pollAnswerMsMax);
+  const forget = whenAborted(signal, () => control.abort());
+  holding.release();
+  return poll(url, { invocationId: id, signal: control, holding }).finally(
+    () => (clearTimeout(timer), forget()),
+  );
+}
+
+/** False where it must stop. */
+async function rest(ms: number, { signal, mustYield }: Following): Promise<boolean> {
+  const end = performance.now() + ms;
+  while (!signal.aborted && !mustYield()) {
+    const left = end - performance.now();
+    if (left <= 0) return true;
+    await pause(Math.min(left, limits.pollMsDefault), signal);
+  }
+  return false;
+}
