@@ -46,6 +46,7 @@ describeInBrowser('forms in the console', () => {
       .getByRole('button', { name: 'Check' })
       .click();
     await sees(page, /far cannot be used: its secret file token cannot be found/);
+    expect(browser.takeErrors()).toEqual(['502']);
     expect((await world.owner.get('/api/upstreams/far')).body).toMatchObject({
       queryNames: ['appid'],
       secretFiles: ['token'],

@@ -54,6 +54,15 @@ test("the record hides a caller's secret that a link echoes", async () => {
   expect((await world.owner.record(id)).headers.link).toBe('</x?s=[masked]>; rel="next"');
 });
 
+test('a workflow passes on the headers of a step whose list it returns', async () => {
+  world.upstream.handler = json({ id: 1, items: [2] }, 200, { 'x-total-count': '412' });
+  const tool = await world.tool({ effect: 'read' });
+  const steps = ['one', 'list'].map((id) => ({ id, tool, arguments: {} }));
+  const output = { id: { from: 'steps.one.id' }, items: { from: 'steps.list.items' } };
+  await world.owner.apply({ tools: [{ name: 'both', workflow: { steps, output } }] });
+  expect((await world.caller.invoke('both')).body.headers).toEqual({ 'list.x-total-count': '412' });
+});
+
 test('a redirect names its target', async () => {
   world.upstream.handler = json('', 308, { location: 'https://new.example/v2' });
   const { error, headers } = (await world.caller.invoke(await world.tool())).body;

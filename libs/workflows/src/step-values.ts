@@ -52,16 +52,18 @@ export class StepValues {
   /** The same, as records show them. Where the two differ is a secret, under whatever name a reference gives it. */
   private readonly shown: { input: Json; steps: JsonObject };
   private readonly cut = new Set<string | undefined>();
+  private readonly headers = new Map<string | undefined, Outcome['headers']>();
 
   constructor(input: JsonObject, maskedInput: Json) {
     this.exact = { input, steps: {} };
     this.shown = { input: maskedInput, steps: {} };
   }
 
-  add(id: string, { result = null, truncated }: Outcome, maskedResult: Json): void {
+  add(id: string, { result = null, truncated, headers }: Outcome, maskedResult: Json): void {
     setMember(this.exact.steps, id, result);
     setMember(this.shown.steps, id, maskedResult);
     if (truncated) this.cut.add(id);
+    if (headers) this.headers.set(id, headers);
   }
 
   /** Undefined where the step is to be skipped. A condition that cannot be told does not hold. */
@@ -103,6 +105,17 @@ export class StepValues {
         cut: true,
       };
     return { ...filled, cut: referencesIn(template).some(({ from }) => this.mayBeCut(from)) };
+  }
+
+  /** Of each step whose whole result, or a list in it, is in the output: that may be one page of many. */
+  headersOf(workflow: Workflow): Outcome['headers'] {
+    if (this.headers.size === 0) return undefined;
+    const named = referencesIn(outputOf(workflow))
+      .filter(({ from }) => from[0] === 'steps' && (from.length === 2 || Array.isArray(valueAt(this.exact, from))))
+      .flatMap(({ from: [, id] }) =>
+        Object.entries(this.headers.get(id) ?? {}).map(([name, value]) => [`${id}.${name}`, value] as const),
+      );
+    return named.length > 0 ? Object.fromEntries(named.slice(0, limits.replyHeadersMax)) : undefined;
   }
 
   /** Undefined past `bytesMax`: a small template can name a large value many times. */

@@ -251,6 +251,7 @@ class WorkflowRun {
     return {
       status: 'succeeded',
       result,
+      headers: this.values.headersOf(this.workflow),
       truncated: truncated ?? (cut || undefined),
       degraded: this.degraded || undefined,
       notice: this.notices.join(' ') || undefined,
