@@ -85,7 +85,9 @@ export class Masker {
     return [...this.secrets].some((secret) => bytes.includes(secret));
   }
 
-  private isSecret({ plain, secret }: Name, value: Json, layoutLost = true): boolean | 'marked' {
+  private isSecret({ plain, secret, isAlias }: Name, value: Json, layoutLost = true): boolean | 'marked' {
+    // An alias that was not mapped back could stand for any name.
+    if (isAlias && this.otherNames) return 'marked';
     if (this.otherNames?.has(plain) || (layoutLost && this.resultNames.has(plain))) return 'marked';
     if (secret === false || value === null || typeof value === 'boolean') return false;
     return secret === true || (typeof value !== 'object' && secret.test(String(value)));

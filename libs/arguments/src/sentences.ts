@@ -11,6 +11,8 @@ export const sentences = {
   correct_arguments: 'Nothing ran. Correct these arguments and call again:',
   argument_too_deep: 'is nested deeper than {max} levels',
   argument_miscased: 'differs from {declared} only in case; use {declared}, once',
+  argument_given_twice: 'is given both under this name and under its alias; give it once',
+  alias_miscased: 'is given under its alias in the wrong letter case',
   argument_not_allowed: 'is not allowed by the schema',
   fits_no_form: 'fits none of the forms that the schema allows',
   cannot_be_set: 'cannot be set; leave it out',

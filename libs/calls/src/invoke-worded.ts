@@ -14,7 +14,7 @@ export async function invokeWorded(
   const invocation = await pipeline.invoke(context, { ...request, idempotencyKey }, decision);
   const worded = decision.admission.admitted ? undefined : decision.admission.worded;
   // The call may have been refused for another reason first, such as a reused key.
-  return worded && worded.message === invocation.error?.message
+  return worded && invocation.error?.message.startsWith(worded.message)
     ? { ...invocation, error: worded }
     : { ...invocation, repeat: invocation.id !== decision.entry.id || undefined };
 }

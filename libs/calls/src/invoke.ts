@@ -160,10 +160,11 @@ export class Pipeline {
   }
 
   private async refuse(asked: Asked, error: Failure, keys?: readonly string[]): Promise<Answer> {
+    const { entry, hint } = asked.decision;
     const recorded = await recordRefusal(this.journal, asked.decision, error, keys);
-    return recorded.ok
-      ? answer(asked.decision.entry, recorded.value)
-      : this.notAccepted(asked, recorded.error);
+    if (!recorded.ok) return this.notAccepted(asked, recorded.error);
+    const told = hint && { error: { ...error, message: `${error.message}\n${hint}` } };
+    return answer(entry, { ...recorded.value, ...told });
   }
 
   private async notAccepted(asked: Asked, why: NotAccepted): Promise<Answer> {

@@ -301,6 +301,16 @@ export const limits = {
   modelSchemaNodesMax: 1000,
   /** Providers refuse schemas nested past ten levels. */
   modelSchemaDepthMax: 8,
+  /** Of one tool's schema as a model is shown it. Every turn pays for it, about 8,000 tokens at most. */
+  modelSchemaBytesMax: 32 * KiB,
+  /** In a schema past that size: one description, default or list of choices. */
+  modelValueCharsMax: 8192,
+  /** What a top-level argument keeps of its description while deeper parts can still be cut. */
+  modelDescriptionCharsMin: 200,
+  /** The newest versions of a tool whose aliases every version understands. Its first call reads them all. */
+  aliasVersionsMax: 10,
+  /** In one refusal. */
+  aliasesExplainedMax: 50,
   /** From tools, in one run. Each is sent again with every later turn. */
   imagesShownMax: 16,
   streamKeepAliveMs: 2 * second,

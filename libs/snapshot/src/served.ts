@@ -1,8 +1,8 @@
 import type { Credential } from '#access';
-import { Parameters, withoutReadOnly } from '#arguments';
+import { Parameters, withoutReadOnly, type Aliases } from '#arguments';
 import { mirrorsOf, type Mirror, type UpstreamClient } from '#connectors';
 import type { Definition, PrincipalEntry, ToolSettings, VersionState } from '#contracts';
-import type { JsonObject } from '#kernel';
+import { limits, type JsonObject } from '#kernel';
 import { asWrite, readDefinition } from '#registry';
 import type { LiveRollout } from '#releases';
 
@@ -12,6 +12,8 @@ export class ServedVersion {
   #mirrors?: readonly Mirror[];
   #parameters?: Parameters;
   #offeredSchema?: JsonObject;
+  #listedSchema?: JsonObject;
+  #mayMirror?: boolean;
 
   constructor(
     readonly version: number,
@@ -38,8 +40,17 @@ export class ServedVersion {
       : parameters);
   }
 
+  /** The schema that MCP clients are shown. Most tools in a catalogue are never called, so nothing else is kept. */
+  get listedSchema(): JsonObject {
+    return (this.#listedSchema ??= (this.#parameters ?? new Parameters(this.definition.parameters)).listed);
+  }
+
   get mirrors(): readonly Mirror[] {
     return (this.#mirrors ??= mirrorsOf(this.definition.parameters));
+  }
+
+  get mayMirror(): boolean {
+    return (this.#mayMirror ??= this.text.includes('"x-mcp-header":'));
   }
 
   /** Looks at the text first, since this is asked of whole catalogues. */
@@ -58,6 +69,25 @@ export interface ServedTool extends ToolSettings {
   readonly rollout?: LiveRollout;
   /** Every version that is not retired. */
   readonly versions: ReadonlyMap<number, { readonly state: VersionState; readonly served: ServedVersion }>;
+}
+
+const knownAliases = new WeakMap<ServedTool, Map<ServedVersion, Aliases>>();
+
+/** Those that a call of this version may use. Its caller may have been shown another version, before or during a rollout. */
+export function aliasesOf(tool: ServedTool, version: ServedVersion): Aliases {
+  const own = version.parameters.aliases;
+  if (tool.versions.size < 2) return own;
+  const known = knownAliases.get(tool) ?? new Map<ServedVersion, Aliases>();
+  if (!known.has(version)) {
+    const others = [...tool.versions.values()]
+      .sort((a, b) => b.served.version - a.served.version)
+      .filter(
+        ({ state }, age) => age < limits.aliasVersionsMax || state === 'stable' || state === 'candidate',
+      )
+      .map(({ served }) => served.parameters.aliases);
+    knownAliases.set(tool, known.set(version, own.including(others)));
+  }
+  return known.get(version) ?? own;
 }
 
 export interface ServedUpstream {

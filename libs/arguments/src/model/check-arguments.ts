@@ -12,7 +12,8 @@ import {
   type Path,
   type Problem,
 } from '#kernel';
-import type { Parameters } from '../schema/parameters.js';
+import { Aliases } from '../schema/aliases.js';
+import type { Parameters } from '../parameters.js';
 import type { Shape } from '../schema/shape.js';
 import type { ErrorObject } from '../schema/validator.js';
 import { say } from '../sentences.js';
@@ -20,17 +21,25 @@ import { cannotBeSet, explainErrors, unknownArgument } from './explain-errors.js
 import { locate, type Located } from './locate.js';
 import type { Read } from './read-arguments.js';
 import { isFiller, recode } from './repair-value.js';
+import { NameRestorer } from './restore-names.js';
 
 export interface Checked {
   /** The one value that the rules, the record and the upstream all get. */
   readonly value: JsonObject;
   readonly repairs: readonly Repair[];
+  /** The caller wrote an alias. That is no repair: it is the name that models are shown. */
+  readonly aliased: boolean;
   readonly failure?: Failure;
 }
 
-/** Validates arguments, and repairs them in place. Only a value that the schema rejects is ever touched. */
-export function checkArguments(read: Read, { shape, validator }: Parameters): Checked {
-  const { value } = read;
+/** Maps aliases back, validates the arguments, and repairs them in place. Only a value that the schema rejects is ever touched. */
+export function checkArguments(
+  read: Read,
+  { shape, validator }: Parameters,
+  aliases = Aliases.none,
+): Checked {
+  const names = new NameRestorer(aliases);
+  const value = names.restore(read.value);
   const repairs = [...read.repairs];
   const respelled = new Set(read.respelled);
   const note = (kind: string, path: Path): void => {
@@ -39,22 +48,34 @@ export function checkArguments(read: Read, { shape, validator }: Parameters): Ch
     else if (!repairs.some((repair) => repair.kind === kind && !repair.path)) repairs.push({ kind });
   };
 
+  const refuse = (problems: readonly Problem[]): Checked => ({
+    value,
+    repairs,
+    aliased: names.metAlias,
+    failure: invalidArguments(problems),
+  });
   let { errors, partial } = validator.check(value);
   for (let round = 0; errors.length > 0 && !partial && round < limits.repairRoundsMax; round++) {
     const rejected = rejectedPlaces(errors, value);
     partial = rejected === undefined;
     // Filler goes last: once its neighbours are mended, another branch of a union may accept it.
-    if (!rejected || (!recodeAll(rejected, shape, respelled, note) && !dropFiller(rejected, shape, note)))
+    if (
+      !rejected ||
+      (!recodeAll(rejected, shape, respelled, names, note) && !dropFiller(rejected, shape, note))
+    )
       break;
     ({ errors, partial } = validator.check(value));
   }
 
+  // Other complaints would only follow from these, and would put the alias into the record.
+  if (names.problems.length > 0) return refuse(names.problems);
   const problems = strayKeys(value, shape);
-  if (errors.length === 0 && problems.length === 0 && !partial) return { value, repairs };
+  if (errors.length === 0 && problems.length === 0 && !partial)
+    return { value, repairs, aliased: names.metAlias };
   const named = new Set(problems.map(({ path }) => path));
   problems.push(...explainErrors(errors, value, shape).filter(({ path }) => !named.has(path)));
   if (partial) problems.unshift(problemAt([], say('arguments_too_slow')));
-  return { value, repairs, failure: invalidArguments(problems) };
+  return refuse(problems);
 }
 
 export const invalidArguments = (problems: readonly Problem[]): Failure =>
@@ -72,13 +93,21 @@ function rejectedPlaces(errors: readonly ErrorObject[], args: JsonObject): Locat
   return [...pointers].flatMap((pointer) => locate(args, pointer) ?? []);
 }
 
-function recodeAll(places: readonly Located[], root: Shape, respelled: Set<number>, note: Note): boolean {
+function recodeAll(
+  places: readonly Located[],
+  root: Shape,
+  respelled: Set<number>,
+  names: NameRestorer,
+  note: Note,
+): boolean {
   let changed = false;
   for (const { path, value, parent } of places) {
     const recoded = parent && recode(value, root.at(path), respelled);
     if (!recoded) continue;
-    if (Array.isArray(parent)) parent[Number(path.at(-1))] = recoded.value;
-    else setMember(parent, String(path.at(-1)), recoded.value);
+    // JSON from inside a string can hold aliases too.
+    const mended = names.restore(recoded.value, path);
+    if (Array.isArray(parent)) parent[Number(path.at(-1))] = mended;
+    else setMember(parent, String(path.at(-1)), mended);
     note(recoded.kind, path);
     changed = true;
   }

@@ -27,7 +27,7 @@ export const targetOf = (node: JsonObject, { defs }: Lowered): Schema | undefine
 
 const copied = new Set([
   ...'type enum const required dependentRequired multipleOf uniqueItems pattern format'.split(' '),
-  ...'writeOnly description default'.split(' '),
+  ...'writeOnly description default title examples deprecated x-mcp-header'.split(' '),
   ...bounds,
 ]);
 

@@ -48,6 +48,9 @@ const doubtfulNames: readonly (readonly [name: RegExp, value: RegExp])[] = [
   [/^(?:auth|pass)$/, /^(?=\D*\d)(?=\d*\D).{7}|^[\w+/]{16,}={0,2}$/],
 ];
 
+/** How the alias of an unsafe name ends. */
+export const aliasEnd = /__[\da-f]{6}$/i;
+
 /** What a member's name tells of its value. */
 export interface Name {
   /** Without case or separators, for comparing names. */
@@ -56,6 +59,8 @@ export interface Name {
   readonly secret: boolean | RegExp;
   /** It names a thing, so its digits are no card's even where they pass for one. */
   readonly isId: boolean;
+  /** It has the form of an alias. */
+  readonly isAlias: boolean;
   /** It is itself a secret, as in a table of tokens. */
   readonly holdsSecret: boolean;
   /** If it is the value of a pair such as `{ name: DB_PASSWORD, value: ... }`, the plain names that the other may have. */
@@ -81,6 +86,7 @@ function classify(name: string): Name {
   const words = foldCase(
     name
       .slice(-100)
+      .replace(aliasEnd, '')
       .normalize('NFKC')
       .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/gu, ' '),
   )
@@ -97,6 +103,7 @@ function classify(name: string): Name {
     isId:
       /(?:(?:^| )(?:ids?|no|number|sn)|号|號)$/.test(words) &&
       !/card|^(?:cc|pan|bank) |account|卡|账|帳|^n/.test(words),
+    isAlias: aliasEnd.test(name),
     holdsSecret: name.length > 8 && secretsIn(name).length > 0,
     pairedWith: /(?:value|值)$/.test(plain)
       ? ['name', 'key', '名'].map((end) => plain.replace(/(?:value|值)$/, end))

@@ -1,5 +1,6 @@
 import type { ToolAbility, Verdict } from '#access';
 import {
+  Aliases,
   checkArguments,
   describeConditions,
   invalidArguments,
@@ -11,7 +12,14 @@ import { argumentsAsSent, prepareCall, type Outbound, type Send } from '#connect
 import { upstreamOf, type DecidingRule } from '#contracts';
 import { shorten, withoutWording, type Failure } from '#kernel';
 import type { Platform } from '#platform';
-import type { Caller, ServedTool, ServedUpstream, ServedVersion, Snapshot } from '#snapshot';
+import {
+  aliasesOf,
+  type Caller,
+  type ServedTool,
+  type ServedUpstream,
+  type ServedVersion,
+  type Snapshot,
+} from '#snapshot';
 import type { CallRequest, Cohort, Plan } from '../call.js';
 import { findTool, type Found, type Refusal, type Wanted } from './find-tool.js';
 import { planOf, updatePlan } from './plan-steps.js';
@@ -77,7 +85,7 @@ export function logCause({ events }: Platform, admission: Admission, tool: strin
     events.note('check_failed', { err: admission.cause, tool });
 }
 
-type Request = Wanted & Pick<CallRequest, 'arguments' | 'plan'>;
+type Request = Wanted & Pick<CallRequest, 'arguments' | 'plan' | 'parent'>;
 
 /** Decides a call. It reads only the snapshot, sends nothing, and never throws. */
 export function admit(snapshot: Snapshot, outbound: Outbound, caller: Caller, request: Request): Admission {
@@ -114,7 +122,9 @@ function admitTo(
 
   const read = readArguments(request.arguments);
   if (!read.ok) return invalid(read.error);
-  const args = parameters.bounded(() => checkArguments(read.value, parameters));
+  // The rules of a step's workflow, or an approver, have seen these arguments already, so no name may change now.
+  const aliases = request.parent || request.accepted ? Aliases.none : aliasesOf(tool, version);
+  const args = parameters.bounded(() => checkArguments(read.value, parameters, aliases));
   if (!args) return invalid(tooManyNames);
   if (args.failure) return invalid(args.failure, args);
 

@@ -3,7 +3,7 @@ import type { CallEntry } from '#audit';
 import type { Outbound } from '#connectors';
 import { newId } from '#kernel';
 import type { Keyring } from '#platform';
-import type { Snapshot } from '#snapshot';
+import { aliasesOf, type Snapshot } from '#snapshot';
 import type { CallContext, CallRequest } from '../call.js';
 import { admit, checkFailed, keyEnded, type Admission } from './admit.js';
 import { maskArguments, withoutArguments, type Masked } from './mask-arguments.js';
@@ -14,6 +14,8 @@ export interface Decision {
   readonly admission: Admission;
   readonly entry: CallEntry;
   readonly masker: Masker;
+  /** For the caller of a refused call and not for its record: the aliases of the arguments that the refusal names. */
+  readonly hint?: string;
   /** By the monotonic clock. */
   readonly arrivedAt: number;
 }
@@ -64,7 +66,23 @@ export function decide(
     reason,
     rule,
   };
-  return { admission, entry, masker, arrivedAt };
+  return { admission, entry, masker, arrivedAt, hint: hintFor(snapshot, context, request, admission) };
+}
+
+function hintFor(
+  snapshot: Snapshot,
+  { protocol, runId }: CallContext,
+  request: CallRequest,
+  admission: Admission,
+): string | undefined {
+  if (admission.admitted || request.parent) return undefined;
+  const { version, args, failure } = admission;
+  const tool = snapshot.tools.get(request.tool);
+  const knowsAliases =
+    protocol === 'mcp' || protocol === 'tool-calls' || runId !== undefined || args?.aliased;
+  return tool && version && args && knowsAliases
+    ? aliasesOf(tool, version).explain(failure.message)
+    : undefined;
 }
 
 /** Where the checks or the masking failed, it is not known which arguments are secret, so none is stored. */

@@ -1,8 +1,8 @@
-import { Masker, namesToMask, readArguments } from '#arguments';
+import { Aliases, Masker, NameRestorer, namesToMask, readArguments } from '#arguments';
 import type { ArgumentsPayload } from '#audit';
 import { byteLength } from '#kernel';
 import type { Keyring } from '#platform';
-import { secretNamesOf, type ServedVersion, type Snapshot } from '#snapshot';
+import { aliasesOf, secretNamesOf, versionsOf, type ServedVersion, type Snapshot } from '#snapshot';
 import type { CallRequest } from '../call.js';
 import type { Admission } from './admit.js';
 
@@ -19,13 +19,13 @@ export function maskArguments(
   request: CallRequest,
   { version, args }: Admission,
 ): Masked {
+  const { tools } = snapshot;
+  // During a rollout, arguments that do not fit may have been written for the other version.
   const namesOf = (served: ServedVersion): ReadonlySet<string> =>
-    namesToMask(secretNamesOf(snapshot.tools, served));
+    namesToMask([served, ...versionsOf(tools, request.tool)].flatMap((each) => secretNamesOf(tools, each)));
   if (version && args) {
     const masker = new Masker(args.failure && namesOf(version));
-    const passedOn = version.isWorkflow
-      ? secretNamesOf(snapshot.tools, version).map((name) => ['**', name])
-      : [];
+    const passedOn = version.isWorkflow ? secretNamesOf(tools, version).map((name) => ['**', name]) : [];
     const shown = masker.maskArguments(args.value, version.parameters.shape, [
       ...passedOn,
       ...(request.hidden ?? []),
@@ -36,12 +36,16 @@ export function maskArguments(
   const read = readArguments(request.arguments);
   if (!read.ok) return withoutArguments(keyring, request, read.error.message);
   // Refused before its schema came into it: the model may have meant another tool than it named.
-  const known = version ?? snapshot.tools.get(request.tool)?.stable;
+  const tool = tools.get(request.tool);
+  const known = version ?? tool?.stable;
+  // A step's `hidden` paths follow its names as they are.
+  const aliases = tool && known && !request.parent ? aliasesOf(tool, known) : Aliases.none;
+  const value = new NameRestorer(aliases).restore(read.value.value);
   const masker = new Masker(known ? namesOf(known) : snapshot.secretNames);
   return {
     masker,
     payload: {
-      arguments: masker.maskArguments(read.value.value, known?.parameters.shape, request.hidden),
+      arguments: masker.maskArguments(value, known?.parameters.shape, request.hidden),
       repairs: read.value.repairs,
     },
   };

@@ -25,7 +25,8 @@ export function digestsOf(
     return written.ok ? written.value.value : request.arguments;
   };
   const { args } = admission;
-  const forms = !args ? [asWritten()] : args.repairs.length === 0 ? [args.value] : [asWritten(), args.value];
+  const changed = args && (args.repairs.length > 0 || args.aliased);
+  const forms = !args ? [asWritten()] : changed ? [asWritten(), args.value] : [args.value];
   return {
     keys: [request.idempotencyKey, ...(request.otherKeys ?? [])].map((key) =>
       digest(principal, endUser, key),

@@ -1,18 +1,20 @@
-import { canonicalJson, isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
-import { Masker } from '../mask.js';
-import { bounds, isNullBranch } from './keywords.js';
-import type { Shape } from './shape.js';
-import { listTypes, type SchemaType } from './types.js';
+import { isObject, limits, readStored, setMember, type Json, type JsonObject } from '#kernel';
+import type { Aliases } from '../schema/aliases.js';
+import { bounds, isNullBranch } from '../schema/keywords.js';
+import type { Shape } from '../schema/shape.js';
+import { listTypes, type SchemaType } from '../schema/types.js';
+import { finishSchema } from './finish-schema.js';
+import { isPlainValue, isPortablePattern, joinNotes } from './portable.js';
 
 const kept = [...bounds, 'multipleOf', 'minLength', 'maxLength', 'minItems', 'maxItems'];
 // llama.cpp makes a grammar of each pattern, and knows neither shorthand classes nor (?...) groups.
-const portablePattern = /^\^(?:[^\\(]|\\[^a-zA-Z]|\((?!\?))*\$$/;
+const grammarPattern = /^\^(?:[^\\(]|\\[^a-zA-Z]|\((?!\?))*\$$/;
 
 interface Place {
   readonly shape: Shape;
   readonly node: JsonObject;
   readonly above: readonly Shape[];
-  /** It lies under a union, so a bound here may hold in one branch only. */
+  /** It lies under a union or in a tuple, so a bound here may hold in one branch or slot only. */
   readonly branched?: boolean;
   readonly name?: string;
 }
@@ -21,7 +23,7 @@ interface Place {
  * The schema that a model is shown: no references and no unions of schemas, a type everywhere, properties on every
  * object and items on every list. It is a guide. Calls are checked against the real schema.
  */
-export function simplifySchema(root: Shape): JsonObject {
+export function simplifySchema(root: Shape, aliases: Aliases): JsonObject {
   const schema: JsonObject = {};
   // Breadth first, so that running out of room costs the deepest details.
   const places: Place[] = [{ shape: root, node: schema, above: [] }];
@@ -30,7 +32,7 @@ export function simplifySchema(root: Shape): JsonObject {
     const types = above.length === 0 ? ['object'] : typesOf(shape);
     node.type = types.length === 1 ? (types[0] ?? null) : types;
     annotate(node, shape, branched);
-    addValues(node, shape, name);
+    if (above.length > 0) addValues(node, shape, name);
 
     const deeper =
       !shape.blank &&
@@ -38,38 +40,43 @@ export function simplifySchema(root: Shape): JsonObject {
       above.length < limits.modelSchemaDepthMax &&
       above.filter((other) => other === shape).length < 2;
     const below = (child: Shape, key = name): JsonObject => {
-      const place = { branched, name: key, shape: child, node: {}, above: [...above, shape] };
+      const place = {
+        branched: branched || shape.tupleLength > 0,
+        name: key,
+        shape: child,
+        node: {},
+        above: [...above, shape],
+      };
       places.push(place);
       return place.node;
     };
     if (types.includes('object')) describeObject(node, shape, deeper ? below : undefined, above.length === 0);
+    if (branched && node.additionalProperties === false) delete node.additionalProperties;
     if (types.includes('array')) node.items = deeper ? below(shape.items) : anyItem;
   }
-  return schema;
+  return finishSchema(schema, aliases, anyItem);
 }
 
 const anyItem = {
-  type: ['string', 'number', 'boolean', 'object'],
+  type: ['string', 'number', 'boolean', 'object', 'null'],
   properties: {},
   additionalProperties: true,
 };
 
 function typesOf({ types, declared }: Shape): SchemaType[] {
   if (!types?.size)
-    return declared.size > 0 ? ['object'] : ['string', 'number', 'boolean', 'object', 'array'];
+    return declared.size > 0 ? ['object'] : ['string', 'number', 'boolean', 'object', 'array', 'null'];
   return listTypes(types);
 }
 
 function branches(shape: Shape): boolean {
   const all = ['anyOf', 'oneOf'].flatMap((key) => shape.valuesOf(key)).flat();
-  return all.filter((branch) => !isNullBranch(branch)).length > 1 || shape.valuesOf('if').length > 0;
+  const conditions = ['if', 'dependentSchemas'].flatMap((key) => shape.valuesOf(key));
+  return all.filter((branch) => !isNullBranch(branch)).length > 1 || conditions.length > 0;
 }
 
-/** Its choices and its default, unless a record would mask them: nothing secret goes into a prompt. */
 function addValues(node: JsonObject, shape: Shape, name: string): void {
-  const isPlain = (value: Json): boolean =>
-    canonicalJson(new Masker().maskArguments({ [name]: new Masker().maskArguments(value, shape) })) ===
-    canonicalJson({ [name]: value });
+  const isPlain = (value: Json): boolean => isPlainValue(value, shape, name);
   const choices = [...(shape.onlyValues() ?? [])].map((choice) => readStored(choice));
   if (choices.length > 0 && choices.every(isPlain)) node.enum = choices;
   const fallback = shape.annotation('default');
@@ -84,7 +91,8 @@ function annotate(node: JsonObject, shape: Shape, branching: boolean): void {
 
   const [pattern, format] = [sole('pattern'), sole('format')];
   const notes = [shape.annotation('description')];
-  if (typeof pattern === 'string' && portablePattern.test(pattern)) node.pattern = pattern;
+  if (typeof pattern === 'string' && grammarPattern.test(pattern) && isPortablePattern(pattern))
+    node.pattern = pattern;
   else if (typeof pattern === 'string') notes.push(`Must match ${pattern}`);
   // The only format that Gemini takes.
   if (format === 'date-time') node.format = format;
@@ -95,7 +103,7 @@ function annotate(node: JsonObject, shape: Shape, branching: boolean): void {
     );
     notes.push(`In order: ${slots.join(', ')}.`);
   }
-  const description = notes.filter((note) => typeof note === 'string').join(' ');
+  const description = joinNotes(...notes);
   if (description) node.description = description;
   for (const keyword of kept) {
     const value = sole(keyword);

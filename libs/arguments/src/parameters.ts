@@ -1,12 +1,14 @@
 import { isObject, type Json, type JsonObject } from '#kernel';
-import { Patterns } from '../pattern.js';
-import { BoundedShapes } from './bounded-shapes.js';
-import { findRunaway } from './find-runaway.js';
-import { mapAt, subschemasOf } from './keywords.js';
-import { lowerSchema, type Lowered } from './lower-schema.js';
-import type { Shape } from './shape.js';
-import { simplifySchema } from './simplify-schema.js';
-import { Validator } from './validator.js';
+import { Patterns } from './pattern.js';
+import { listSchema } from './shown/list-schema.js';
+import { simplifySchema } from './shown/simplify-schema.js';
+import { Aliases } from './schema/aliases.js';
+import { BoundedShapes } from './schema/bounded-shapes.js';
+import { findRunaway } from './schema/find-runaway.js';
+import { mapAt, subschemasOf } from './schema/keywords.js';
+import { lowerSchema, type Lowered } from './schema/lower-schema.js';
+import type { Shape } from './schema/shape.js';
+import { Validator } from './schema/validator.js';
 
 /** A tidied schema, ready for calls. Its validator is compiled on first use. */
 export class Parameters {
@@ -17,6 +19,8 @@ export class Parameters {
   private readonly lowered: Lowered;
   private readonly shapes: BoundedShapes;
   private simple?: JsonObject;
+  private portable?: JsonObject;
+  private renamed?: Aliases;
   private secrets?: readonly string[];
 
   constructor(schema: JsonObject) {
@@ -38,7 +42,16 @@ export class Parameters {
 
   /** The schema in a form that every model server accepts. */
   get simplified(): JsonObject {
-    return (this.simple ??= simplifySchema(this.shape));
+    return (this.simple ??= simplifySchema(this.shape, this.aliases));
+  }
+
+  /** The schema in a form that every MCP client accepts. */
+  get listed(): JsonObject {
+    return (this.portable ??= listSchema(this.lowered, this.shape, this.aliases));
+  }
+
+  get aliases(): Aliases {
+    return (this.renamed ??= Aliases.of(this.lowered));
   }
 
   /** The names of the `writeOnly` properties, at any depth. */
