@@ -37,13 +37,18 @@ afterAll(() => {
   for (const server of servers) server.close().closeAllConnections();
 });
 
-test.each(['2026-07-28', '2025-11-25'])(
-  'the official suite for %s finds only what is listed as not offered',
-  async (revision) => {
+test.each(
+  ['2026-07-28', '2025-11-25'].flatMap((revision) => [
+    [revision, ''],
+    [revision, '?schemas=exact'],
+  ]),
+)(
+  'the official suite for %s at /mcp%s finds only what is listed as not offered',
+  async (revision, query) => {
     const suite = join(root, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
     const options = [
       '--url',
-      urlOf(servers[1]),
+      urlOf(servers[1]) + query,
       '--requirements',
       revision,
       '--expected-failures',
@@ -62,7 +67,9 @@ test.each(['2026-07-28', '2025-11-25'])(
     // The suite runs these without counting them.
     const unscored =
       revision === '2026-07-28' ? ['http-header-validation', 'http-custom-header-server-validation'] : [];
-    for (const scenario of ['json-schema-2020-12', ...unscored])
+    // It wants an allOf at the root of a schema, over which Anthropic refuses a whole request.
+    if (query) unscored.push('json-schema-2020-12');
+    for (const scenario of unscored)
       expect(output).toMatch(new RegExp(`${scenario}: [1-9]\\d* passed, 0 failed`));
   },
   300_000,

@@ -190,7 +190,7 @@ describe('HTTP sessions', () => {
     const { content, structuredContent } = await (await mcpClient('v2', alice)).call(`${name}_look`);
     expect([content.map(({ text }) => text), structuredContent]).toEqual([
       [lost, '{"page":"blank"}'],
-      undefined,
+      { page: 'blank', _toolgate: { notice: lost } },
     ]);
 
     await define('cached', { effect: 'read', cache: { seconds: 60 } });

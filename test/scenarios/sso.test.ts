@@ -1,4 +1,4 @@
-import { discoverOAuthProtectedResourceMetadata } from '@modelcontextprotocol/client';
+import { discoverOAuthProtectedResourceMetadata, selectResourceURL } from '@modelcontextprotocol/client';
 import { decodeJwt, generateKeyPair, UnsecuredJWT } from 'jose';
 import { dump } from '../support/database.js';
 import { audience, Browser, IdentityProvider } from '../support/identity-provider.js';
@@ -216,6 +216,18 @@ describe('tokens', () => {
     expect(body.result.tools.map(({ name }) => name)).toContain('stores');
   });
 });
+
+test.each(['/mcp/', '/mcp/?tools=routed&client=x'])(
+  '%s leads a client to the same metadata',
+  async (path) => {
+    const [mcp, url] = [`${world.server.gateway}/mcp`, world.server.gateway + path];
+    const { headers } = await new Client(world.server).post(path);
+    expect(headers['www-authenticate']).toContain('/.well-known/oauth-protected-resource/mcp"');
+    const wellKnown = await new Client(world.server).get(`/.well-known/oauth-protected-resource${path}`);
+    expect(wellKnown.body.resource).toBe(mcp);
+    expect((await selectResourceURL(url, {} as never, wellKnown.body))?.href).toBe(mcp);
+  },
+);
 
 describe('sessions', () => {
   const request = async (browser: Browser, path: string, method = 'GET', headers = {}) => {

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import type { Api } from '#edge';
+import { normalizeUrl } from './mcp/mcp-url.js';
 import { McpTools } from './mcp/mcp-tools.js';
 import { McpController } from './mcp/mcp.controller.js';
 import { ChatController } from './openai/chat.controller.js';
@@ -21,4 +22,9 @@ import { WellKnownController } from './well-known.controller.js';
 })
 class GatewayModule {}
 
-export const gatewayApi: Api = { title: 'Toolgate gateway', module: GatewayModule, carriesCalls: true };
+export const gatewayApi: Api = {
+  title: 'Toolgate gateway',
+  module: GatewayModule,
+  carriesCalls: true,
+  normalizeUrl,
+};

@@ -1,4 +1,4 @@
-import { describeBlock, pendingNotices, textForModel } from '#calls';
+import { describeBlock, pendingNotices, remarksOn, textForModel } from '#calls';
 import type { ChatMessage, ContentBlock, Invocation } from '#contracts';
 import { limits, writeJson, type JsonObject } from '#kernel';
 
@@ -38,6 +38,7 @@ export class ToolResults {
     if (!repeated || invocation.status !== 'succeeded') return text;
     return writeJson({
       status: invocation.status,
+      ...remarksOn(invocation),
       notice,
       result: invocation.content ? text : invocation.result,
     });

@@ -23,6 +23,8 @@ export interface Api {
   readonly takesSessions?: boolean;
   /** It takes callers' traffic, and so sheds load and drops silent connections. The admin API may work for hours on one answer. */
   readonly carriesCalls?: boolean;
+  /** Gives the URL by which a request is routed. */
+  readonly normalizeUrl?: (url: string) => string;
   /** A folder to serve as /assets. Its files' names change with their contents. */
   readonly assets?: string;
 }
@@ -39,6 +41,7 @@ class EdgeModule {}
 
 export async function createServer(api: Api, runtime: Runtime): Promise<Server> {
   const strangers = new Strangers();
+  const { normalizeUrl } = api;
   const adapter = new FastifyAdapter({
     http: { headersTimeout: limits.headersReceiveMs, connectionsCheckingInterval: 1000 },
     requestTimeout: limits.requestReceiveMs,
@@ -46,6 +49,7 @@ export async function createServer(api: Api, runtime: Runtime): Promise<Server> 
     // Its own 503 has another shape than our errors, and a request that got here can still be served.
     return503OnClosing: false,
     skipMiddie: true,
+    rewriteUrl: normalizeUrl && (({ url = '' }) => normalizeUrl(url)),
     // A model can invent a long tool name, and that call is recorded too.
     routerOptions: { maxParamLength: limits.urlCharsMax },
     frameworkErrors: (_error: unknown, request: FastifyRequest, reply: FastifyReply) =>

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { Controller, Delete, Get, Inject, Post, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { z } from 'zod';
 import { type CallContext } from '#calls';
 import type { Progress } from '#connectors';
 import { databaseAway, whenDisconnected, orThrow, Route, settingsToken } from '#edge';
@@ -14,14 +13,8 @@ import { contextOf, idempotencyKeyOf } from '../call-context.js';
 import { EventStream } from '../event-stream.js';
 import { faultInOrigin } from './check-origin.js';
 import { McpTools } from './mcp-tools.js';
+import { mcpQuery, type McpQuery } from './mcp-url.js';
 import { legacyVersions, modernVersion, readMessage, rpcCodes, type Message, type RpcError } from './wire.js';
-
-const mcpQuery = z.strictObject({
-  tools: z
-    .enum(['all', 'routed'])
-    .default('all')
-    .describe('routed lists three tools, whatever the size of the catalogue.'),
-});
 
 const serverInfo = { name: 'toolgate', version: packageVersion };
 const capabilities = { tools: {} };
@@ -33,7 +26,7 @@ interface Asked {
   readonly events: EventStream;
   readonly context: CallContext;
   readonly message: Message;
-  readonly routed: boolean;
+  readonly query: McpQuery;
 }
 
 /** Keeps nothing between requests, so any replica serves any of them. */
@@ -49,10 +42,7 @@ export class McpController {
 
   @Post()
   @Route({ access: 'pipeline', summary: 'MCP over Streamable HTTP', bodyBytesMax: limits.callBodyBytesMax })
-  async serve(
-    @Res() reply: FastifyReply,
-    @Query({ schema: mcpQuery }) query: z.output<typeof mcpQuery>,
-  ): Promise<void> {
+  async serve(@Res() reply: FastifyReply, @Query({ schema: mcpQuery }) query: McpQuery): Promise<void> {
     const http = reply.request;
     const foreign = faultInOrigin(http, this.settings);
     if (foreign) return refuse(reply, { status: 403, code: rpcCodes.server, message: foreign });
@@ -75,7 +65,7 @@ export class McpController {
         events,
         context,
         message,
-        routed: query.tools === 'routed',
+        query,
       });
       if (!answer.ok)
         return events.started ? events.send(errorOf(answer.error, id)) : refuse(reply, answer.error, id);
@@ -107,12 +97,12 @@ export class McpController {
     this.listen(reply);
   }
 
-  private answer(asked: Asked): Result<object, RpcError> | Promise<Result<object, RpcError>> {
+  private async answer(asked: Asked): Promise<Result<object, RpcError>> {
     const { method, params, modern } = asked.message;
     if (method === 'tools/call') return this.call(asked);
     if (method === 'tools/list') {
       if (!this.snapshots.fresh) orThrow(databaseAway);
-      const listed = this.tools.list(asked.context, asked.routed, params.cursor ?? '');
+      const listed = await this.tools.list(asked.context, asked.query, params.cursor ?? '');
       return listed.ok && modern ? ok({ ...listed.value, ...cacheHint }) : listed;
     }
     if (modern && method === 'server/discover')
@@ -138,7 +128,7 @@ export class McpController {
     events,
     context,
     message,
-    routed,
+    query,
   }: Asked): Promise<Result<object, RpcError>> {
     const { name, arguments: text = '{}', _meta } = message.params;
     if (typeof name !== 'string')
@@ -164,7 +154,7 @@ export class McpController {
       signal: control,
       onProgress: progressToken === undefined ? undefined : report,
     };
-    const mismatched = message.modern && this.tools.checkMirrors(context, request, http.headers);
+    const mismatched = message.modern && this.tools.checkMirrors(context, query, request, http.headers);
     if (mismatched) return err(mismatched);
 
     // A new client cancels by closing the stream. For an old one that is a fault of the network, and the call goes on.
@@ -173,7 +163,7 @@ export class McpController {
       ? this.cancellations.expect(labelOf(http, context, message.id), () => control.abort())
       : undefined;
     events.whenQuiet(() => events.start());
-    return this.tools.call(context, routed, request).finally(forget);
+    return this.tools.call(context, query, request).finally(forget);
   }
 }
 

@@ -12,11 +12,18 @@ export const pendingNotices: Partial<Record<Status, string>> = {
     'The call has not run: it waits for a person to approve it. Tell the user so, and do not call the tool again.',
 };
 
+/**
+ * What a model must learn beside a result, if anything. A member that is added here reaches the text of a tool message,
+ * and both the text and the `structuredContent` of an MCP result.
+ */
+export function remarksOn({ degraded, notice, headers, truncated }: Invocation): { notice?: string } | undefined {
+  const remarks = { degraded, notice, headers, truncated };
+  return Object.values(remarks).some(Boolean) ? remarks : undefined;
+}
+
 /** An invocation as the text that a model reads. */
-export function textForModel(
-  { id, status, result, content, headers, truncated, degraded, notice, error, steps }: Invocation,
-  describe = describeBlock,
-): string {
+export function textForModel(invocation: Invocation, describe = describeBlock): string {
+  const { id, status, result, content, headers, truncated, notice, error, steps } = invocation;
   const pending = pendingNotices[status];
   if (pending) return writeJson({ status, id, notice: notice ?? pending });
   if (status !== 'succeeded') {
@@ -24,8 +31,9 @@ export function textForModel(
     const details = error?.code === 'invalid_arguments' ? undefined : error?.details;
     return writeJson({ status, error: error && { ...error, details }, headers, notice, steps, id });
   }
-  if (degraded ?? notice ?? headers)
-    return writeJson({ degraded, notice, headers, truncated, result: content?.map(describe) ?? result });
+  // Where being cut is all there is to say, text says so itself.
+  if (remarksOn(truncated ? { ...invocation, truncated: undefined } : invocation))
+    return writeJson({ ...remarksOn(invocation), result: content?.map(describe) ?? result });
   if (content?.length) return content.map(describe).join('\n');
   // Text that was cut ends with a mark of its own.
   if (typeof result === 'string') return result;
