@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { limits } from '#kernel';
 import { conditionsSchema } from './conditions.js';
-import { nameSchema, shortText } from './parts.js';
+import { listOf, nameSchema, shortText } from './parts.js';
 import { say } from './sentences.js';
 import { headerName } from './upstream.js';
 
@@ -27,6 +27,15 @@ const paramSchema = z.strictObject({
   in: z.enum(['path', 'query', 'header', 'cookie']),
   name: shortText.min(1).optional().describe("On the wire, where that is not the argument's name."),
   ...spelling,
+  allowSlashes: z
+    .boolean()
+    .optional()
+    .describe('In the path: a / in the value is sent as it is, and not as %2F.'),
+  otherPaths: listOf(shortText, limits.longListItemsMax)
+    .optional()
+    .describe(
+      'With allowSlashes: the paths that a value must not lead to. * is part of a segment, and ** several.',
+    ),
 });
 export type Param = z.output<typeof paramSchema>;
 

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { Shape } from '#arguments';
 import type { HttpBinding, Param } from '#contracts';
 import {
@@ -9,6 +10,7 @@ import {
   member,
   ok,
   problemAt,
+  textIn,
   writeJsonOnce,
   type Json,
   type JsonObject,
@@ -17,6 +19,7 @@ import {
 } from '#kernel';
 import { say } from '../sentences.js';
 import { buildBody, isJsonType, ownPairs, writePairs, type BuiltBody } from './build-body.js';
+import { fitsPathPattern } from './path-pattern.js';
 import { fillTemplate, isDotSegment, placeholdersOf } from './path-template.js';
 import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable, withDoubtsShown } from './styles.js';
 
@@ -82,6 +85,7 @@ export function buildRequest(
   // Each value can be harmless where two side by side are not.
   if (problems.length === 0 && path.split('/').some(isDotSegment))
     problems.push(problemAt([placeholdersOf(pathTemplate)[0] ?? ''], say('makes_dot_segment')));
+  if (problems.length === 0 && binding.params) problems.push(...leadsElsewhere(path, binding.params, args));
   const fixedQuery = fillTemplate(
     queryTemplate.join('?'),
     (name) => spell(name, (value) => percentEncode(asText(value ?? ''))) ?? '',
@@ -174,7 +178,21 @@ function segmentOf(name: string, value: Json, param: Param | undefined): string 
   // Encoding is not enough for "../": proxies such as nginx decode %2F before they resolve dots.
   if (text.split(/%2F|%5C/).some((part) => part === '.' || part === '..'))
     throw new Unspellable(say('path_value_dots'));
-  return text;
+  if (!param?.allowSlashes || typeof value !== 'string') return text;
+  // Servers merge doubled slashes and drop a last one, so that several spellings would name one thing.
+  if (value.split('/').includes('')) throw new Unspellable(say('path_value_empty_segment'));
+  return text.replaceAll('%2F', '/');
+}
+
+/** With slashes, a value can spell the path of another operation, which has rules of its own. */
+function leadsElsewhere(path: string, params: Record<string, Param>, args: JsonObject): Problem[] {
+  return Object.entries(params).flatMap(([name, { otherPaths }]) => {
+    const other =
+      otherPaths &&
+      textIn(member(args, name)).includes('/') &&
+      otherPaths.find((one) => fitsPathPattern(unescape(path), unescape(one)));
+    return other ? problemAt([name], say('path_value_leads_elsewhere', { other })) : [];
+  });
 }
 
 function longestOf(args: JsonObject, counts: (name: string) => boolean): string {

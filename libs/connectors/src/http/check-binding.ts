@@ -1,5 +1,5 @@
 import type { Shape } from '#arguments';
-import type { HttpBinding } from '#contracts';
+import type { HttpBinding, Param } from '#contracts';
 import type { Findings, Path } from '#kernel';
 import { isQueryCredential } from '../outbound/query.js';
 import { say } from '../sentences.js';
@@ -17,7 +17,9 @@ export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings
   const path = [...at, 'http', 'path'];
   const fault = faultInTemplate(http.path);
   if (fault) return findings.refuse(path, fault);
-  for (const name of placeholdersOf(http.path.split('?')[0] ?? '')) {
+  const inPath = placeholdersOf(http.path.split('?')[0] ?? '');
+  checkSlashes(params ?? {}, inPath, [...at, 'http', 'params'], findings);
+  for (const name of inPath) {
     const types = [...(shape.child(name).types ?? ['string'])];
     if (!shape.declared.has(name))
       findings.refuse(path, say('placeholder_undeclared', { placeholder: `{${name}}` }));
@@ -34,5 +36,16 @@ export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings
   for (const name of placeholdersOf(query)) {
     if (!shape.declared.has(name))
       findings.refuse(path, say('placeholder_undeclared', { placeholder: `{${name}}` }));
+  }
+}
+
+/** Between two values with slashes, the upstream could draw the line elsewhere than the rules did. */
+function checkSlashes(params: Record<string, Param>, inPath: string[], at: Path, findings: Findings): void {
+  let spanning = 0;
+  for (const [name, { allowSlashes, otherPaths }] of Object.entries(params)) {
+    if (otherPaths && !allowSlashes)
+      findings.refuse([...at, name, 'otherPaths'], say('other_paths_need_slashes'));
+    if (allowSlashes && (!inPath.includes(name) || ++spanning > 1))
+      findings.refuse([...at, name, 'allowSlashes'], say('slashes_for_one_placeholder'));
   }
 }
