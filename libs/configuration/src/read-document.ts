@@ -31,12 +31,15 @@ export const readManifest = (text: string, format: Format): Promise<Result<Json>
   readDocument(text, format, manifest);
 
 /** Every document of a file. It reads on this thread, so it is for a command and not for a server. */
-export function readManifests(text: string, format: Format): Result<Json[]> {
-  const json = readUnlessYaml(text, format, manifest);
+export function readDocuments(text: string, format: Format, kind: DocumentKind): Result<Json[]> {
+  const json = readUnlessYaml(text, format, kind);
   if (json) return json.ok ? ok([json.value]) : json;
-  const yaml = readYaml(text, { several: true });
-  return yaml.ok ? yaml : notYaml(manifest, yaml.error);
+  const yaml = readYaml(text, { several: true, lenient: kind.lenient });
+  return yaml.ok ? yaml : notYaml(kind, yaml.error);
 }
+
+export const readManifests = (text: string, format: Format): Result<Json[]> =>
+  readDocuments(text, format, manifest);
 
 export async function readDocument(text: string, format: Format, kind: DocumentKind): Promise<Result<Json>> {
   const json = readUnlessYaml(text, format, kind);

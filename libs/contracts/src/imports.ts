@@ -3,13 +3,30 @@ import { limits } from '#kernel';
 import { applyReportSchema } from './admin-api.js';
 import { groupSchema, jsonObject, listOf, queryFlag, shortText, wordingSchema } from './parts.js';
 import { lostEditSchema } from './tool.js';
+import { upstreamEntrySchema } from './upstream.js';
+
+const { url, headers } = upstreamEntrySchema.shape;
 
 const some = listOf(shortText, limits.longListItemsMax).optional();
 
 const includeSchema = z.strictObject({ tags: some, methods: some, paths: some, tools: some });
 
 export const importRequest = z.strictObject({
-  document: z.union([z.string(), jsonObject], 'must be an OpenAPI document, as text or an object').optional(),
+  document: z
+    // A list is let in only to be told what it is.
+    .union([z.string(), jsonObject, z.array(jsonObject)], 'must be an OpenAPI document, as text or an object')
+    .optional(),
+  documentUrl: shortText
+    .optional()
+    .describe(
+      "Where the document was found. It is never fetched: the document's relative server URLs start from it.",
+    ),
+  upstream: z
+    .strictObject({ url, headers })
+    .optional()
+    .describe(
+      'Registers a new upstream in the same change as its tools. Without a document, it is an MCP server.',
+    ),
   group: groupSchema.optional().describe("By default the last import's, or the upstream's name."),
   prefix: z
     .string()

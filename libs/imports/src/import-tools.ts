@@ -1,35 +1,23 @@
-import { commitChange, type Actor } from '#audit';
-import { applyManifest, readDocument } from '#configuration';
-import { connectors, wordCause, type Outbound } from '#connectors';
-import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
-import { fail, limits, ok, type Json, type Problem, type Result, type Sentence } from '#kernel';
-import { readConsistently, type Platform } from '#platform';
-import { getUpstream, loadCatalogue, type NamedVersions } from '#registry';
-import type { SnapshotSync } from '#snapshot';
+import { commitChange } from '#audit';
+import { applyManifest } from '#configuration';
+import { connectors } from '#connectors';
+import type { ImportReport, ImportRequest } from '#contracts';
+import { fail, limits, ok, type Result, type Sentence } from '#kernel';
+import { readConsistently } from '#platform';
+import { loadCatalogue, type NamedVersions } from '#registry';
 import { loadBases } from './load-bases.js';
-import { offersOfServer } from './mcp-offers.js';
 import { recall, recallParameters, remember } from './memory.js';
-import type { Offer } from './offer.js';
-import { OpenApiDocument } from './openapi/document.js';
-import { offersOfDocument } from './openapi/offers.js';
-import { warnOfBasePath } from './openapi/servers.js';
 import { planImport } from './plan-import.js';
+import {
+  findTarget,
+  readSource,
+  refuseExisting,
+  type Importer,
+  type Source,
+  type Target,
+} from './read-source.js';
 import { say } from './sentences.js';
 import { settleVersions } from './settle-versions.js';
-
-export interface Importer {
-  readonly platform: Platform;
-  readonly snapshots: SnapshotSync;
-  readonly outbound: Outbound;
-  readonly actor: Actor;
-  readonly signal: AbortSignal;
-}
-
-interface Source {
-  readonly offers: readonly Offer[];
-  /** Warnings about the source as a whole. */
-  readonly notes: readonly Problem[];
-}
 
 /** Makes tools from a document, or from a server's list. Without a request, it checks a server against its last import. */
 export async function importTools(
@@ -37,65 +25,26 @@ export async function importTools(
   name: string,
   request?: ImportRequest,
 ): Promise<Result<ImportReport>> {
-  const { prisma } = importer.platform;
-  const upstream = await getUpstream(prisma, name);
-  if (!upstream.ok) return upstream;
-  const source = await readSource(importer, upstream.value, request);
-  let report = source.ok ? await follow(importer, name, source.value, request) : source;
+  const target = await findTarget(importer, name, request);
+  if (!target.ok) return target;
+  const source = await readSource(importer, target.value, request);
+  let report = source.ok ? await follow(importer, target.value, source.value, request) : source;
   for (let tries = 1; source.ok && !report.ok && report.error.code === 'conflict' && tries < 5; tries++)
-    report = await follow(importer, name, source.value, request);
-  const { importsFrom } = connectors[upstream.value.kind];
+    report = await follow(importer, target.value, source.value, request);
+  const { importsFrom } = connectors[target.value.view.kind];
   if (!report.ok && !request && importsFrom === 'listTools' && !importer.signal.aborted)
-    await remember(prisma, name, { error: report.error });
+    await remember(importer.platform.prisma, name, { error: report.error });
   return report;
-}
-
-async function readSource(
-  { snapshots, outbound, signal }: Importer,
-  upstream: UpstreamView,
-  request?: ImportRequest,
-): Promise<Result<Source>> {
-  const { name, kind } = upstream;
-  const document = request?.document;
-  const { importsFrom } = connectors[kind];
-  if (!request && importsFrom !== 'listTools')
-    return fail('upstream_unreachable', say('import_credentials_unreadable', { name }));
-  if (!importsFrom) return fail('invalid_request', say('import_no_list', { name, kind }));
-  if (importsFrom === 'openapi') {
-    if (document === undefined) return fail('invalid_request', say('import_needs_document', { name }));
-    // A page or a log would otherwise be refused for its YAML.
-    const read: Result<Json> =
-      typeof document === 'string' && /^\s*$|(openapi|swagger)["']?\s*:/.test(document)
-        ? await readDocument(document.replace(/^\ufeff/, ''), undefined, {
-            name: say('document_openapi'),
-            lenient: true,
-          })
-        : ok(document);
-    const openApi = read.ok ? OpenApiDocument.from(read.value) : read;
-    if (!openApi.ok) return openApi;
-    return ok({
-      offers: offersOfDocument(openApi.value, upstream),
-      notes: warnOfBasePath(openApi.value, upstream.url),
-    });
-  }
-  if (document !== undefined) return fail('invalid_request', say('import_takes_no_document', { name }));
-  await snapshots.refresh();
-  const client = snapshots.current.upstreams.get(name)?.client;
-  if (!client?.listTools) return fail('upstream_unreachable', say('import_credentials_unreadable', { name }));
-  const listed = await client.listTools(outbound, signal);
-  return listed.ok
-    ? ok({ offers: offersOfServer(listed.value, upstream), notes: [] })
-    : fail('upstream_error', say('import_list_failed', { name, cause: wordCause(listed.error) }));
 }
 
 /** A conflict means that someone changed the configuration meanwhile. */
 async function follow(
   { platform, actor }: Importer,
-  upstream: string,
+  { view: { name: upstream }, entry: newUpstream }: Target,
   { offers, notes }: Source,
   request?: ImportRequest,
 ): Promise<Result<ImportReport>> {
-  const { revision, flagged, ...state } = await readConsistently(platform.prisma, async (db) => {
+  const { revision, flagged, refusal, ...state } = await readConsistently(platform.prisma, async (db) => {
     const { memory, vanished } = await recall(db, upstream);
     const catalogue = await loadCatalogue(db);
     return {
@@ -103,9 +52,11 @@ async function follow(
       ...(await db.installation.findFirstOrThrow({ select: { revision: true } })),
       memory,
       flagged: vanished,
+      refusal: newUpstream && (await refuseExisting(db, upstream)),
       bases: await loadBases(db, catalogue, { upstream, restore: request?.restore }),
     };
   });
+  if (refusal) return refusal;
   const planned = await planImport({
     ...state,
     upstream,
@@ -129,7 +80,7 @@ async function follow(
       ? await applyManifest(
           platform,
           actor,
-          { tools: entries },
+          { upstreams: newUpstream && [newUpstream], tools: entries },
           { dryRun, ifRevision: revision },
           (_db, named, edit) => {
             versions = named;
@@ -139,7 +90,8 @@ async function follow(
       : ok({ revision, changes: [], warnings: [], drift: [] });
   if (!applied.ok) return applied;
   const unserved = new Set(applied.value.drift.map(({ tool }) => tool));
-  if (!dryRun) {
+  // A new upstream that gets no tool is not registered.
+  if (!dryRun && (!newUpstream || entries.length > 0)) {
     const tools = memory.tools.map((known) => ({
       ...known,
       version: known.version ?? versions.get(known.tool),

@@ -7,9 +7,20 @@ const hashChars = 8;
 /** The part of a prefix that every name keeps, even one cut to make room for a hash. */
 export const stemOf = (prefix: string): string => prefix.slice(0, nameCharsMax - hashChars - 1);
 
+/** getHTTPStatus is get_http_status, and listIDs and OAuth2 stay whole words. */
+export const snakeCase = (text: string): string =>
+  text
+    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?!s(?![a-z]))[a-z])/g, '_')
+    .split(/[^A-Za-z\d]+/)
+    .filter(Boolean)
+    .join('_')
+    .toLowerCase();
+
 export interface Existing {
   /** Where each tool of an earlier import of this upstream came from, by its name. */
   readonly sources: ReadonlyMap<string, string>;
+  /** The same for its retired tools, which must not come back under another name. */
+  readonly retired: ReadonlyMap<string, string>;
   readonly isTaken: (name: string) => boolean;
 }
 
@@ -20,7 +31,7 @@ export interface Existing {
 export function nameTools(
   offers: readonly Offer[],
   prefix: string,
-  { sources, isTaken }: Existing,
+  { sources, retired, isTaken }: Existing,
 ): Map<string, string> {
   const drafts = offers.map((offer) => draftOf(offer, prefix));
   const claims = new Map<string, { all: number; exact: number }>();
@@ -29,7 +40,7 @@ export function nameTools(
     claims.set(plain, { all: before.all + 1, exact: before.exact + Number(exact) });
   }
   const offered = new Set(offers.map(({ source }) => source));
-  const earlier = new Map([...sources].map(([name, source]) => [source, name]));
+  const earlier = new Map([...retired, ...sources].map(([name, source]) => [source, name]));
   // Renaming a path's parameter makes no other operation.
   const shapeOf = (source: string): string => source.replace(/\{[^{}]*\}/g, '{}');
   const gone = [...sources].filter(([, source]) => !offered.has(source));
@@ -41,14 +52,16 @@ export function nameTools(
   }
 
   const names = new Map<string, string>();
-  const given = new Set(sources.keys());
-  for (const { source, plain, exact, lossy, hashed } of drafts) {
+  const given = new Set([
+    ...sources.keys(),
+    ...[...retired].flatMap(([name, source]) => (offered.has(source) ? name : [])),
+  ]);
+  for (const { source, plain, asWritten, exact, lossy, hashed } of drafts) {
     const deserved = !lossy && (exact ? claims.get(plain)?.exact : claims.get(plain)?.all) === 1;
     // An operation that moved to another path stays the same tool.
-    const inherited = orphaned.has(plain);
-    let name =
-      earlier.get(source) ??
-      (deserved && (inherited || !(isTaken(plain) || given.has(plain))) ? plain : undefined);
+    const isFree = (name: string): boolean => orphaned.has(name) || !(isTaken(name) || given.has(name));
+    const wanted = orphaned.has(asWritten) || retired.has(asWritten) ? asWritten : plain;
+    let name = earlier.get(source) ?? (deserved && isFree(wanted) ? wanted : undefined);
     for (let round = 0; name === undefined; round++)
       name = [hashed(round)].find((found) => !isTaken(found) && !given.has(found));
     given.add(name);
@@ -60,6 +73,8 @@ export function nameTools(
 interface Draft {
   readonly source: string;
   readonly plain: string;
+  /** The name that it had before names were made snake_case. */
+  readonly asWritten: string;
   /** It is the source's own name, unchanged. */
   readonly exact: boolean;
   /** It lost letters, and so may no longer tell its tool from the next. */
@@ -69,19 +84,17 @@ interface Draft {
 
 function draftOf({ source, names }: Offer, prefix: string): Draft {
   const written = names.find((name) => /[A-Za-z0-9]/.test(name)) ?? '';
-  const exact = /^[\w-]+$/.test(written);
-  const plain =
-    prefix +
-    (exact
-      ? written
-      : written
-          .split(/[^\w-]+/)
-          .filter(Boolean)
-          .join('_') || 'tool');
+  const plain = prefix + (snakeCase(written) || 'tool');
   return {
     source,
     plain,
-    exact,
+    asWritten:
+      prefix +
+      written
+        .split(/[^\w-]+/)
+        .filter(Boolean)
+        .join('_'),
+    exact: plain === prefix + written,
     lossy: !written || plain.length > nameCharsMax || /[^\p{ASCII}]/u.test(written),
     hashed: (round) =>
       `${stemOf(plain)}_${createHash('sha256')

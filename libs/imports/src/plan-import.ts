@@ -4,7 +4,7 @@ import type { Catalogue } from '#registry';
 import { chooseOffers } from './choose-offers.js';
 import { convertOffers } from './convert-offers.js';
 import { sourceOf, type Memory, type Seen } from './memory.js';
-import { nameTools, stemOf } from './name-tools.js';
+import { nameTools, snakeCase, stemOf } from './name-tools.js';
 import type { Offer } from './offer.js';
 import { planTool, type ToolPlan } from './plan-tool.js';
 import type { Base } from './seen-for-base.js';
@@ -43,7 +43,10 @@ export async function planImport({
   parametersOf,
   request,
 }: Situation): Promise<Result<Plan>> {
-  const prefix = request?.prefix ?? memory?.prefix ?? `${upstream}_`;
+  const prefix =
+    request?.prefix ??
+    memory?.prefix ??
+    defaultPrefix(upstream, [...bases.keys(), ...(memory?.tools ?? []).map(({ tool }) => tool)]);
   const lastGroup = memory && (memory.group ?? upstream);
   const group = request?.group ?? lastGroup ?? upstream;
   const include = request?.include ?? memory?.include ?? {};
@@ -55,14 +58,19 @@ export async function planImport({
     const source = tool.mcp?.tool ?? remembered.get(tool.name)?.source ?? sourceOf(tool);
     return source ? [{ tool, source }] : [];
   });
-  const sources = new Map(
-    own
-      .filter(
-        ({ tool }) => tool.name.startsWith(stemOf(prefix)) && (prefix || !isPrefixed(tool.name, memory)),
-      )
-      .map(({ tool, source }) => [tool.name, source]),
+  const underPrefix = (entries: [name: string, source: string][]): Map<string, string> =>
+    new Map(
+      entries.filter(([name]) => name.startsWith(stemOf(prefix)) && (prefix || !isPrefixed(name, memory))),
+    );
+  const sources = underPrefix(own.map(({ tool, source }) => [tool.name, source]));
+  const retired = underPrefix(
+    [...bases.keys(), ...remembered.keys()].flatMap((name): [string, string][] => {
+      const entry = bases.get(name)?.entry;
+      const source = remembered.get(name)?.source ?? (entry && sourceOf(entry));
+      return source && !isTaken(name) ? [[name, source]] : [];
+    }),
   );
-  const names = nameTools(offers, prefix, { sources, isTaken });
+  const names = nameTools(offers, prefix, { sources, retired, isTaken });
   const nameOf = (source: string): string => names.get(source) ?? '';
 
   const wasImported = (source: string): boolean =>
@@ -141,6 +149,10 @@ export async function planImport({
     },
   });
 }
+
+/** Tools that begin with the upstream's name as it is written keep that prefix. */
+const defaultPrefix = (upstream: string, tools: readonly string[]): string =>
+  `${tools.some((name) => name.startsWith(stemOf(`${upstream}_`))) ? upstream : snakeCase(upstream)}_`;
 
 /** Every name starts with the empty prefix, so those of an import under another are set aside. */
 const isPrefixed = (name: string, memory: Memory | undefined): boolean =>

@@ -162,6 +162,12 @@ export const limits = {
   /** How many earlier forms of a tool's source are remembered, for an import after a rollback. */
   importHistoryMax: 10,
   importedToolsMax: 20_000,
+  /** A parent with more children than this is imported as it is written. */
+  discriminatorChildrenMax: 100,
+  /** What `toolgate import` reads for one document, and how long it waits for each over HTTP. */
+  importFilesMax: 5000,
+  importFetchMsMax: 60_000,
+  importRedirectsMax: 5,
   mcpListPagesMax: 1000,
   mcpListMsMax: 60 * second,
   driftCheckSecondsDefault: 300,

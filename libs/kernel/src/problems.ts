@@ -39,6 +39,26 @@ export class Findings {
   }
 }
 
+/** Up to this many warnings of one kind are each worth reading. */
+const alikeShownMax = 3;
+
+/** Of many warnings of one kind, the first stands for all. `more` counts the rest. */
+export function sumUp(warnings: readonly Problem[]): (Problem & { more: number })[] {
+  const kindOf = ({ message, wording }: Sentence): string => {
+    const { note } = wording?.values ?? {};
+    return typeof note === 'object' && !Array.isArray(note) ? kindOf(note) : (wording?.code ?? message);
+  };
+  const kinds = new Map<string, Problem[]>();
+  for (const warning of warnings) {
+    const kind = kindOf(warning);
+    (kinds.get(kind) ?? kinds.set(kind, []).get(kind))?.push(warning);
+  }
+  return [...kinds.values()].flatMap((alike) => {
+    const shown = alike.length > alikeShownMax ? alike.slice(0, 1) : alike;
+    return shown.map((warning) => ({ ...warning, more: alike.length - shown.length }));
+  });
+}
+
 export function failWithProblems(
   code: ErrorCode,
   lead: string | Sentence,

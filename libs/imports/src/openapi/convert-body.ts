@@ -17,31 +17,72 @@ const described = (schema: Json | undefined, ...notes: (Json | undefined)[]): Js
   return description ? { ...objectIn(schema), description } : objectIn(schema);
 };
 
-/** Of the media types that an operation takes, the one that a model writes most easily. */
+const isFile = (document: OpenApiDocument, schema: Json | undefined): boolean =>
+  document
+    .partsOf(schema)
+    .some(
+      (part) =>
+        part.format === 'binary' ||
+        part.type === 'file' ||
+        (part.contentMediaType && !part.contentEncoding) ||
+        part.contentEncoding === 'binary',
+    );
+
+const variantsOf = (document: OpenApiDocument, whole: Json | undefined): JsonObject[] =>
+  document.partsOf(whole).flatMap((part) => [part, ...document.branchesOf(part)]);
+
+const fieldsOf = (document: OpenApiDocument, schema: Json | undefined): [string, Json][] =>
+  variantsOf(document, schema).flatMap(({ properties }) => Object.entries(objectIn(properties)));
+
+const holdsFiles = (document: OpenApiDocument, field: Json): boolean =>
+  variantsOf(document, field)
+    .flatMap((part) => [part, ...variantsOf(document, part.items)])
+    .some((shape) => isFile(document, shape));
+
+/** Generators list every type that the framework reads, with one schema for all. Only some can carry a value of it. */
+function canCarry(document: OpenApiDocument, type: string, schema: Json | undefined): boolean {
+  const kinds = variantsOf(document, schema).flatMap(
+    (part) => part.type ?? (part.properties ? 'object' : []),
+  );
+  const mayBe = (kind: string): boolean => kinds.length === 0 || kinds.includes(kind);
+  const hasFiles = (): boolean =>
+    fieldsOf(document, schema).some(([, field]) => !objectIn(field).readOnly && holdsFiles(document, field));
+  if (!/^[^/\s]+\/\S/.test(type)) return false;
+  if (/json-patch\+json/i.test(type)) return mayBe('array');
+  if (/merge-patch\+json/i.test(type)) return mayBe('object');
+  if (isJsonType(type)) return !isFile(document, schema) && !hasFiles();
+  if (isFormType(type)) return mayBe('object') && !hasFiles();
+  if (/^multipart\//i.test(type)) return isMultipartType(type) && mayBe('object');
+  return /^(\*|application)\/\*/.test(type) || mayBe('string') || mayBe('file');
+}
+
+/** From the one that a model writes most easily. */
+const preferred: readonly ((type: string) => boolean)[] = [
+  (type) => /^application\/json\s*(;|$)/i.test(type),
+  isJsonType,
+  isFormType,
+  isMultipartType,
+  (type) => !/^multipart\//i.test(type),
+  () => true,
+];
+const rankOf = (type: string): number => preferred.findIndex((is) => is(type));
+
+function chooseType(document: OpenApiDocument, content: JsonObject): string | undefined {
+  const fits = (type: string): boolean => canCarry(document, type, objectIn(member(content, type)).schema);
+  const types = Object.keys(content).sort((a, b) => rankOf(a) - rankOf(b));
+  return types.find(fits) ?? types[0];
+}
+
 export function convertBody(
   document: OpenApiDocument,
   { content, description }: JsonObject,
 ): { binding: BodyBinding; schema: JsonObject } | undefined {
-  const types = Object.keys(objectIn(content));
-  const isFile = (schema: Json | undefined): boolean =>
-    document
-      .partsOf(schema)
-      .some(
-        (part) =>
-          part.format === 'binary' ||
-          part.type === 'file' ||
-          (part.contentMediaType && !part.contentEncoding) ||
-          part.contentEncoding === 'binary',
-      );
-  const chosen =
-    types.find((type) => /^application\/json\s*(;|$)/i.test(type)) ??
-    [isJsonType, isFormType, isMultipartType].map((fits) => types.find(fits)).find(Boolean) ??
-    types[0];
+  const chosen = chooseType(document, objectIn(content));
   if (chosen === undefined) return undefined;
   const { schema, encoding } = objectIn(member(objectIn(content), chosen));
 
   const anyType = chosen.includes('*');
-  if (isJsonType(chosen) || (/^(\*|application)\/\*/.test(chosen) && !isFile(schema)))
+  if (isJsonType(chosen) || (/^(\*|application)\/\*/.test(chosen) && !isFile(document, schema)))
     return {
       binding: { type: anyType ? 'application/json' : chosen },
       schema: described(schema, description),
@@ -56,15 +97,10 @@ export function convertBody(
   }
 
   const fields: Record<string, BodyField> = {};
-  const variantsOf = (whole: Json | undefined): JsonObject[] =>
-    document.partsOf(whole).flatMap((part) => [part, ...document.branchesOf(part)]);
-  for (const [name, property] of variantsOf(schema).flatMap(({ properties }) =>
-    Object.entries(objectIn(properties)),
-  )) {
+  for (const [name, property] of fieldsOf(document, schema)) {
     const written = objectIn(member(objectIn(encoding), name));
     const [type = ''] = textIn(written.contentType).split(/, */);
-    const shapes = variantsOf(property).flatMap((part) => [part, ...variantsOf(part.items)]);
-    const file = isMultipartType(chosen) && shapes.some(isFile);
+    const file = isMultipartType(chosen) && holdsFiles(document, property);
     const spelling = file ? {} : spellingIn(written);
     const field = {
       ...spelling,

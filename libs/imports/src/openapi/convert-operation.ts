@@ -15,6 +15,7 @@ import { say } from '../sentences.js';
 import { convertBody, spellingIn } from './convert-body.js';
 import type { OpenApiDocument } from './document.js';
 import { extractSchema } from './extract-schema.js';
+import { patternOf, readPath, rivalsOf } from './read-path.js';
 import { fromSwaggerParameter, schemaOfParameter, swaggerBody } from './swagger.js';
 
 export interface Operation {
@@ -23,6 +24,8 @@ export interface Operation {
   readonly own: JsonObject;
   /** The parameters of all operations on its path. */
   readonly shared: Json | undefined;
+  /** The path patterns of the document's operations with the same method. */
+  readonly neighbours: () => readonly string[];
 }
 
 const effects: Readonly<Record<string, Effect>> = {
@@ -50,7 +53,10 @@ export function convertOperation(
       : document.resolve(own.requestBody);
   const body = written && convertBody(document, written);
 
-  let path = templateOf(operation.path, listed);
+  const read = readPath(operation.path, listed);
+  const spanning = read.spanning.at(-1);
+  if (spanning && read.spanning.length > 1) warn(say('openapi_one_with_slashes', { name: spanning }));
+  let path = read.template;
   const placeholders = placeholdersOf(path);
   const inPath = [...new Set(placeholders)].map(
     (name) =>
@@ -81,12 +87,18 @@ export function convertOperation(
         argument,
         parameter.description ? { ...schema, description: parameter.description } : schema,
       );
-      params[argument] = {
+      const param: Param = {
         in: place,
         name: argument === name ? undefined : name,
         ...spellingIn(parameter),
         json: (type && isJsonType(type)) || undefined,
       };
+      if (place === 'path' && name === spanning) {
+        const rivals = rivalsOf(patternOf(read), operation.neighbours());
+        param.allowSlashes = true;
+        if (rivals.length > 0) param.otherPaths = rivals;
+      }
+      params[argument] = param;
       if (place === 'path') path = path.replaceAll(`{${name}}`, () => `{${argument}}`);
       if (place === 'path' || parameter.required === true) required.push(argument);
     }
@@ -132,19 +144,6 @@ function parametersOf(document: OpenApiDocument, { own, shared }: Operation): Js
   return [...unique.values()].map((parameter) =>
     document.version === '2.0' ? fromSwaggerParameter(parameter) : parameter,
   );
-}
-
-/** A fragment only tells two operations on one path apart. Some generators write :id or {id:[0-9]+} for {id}. */
-function templateOf(path: string, parameters: readonly JsonObject[]): string {
-  const declared = (name: string): boolean =>
-    parameters.some((parameter) => parameter.in === 'path' && parameter.name === name);
-  return path
-    .replace(/#.*/s, '')
-    .replace(/^(?!\/)/, '/')
-    .replace(/\{(\w+):(?:[^{}]|\{[\d,]+\})*\}/g, (whole, name: string) =>
-      declared(whole.slice(1, -1)) ? whole : `{${name}}`,
-    )
-    .replace(/(?<=\/):(\w+)/g, (whole, name: string) => (declared(name) ? `{${name}}` : whole));
 }
 
 /** Credentials come from the upstream, and some headers from the gateway. A model never writes either. */

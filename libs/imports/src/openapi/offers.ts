@@ -1,58 +1,80 @@
 import type { UpstreamView } from '#contracts';
-import { isObject, objectIn, objectsIn, textIn, type Json } from '#kernel';
+import { isObject, objectsIn, textIn, type JsonObject } from '#kernel';
 import { Unimportable, type Offer } from '../offer.js';
 import { say } from '../sentences.js';
 import { convertOperation } from './convert-operation.js';
+import { spellOutDiscriminators } from './discriminators.js';
 import type { OpenApiDocument } from './document.js';
+import { patternOf, readPath } from './read-path.js';
 import { checkServers } from './servers.js';
 
 const methods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE']);
 
-export function offersOfDocument(document: OpenApiDocument, upstream: UpstreamView): Offer[] {
-  return Object.entries(objectIn(document.root.paths))
+export interface Listed {
+  /** "GET /path", or the path alone where its operations are in a file that is not there. */
+  readonly source: string;
+  readonly method: string;
+  readonly path: string;
+  readonly item: JsonObject;
+  readonly own?: JsonObject;
+}
+
+export function operationsOf(document: OpenApiDocument): Listed[] {
+  return Object.entries(document.resolveIfPossible(document.root.paths))
     .filter(([path]) => !path.startsWith('x-'))
-    .flatMap(([path, item]) => {
-      try {
-        return offersOfPath(document, upstream, path, item);
-      } catch (error) {
-        if (!(error instanceof Unimportable)) throw error;
-        return [
-          {
-            source: path,
-            names: [],
-            tags: [],
-            convert: () => {
-              throw error;
-            },
-          },
-        ];
-      }
+    .flatMap(([path, written]): Listed[] => {
+      const item = document.resolveIfPossible(path === '$ref' ? { $ref: written } : written);
+      if (typeof item.$ref === 'string') return [{ source: path, method: '', path, item }];
+      return Object.entries(item).flatMap(([key, own]) => {
+        const method = key.toUpperCase();
+        if (!methods.has(method)) return [];
+        return {
+          source: `${method} ${path}`,
+          method,
+          path,
+          item,
+          own: isObject(own) ? document.resolveIfPossible(own) : undefined,
+        };
+      });
     });
 }
 
-function offersOfPath(
-  document: OpenApiDocument,
-  upstream: UpstreamView,
-  path: string,
-  written: Json,
-): Offer[] {
-  const item = document.resolve(written);
-  return Object.entries(item).flatMap(([key, own]): Offer[] => {
-    const method = key.toUpperCase();
-    if (!methods.has(method)) return [];
-    const { operationId, tags } = objectIn(own);
-    return [
-      {
-        source: `${method} ${path}`,
-        names: [textIn(operationId), `${key.toLowerCase()} ${path.replace(/\{([^{}]*)\}/g, 'by_$1')}`],
-        tags: [tags ?? []].flat().map(textIn),
-        convert(warn) {
-          if (!isObject(own) || own.$ref !== undefined) throw new Unimportable(say('skipped_no_operation'));
-          const servers = [own.servers, item.servers].find((list) => objectsIn(list).length > 0);
-          checkServers(document, servers, upstream.url);
-          return convertOperation(document, upstream, { method, path, own, shared: item.parameters }, warn);
-        },
-      },
-    ];
-  });
+export function offersOfDocument(document: OpenApiDocument, upstream: UpstreamView): Offer[] {
+  spellOutDiscriminators(document);
+  const operations = operationsOf(document);
+  const patterns = new Map<string, string[]>();
+  function patternsOf(method: string): string[] {
+    const found =
+      patterns.get(method) ??
+      operations
+        .filter((other) => other.method === method)
+        .map(({ path, item, own }) => {
+          const parameters = [item.parameters ?? [], own?.parameters ?? []].flat();
+          return patternOf(
+            readPath(
+              path,
+              parameters.map((one) => document.resolveIfPossible(one)),
+            ),
+          );
+        });
+    patterns.set(method, found);
+    return found;
+  }
+
+  return operations.map(({ source, method, path, item, own }) => ({
+    source,
+    names: method
+      ? [textIn(own?.operationId), `${method.toLowerCase()} ${path.replace(/\{([^{}]*)\}/g, 'by_$1')}`]
+      : [],
+    tags: [own?.tags ?? []].flat().map(textIn),
+    convert(warn) {
+      // These throw, with the reason why a reference could not be followed.
+      for (const part of [item, own]) document.resolve(part);
+      if (!own) throw new Unimportable(say('skipped_no_operation'));
+      const servers = [own.servers, item.servers].find((list) => objectsIn(list).length > 0);
+      checkServers(document, servers, upstream.url);
+      const operation = { method, path, own, shared: item.parameters, neighbours: () => patternsOf(method) };
+      return convertOperation(document, upstream, operation, warn);
+    },
+  }));
 }

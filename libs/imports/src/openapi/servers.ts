@@ -8,7 +8,7 @@ const urlsMax = 100;
 const trimmed = (url: string): string => url.replace(/(?<!\/)\/+$/, '');
 
 /** The URLs that a `servers` list stands for. The first has the default of each variable. */
-const urlsOf = (servers: Json | undefined): string[] =>
+const urlsOf = ({ url: base }: OpenApiDocument, servers: Json | undefined): string[] =>
   objectsIn(servers)
     .slice(0, urlsMax)
     .flatMap(({ url, variables }) =>
@@ -25,11 +25,18 @@ const urlsOf = (servers: Json | undefined): string[] =>
         [textIn(url)],
       ),
     )
-    .map(trimmed);
+    .map((url) => trimmed((base && URL.parse(url || '/', base)?.href) || url));
 
-function urlsOfDocument({ root, version }: OpenApiDocument): string[] {
-  const urls = version === '2.0' ? [trimmed(textIn(root.basePath))] : urlsOf(root.servers);
-  return urls.length > 0 ? urls : [''];
+/** The URLs of the document's own servers. They are relative only where it does not know its own address. */
+export function urlsOfDocument(document: OpenApiDocument): string[] {
+  const { root, version } = document;
+  const [scheme = 'https'] = [root.schemes ?? []].flat().map(textIn);
+  // Behind a proxy, a document often has its own host and the scheme of the inside.
+  const isOwnHost = !root.host || root.host === URL.parse(document.url ?? '')?.host;
+  const origin = isOwnHost ? '' : `${scheme}://${textIn(root.host)}`;
+  const servers =
+    version === '2.0' ? [{ url: origin + textIn(root.basePath).replace(/^(?!\/)/, '/') }] : root.servers;
+  return urlsOf(document, objectsIn(servers).length > 0 ? servers : [{ url: '/' }]);
 }
 
 /** An operation that lives on another server must not be sent to this upstream, with this upstream's credentials. */
@@ -38,7 +45,7 @@ export function checkServers(
   servers: Json | undefined,
   upstreamUrl: string,
 ): void {
-  const own = urlsOf(servers);
+  const own = urlsOf(document, servers);
   const [first] = own;
   if (first === undefined || own.includes(trimmed(upstreamUrl))) return;
   if (urlsOfDocument(document).every((url) => own.includes(url))) return;

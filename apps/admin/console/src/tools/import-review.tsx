@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { ImportReport } from '#contracts';
-import { writeJson } from '#kernel';
+import { sumUp, writeJson } from '#kernel';
 import { useChange } from '../api/hooks.js';
 import { remembered } from '../api/tab-memory.js';
 import { EndedRollouts, Warnings } from '../editing/reports.js';
@@ -147,7 +147,14 @@ export function Review({
                 { version },
               ),
             })),
-          ...warnings,
+          ...sumUp(warnings).map(({ more, ...warning }) =>
+            more > 0
+              ? {
+                  path: warning.path,
+                  message: t('{warning} (and {n} more like it)', { warning: worded(warning), n: more }),
+                }
+              : warning,
+          ),
         ]}
       />
     </Section>
