@@ -33,8 +33,16 @@ export function addRegistryCommands(program: Command): void {
     );
 
   remote(program, 'import <upstream> [document]', 'admin')
-    .description("make tools from an OpenAPI document, or without one from an MCP server's list")
+    .description(
+      "make tools from an OpenAPI document in a file or at a URL, or without one from an MCP server's list",
+    )
     .option('--from <url>', 'first register the upstream at this address, if it is new')
+    .option(
+      '--header <name: value>',
+      'for a new upstream, and for a document on its site; may be repeated',
+      list,
+    )
+    .option('--root <folder>', "from which the document may refer to files; default: the document's own")
     .option('--group <name>', "default: the last import's, or the upstream's name")
     .option(
       '--prefix <text>',
@@ -55,7 +63,10 @@ export function addRegistryCommands(program: Command): void {
     .option('--release', 'release at once the tools that serve nothing: new, restored or held earlier')
     .option('--restore', 'also bring back the tools of earlier imports that were retired')
     .option('--dry-run', 'only report what would change')
-    .addHelpText('after', '\nExample:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3')
+    .addHelpText(
+      'after',
+      '\nExamples:\n  toolgate import pets petstore.yaml --from http://127.0.0.1:9000/v3\n  toolgate import git http://127.0.0.1:3000/swagger.v1.json --header "Authorization: token $TOKEN"',
+    )
     .action(async (upstream: string, file: string | undefined, options: ImportOptions) =>
       (await import('./commands/import.js')).importTools(upstream, file, options),
     );

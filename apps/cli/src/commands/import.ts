@@ -1,11 +1,16 @@
-import type { ImportReport, UpstreamView } from '#contracts';
-import { limits, type Failure } from '#kernel';
-import { describeProblem, print, remark, say } from '../client/print.js';
-import { readInput } from '../client/read-input.js';
-import { ask, type Answer, type RemoteOptions } from '../client/request.js';
+import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
+import { limits } from '#kernel';
+import { print, remark } from '../client/print.js';
+import { ask, type RemoteOptions } from '../client/request.js';
+import { CliError, exitCodes } from '../exit.js';
+import type { Credentials } from '../import/fetch-text.js';
+import { asWebUrl, loadDocument, type LoadedDocument } from '../import/load-document.js';
+import { showReport } from '../import/show-report.js';
 
 export interface ImportOptions extends RemoteOptions {
   readonly from?: string;
+  readonly header?: string[];
+  readonly root?: string;
   readonly group?: string;
   readonly prefix?: string;
   readonly tag?: string[];
@@ -19,92 +24,82 @@ export interface ImportOptions extends RemoteOptions {
 }
 
 export async function importTools(
-  upstream: string,
-  file: string | undefined,
+  name: string,
+  source: string | undefined,
   options: ImportOptions,
 ): Promise<void> {
-  const {
-    from,
+  const { from, credentials } = readAccess(options);
+  const path = `/api/upstreams/${encodeURIComponent(name)}`;
+  const known = await ask<UpstreamView>('admin', options, { method: 'GET', path });
+  if (known.error && known.error.code !== 'not_found') return print(known, options);
+  // An upstream that exists is left alone, since an entry would replace its settings whole.
+  if (known.url && from !== undefined && from !== known.url) {
+    const message = `${name} exists, at ${known.url}. Leave out --from, or change it with toolgate apply.`;
+    return print({ error: { code: 'conflict', message } }, options);
+  }
+
+  // The upstream's credentials go to no other site.
+  const site = source && asWebUrl(source)?.origin;
+  const address = known.url ?? from;
+  const isOwnSite = address === undefined || URL.parse(address)?.origin === site;
+  const loaded =
+    source === undefined
+      ? undefined
+      : await loadDocument(source, { root: options.root, credentials: isOwnSite ? credentials : {} });
+  if (loaded && !loaded.ok) return print({ error: loaded.error }, options);
+  const document = loaded?.value;
+  if (document) remarkOnFiles(document);
+
+  const url = address ?? serverOnSiteOf(document);
+  if (url === undefined)
+    return print({ error: { code: 'not_found', message: needsFrom(name, document) } }, options);
+  if (known.url && Object.values(credentials).some(Boolean))
+    remark(`${name} exists, and keeps the credentials that it has. Change them with toolgate apply.`);
+
+  const { group, prefix, tag: tags, method: methods, path: paths, tool: tools, restore, dryRun } = options;
+  const body: ImportRequest = {
+    document: document?.text,
+    documentUrl: document?.url,
+    upstream: known.url ? undefined : { url, ...credentials },
+    include: (options.all ?? tags ?? methods ?? paths ?? tools) ? { tags, methods, paths, tools } : undefined,
+    release: options.release ? 'now' : undefined,
     group,
     prefix,
-    tag: tags,
-    method: methods,
-    path: paths,
-    tool: tools,
     restore,
     dryRun,
-  } = options;
-  const document = file === undefined ? undefined : await readInput(file, limits.importBytesMax);
-  const path = `/api/upstreams/${encodeURIComponent(upstream)}`;
-  let registered = false;
-  if (from !== undefined) {
-    const known = await ask<UpstreamView>('admin', options, { method: 'GET', path });
-    const entry = { name: upstream, kind: document === undefined ? 'mcp' : 'http', url: from };
-    const failure = await register(known, entry, options);
-    if (failure) return print({ error: failure }, options);
-    registered = known.error !== undefined;
-  }
-  const include = (options.all ?? tags ?? methods ?? paths ?? tools) && { tags, methods, paths, tools };
-  const answer = await ask<ImportReport>('admin', options, {
-    method: 'POST',
-    path: `${path}/import`,
-    body: { document, group, prefix, include, release: options.release ? 'now' : undefined, restore, dryRun },
-  });
-  // Left behind, it would stand in the way of the corrected command.
-  if (answer.error && registered) await ask('admin', options, { method: 'DELETE', path });
-  return print(answer, options, (report) => show(report, dryRun));
-}
-
-/** An upstream that exists is left alone, since an entry would replace its settings whole. */
-async function register(
-  known: Answer<UpstreamView>,
-  entry: { name: string; kind: string; url: string },
-  options: ImportOptions,
-): Promise<Failure | undefined> {
-  if (known.url === entry.url) return undefined;
-  if (!known.error)
-    return {
-      code: 'conflict',
-      message: `${entry.name} exists, at ${known.url}. Leave out --from, or change it with toolgate apply.`,
-    };
-  if (known.error.code !== 'not_found') return known.error;
-  if (options.dryRun)
-    return {
-      code: 'not_found',
-      message: `There is no upstream ${entry.name}, and a dry run registers none. Apply it first.`,
-    };
-  return (await ask('admin', options, { method: 'POST', path: '/api/apply', body: { upstreams: [entry] } }))
-    .error;
-}
-
-function show({ tools, skipped, leftOut, vanished, warnings, changes }: ImportReport, dryRun = false): void {
-  // Advice on descriptions can run to thousands of lines, and is in --json.
-  for (const warning of warnings.slice(0, 10)) remark(`warning: ${describeProblem(warning)}`);
-  if (warnings.length > 10) remark(`and ${warnings.length - 10} more warnings, which --json shows`);
-  for (const { name, source, state, held, lostEdits = [] } of tools) {
-    if (state !== 'unchanged')
-      say(
-        state === 'new'
-          ? `+ ${name}  ${source}${held ? ': held until you release it' : ''}`
-          : `~ ${name}  ${source}: changed; see toolgate diff ${name}`,
-      );
-    for (const { path, message } of lostEdits)
-      say(`! ${name} cannot be released: your edit of ${path} (${message}) could not be carried over`);
-  }
-  for (const { name, action, version } of changes)
-    if (action === 'version_retired')
-      say(`- ${name}: the held version ${version} is out of date, and was retired`);
-  for (const { source, reason } of skipped) say(`! ${source}: skipped, since ${reason}`);
-  for (const name of vanished) say(`? ${name}: its source is gone`);
-  const count = (state: string): number => tools.filter((tool) => tool.state === state).length;
-  say(
-    `${count('new')} new, ${count('changed')} changed and held, ${count('unchanged')} unchanged, ${skipped.length} skipped.`,
-  );
-  if (leftOut.length > 0)
-    say(`${leftOut.length} left out, as later imports will do too. --all takes everything.`);
-  if (dryRun) say('This was a dry run: nothing was changed.');
-  else if (count('new') > 0)
-    say(
-      'A new tool, once released, is open to the roles whose rules match its name or its group, and to no others.',
+  };
+  const answer = await ask<ImportReport>('admin', options, { method: 'POST', path: `${path}/import`, body });
+  print(answer, options, (report) => showReport(report, { dryRun, url }));
+  if (answer.tools?.length === 0)
+    throw new CliError(
+      `Nothing was imported, since ${answer.skipped?.length ? 'everything was skipped' : 'the source offers nothing'}.`,
     );
+}
+
+function readAccess({ from, header }: ImportOptions): { from?: string; credentials: Credentials } {
+  const headers = header?.map((line) => {
+    const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):([\t -~]*)$/.exec(line) ?? [];
+    if (name === undefined || value === undefined)
+      throw new CliError('--header must be "Name: value", in ASCII.', exitCodes.usage);
+    return [name, value.trim()] as const;
+  });
+  return { from, credentials: { headers: headers && Object.fromEntries(headers) } };
+}
+
+/** A document may name any server, so only one on its own site is taken unasked. */
+const serverOnSiteOf = (document?: LoadedDocument): string | undefined =>
+  document?.servers.find(
+    (server) => document.url && URL.parse(server)?.origin === new URL(document.url).origin,
+  );
+
+function needsFrom(name: string, document?: LoadedDocument): string {
+  const named = document?.servers.find((server) => /^https?:\/\//.test(server));
+  return `There is no upstream ${name}. Give its address with --from${named ? `. The document names ${named}` : ''}.`;
+}
+
+function remarkOnFiles({ fileCount, unread }: LoadedDocument): void {
+  if (fileCount > 0) remark(`Bundled ${fileCount} more ${fileCount === 1 ? 'file' : 'files'}.`);
+  for (const reason of unread.slice(0, limits.problemsShownMax)) remark(`warning: ${reason}`);
+  if (unread.length > limits.problemsShownMax)
+    remark(`and ${unread.length - limits.problemsShownMax} more files`);
 }

@@ -1,0 +1,229 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { useGitea } from '../support/gitea.js';
+import { scratchFolder, toolgate } from '../support/process.js';
+import { describeWith } from '../support/programs.js';
+import { reported } from '../support/reported.js';
+import { objectOf, ownerKey, useToolgate } from '../support/toolgate.js';
+import { json, Upstream, type Handler } from '../support/upstream.js';
+
+const world = useToolgate();
+
+const run = (args: string[], env = {}) =>
+  toolgate(['import', ...args], { TOOLGATE_ADMIN_URL: world.server.admin, TOOLGATE_KEY: ownerKey, ...env });
+const openapi = (paths: object, more = {}) => ({ openapi: '3.0.3', paths, ...more });
+const posting = (schema: object) => ({
+  post: { requestBody: { content: { 'application/json': { schema } } } },
+});
+const docks = { '/docks': { get: { operationId: 'listDocks' } } };
+const upstreamOf = async (name: string) => (await world.owner.get(`/api/upstreams/${name}`)).body;
+const revision = async () => (await world.owner.apply({})).revision;
+
+function folderOf(files: Record<string, unknown>) {
+  const folder = scratchFolder();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+  }
+  return folder;
+}
+
+const serving =
+  (routes: Record<string, Handler>): Handler =>
+  (response, seen) =>
+    (routes[new URL(seen.url, 'http://site').pathname] ?? json({}, 404))(response, seen);
+
+describe('files beside a document', () => {
+  test('the reported case', async () => {
+    const folder = folderOf(reported('openapi.multi-file').input.files);
+    const { stdout } = await run(['depot', join(folder, 'api.json'), '--from', world.upstream.url]);
+    expect(stdout).toMatch(/^\+ depot_docks .*\n1 new/);
+  });
+
+  test('paths, operations, cycles, mappings and references back to the document', async () => {
+    const folder = folderOf({
+      'api.yaml': `openapi: 3.0.3\npaths: { $ref: paths/all.yaml }\ncomponents: { schemas: { Kg: { type: integer, maximum: 9 } } }`,
+      'paths/all.yaml': `/loads: { post: { $ref: './添加 load.yml' } }`,
+      'paths/添加 load.yml': {
+        operationId: 'addLoad',
+        ...posting({ $ref: '../schemas/load.json' }).post,
+        responses: { 200: { $ref: 'not-needed.yaml' } },
+      },
+      'schemas/load.json': {
+        ...objectOf({ kind: { type: 'string' }, inner: { $ref: '#' } }, ['kind']),
+        discriminator: { propertyName: 'kind', mapping: { crate: 'crate.json#/Crate' } },
+      },
+      'schemas/crate.json': {
+        Crate: { allOf: [{ $ref: 'load.json' }, objectOf({ responses: { $ref: '#/Kg' } })] },
+        Kg: { $ref: '../api.yaml#/components/schemas/Kg' },
+      },
+    });
+    const done = await run(['split', join(folder, 'api.yaml'), '--from', world.upstream.url]);
+    expect([done.code, done.stderr]).toEqual([
+      0,
+      expect.stringMatching(/^Bundled 4 more files.\n(?!.*Did not)/s),
+    ]);
+    const call = async (responses: number) =>
+      (
+        await world.caller.invoke('split_add_load', {
+          body: { kind: 'crate', inner: { kind: 'crate', responses } },
+        })
+      ).body;
+    expect([(await call(9)).status, (await call(10)).error.message]).toEqual([
+      'succeeded',
+      expect.stringContaining('body.inner.responses'),
+    ]);
+  });
+
+  test('no other file is read, unless --root takes it in', async () => {
+    const secret = { description: 'private words' };
+    const folder = folderOf({
+      'outside.json': secret,
+      'api/.hidden/a.json': secret,
+      'api/notes.txt': secret,
+    });
+    symlinkSync(join(folder, 'outside.json'), join(folder, 'api/link.json'));
+    const references = [
+      '../outside.json',
+      '%2e%2e/outside.json',
+      join(folder, 'outside.json'),
+      `file://${folder}/outside.json`,
+      'link.json',
+      '.hidden/a.json',
+      'notes.txt',
+      'missing.json',
+      `${world.upstream.url}/schema.json`,
+    ];
+    const file = join(folder, 'api/api.json');
+    const paths = Object.fromEntries(references.map(($ref, index) => [`/${index}`, posting({ $ref })]));
+    writeFileSync(file, JSON.stringify(openapi(paths)));
+
+    const before = await revision();
+    const refused = await run(['nosy', file, '--from', world.upstream.url]);
+    expect([refused.code, refused.stdout]).toEqual([1, expect.stringContaining('0 unchanged, 9 skipped')]);
+    for (const cause of [
+      'is outside',
+      'is hidden',
+      'does not end in',
+      'no such file',
+      'only to other files',
+      'Nothing was imported',
+    ])
+      expect(refused.stderr).toContain(cause);
+    expect([await revision(), world.upstream.requests]).toEqual([before, []]);
+
+    const wider = await run(['nosy', file, '--from', world.upstream.url, '--root', folder]);
+    expect(wider.stdout).toContain('5 new, 0 changed and held, 0 unchanged, 4 skipped');
+  });
+});
+
+describe('a URL', () => {
+  let other: Upstream;
+  beforeAll(async () => void (other = await Upstream.start()));
+  beforeEach(() => other.reset());
+  afterAll(() => other.close());
+
+  test('gives the document, its files and its relative server, and never gets the Toolgate key', async () => {
+    const paths = { '/docks': { $ref: 'docks.json' }, '/far': { $ref: `${other.url}/far.json` } };
+    world.upstream.handler = serving({
+      '/spec': json('', 302, { location: '/api/docs/spec.json' }),
+      '/api/docs/spec.json': json(openapi(paths, { servers: [{ url: '../v2' }] })),
+      '/api/docs/docks.json': json(docks['/docks']),
+    });
+    const done = await run(['web', `${world.upstream.url}/spec`, '--header', 'X-Token: t0ken'], {
+      HTTP_PROXY: other.url,
+    });
+    expect([done.code, done.stdout]).toEqual([
+      0,
+      expect.stringContaining('1 new, 0 changed and held, 0 unchanged, 1 skipped'),
+    ]);
+    expect(done.stderr).not.toContain("the upstream's URL lacks");
+    expect(await upstreamOf('web')).toMatchObject({
+      url: `${world.upstream.url}/api/v2`,
+      headerNames: ['X-Token'],
+    });
+    expect(world.upstream.requests.map(({ headers }) => headers['x-token'])).toEqual([
+      't0ken',
+      't0ken',
+      't0ken',
+    ]);
+    expect(JSON.stringify(world.upstream.requests)).not.toContain(ownerKey);
+    expect(other.requests).toEqual([]);
+  });
+
+  test("on another site goes through the proxy, without the upstream's credentials", async () => {
+    other.handler = json(openapi(docks));
+    const args = [
+      'far',
+      'http://docs.invalid/api.json',
+      '--from',
+      world.upstream.url,
+      '--header',
+      'X-Token: t0ken',
+    ];
+    expect((await run(args, { HTTP_PROXY: other.url })).code).toBe(0);
+    expect([other.last.url, other.last.headers['x-token']]).toEqual([
+      'http://docs.invalid/api.json',
+      undefined,
+    ]);
+  });
+
+  test.each<[string, () => Handler, RegExp]>([
+    ['a refusal', () => json({}, 401), /answered 401.*--header/],
+    ['a redirect to another site', () => json('', 302, { location: other.url }), /another site/],
+    ['a redirect in a circle', () => json('', 302, { location: '/again' }), /more than 5 times/],
+    ['too much', () => json(' '.repeat(33 * 2 ** 20)), /larger than 32 MiB/],
+    [
+      'a server elsewhere',
+      () => json(openapi(docks, { servers: [{ url: other.url }] })),
+      /--from. The document names http/,
+    ],
+  ])('%s fails with its cause, and without the query', async (_, handler, cause) => {
+    world.upstream.handler = handler();
+    const { code, stderr } = await run(['none', `${world.upstream.url}/spec?key=s3cret`]);
+    expect([code, stderr, other.requests]).toEqual([1, expect.stringMatching(cause), []]);
+    expect(stderr).not.toContain('s3cret');
+  });
+});
+
+test('a dry run for a new upstream changes nothing, and sums up its advice', async () => {
+  const parameters = ['a', 'b'].map((name) => ({ name, in: 'query' }));
+  const paths = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`/${n}`, { get: { parameters } }]));
+  const file = join(folderOf({ 'api.json': openapi(paths) }), 'api.json');
+  const before = await revision();
+  const { code, stdout, stderr } = await run(['tried', file, '--from', world.upstream.url, '--dry-run']);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/30 new.*tried is new.*dry run/s)]);
+  expect(stderr).toContain('has no description (and 59 more like it)');
+  expect(stderr.split('\n').length).toBeLessThan(8);
+  expect([await revision(), (await upstreamOf('tried')).error.code]).toEqual([before, 'not_found']);
+});
+
+describeWith('gitea')('Gitea', () => {
+  const gitea = useGitea();
+
+  test('is imported by its URL, and called', async () => {
+    const paths = ['/user/repos', '/repos/{owner}/{repo}/contents/*'].flatMap((path) => ['--path', path]);
+    const done = await run([
+      'git',
+      `${gitea.url}/swagger.v1.json`,
+      '--header',
+      `Authorization: token ${gitea.token}`,
+      ...paths,
+    ]);
+    expect([done.code, done.stdout]).toEqual([0, expect.stringContaining(`is new, at ${gitea.url}/api/v1.`)]);
+
+    const call = async (tool: string, args: object) => (await world.caller.invoke(tool, args)).body;
+    const file = { owner: 'ada', repo: 'notes', filepath: 'docs/说明.md' };
+    const content = Buffer.from('你好').toString('base64');
+    expect(
+      await call('git_create_current_user_repo', { body: { name: 'notes', auto_init: true } }),
+    ).toMatchObject({ status: 'succeeded' });
+    expect(await call('git_repo_create_file', { ...file, body: { content } })).toMatchObject({
+      status: 'succeeded',
+    });
+    expect((await call('git_repo_get_contents', file)).result).toMatchObject({
+      path: file.filepath,
+      content,
+    });
+  });
+});
