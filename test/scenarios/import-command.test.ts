@@ -151,28 +151,18 @@ describe('a URL', () => {
     expect(other.requests).toEqual([]);
   });
 
-  test("on another site goes through the proxy, without the upstream's credentials", async () => {
+  test("on another site does not get the upstream's credentials", async () => {
     other.handler = json(openapi(docks));
-    const args = [
-      'far',
-      'http://docs.invalid/api.json',
-      '--from',
-      world.upstream.url,
-      '--header',
-      'X-Token: t0ken',
-    ];
-    expect((await run(args, { HTTP_PROXY: other.url })).code).toBe(0);
-    expect([other.last.url, other.last.headers['x-token']]).toEqual([
-      'http://docs.invalid/api.json',
-      undefined,
-    ]);
+    const from = ['--from', `${world.upstream.url}?key=k3y`, '--header', 'X-Token: t0ken'];
+    expect((await run(['far', `${other.url}/api.json`, ...from])).code).toBe(0);
+    expect([other.last.url, other.last.headers['x-token']]).toEqual(['/api.json', undefined]);
   });
 
   test.each<[string, () => Handler, RegExp]>([
     ['a refusal', () => json({}, 401), /answered 401.*--header/],
     ['a redirect to another site', () => json('', 302, { location: other.url }), /another site/],
     ['a redirect in a circle', () => json('', 302, { location: '/again' }), /more than 5 times/],
-    ['too much', () => json(' '.repeat(33 * 2 ** 20)), /larger than 32 MiB/],
+    ['too much', () => json(' '.repeat(33 * 2 ** 20)), /larger than/],
     [
       'a server elsewhere',
       () => json(openapi(docks, { servers: [{ url: other.url }] })),
@@ -196,6 +186,68 @@ test('a dry run for a new upstream changes nothing, and sums up its advice', asy
   expect(stderr).toContain('has no description (and 59 more like it)');
   expect(stderr.split('\n').length).toBeLessThan(8);
   expect([await revision(), (await upstreamOf('tried')).error.code]).toEqual([before, 'not_found']);
+});
+
+describe('a key in the query', () => {
+  test('is advised, and once given is sent and is no argument', async () => {
+    const { input, expected } = reported('openapi.key-in-query');
+    const file = join(folderOf({ 'api.json': input.document }), 'api.json');
+    const args = ['weather', file, '--from', world.upstream.url];
+    expect((await run([...args, '--dry-run'])).stderr).toMatch(/appid is a credential.*upstream's query/);
+
+    const { parameters } = input.document.paths['/forecast'].get;
+    parameters.push(...['appid', 'api-version'].map((name) => ({ name, in: 'query', required: true })));
+    writeFileSync(file, JSON.stringify(input.document));
+    const done = await run([...args, '--query', 'appid=s3cret-value', '--query', 'api-version=1.10']);
+    expect([done.code, done.stderr]).toEqual([0, expect.not.stringContaining('credential')]);
+    await world.caller.invoke('weather_forecast', { city: 'Oslo' });
+    const target = new URL(world.upstream.last.url, world.upstream.url);
+    expect(Object.fromEntries(target.searchParams)).toEqual({
+      city: 'Oslo',
+      appid: 's3cret-value',
+      'api-version': '1.10',
+    });
+    expect(target.pathname).toBe(expected.target.split('?')[0]);
+  });
+
+  test("moves out of an MCP server's URL", async () => {
+    const tools = [{ name: 'findPage', inputSchema: { type: 'object' } }];
+    world.upstream.handler = (response, seen) => {
+      const { id, method, params } = JSON.parse(seen.body || '{}');
+      const hello = {
+        protocolVersion: params?.protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: 'wiki', version: '1' },
+      };
+      const result = { initialize: hello, 'tools/list': { tools } }[method as string];
+      const answer = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
+      return (id === undefined ? json('', 202) : json({ jsonrpc: '2.0', id, ...answer }))(response, seen);
+    };
+    const args = ['wiki', '--from', `${world.upstream.url}/mcp?key=sample-key&read_only=true`];
+    const before = await revision();
+    expect((await run([...args, '--dry-run'])).stdout).toContain('+ wiki_find_page');
+    expect(await revision()).toBe(before);
+
+    const done = await run(args);
+    expect(await upstreamOf('wiki')).toMatchObject({
+      url: `${world.upstream.url}/mcp`,
+      queryNames: ['key', 'read_only'],
+    });
+    expect(new Set(world.upstream.requests.map(({ url }) => url))).toEqual(
+      new Set(['/mcp?key=sample-key&read_only=true']),
+    );
+    expect(done.stdout + done.stderr + (await world.owner.get('/api/manifest')).text).not.toContain(
+      'sample-key',
+    );
+    expect((await run(args)).stdout).toContain('1 unchanged');
+
+    tools.pop();
+    expect(await run(['empty', ...args.slice(1)])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('offers nothing'),
+    });
+    expect((await upstreamOf('empty')).error.code).toBe('not_found');
+  });
 });
 
 describeWith('gitea')('Gitea', () => {

@@ -42,6 +42,7 @@ export function addRegistryCommands(program: Command): void {
       'for a new upstream, and for a document on its site; may be repeated',
       list,
     )
+    .option('--query <name=value>', 'the same for a key in the query; that of --from goes here too', list)
     .option('--root <folder>', "from which the document may refer to files; default: the document's own")
     .option('--group <name>', "default: the last import's, or the upstream's name")
     .option(

@@ -5,7 +5,7 @@ import { groupSchema, jsonObject, listOf, queryFlag, shortText, wordingSchema } 
 import { lostEditSchema } from './tool.js';
 import { upstreamEntrySchema } from './upstream.js';
 
-const { url, headers } = upstreamEntrySchema.shape;
+const { url, headers, query } = upstreamEntrySchema.shape;
 
 const some = listOf(shortText, limits.longListItemsMax).optional();
 
@@ -22,7 +22,7 @@ export const importRequest = z.strictObject({
       "Where the document was found. It is never fetched: the document's relative server URLs start from it.",
     ),
   upstream: z
-    .strictObject({ url, headers })
+    .strictObject({ url, headers, query })
     .optional()
     .describe(
       'Registers a new upstream in the same change as its tools. Without a document, it is an MCP server.',

@@ -7,15 +7,9 @@ import { readConsistently } from '#platform';
 import { loadCatalogue, type NamedVersions } from '#registry';
 import { loadBases } from './load-bases.js';
 import { recall, recallParameters, remember } from './memory.js';
+import type { Source } from './offer.js';
 import { planImport } from './plan-import.js';
-import {
-  findTarget,
-  readSource,
-  refuseExisting,
-  type Importer,
-  type Source,
-  type Target,
-} from './read-source.js';
+import { findTarget, readSource, refuseExisting, type Importer, type Target } from './read-source.js';
 import { say } from './sentences.js';
 import { settleVersions } from './settle-versions.js';
 

@@ -1,5 +1,5 @@
 import type { Definition } from '#contracts';
-import type { Sentence } from '#kernel';
+import type { Problem, Sentence } from '#kernel';
 
 /** The parts of a tool that its source decides. The rest is the admin's. */
 export type Offered = Pick<Definition, 'description' | 'parameters' | 'effect' | 'http' | 'mcp'>;
@@ -13,6 +13,12 @@ export interface Offer {
   readonly tags: readonly string[];
   /** Throws `Unimportable`. */
   convert(warn: (note: Sentence) => void): Offered;
+}
+
+export interface Source {
+  readonly offers: readonly Offer[];
+  /** Warnings about the source as a whole. */
+  readonly notes: readonly Problem[];
 }
 
 /** Its sentence says why one offer is skipped. The rest go on. */

@@ -8,15 +8,14 @@ import {
   type UpstreamEntry,
   type UpstreamView,
 } from '#contracts';
-import { fail, ok, type Problem, type Result } from '#kernel';
+import { fail, ok, type Result } from '#kernel';
 import type { Db, Platform, Prisma } from '#platform';
 import { getUpstream, viewOfUpstream } from '#registry';
 import { serveUpstream, type SnapshotSync } from '#snapshot';
 import { offersOfServer } from './mcp-offers.js';
-import type { Offer } from './offer.js';
-import { offersOfDocument } from './openapi/offers.js';
+import type { Source } from './offer.js';
+import { sourceOfDocument } from './openapi/offers.js';
 import { readOpenApi } from './openapi/read-openapi.js';
-import { warnOfBasePath } from './openapi/servers.js';
 import { say } from './sentences.js';
 
 export interface Importer {
@@ -33,12 +32,6 @@ export interface Target {
   /** Set for one that is registered together with its tools. */
   readonly entry?: UpstreamEntry;
   readonly client: () => Promise<UpstreamClient | undefined>;
-}
-
-export interface Source {
-  readonly offers: readonly Offer[];
-  /** Warnings about the source as a whole. */
-  readonly notes: readonly Problem[];
 }
 
 export async function refuseExisting(db: Db, name: string): Promise<Result<never> | undefined> {
@@ -100,11 +93,7 @@ export async function readSource(
   if (importsFrom === 'openapi') {
     if (document === undefined) return fail('invalid_request', say('import_needs_document', { name }));
     const openApi = await readOpenApi(document, request?.documentUrl);
-    if (!openApi.ok) return openApi;
-    return ok({
-      offers: offersOfDocument(openApi.value, upstream),
-      notes: warnOfBasePath(openApi.value, upstream.url),
-    });
+    return openApi.ok ? ok(sourceOfDocument(openApi.value, upstream)) : openApi;
   }
   if (document !== undefined) return fail('invalid_request', say('import_takes_no_document', { name }));
   const client = await target.client();

@@ -73,7 +73,7 @@ export const sentences = {
     'only {name} keeps its slashes, since two such values could not be told apart. The others are sent with %2F',
   openapi_schema_cut: 'its schema is very large, so its deepest parts are left for the upstream to check',
   openapi_credential_missing:
-    "{name} is a credential, so it is no argument, and the upstream's headers do not hold it",
+    "{name} is a credential, so it is no argument, and the upstream lacks it. Add it to the upstream's {field}",
   edit_of_everything: 'every edit of the schema',
   edit_no_keyword: 'no {keyword}',
   edit_required: 'required',

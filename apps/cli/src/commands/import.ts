@@ -2,14 +2,12 @@ import type { ImportReport, ImportRequest, UpstreamView } from '#contracts';
 import { limits } from '#kernel';
 import { print, remark } from '../client/print.js';
 import { ask, type RemoteOptions } from '../client/request.js';
-import { CliError, exitCodes } from '../exit.js';
-import type { Credentials } from '../import/fetch-text.js';
+import { CliError } from '../exit.js';
 import { asWebUrl, loadDocument, type LoadedDocument } from '../import/load-document.js';
+import { readAccess, type AccessOptions } from '../import/read-access.js';
 import { showReport } from '../import/show-report.js';
 
-export interface ImportOptions extends RemoteOptions {
-  readonly from?: string;
-  readonly header?: string[];
+export interface ImportOptions extends RemoteOptions, AccessOptions {
   readonly root?: string;
   readonly group?: string;
   readonly prefix?: string;
@@ -54,7 +52,7 @@ export async function importTools(
   if (url === undefined)
     return print({ error: { code: 'not_found', message: needsFrom(name, document) } }, options);
   if (known.url && Object.values(credentials).some(Boolean))
-    remark(`${name} exists, and keeps the credentials that it has. Change them with toolgate apply.`);
+    remark(`${name} exists, and keeps the headers and query that it has. Change them with toolgate apply.`);
 
   const { group, prefix, tag: tags, method: methods, path: paths, tool: tools, restore, dryRun } = options;
   const body: ImportRequest = {
@@ -74,16 +72,6 @@ export async function importTools(
     throw new CliError(
       `Nothing was imported, since ${answer.skipped?.length ? 'everything was skipped' : 'the source offers nothing'}.`,
     );
-}
-
-function readAccess({ from, header }: ImportOptions): { from?: string; credentials: Credentials } {
-  const headers = header?.map((line) => {
-    const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):([\t -~]*)$/.exec(line) ?? [];
-    if (name === undefined || value === undefined)
-      throw new CliError('--header must be "Name: value", in ASCII.', exitCodes.usage);
-    return [name, value.trim()] as const;
-  });
-  return { from, credentials: { headers: headers && Object.fromEntries(headers) } };
 }
 
 /** A document may name any server, so only one on its own site is taken unasked. */

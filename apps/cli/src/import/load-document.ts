@@ -1,12 +1,14 @@
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { unescape } from 'node:querystring';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { readDocuments } from '#configuration';
 import { bundle, openApiKind, readOpenApi, urlsOfDocument } from '#imports';
 import { codeOf, formatBytes, limits, messageOf, ok, writeJson, type Json, type Result } from '#kernel';
 import { readInput } from '../client/read-input.js';
 import { CliError, exitCodes } from '../exit.js';
-import { fetchText, shownUrl, type Credentials } from './fetch-text.js';
+import type { Credentials } from './read-access.js';
+import { shownUrl, Site } from './site.js';
 
 export interface LoadedDocument {
   /** With the files that it refers to. */
@@ -45,15 +47,24 @@ export async function loadDocument(
   { root, credentials }: { root?: string; credentials: Credentials },
 ): Promise<Result<LoadedDocument>> {
   const webUrl = asWebUrl(source);
-  const { text, url, readBeside } = await (webUrl ? openUrl(webUrl, credentials) : openFile(source, root));
-  const document = await readOpenApi(text, webUrl && shownUrl(url));
+  if (!webUrl) return withItsFiles(await openFile(source, root));
+  const site = new Site(credentials);
+  return openUrl(site, webUrl)
+    .then(withItsFiles)
+    .finally(() => site.close());
+}
+
+async function withItsFiles({ text, url, readBeside }: Opened): Promise<Result<LoadedDocument>> {
+  const document = await readOpenApi(text, url.protocol === 'file:' ? undefined : shownUrl(url));
   if (!document.ok) return document;
 
   const unread: string[] = [];
   let [fileCount, bytes] = [0, Buffer.byteLength(text)];
   await bundle(document.value.root, url, async (address): Promise<Json | undefined> => {
     const name =
-      address.protocol === 'file:' ? relative('', address.pathname) : address.href.replace(/\?.*/s, '');
+      address.protocol === 'file:'
+        ? relative('', unescape(address.pathname))
+        : address.href.replace(/\?.*/s, '');
     const own = await readBeside(address).catch((error: unknown) => {
       unread.push(error instanceof CliError ? error.message : `Did not read ${name}: ${messageOf(error)}.`);
     });
@@ -76,14 +87,14 @@ export async function loadDocument(
   });
 }
 
-async function openUrl(first: URL, credentials: Credentials): Promise<Opened> {
-  const { text, url } = await fetchText(first, credentials);
+async function openUrl(site: Site, first: URL): Promise<Opened> {
+  const { text, url } = await site.fetch(first);
   async function readBeside(other: URL): Promise<string> {
     if (other.origin !== url.origin || other.protocol !== url.protocol)
       throw new Error(`it is not on ${url.origin}`);
     // The credentials go with it, so a document must not be able to send them to any path that it likes.
     if (!isDocumentName(other.pathname)) throw new Error(notADocument);
-    return (await fetchText(other, credentials)).text;
+    return (await site.fetch(other)).text;
   }
   return { text, url, readBeside };
 }

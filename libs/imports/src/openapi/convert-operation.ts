@@ -1,5 +1,5 @@
 import { isJsonType, placeholdersOf } from '#connectors';
-import { reservedHeader, type Effect, type HttpBinding, type Param, type UpstreamView } from '#contracts';
+import type { Effect, HttpBinding, Param, UpstreamView } from '#contracts';
 import {
   foldCase,
   objectIn,
@@ -13,6 +13,7 @@ import {
 import { Unimportable, type Offered } from '../offer.js';
 import { say } from '../sentences.js';
 import { convertBody, spellingIn } from './convert-body.js';
+import { isCredential } from './credentials.js';
 import type { OpenApiDocument } from './document.js';
 import { extractSchema } from './extract-schema.js';
 import { patternOf, readPath, rivalsOf } from './read-path.js';
@@ -35,8 +36,6 @@ const effects: Readonly<Record<string, Effect>> = {
   DELETE: 'idempotent',
 };
 const places = ['path', 'query', 'header', 'cookie'] as const;
-const ownHeaders =
-  /^(accept|accept-encoding|content-type|authorization|proxy-authorization|cookie|idempotency-key|x-toolgate-.*)$/i;
 
 export function convertOperation(
   document: OpenApiDocument,
@@ -144,28 +143,4 @@ function parametersOf(document: OpenApiDocument, { own, shared }: Operation): Js
   return [...unique.values()].map((parameter) =>
     document.version === '2.0' ? fromSwaggerParameter(parameter) : parameter,
   );
-}
-
-/** Credentials come from the upstream, and some headers from the gateway. A model never writes either. */
-function isCredential(
-  document: OpenApiDocument,
-  upstream: UpstreamView,
-  parameter: JsonObject,
-  warn: (note: Sentence) => void,
-): boolean {
-  const name = textIn(parameter.name);
-  const same = (other: Json | undefined): boolean => foldCase(textIn(other)) === foldCase(name);
-  if (
-    parameter.in === 'header' &&
-    (ownHeaders.test(name) || reservedHeader.test(name) || upstream.headerNames.some(same))
-  )
-    return true;
-  const schemes = Object.values(
-    objectIn(document.root.securityDefinitions ?? objectIn(document.root.components).securitySchemes),
-  );
-  const isKey = schemes
-    .map(objectIn)
-    .some((scheme) => scheme.type === 'apiKey' && scheme.in === parameter.in && same(scheme.name));
-  if (isKey) warn(say('openapi_credential_missing', { name }));
-  return isKey;
 }

@@ -1,16 +1,17 @@
 import type { UpstreamView } from '#contracts';
 import { isObject, objectsIn, textIn, type JsonObject } from '#kernel';
-import { Unimportable, type Offer } from '../offer.js';
+import { Unimportable, type Offer, type Source } from '../offer.js';
 import { say } from '../sentences.js';
 import { convertOperation } from './convert-operation.js';
+import { warnOfCredentials } from './credentials.js';
 import { spellOutDiscriminators } from './discriminators.js';
 import type { OpenApiDocument } from './document.js';
 import { patternOf, readPath } from './read-path.js';
-import { checkServers } from './servers.js';
+import { checkServers, warnOfBasePath } from './servers.js';
 
 const methods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE']);
 
-export interface Listed {
+interface Listed {
   /** "GET /path", or the path alone where its operations are in a file that is not there. */
   readonly source: string;
   readonly method: string;
@@ -19,7 +20,7 @@ export interface Listed {
   readonly own?: JsonObject;
 }
 
-export function operationsOf(document: OpenApiDocument): Listed[] {
+function operationsOf(document: OpenApiDocument): Listed[] {
   return Object.entries(document.resolveIfPossible(document.root.paths))
     .filter(([path]) => !path.startsWith('x-'))
     .flatMap(([path, written]): Listed[] => {
@@ -39,7 +40,7 @@ export function operationsOf(document: OpenApiDocument): Listed[] {
     });
 }
 
-export function offersOfDocument(document: OpenApiDocument, upstream: UpstreamView): Offer[] {
+export function sourceOfDocument(document: OpenApiDocument, upstream: UpstreamView): Source {
   spellOutDiscriminators(document);
   const operations = operationsOf(document);
   const patterns = new Map<string, string[]>();
@@ -61,7 +62,7 @@ export function offersOfDocument(document: OpenApiDocument, upstream: UpstreamVi
     return found;
   }
 
-  return operations.map(({ source, method, path, item, own }) => ({
+  const offers = operations.map(({ source, method, path, item, own }): Offer => ({
     source,
     names: method
       ? [textIn(own?.operationId), `${method.toLowerCase()} ${path.replace(/\{([^{}]*)\}/g, 'by_$1')}`]
@@ -77,4 +78,13 @@ export function offersOfDocument(document: OpenApiDocument, upstream: UpstreamVi
       return convertOperation(document, upstream, operation, warn);
     },
   }));
+  const notes = [
+    ...warnOfBasePath(document, upstream.url),
+    ...warnOfCredentials(
+      document,
+      upstream,
+      operations.map(({ own }) => own),
+    ),
+  ];
+  return { offers, notes };
 }
