@@ -52,7 +52,7 @@ describeInBrowser('the console', () => {
     const operation = (operationId: string) => ({
       operationId,
       summary: '查询库存',
-      parameters: [{ name: 'count', in: 'query', schema: { type: 'integer' } }],
+      parameters: ['count', 'page'].map((name) => ({ name, in: 'query', schema: { type: 'integer' } })),
     });
     const document = {
       openapi: '3.1.0',
@@ -64,7 +64,8 @@ describeInBrowser('the console', () => {
       buffer: Buffer.from(JSON.stringify(document)),
     });
     await click(page, 'Review');
-    await page.getByLabel('depot_wipeStock').uncheck();
+    await sees(page, 'has no description (and 3 more like it)');
+    await page.getByLabel('depot_wipe_stock').uncheck();
     await fill(page, 'Group', 'depot');
     await click(page, 'Review');
     await sees(page, 'Import 1');
@@ -72,8 +73,10 @@ describeInBrowser('the console', () => {
       [[], []],
     );
     await click(page, 'Import 1');
-    await page.getByRole('link', { name: 'depot_getStock' }).waitFor();
-    expect((await world.owner.all('/api/tools?q=depot')).map(({ name }) => name)).toEqual(['depot_getStock']);
+    await page.getByRole('link', { name: 'depot_get_stock' }).waitFor();
+    expect((await world.owner.all('/api/tools?q=depot')).map(({ name }) => name)).toEqual([
+      'depot_get_stock',
+    ]);
 
     await click(page, 'Import', 'link');
     await page.getByLabel('Upstream').selectOption('depot');
@@ -89,7 +92,7 @@ describeInBrowser('the console', () => {
     await sees(page, 'Held until you release them: 1.');
     expect(
       (await world.owner.all('/api/tools?q=depot')).map(({ name, stable }) => `${name} ${stable}`),
-    ).toEqual(['depot_getStock 1', 'depot_moveStock null']);
+    ).toEqual(['depot_get_stock 1', 'depot_move_stock null']);
 
     await click(page, 'Access', 'link');
     await click(page, 'Roles', 'link');
@@ -112,12 +115,12 @@ describeInBrowser('the console', () => {
     const bot = new Client(world.server, (await page.getByRole('dialog').locator('pre').textContent())!);
     await confirm(page, 'Close');
     expect([
-      (await bot.invoke('depot_getStock', { count: 11 })).status,
-      (await bot.invoke('depot_getStock', { count: 10 })).status,
+      (await bot.invoke('depot_get_stock', { count: 11 })).status,
+      (await bot.invoke('depot_get_stock', { count: 10 })).status,
     ]).toEqual([403, 200]);
     expect(world.upstream.last.headers.authorization).toBe('Bearer the-depot-token');
 
-    await click(page, 'depot_getStock', 'link');
+    await click(page, 'depot_get_stock', 'link');
     await click(page, 'Edit', 'link');
     await fill(page, 'Path', '/v2/stock');
     await click(page, 'Save');
@@ -127,7 +130,7 @@ describeInBrowser('the console', () => {
     await fill(page, 'Principals that get it first', 'stock-bot');
     await click(page, 'Start');
     await sees(page, 'v1 → v2');
-    const served = async () => (await bot.invoke('depot_getStock', { count: 1 })).body.version;
+    const served = async () => (await bot.invoke('depot_get_stock', { count: 1 })).body.version;
     expect([await served(), world.upstream.last.url]).toEqual([2, '/v2/stock?count=1']);
     await sees(page, 'Calls that failed');
     expect(await seriousViolations(page)).toEqual([]);
@@ -138,9 +141,9 @@ describeInBrowser('the console', () => {
     await click(page, 'Edit', 'link');
     await sees(page, 'Starts from v1 (Stable).');
     expect(await page.getByLabel('Path').inputValue()).toBe('/stock');
-    await world.owner.post('/api/tools/depot_getStock/rollout', { version: 2 });
-    await world.owner.post('/api/tools/depot_getStock/rollout/promote');
-    await page.goto(`${world.server.admin}/tools/depot_getStock/rollout`);
+    await world.owner.post('/api/tools/depot_get_stock/rollout', { version: 2 });
+    await world.owner.post('/api/tools/depot_get_stock/rollout/promote');
+    await page.goto(`${world.server.admin}/tools/depot_get_stock/rollout`);
     await click(page, 'Roll back');
     await confirm(page, 'Roll back');
     await sees(page, 'later rolled back');

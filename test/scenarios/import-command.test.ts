@@ -42,7 +42,8 @@ describe('files beside a document', () => {
 
   test('paths, operations, cycles, mappings and references back to the document', async () => {
     const folder = folderOf({
-      'api.yaml': `openapi: 3.0.3\npaths: { $ref: paths/all.yaml }\ncomponents: { schemas: { Kg: { type: integer, maximum: 9 } } }`,
+      'api.yaml': `openapi: 3.0.3\npaths: { $ref: paths/all.yaml }\ncomponents: { schemas: { $ref: schemas/all.yaml } }`,
+      'schemas/all.yaml': 'Kg: { type: integer, maximum: 9 }',
       'paths/all.yaml': `/loads: { post: { $ref: './添加 load.yml' } }`,
       'paths/添加 load.yml': {
         operationId: 'addLoad',
@@ -61,7 +62,7 @@ describe('files beside a document', () => {
     const done = await run(['split', join(folder, 'api.yaml'), '--from', world.upstream.url]);
     expect([done.code, done.stderr]).toEqual([
       0,
-      expect.stringMatching(/^Bundled 4 more files.\n(?!.*Did not)/s),
+      expect.stringMatching(/^Bundled 5 more files.\n(?!.*Did not)/s),
     ]);
     const call = async (responses: number) =>
       (

@@ -32,7 +32,7 @@ export const importRequest = z.strictObject({
     .string()
     .regex(/^[\w-]{0,40}$/, 'must be up to 40 of A-Z, a-z, 0-9, _ and -')
     .optional()
-    .describe("By default the last import's, or the upstream's name and _."),
+    .describe("By default the last import's, or the upstream's name in snake_case and _."),
   include: includeSchema
     .optional()
     .describe(

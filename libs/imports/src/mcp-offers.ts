@@ -18,6 +18,7 @@ export function offersOfServer(tools: readonly Json[], upstream: UpstreamView): 
     return {
       source: textIn(name) || `#${index + 1}`,
       names: [textIn(name)],
+      isCalledByName: true,
       tags: [],
       convert() {
         if (!textIn(name)) throw new Unimportable(say('skipped_no_name'));

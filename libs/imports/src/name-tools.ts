@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { snakeCase } from '#kernel';
 import type { Offer } from './offer.js';
 
 const nameCharsMax = 64;
@@ -6,15 +7,6 @@ const hashChars = 8;
 
 /** The part of a prefix that every name keeps, even one cut to make room for a hash. */
 export const stemOf = (prefix: string): string => prefix.slice(0, nameCharsMax - hashChars - 1);
-
-/** getHTTPStatus is get_http_status, and listIDs and OAuth2 stay whole words. */
-export const snakeCase = (text: string): string =>
-  text
-    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?!s(?![a-z]))[a-z])/g, '_')
-    .split(/[^A-Za-z\d]+/)
-    .filter(Boolean)
-    .join('_')
-    .toLowerCase();
 
 export interface Existing {
   /** Where each tool of an earlier import of this upstream came from, by its name. */
@@ -82,22 +74,21 @@ interface Draft {
   readonly hashed: (round: number) => string;
 }
 
-function draftOf({ source, names }: Offer, prefix: string): Draft {
+function draftOf({ source, names, isCalledByName }: Offer, prefix: string): Draft {
   const written = names.find((name) => /[A-Za-z0-9]/.test(name)) ?? '';
-  const plain = prefix + (snakeCase(written) || 'tool');
+  const words = written
+    .split(/[^\w-]+/)
+    .filter(Boolean)
+    .join('_');
+  const plain = prefix + ((isCalledByName && !prefix ? words : snakeCase(written)) || 'tool');
   return {
     source,
     plain,
-    asWritten:
-      prefix +
-      written
-        .split(/[^\w-]+/)
-        .filter(Boolean)
-        .join('_'),
+    asWritten: prefix + words,
     exact: plain === prefix + written,
     lossy: !written || plain.length > nameCharsMax || /[^\p{ASCII}]/u.test(written),
     hashed: (round) =>
-      `${stemOf(plain)}_${createHash('sha256')
+      `${stemOf(plain).replace(/_$/, '')}_${createHash('sha256')
         .update(`${source}${round || ''}`)
         .digest('hex')
         .slice(0, hashChars)}`,

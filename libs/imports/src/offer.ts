@@ -10,6 +10,8 @@ export interface Offer {
   readonly source: string;
   /** What its name is made from: the first of these that has a letter or a digit that names may have. */
   readonly names: readonly string[];
+  /** Clients may already call it by that name, so an import with no prefix does not make it snake_case. */
+  readonly isCalledByName?: boolean;
   readonly tags: readonly string[];
   /** Throws `Unimportable`. */
   convert(warn: (note: Sentence) => void): Offered;

@@ -1,10 +1,10 @@
 import type { ImportReport, ImportRequest } from '#contracts';
-import { ok, paced, type JsonObject, type Problem, type Result, type Sentence } from '#kernel';
+import { ok, paced, snakeCase, type JsonObject, type Problem, type Result, type Sentence } from '#kernel';
 import type { Catalogue } from '#registry';
 import { chooseOffers } from './choose-offers.js';
 import { convertOffers } from './convert-offers.js';
 import { sourceOf, type Memory, type Seen } from './memory.js';
-import { nameTools, snakeCase, stemOf } from './name-tools.js';
+import { nameTools, stemOf } from './name-tools.js';
 import type { Offer } from './offer.js';
 import { planTool, type ToolPlan } from './plan-tool.js';
 import type { Base } from './seen-for-base.js';

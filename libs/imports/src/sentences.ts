@@ -64,7 +64,8 @@ export const sentences = {
   other_viewer_of:
     'This is the HTML page of a viewer such as Swagger UI, and not an OpenAPI document. Import the one that it loads: {address}',
   openapi_other_version: 'This is OpenAPI {version}. Swagger 2.0 and OpenAPI 3.0 and 3.1 can be imported.',
-  openapi_no_paths: 'This OpenAPI document has no paths, so there is nothing to import.',
+  openapi_no_paths:
+    'This OpenAPI document has no paths, so there is nothing to import. Some servers list them only for a request with credentials.',
   openapi_base_path:
     "the document's paths begin with {path}, which the upstream's URL lacks. Unless a proxy adds it, change that URL to {url}",
   openapi_dead_reference: '{reference} points to nothing, so any value is accepted there',

@@ -16,6 +16,15 @@ export function decodeText(bytes: Uint8Array | undefined, what: string | Sentenc
 /** Upper first, so that letters such as ſ fold as case-blind decoders fold them. */
 export const foldCase = (text: string): string => text.toUpperCase().toLowerCase();
 
+/** getHTTPStatus is get_http_status, and listIDs and OAuth2 stay whole words. */
+export const snakeCase = (text: string): string =>
+  text
+    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?!s(?![a-z]))[a-z])/g, '_')
+    .split(/[^A-Za-z\d]+/)
+    .filter(Boolean)
+    .join('_')
+    .toLowerCase();
+
 export function shorten(text: string, charsMax: number): string {
   return text.length <= charsMax ? text : `${text.slice(0, charsMax - 1).replace(/\p{Surrogate}$/u, '')}…`;
 }

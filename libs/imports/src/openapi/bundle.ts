@@ -1,3 +1,5 @@
+import { basename } from 'node:path/posix';
+import { unescape } from 'node:querystring';
 import { objectIn, setMember, type Json, type JsonObject } from '#kernel';
 import { atPointer, bundledFilesKey, objectsBelow, pointerStep, type Place } from './references.js';
 
@@ -30,7 +32,7 @@ export async function bundle(root: JsonObject, url: URL, read: ReadFile): Promis
     if (files.has(address.href)) return files.get(address.href);
     const content = await read(address);
     // The file's own name comes last, since a schema that fills a file is known by it.
-    const key = `${Object.keys(copies).length}/${address.pathname.split('/').at(-1)}`;
+    const key = `${Object.keys(copies).length}/${unescape(basename(address.pathname))}`;
     const file =
       content === undefined
         ? undefined

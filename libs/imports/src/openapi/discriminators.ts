@@ -74,10 +74,14 @@ class Family {
     // A file is named last, since a name in the document goes before it.
     const entries = maps
       .toSorted((a, b) => Number(a.key === bundledFilesKey) - Number(b.key === bundledFilesKey))
-      .flatMap((map) => Object.keys(map.node).map((name) => `${pointerTo(map)}/${pointerStep(name)}`));
+      .flatMap((map) =>
+        Object.keys(document.resolveIfPossible(map.node)).map(
+          (name) => `${pointerTo(map)}/${pointerStep(name)}`,
+        ),
+      );
     for (const $ref of entries) this.add($ref);
     const byName = new Map([...this.named.values()].reverse().map(({ name, schema }) => [name, schema]));
-    for (const { node } of all.filter(({ node }) => propertyOf(node))) {
+    for (const { node } of all.filter((place) => propertyOf(place.node))) {
       const mapping = Object.entries(objectIn(objectIn(node.discriminator).mapping)).map(
         ([value, to]) => [value, byName.get(textIn(to)) ?? this.add(textIn(to))] as const,
       );

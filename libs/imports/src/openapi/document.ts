@@ -29,7 +29,10 @@ export class OpenApiDocument {
   target(reference: string): Json | undefined {
     if (!reference.startsWith('#'))
       throw new Unimportable(say('skipped_outside_reference', { reference: shorten(reference, 100) }));
-    return atPointer(this.root, reference);
+    // A split document often has `schemas: { $ref: schemas.yaml }`.
+    return atPointer(this.root, reference, ($ref) =>
+      $ref.startsWith('#') ? atPointer(this.root, $ref) : undefined,
+    );
   }
 
   /** For a path, a parameter or a body, which cannot do without what it refers to. */

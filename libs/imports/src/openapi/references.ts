@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { isObject, member, objectIn, stepsOfPointer, type Json, type JsonObject } from '#kernel';
 
 /** Where a bundled document keeps the files that it refers to. */
@@ -5,18 +6,21 @@ export const bundledFilesKey = 'x-toolgate-files';
 
 export const pointerStep = (name: string): string => name.replaceAll('~', '~0').replaceAll('/', '~1');
 
-/** Undefined where it points to nothing. */
-export const atPointer = (root: Json, pointer: string): Json | undefined =>
+function stepInto(node: Json | undefined, step: string): Json | undefined {
+  if (Array.isArray(node)) return node[Number(step)];
+  // Generators write names such as Page«User» both raw and percent-encoded.
+  return member(objectIn(node), step) ?? member(objectIn(node), unescape(step));
+}
+
+/** Undefined where it points to nothing. `resolve` lets it pass through a reference on the way. */
+export const atPointer = (
+  root: Json,
+  pointer: string,
+  resolve?: ($ref: string) => Json | undefined,
+): Json | undefined =>
   stepsOfPointer(pointer).reduce<Json | undefined>((node, step) => {
-    if (Array.isArray(node)) return node[Number(step)];
-    // Generators write names such as Page«User» both raw and percent-encoded.
-    return (
-      member(objectIn(node), step) ??
-      member(
-        objectIn(node),
-        new URLSearchParams(`=${step.replace(/[+&]/g, encodeURIComponent)}`).get('') ?? '',
-      )
-    );
+    const { $ref } = objectIn(node);
+    return stepInto(node, step) ?? (typeof $ref === 'string' ? stepInto(resolve?.($ref), step) : undefined);
   }, root);
 
 export interface Place {

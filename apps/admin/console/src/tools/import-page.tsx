@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import type { ImportReport, UpstreamView } from '#contracts';
-import { decodeText, formatBytes, limits, textIn, writeJson } from '#kernel';
+import { decodeText, formatBytes, limits, snakeCase, textIn, writeJson } from '#kernel';
 import { problemsIn } from '../api/client.js';
 import { useAll, useAsk } from '../api/hooks.js';
 import { DraftContext, focusFault } from '../ui/draft.js';
@@ -96,7 +96,7 @@ function Importer({ upstreams }: { upstreams: readonly UpstreamView[] }): ReactN
             at="prefix"
             label={t('Prefix of the names')}
             placeholder={review.data?.prefix}
-            hint={t('By default as at the last import, or {name}.', { name: `${name}_` })}
+            hint={t('By default as at the last import, or {name}.', { name: `${snakeCase(name)}_` })}
           />
           <TextField
             at="group"
