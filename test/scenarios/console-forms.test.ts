@@ -230,6 +230,22 @@ describeInBrowser('forms in the console', () => {
     ]).toEqual(['/stock?sku=a&depot=b', 'c', 'write']);
   });
 
+  test('a path argument can keep its slashes', async () => {
+    const document = { openapi: '3.1.0', paths: { '/files/{key}': { get: { operationId: 'file' } } } };
+    await world.owner.post('/api/upstreams/files/import', {
+      document,
+      upstream: { url: world.upstream.url },
+    });
+    const page = await browser.signIn(people.admin, '/edit/tools/files_file');
+    await page.getByText('Where each argument goes').click();
+    await page.getByLabel('Send slashes in key as they are').check();
+    await page.getByLabel('This version').selectOption('now');
+    await click(page, 'Save');
+    await sees(page, 'Saved files_file');
+    await world.caller.invoke('files_file', { key: 'a/b' });
+    expect(world.upstream.last.url).toBe('/files/a/b');
+  });
+
   test('a draft outlasts a reload, broken JSON included, and a secret never reaches the browser’s storage', async () => {
     const tool = await world.tool();
     const page = await browser.signIn(people.admin, `/edit/tools/${tool}`);

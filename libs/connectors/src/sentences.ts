@@ -41,7 +41,6 @@ export const sentences = {
     'must not begin or end with a slash, or have two in a row, since it is part of the path',
   path_value_leads_elsewhere: 'must not lead to {other}, which is another operation',
   slashes_for_one_placeholder: 'can be set for only one argument, which must be in the path',
-  other_paths_need_slashes: 'needs allowSlashes',
   path_value_dots: 'must not be . or .., or have one between slashes, since it is part of the path',
   lone_surrogate: 'holds a lone surrogate, which a URL cannot carry',
   delimiter_in_item: 'must not have {delimiter} in an item, since that separates the items',

@@ -34,7 +34,7 @@ const paramSchema = z.strictObject({
   otherPaths: listOf(shortText, limits.longListItemsMax)
     .optional()
     .describe(
-      'With allowSlashes: the paths that a value must not lead to. * is part of a segment, and ** several.',
+      'The paths that a value with slashes must not lead to. * is part of a segment, and ** several.',
     ),
 });
 export type Param = z.output<typeof paramSchema>;

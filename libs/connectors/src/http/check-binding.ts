@@ -42,9 +42,7 @@ export function checkBinding(http: HttpBinding, shape: Shape, at: Path, findings
 /** Between two values with slashes, the upstream could draw the line elsewhere than the rules did. */
 function checkSlashes(params: Record<string, Param>, inPath: string[], at: Path, findings: Findings): void {
   let spanning = 0;
-  for (const [name, { allowSlashes, otherPaths }] of Object.entries(params)) {
-    if (otherPaths && !allowSlashes)
-      findings.refuse([...at, name, 'otherPaths'], say('other_paths_need_slashes'));
+  for (const [name, { allowSlashes }] of Object.entries(params)) {
     if (allowSlashes && (!inPath.includes(name) || ++spanning > 1))
       findings.refuse([...at, name, 'allowSlashes'], say('slashes_for_one_placeholder'));
   }

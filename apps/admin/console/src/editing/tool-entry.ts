@@ -35,9 +35,9 @@ export function placesOf({ http, parameters }: JsonObject): JsonObject | undefin
   );
   const added = names.map((name): [string, JsonObject] => [
     name,
-    { in: textIn(path).includes(`{${name}}`) ? 'path' : 'query' },
+    { in: textIn(path).includes(`{${name}}`) ? 'path' : 'query', ...objectIn(params[name]) },
   ]);
-  return { ...Object.fromEntries(added), ...params };
+  return { ...params, ...Object.fromEntries(added) };
 }
 
 /** What the form shows, as a manifest has it. */

@@ -118,6 +118,15 @@ function Places(): ReactNode {
               choices={named(['query', 'path', 'header', 'cookie'])}
             />
           ))}
+        {Object.keys(places)
+          .filter((name) => objectIn(places[name]).in === 'path')
+          .map((name) => (
+            <CheckField
+              key={name}
+              at={['http', 'params', name, 'allowSlashes']}
+              label={t('Send slashes in {name} as they are', { name })}
+            />
+          ))}
       </div>
     </details>
   );
