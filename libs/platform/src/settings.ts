@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { limits, OperatorError } from '#kernel';
+import { traceSettings, traceVariables } from './trace-settings.js';
 
 const port = z
   .string()
@@ -41,8 +42,7 @@ const environment = z
     TOOLGATE_METRICS_PORT: port.optional(),
     OTEL_EXPORTER_OTLP_ENDPOINT: httpUrl,
     OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: httpUrl,
-    OTEL_SERVICE_NAME: z.string().default('toolgate'),
-    OTEL_SDK_DISABLED: z.string().optional(),
+    ...traceVariables,
     TOOLGATE_DATA_DIR: z.string().default('.toolgate'),
     DATABASE_URL: z
       .url({
@@ -131,7 +131,7 @@ const environment = z
       error: 'is required with the other TOOLGATE_OIDC_ settings',
     },
   )
-  .transform((env) => ({
+  .transform((env, context) => ({
     host: env.TOOLGATE_HOST,
     port: env.TOOLGATE_PORT,
     adminPort: env.TOOLGATE_ADMIN_PORT,
@@ -145,13 +145,7 @@ const environment = z
       env.TOOLGATE_METRICS_PORT === undefined
         ? undefined
         : { host: env.TOOLGATE_METRICS_HOST, port: env.TOOLGATE_METRICS_PORT },
-    traces: {
-      service: env.OTEL_SERVICE_NAME,
-      url:
-        env.OTEL_SDK_DISABLED?.toLowerCase() === 'true'
-          ? undefined
-          : (env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? env.OTEL_EXPORTER_OTLP_ENDPOINT),
-    },
+    traces: traceSettings(env, context),
     // On loopback there is seldom a balancer to wait for.
     noticeMs:
       1000 *

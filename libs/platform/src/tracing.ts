@@ -32,17 +32,29 @@ export const noTracer: Tracer = {
   close: () => Promise.resolve(),
 };
 
+const exporters = {
+  'http/json': () => import('@opentelemetry/exporter-trace-otlp-http'),
+  'http/protobuf': () => import('@opentelemetry/exporter-trace-otlp-proto'),
+};
+
+export type TraceProtocol = keyof typeof exporters;
+
+export const isTraceProtocol = (name: string): name is TraceProtocol => Object.hasOwn(exporters, name);
+
 /** Exports over OTLP. The SDK reads its own OTEL_ variables. */
-export async function startTracer(serviceName: string): Promise<Tracer> {
-  const [api, sdk, { OTLPTraceExporter }, { resourceFromAttributes }] = await Promise.all([
-    import('@opentelemetry/api'),
-    import('@opentelemetry/sdk-trace-base'),
-    import('@opentelemetry/exporter-trace-otlp-http'),
-    import('@opentelemetry/resources'),
-  ]);
+export async function startTracer(protocol: TraceProtocol): Promise<Tracer> {
+  const [api, sdk, { OTLPTraceExporter }, { detectResources, envDetector, resourceFromAttributes }] =
+    await Promise.all([
+      import('@opentelemetry/api'),
+      import('@opentelemetry/sdk-trace-base'),
+      exporters[protocol](),
+      import('@opentelemetry/resources'),
+    ]);
   let startingIn = '';
   const provider = new sdk.BasicTracerProvider({
-    resource: resourceFromAttributes({ 'service.name': serviceName, 'service.version': packageVersion }),
+    resource: resourceFromAttributes({ 'service.name': 'toolgate', 'service.version': packageVersion }).merge(
+      detectResources({ detectors: [envDetector] }),
+    ),
     spanProcessors: [new sdk.BatchSpanProcessor(new OTLPTraceExporter())],
     // A root span takes the id that the record has.
     idGenerator: {

@@ -12,6 +12,7 @@ export async function createMetricsServer(runtime: Runtime): Promise<Server> {
   server.get('/metrics', async (_request, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
   );
+  server.get('/healthz', () => ({ status: 'ok' }));
   server.get('/readyz', (_request, reply) => {
     const ready = runtime.readiness.check();
     return ready.ok ? ready.value : reply.status(503).send({ error: withoutWording(ready.error) });

@@ -64,7 +64,7 @@ export const providers: readonly FactoryProvider[] = [
     (snapshots, { writeHealth }) => new Readiness(snapshots, writeHealth),
   ),
   provideFrom(tracerToken, [settingsToken], ({ traces }) =>
-    traces.url ? startTracer(traces.service) : noTracer,
+    traces.url ? startTracer(traces.protocol) : noTracer,
   ),
   provideFrom(outboundToken, [settingsToken, SnapshotSync, StdioServers], (settings, snapshots, stdio) => ({
     network: new Network(settings),
