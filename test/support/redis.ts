@@ -7,22 +7,24 @@ import { closedUrl } from './upstream.js';
 
 export const describeOnRedis = process.env.TEST_REDIS_SERVER ? describe : describe.skip;
 
-/** A Redis for the tests around it. It saves nothing, so a restart loses its data. */
-export function useRedis() {
+/** A Redis that saves nothing, so a restart loses its data. `more` gives its other arguments, for its port. */
+export function ownRedis(more: (port: string) => string[] = () => []) {
   let server: ChildProcess | undefined;
   const redis = {
     url: '',
     async start() {
       redis.url ||= (await closedUrl()).replace('http', 'redis');
+      const { port } = new URL(redis.url);
       const args = [
         '--port',
-        new URL(redis.url).port,
+        port,
         '--bind',
         '127.0.0.1',
         '--save',
         '',
         '--dir',
         scratchFolder(),
+        ...more(port),
       ];
       let output = '';
       server = spawn(process.env.TEST_REDIS_SERVER!, args);
@@ -39,6 +41,12 @@ export function useRedis() {
       return work(client).finally(() => client.disconnect());
     },
   };
+  return redis;
+}
+
+/** A Redis for the tests around it. */
+export function useRedis() {
+  const redis = ownRedis();
   beforeAll(() => redis.start());
   afterAll(() => redis.kill());
   return redis;

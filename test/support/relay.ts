@@ -48,6 +48,10 @@ export async function relayTo(serviceUrl: string) {
       frozen = on;
       for (const socket of sockets) socket[on ? 'pause' : 'resume']();
     },
+    /** Leads new connections to this server, as a changed DNS record does. */
+    pointAt(otherUrl: string) {
+      port = Number(new URL(otherUrl).port);
+    },
     /** Drops all connections, and leads new ones to this server. */
     switchTo(otherUrl: string) {
       port = Number(new URL(otherUrl).port);

@@ -449,6 +449,14 @@ export const limits = {
   migrationPauseMs: 3 * second,
   databaseConnectMsMax: 2 * second,
   databaseQueryMsMax: 60 * second,
+  databaseIdleMs: 60 * second,
+  /** Behind a pooler. Less than the pause of the periodic jobs, so that processes can take turns on its connections. */
+  pooledIdleMs: 100,
+  /** How long the check of a pooler's mode waits for its notification. */
+  poolerCheckMs: 1 * second,
+  /** How long a pool keeps to the second way of `sslmode=prefer` or `allow`, before it tries the first again. */
+  tlsFallbackMs: 60 * second,
+  redisRetryMsMax: 1 * second,
   changeMsMax: 5 * minute,
   /** Long work yields this often, so that calls in the same process keep moving. */
   workSliceMsMin: 2,

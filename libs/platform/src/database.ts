@@ -1,5 +1,5 @@
 import { PrismaPg } from '@prisma/adapter-pg';
-import pg from 'pg';
+import type pg from 'pg';
 import type { PageQuery } from '#contracts';
 import { codeOf, limits, messageOf } from '#kernel';
 import { PrismaClient, type Prisma } from './generated/client.js';
@@ -7,22 +7,6 @@ import { PrismaClient, type Prisma } from './generated/client.js';
 /** Prisma, inside a transaction or not. */
 export type Db = Prisma.TransactionClient;
 export type { PrismaClient };
-
-export function connectionTo(url: string): pg.ClientConfig {
-  return {
-    connectionString: url,
-    application_name: 'toolgate',
-    connectionTimeoutMillis: limits.databaseConnectMsMax,
-    keepAlive: true,
-  };
-}
-
-export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
-  const pool = new pg.Pool({ ...connectionTo(url), idleTimeoutMillis: 60_000, ...options });
-  // A lost connection also fails its next query, which reports it. Unheard, the event would end the process.
-  const ignore = (): void => undefined;
-  return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
-}
 
 export const prismaOn = (pool: pg.Pool): PrismaClient =>
   new PrismaClient({ adapter: new PrismaPg(pool), errorFormat: 'minimal' });

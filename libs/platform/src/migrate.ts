@@ -2,9 +2,9 @@ import { readdirSync } from 'node:fs';
 import { parse } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runner } from 'node-pg-migrate';
-import pg from 'pg';
+import type pg from 'pg';
 import { codeOf, limits, messageOf, OperatorError } from '#kernel';
-import { connectionTo } from './database.js';
+import { connectTo, placeOf } from './connect-to.js';
 import { packageFile, packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
@@ -16,19 +16,6 @@ const folder = packageFile('prisma/migrations');
 
 /** A table that is there from the start of a restore until its open calls are settled. */
 export const restoreMark = 'restore_unfinished';
-
-/** One connection, with a failure that says where it went. */
-export async function connectTo(url: string): Promise<pg.Client> {
-  const client = new pg.Client(connectionTo(url)).on('error', quiet);
-  await client.connect().catch((error: unknown) => {
-    throw new OperatorError(
-      `Cannot connect to Postgres at ${placeOf(client)} (${messageOf(error)}). Check DATABASE_URL.`,
-    );
-  });
-  return client;
-}
-
-export const placeOf = ({ host, port, database = '' }: pg.Client): string => `${host}:${port}/${database}`;
 
 export const hasTable = async (client: pg.Client, name: string): Promise<boolean> =>
   (await client.query('SELECT WHERE to_regclass($1) IS NOT NULL', [name])).rowCount === 1;

@@ -37,7 +37,7 @@ export class Platform {
   readonly id: string;
 
   private constructor(
-    readonly databaseUrl: string,
+    databaseUrl: string,
     readonly parts: readonly Part[],
     readonly pools: Pools,
     /** For the control plane. The call path has connections of its own, so that it never waits for these. */

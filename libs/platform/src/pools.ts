@@ -1,8 +1,8 @@
 import type pg from 'pg';
 import { limits, type Part } from '#kernel';
-import { createPool } from './database.js';
+import { createPool, type PoolOptions } from './create-pool.js';
 
-interface PoolPlan extends pg.PoolConfig {
+interface PoolPlan extends PoolOptions {
   /** Connections in every process. */
   readonly max: number;
   /** How many more a part needs. */
@@ -12,8 +12,11 @@ interface PoolPlan extends pg.PoolConfig {
 const background = {
   query_timeout: limits.databaseQueryMsMax,
   // A replica that froze in a transaction must not keep its locks.
-  idle_in_transaction_session_timeout: limits.databaseQueryMsMax,
+  session: { idle_in_transaction_session_timeout: limits.databaseQueryMsMax },
 };
+
+/** BullMQ's statements do not name its schema. */
+const bullMq = { connectionTimeoutMillis: limits.databaseQueryMsMax, session: { search_path: 'bullmq' } };
 
 /** Every connection of a process. Work gets a pool of its own only where it must never wait behind other work. */
 const plans = {
@@ -21,7 +24,7 @@ const plans = {
   journal: {
     max: 1,
     idleTimeoutMillis: 0,
-    statement_timeout: limits.commitMsMax - 500,
+    session: { statement_timeout: limits.commitMsMax - 500 },
     query_timeout: limits.commitMsMax,
   },
   calls: {
@@ -37,22 +40,22 @@ const plans = {
     max: 1,
     ...background,
     connectionTimeoutMillis: limits.searchMsMax,
-    idle_in_transaction_session_timeout: limits.leaseMs,
+    session: { idle_in_transaction_session_timeout: limits.leaseMs },
   },
   indexing: { max: 1, ...background, connectionTimeoutMillis: limits.databaseQueryMsMax },
   search: {
     max: 0,
     more: { admin: limits.searchConnectionsMax },
     ...background,
-    statement_timeout: limits.searchMsMax,
+    session: { ...background.session, statement_timeout: limits.searchMsMax },
     connectionTimeoutMillis: limits.searchMsMax,
   },
   // One connection and no time limit, so that verifications run one after another.
   verifying: { max: 0, more: { admin: 1 }, ...background, query_timeout: 0, connectionTimeoutMillis: 0 },
+  // These two are used where the queue is in Postgres. A worker listens for jobs on one of its connections.
+  addingJobs: { max: 1, ...bullMq },
+  takingJobs: { max: 0, more: { worker: 2 }, ...bullMq },
 } satisfies Record<string, PoolPlan>;
-
-/** BullMQ opens these itself, where it runs on Postgres. A worker has one more, on which it listens for jobs. */
-export const queueConnections = { adding: 1, working: 1 } as const;
 
 export type PoolName = keyof typeof plans;
 
@@ -61,10 +64,7 @@ const sizeOf = ({ max, more }: PoolPlan, parts: readonly Part[]): number =>
 
 /** The most connections that a process with these parts opens. */
 export const connectionsOf = (parts: readonly Part[]): number =>
-  Object.values(plans).reduce(
-    (sum, plan) => sum + sizeOf(plan, parts),
-    queueConnections.adding + (parts.includes('worker') ? queueConnections.working + 1 : 0),
-  );
+  Object.values(plans).reduce((sum, plan) => sum + sizeOf(plan, parts), 0);
 
 /** Opens each pool when it is first used. */
 export class Pools {

@@ -3,6 +3,7 @@ import { limits, parts } from '#kernel';
 import {
   connectionsOf,
   hasTable,
+  isPooled,
   Keyring,
   pendingMigrations,
   placeOf,
@@ -19,6 +20,8 @@ import { checkReplication } from './check-replication.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
 const connectionsEach = connectionsOf(parts);
+
+const pooled = ` They pass a pooler in session mode, whose pool needs room too: a busy replica takes up to ${connectionsEach}.`;
 
 /** It changes nothing, so it neither migrates nor sets a database up. */
 export async function checkDatabase(client: pg.Client, settings: Settings): Promise<Finding[]> {
@@ -44,7 +47,7 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
       const state =
         pending.length > 0 ? `The next start applies ${pending.join(', ')}.` : 'Its tables are up to date.';
       return fine(
-        `${parseFloat(await value(`current_setting('server_version')`))} at ${placeOf(client)}. ${state}`,
+        `${parseFloat(await value(`current_setting('server_version')`))} at ${placeOf(client)}, ${client.ssl ? 'with' : 'without'} TLS. ${state}`,
       );
     },
     async Durability() {
@@ -66,7 +69,7 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
         ? warning(
             `${free} are free, and a busy replica takes up to ${connectionsEach}. Raise max_connections.`,
           )
-        : fine(`${free} are free.`);
+        : fine(`${free} are free.${isPooled(client) ? pooled : ''}`);
     },
     async Clock() {
       const skew = Math.abs(

@@ -1,11 +1,11 @@
-import { once } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import { Provider } from '#access';
 import { confine, describeBreakage, Network, shakeHands, type Route, type StdioServer } from '#connectors';
 import { limits, messageOf } from '#kernel';
-import { connectRedis, EventCounter, createLog, type Settings } from '#platform';
+import { EventCounter, createLog, type Settings } from '#platform';
 import { guardedPaths } from '../server/guarded-paths.js';
 import { readStdioFile } from '../server/stdio-file.js';
+import { checkRedis } from './check-redis.js';
 import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 
 /** Everything that the settings name, besides Postgres. */
@@ -22,7 +22,7 @@ export async function checkServices(settings: Settings): Promise<Finding[]> {
   }
 
   const checks = [
-    redisUrl && check('Redis', () => checkRedis(redisUrl, events)),
+    redisUrl && check('Redis', () => checkRedis(redisUrl)),
     oidc &&
       check('Sign-in', async () => {
         await new Provider(oidc, network, events).readMetadata().catch((error: unknown) => {
@@ -67,20 +67,4 @@ async function checkSandboxes(settings: Settings): Promise<Finding[]> {
       }),
     ),
   );
-}
-
-async function checkRedis(url: string, events: EventCounter): Promise<Verdict> {
-  const { host } = new URL(url);
-  const redis = await connectRedis(url, events, { commandTimeout: limits.checkMsMax });
-  try {
-    await once(redis, 'ready', { signal: AbortSignal.timeout(limits.checkMsMax) }).catch((error: unknown) => {
-      throw new Error(`Cannot connect to ${host} (${messageOf(error)}). Check REDIS_URL.`);
-    });
-    const policy = /maxmemory_policy:(\S+)/.exec(await redis.info())?.[1] ?? 'noeviction';
-    return policy === 'noeviction'
-      ? fine(`${host} answers.`)
-      : warning(`${host} may evict jobs, which delays their calls. Set maxmemory-policy to noeviction.`);
-  } finally {
-    redis.disconnect();
-  }
 }

@@ -47,10 +47,11 @@ export class Cluster {
     // Asking the server is surer than its pid, which another process may have by now.
     const port = parseInt(readIfThere(join(this.folder, 'data/postmaster.pid')).split('\n')[3] ?? '');
     if (!port) return undefined;
-    const client = new pg.Client({ connectionString: this.urlAt(port), connectionTimeoutMillis: 2000 }).on(
-      'error',
-      () => undefined,
-    );
+    const client = new pg.Client({
+      connectionString: this.urlAt(port),
+      connectionTimeoutMillis: 2000,
+      ssl: false,
+    }).on('error', () => undefined);
     return client.connect().then(
       () => client.end().then(() => this.urlAt(port)),
       () => undefined,

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import pg from 'pg';
+import type pg from 'pg';
 import { limits, OperatorError } from '#kernel';
-import { connectionTo, every, type Log, type Stop } from '#platform';
+import { connectTo, every, type Log, type Stop } from '#platform';
 import type { Cluster } from './cluster.js';
 
 /** Makes this process the one that restarts and stops the cluster. The claim is a lock that a crash releases. */
@@ -9,8 +9,7 @@ export async function ownCluster(cluster: Cluster, url: string, log: Log): Promi
   let claim: pg.Client | undefined;
 
   async function takeClaim(): Promise<void> {
-    const client = new pg.Client(connectionTo(url)).on('error', () => (claim = undefined));
-    await client.connect();
+    const client = (await connectTo(url)).on('error', () => (claim = undefined));
     const { rows } = await client.query<{ won: boolean }>(
       `SELECT pg_try_advisory_lock(hashtext('toolgate start')) AS won`,
     );

@@ -1,5 +1,9 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
+import { readPostgresTls, trustedCas, withoutTls } from '#platform';
 import { findClient } from './find-binaries.js';
 import { causeIn, run, type Transfer } from './run.js';
 
@@ -14,14 +18,40 @@ export async function runClient(
   const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
   const program = await findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
   // Every user of a machine can read a program's arguments.
-  const bare = Object.assign(new URL(url), { password: '' });
-  if (bare.searchParams.has('password')) bare.searchParams.delete('password');
+  const bare = Object.assign(new URL(withoutTls(url, 'password')), { password: '' });
   const own = Object.entries(process.env).filter(([variable]) => /^(PG|PATH$|HOME$)/.test(variable));
-  const env = { ...Object.fromEntries(own), PGPASSWORD: client.password ?? undefined };
   // Only the program stops, so that the command still tidies up.
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopping.abort());
   const all = ['--no-password', '--no-owner', '--no-acl', `--dbname=${bare.href}`, ...args];
-  const { ok, output } = await run(program, all, { env, signal: stopping.signal, transfer });
-  if (!ok) throw new OperatorError(stopping.signal.aborted ? 'Interrupted.' : causeIn(output));
+  const folder = mkdtempSync(join(tmpdir(), 'toolgate-'));
+  try {
+    const env = {
+      ...Object.fromEntries(own),
+      ...tlsService(url, folder),
+      PGPASSWORD: client.password ?? undefined,
+    };
+    const { ok, output } = await run(program, all, { env, signal: stopping.signal, transfer });
+    if (!ok) throw new OperatorError(stopping.signal.aborted ? 'Interrupted.' : causeIn(output));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Gives libpq the TLS settings as the server reads them. They go in a service file, since `sslpassword` has no variable. */
+function tlsService(url: string, folder: string): NodeJS.ProcessEnv {
+  const { sslnegotiation, ...tls } = readPostgresTls(url, process.env);
+  // Before version 16, libpq takes `system` for the name of a file.
+  if (tls.sslrootcert === 'system')
+    writeFileSync((tls.sslrootcert = join(folder, 'cas.pem')), trustedCas(process.env));
+  const lines = Object.entries(tls).flatMap(([name, value]) => (value ? `${name}=${value}\n` : []));
+  const file = join(folder, 'service.conf');
+  writeFileSync(file, `[toolgate]\n${lines.join('')}`, { mode: 0o600 });
+  // Before version 17, libpq ignores the last variable, and would refuse its parameter.
+  return {
+    PGSERVICEFILE: file,
+    PGSERVICE: 'toolgate',
+    PGSSLROOTCERT: undefined,
+    PGSSLNEGOTIATION: sslnegotiation,
+  };
 }

@@ -14,6 +14,7 @@ export function guardedPaths({ dataDir, stdioFile, secretsDir, databaseUrl }: Se
       ...envFiles(),
       ...[...process.execArgv.join('\0').matchAll(/--env-file\S*?[=\0]([^\0]+)/g)].map(([, file]) => file),
       process.env.PGPASSFILE,
+      process.env.PGSSLKEY,
       ...(databaseUrl ? new URL(databaseUrl).searchParams.getAll('sslkey') : []),
       // The first start prints the owner's key.
       ...[1, 2].map(fileBehind),

@@ -41,7 +41,9 @@ export async function openDatabase(
     localSecret(dataDir, 'postgres-password', isNew),
   );
   const running = await cluster.findRunning();
-  const [url] = await Promise.all([running ?? cluster.start(), Promise.allSettled([meanwhile?.()])]);
+  const [address] = await Promise.all([running ?? cluster.start(), Promise.allSettled([meanwhile?.()])]);
+  // It has no TLS, and a PGSSLMODE in the environment is meant for some other database.
+  const url = `${address}?sslmode=disable`;
   if (role === 'own') lifetime.add(await ownCluster(cluster, url, createLog(logLevel)));
   else if (!running) lifetime.add(() => cluster.stop());
   return url;

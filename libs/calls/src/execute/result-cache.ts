@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Outcome } from '#contracts';
 import { canonicalJson, limits, readStored, writeJson } from '#kernel';
-import type { Platform, Redis } from '#platform';
+import type { Platform, RedisConnection } from '#platform';
 import type { Admitted } from '../decide/admit.js';
 
 export interface Kept {
@@ -24,7 +24,7 @@ export class ResultCache {
 
   constructor(
     private readonly platform: Platform,
-    private readonly redis: Redis | null,
+    private readonly redis: RedisConnection | null,
   ) {}
 
   keyOf({ tool, version, upstream, args, caller }: Admitted, endUser: string | undefined): string {
@@ -49,19 +49,19 @@ export class ResultCache {
     const text = writeJson({ seconds, outcome } satisfies Stored);
     this.local.set(key, { text, at: performance.now() }, { ttl: seconds * 1000 });
     if (Buffer.byteLength(text) > limits.sharedCacheEntryBytesMax) return;
-    await this.redis
+    await this.redis?.client
       ?.set(this.slotOf(key), this.platform.keyring.encrypt(text, key), 'EX', seconds)
       .catch(() => undefined);
   }
 
   async forget(key: string): Promise<void> {
     this.local.delete(key);
-    await this.redis?.del(this.slotOf(key)).catch(() => undefined);
+    await this.redis?.client?.del(this.slotOf(key)).catch(() => undefined);
   }
 
   /** Its age comes from the time that Redis still keeps it, so that replicas need not agree on the time. */
   private async findShared(key: string): Promise<Kept | undefined> {
-    const replies = await this.redis?.multi().get(this.slotOf(key)).pttl(this.slotOf(key)).exec();
+    const replies = await this.redis?.client?.multi().get(this.slotOf(key)).pttl(this.slotOf(key)).exec();
     const [encrypted, leftMs] = replies?.map(([, reply]) => reply) ?? [];
     // Another key's result in the same slot does not open.
     const text = typeof encrypted === 'string' ? this.platform.keyring.decrypt(encrypted, key) : undefined;

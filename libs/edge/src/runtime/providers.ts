@@ -26,7 +26,7 @@ import {
   Platform,
   startTracer,
   type JobQueue,
-  type Redis,
+  type RedisConnection,
   type Settings,
   type Tracer,
 } from '#platform';
@@ -47,7 +47,7 @@ export const tracerToken = token<Tracer>('tracer');
 export const identityProviderToken = token<IdentityProvider | null>('identity provider');
 export const tokensToken = token<Tokens | null>('bearer tokens');
 export const webhookToken = token<Webhook | null>('webhook');
-export const cacheRedisToken = token<Redis | null>('Redis for the cache');
+export const cacheRedisToken = token<RedisConnection | null>('Redis for the cache');
 
 const cacheOptions = {
   enableOfflineQueue: false,

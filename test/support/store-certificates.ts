@@ -1,0 +1,24 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { scratchFolder } from './process.js';
+
+/** Two CAs, and what the first has signed, as `NAME.crt` and `NAME.key`. Returns the path of a file by its name. */
+export function storeCertificates() {
+  const folder = scratchFolder();
+  const make = (name: string, subject: string, more: string) =>
+    execFileSync(
+      'openssl',
+      `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2 -subj /CN=${subject} -keyout ${name}.key -out ${name}.crt ${more}`.split(
+        ' ',
+      ),
+      { cwd: folder, stdio: 'pipe' },
+    );
+  const signed = '-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE';
+  make('ca', 'ca', '-nodes');
+  make('other-ca', 'other', '-nodes');
+  // The address is only in the common name, which libpq accepts and Node does not.
+  make('postgres', '127.0.0.1', `${signed} -nodes`);
+  make('redis', 'redis', `${signed} -nodes -addext subjectAltName=DNS:localhost`);
+  make('client', 'toolgate', `${signed} -passout pass:open-sesame`);
+  return (name: string) => join(folder, name);
+}
