@@ -57,7 +57,11 @@ async function startAll(
   } = await import('../server/servers.js');
   platform.servesDemo = demo === true;
   await refuseUnfinishedRestore(platform.prisma);
-  const firstKey = await createFirstOwner(platform, settings.ownerKey);
+  // Parts start in any order, and one that is not given the owner's key must not make up another.
+  const firstKey =
+    settings.ownerKey || only.includes('admin')
+      ? await createFirstOwner(platform, settings.ownerKey)
+      : undefined;
   const started: Started = { ownerKey: settings.ownerKey ? undefined : firstKey };
   try {
     // Side by side, since both mostly wait. Both settle first, so that a failure leaves nothing still starting.
