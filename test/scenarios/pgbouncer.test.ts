@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { connectTo } from '../../libs/platform/src/connect-to.js';
@@ -7,6 +8,7 @@ import { doctor } from '../support/doctor.js';
 import { pgBouncer } from '../support/pgbouncer.js';
 import { scratchFolder, stopAll, toolgate } from '../support/process.js';
 import { describeWith } from '../support/programs.js';
+import { storeCertificates } from '../support/store-certificates.js';
 import { Client, httpTool, ownerKey, serverEnv, startToolgate } from '../support/toolgate.js';
 import { until } from '../support/until.js';
 import { Upstream } from '../support/upstream.js';
@@ -117,6 +119,27 @@ describeWith('pgbouncer')('behind PgBouncer', () => {
     expect(tries.map((tried) => tried.status === 'rejected' && tried.reason.message)).toEqual(
       Array(10).fill(expect.stringContaining('transaction or statement mode')),
     );
+  });
+
+  describeWith('openssl')('that demands TLS', () => {
+    test('every mode but disable connects', async () => {
+      const file = storeCertificates();
+      for (const name of ['.', 'postgres.key']) chmodSync(file(name), 0o755);
+      const through = await pgBouncer(
+        'auth_type = scram-sha-256',
+        'client_tls_sslmode = require',
+        `client_tls_cert_file = ${file('postgres.crt')}`,
+        `client_tls_key_file = ${file('postgres.key')}`,
+      );
+      const connect = (mode: string) =>
+        connectTo(through(`${process.env.TEST_POSTGRES_URL}?sslmode=${mode}&sslrootcert=${file('ca.crt')}`));
+      await expect(connect('disable')).rejects.toThrow('SSL required');
+      for (const mode of ['allow', 'prefer', 'require', 'verify-ca', 'verify-full']) {
+        const client = await connect(mode);
+        await client.end();
+        expect([mode, Boolean(client.ssl)]).toEqual([mode, true]);
+      }
+    });
   });
 
   test('a pool with no free connection is named as the cause', async () => {

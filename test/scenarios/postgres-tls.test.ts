@@ -77,6 +77,9 @@ describeWith('openssl')('a Postgres with TLS', () => {
       // The certificate does not have this name.
       ...modes.map((mode) => urlOf('only_tls', mode + roots[1]).replace('127.0.0.1', 'localhost')),
       ...modes.map((mode) => urlOf('by_certificate', `${mode}${roots[1]}&${clientCertificate()}`)),
+      ...['none.crl', 'postgres.crl'].map((list) =>
+        urlOf('only_tls', `sslmode=verify-ca${roots[1]}&sslcrl=${file(list)}`),
+      ),
       urlOf('by_certificate', 'sslmode=require'),
       urlOf('by_certificate', clientCertificate().replace('sesame', 'wrong')),
       urlOf('only_tls', 'sslmode=require&ssl_max_protocol_version=TLSv1.1'),

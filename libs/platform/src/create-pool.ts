@@ -48,6 +48,7 @@ export function createPool(url: string, { session = {}, ...options }: PoolOption
       this.plan = plan;
     }
 
+    // A pool always passes a callback. The first signature is only there for pg's type.
     override connect(): Promise<pg.Client>;
     override connect(done: (error: Error) => void): void;
     override connect(done: (error: Error) => void = ignore): Promise<pg.Client> | void {
