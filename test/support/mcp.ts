@@ -42,6 +42,9 @@ export class ScriptedServer {
   onCall = (id: number): Handler =>
     json({ jsonrpc: '2.0', id, result: { content: [{ type: 'text', text: 'done' }] } });
 
+  /** For a GET that asks for the session's own event stream. */
+  onListen: Handler = json({}, 405);
+
   static async start(revision = '2025-11-25') {
     const server = new ScriptedServer();
     server.http = await Upstream.start();
@@ -83,6 +86,7 @@ export class ScriptedServer {
       return refuse(headers['mcp-session-id'] ? this.forgottenStatus : 400);
     if (headers['mcp-protocol-version'] !== revision) return refuse(400);
     if (verb === 'DELETE' && this.sessions.delete(headers['mcp-session-id'])) return json({});
+    if (verb === 'GET' && !headers['last-event-id']) return this.onListen;
     if (method === 'tools/list') return reply(this.list(params?.cursor));
     if (method === 'tools/call') this.calls.push({ ...params, id, session: headers['mcp-session-id'] });
     else if (body) return (response) => response.writeHead(202).end();

@@ -149,6 +149,19 @@ export const limits = {
   mcpSessionSweepEveryMs: 1 * second,
   /** For a server to answer that a session is over, or for its process to end. */
   mcpSessionEndMsMax: 2 * second,
+  mcpRedirectsMax: 5,
+  /** Of a server's own words, in the cause of a failure. */
+  mcpQuoteCharsMax: 300,
+  /** How long a new session waits for its event stream. Some servers send no headers before their first event. */
+  mcpStreamOpenMsMax: 250,
+  /** Tries in a row to open a session's event stream that bring nothing. The pause between them doubles. */
+  mcpStreamTriesMax: 6,
+  mcpStreamPauseMsMin: 100,
+  mcpStreamPauseMsMax: 30 * second,
+  /** An event that arrives while no request of ours is open. A longer one is dropped. */
+  mcpIdleEventBytesMax: 64 * KiB,
+  /** Our answers to a server's own requests, such as pings, that one session sends at once. More are dropped. */
+  mcpOwnAnswersMax: 8,
   /** For remembering who had a session, to tell them that it has ended. About 40,000 callers. */
   mcpCallersBytesMax: 8 * MiB,
   /** Long enough for the clocks of two machines to differ. */

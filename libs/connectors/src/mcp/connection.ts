@@ -1,13 +1,8 @@
-import { Client } from '@modelcontextprotocol/client';
+import type { Client } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { err, limits, newId, ok, whenAborted, type JsonObject, type Result } from '#kernel';
-import { packageVersion } from '#platform';
-import type { Exchange, Progress } from '../exchange.js';
-import { say } from '../sentences.js';
+import { limits, newId, whenAborted, type JsonObject } from '#kernel';
+import type { Progress } from '../exchange.js';
 import type { Channel, Errand } from './channel.js';
-
-export { HttpChannel } from './http-channel.js';
-export { StdioChannel } from './stdio-channel.js';
 
 /** The official client on one channel, past its handshake. Calls share it, so each is one request. */
 export class Connection {
@@ -15,40 +10,13 @@ export class Connection {
   /** Higher for a later one. */
   readonly number = ++Connection.count;
 
-  private constructor(
+  constructor(
     private readonly client: Client,
     readonly channel: Channel,
   ) {}
 
-  /** The failure is the reason, in words that name no address. */
-  static async open(
-    newChannel: () => Channel,
-    timeout: number,
-  ): Promise<Result<Connection, Exchange & { kind: 'broken' }>> {
-    let failure: Exchange | undefined;
-    // Some old servers crash or exit when asked for the newest revision.
-    for (const mode of ['auto', 'legacy'] as const) {
-      const channel = newChannel();
-      const versionNegotiation = { mode, probe: { timeoutMs: limits.handshakeMsMax } };
-      const client = new Client({ name: 'toolgate', version: packageVersion }, { versionNegotiation });
-      if (
-        await client.connect(channel, { timeout }).then(
-          () => true,
-          () => false,
-        )
-      ) {
-        channel.failure = undefined;
-        return ok(new Connection(client, channel));
-      }
-      failure = channel.failure;
-      await channel.close();
-      if (failure?.kind === 'broken' && !failure.sent && !failure.cause.includes('process ended')) break;
-    }
-    if (failure?.kind === 'broken') return err({ ...failure, sent: false });
-    const cause = failure
-      ? say('handshake_refused', { status: String(failure.status) }).message
-      : say('handshake_incomplete').message;
-    return err({ kind: 'broken', sent: false, cause });
+  get offersTools(): boolean {
+    return this.client.getServerCapabilities()?.tools !== undefined;
   }
 
   /** Fills in the errand. Whatever the client throws is already there. */

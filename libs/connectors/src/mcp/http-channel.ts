@@ -1,72 +1,75 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
-import { createParser } from 'eventsource-parser';
-import { limits, newId, objectIn, readJson, textIn, whenAborted, writeJson, type JsonObject } from '#kernel';
+import {
+  limits,
+  objectIn,
+  ok,
+  pause,
+  Stopper,
+  textIn,
+  whenAborted,
+  writeJson,
+  type JsonObject,
+} from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
-import { sendRequest, type RawReply } from '../outbound/send-request.js';
-import type { Credentials, Presented } from '../outbound/credentials.js';
-import type { Network } from '../outbound/network.js';
+import type { Presented } from '../outbound/credentials.js';
+import type { RawReply, Reading } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
-import { Channel, type Errand } from './channel.js';
+import { Channel, type Pending } from './channel.js';
+import type { Endpoint, Request, Sent } from './endpoint.js';
+import { EventReader, isEventStream } from './event-reader.js';
+import { isForgotten } from './lost-session.js';
 import { encodeMirrored } from './mirrored-headers.js';
+import { wordsOfReply } from './server-words.js';
+import { StreamBounds } from './stream-bounds.js';
 
 const versionKey = 'io.modelcontextprotocol/protocolVersion';
-/** How the official servers say that they do not know a session. */
-const sessionUnknown = /^(Bad Request: )?(session not found|no valid session id|server not initialized)/i;
+const utf8 = new TextDecoder();
 
-/** Streamable HTTP, over the gateway's shared connections. */
-export class HttpChannel extends Channel {
-  readonly hasPerRequestStream = true;
-  private session?: string;
+const isSuccess = (reply: Sent): boolean => reply.ok && reply.value.status < 300;
+
+export const broken = (cause: string, lasting?: boolean): Exchange => ({
+  kind: 'broken',
+  sent: true,
+  lasting,
+  cause,
+});
+
+/** What both HTTP transports do: post each message, and hear the server in the reply or on the session's event stream. */
+export abstract class HttpChannel extends Channel {
+  secrets: readonly string[] = [];
+  protected session?: string;
+  /** Set once the session has an event stream. Aborted when that has ended for good, with the reason if it matters. */
+  protected stream?: Stopper<Exchange>;
   private version?: string;
 
-  constructor(
-    private readonly url: URL,
-    private readonly credentials: Credentials,
-    private readonly network: Network,
-  ) {
+  constructor(protected endpoint: Endpoint) {
     super();
   }
 
-  start(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  get keepsState(): boolean {
-    return this.session !== undefined;
-  }
-
-  /** Asks the server to end the session, which it may refuse. Requests in flight go on, each to its own deadline. */
-  async close(): Promise<void> {
-    if (this.closed) return;
-    this.closed = true;
-    if (!this.keepsState) return;
-    const signal = AbortSignal.timeout(limits.mcpSessionEndMsMax);
-    const presented = await this.credentials.present(this.network, signal);
-    if (!presented.ok) return;
-    const headers = { ...presented.value.headers, ...this.headersFor({}), 'content-type': undefined };
-    const { origin, pathname: path } = this.url;
-    await sendRequest(
-      presented.value.dispatcher,
-      { origin, path, method: 'DELETE', headers },
-      { signal },
-      () => () => undefined,
-    );
-  }
+  /** Whether the answer to a request that got this 2xx reply is to come on the session's event stream. */
+  protected abstract answersOnStream(reply: RawReply): boolean;
 
   setProtocolVersion(version: string): void {
     this.version = version;
   }
 
-  protected async deliver(message: JsonObject, errand: Errand | undefined): Promise<void> {
-    const control = new AbortController();
+  override abandon(): void {
+    super.abandon();
+    this.stream?.abort();
+  }
+
+  protected async deliver(message: JsonObject, pending?: Pending): Promise<void> {
+    const errand = pending?.errand;
+    const control = new Stopper();
     const forget = whenAborted(errand?.signal ?? AbortSignal.timeout(limits.handshakeMsMax), () =>
       control.abort(),
     );
-    const presented = await this.credentials.present(this.network, control.signal, errand?.call);
+    const presented = await this.endpoint.present(control, errand?.call);
+    if (presented.ok && errand) Object.assign(errand, { sent: true, secrets: presented.value.secrets });
+    else if (presented.ok) this.secrets = presented.value.secrets;
     const failure = presented.ok
-      ? await this.exchange(message, errand, presented.value, control)
+      ? await this.post(message, pending, presented.value, control)
       : presented.error;
     forget();
     if (!failure) return;
@@ -81,104 +84,135 @@ export class HttpChannel extends Channel {
   }
 
   /** Returns what went wrong, if anything. */
-  private async exchange(
+  private async post(
     message: JsonObject,
-    errand: Errand | undefined,
+    pending: Pending | undefined,
     presented: Presented,
-    control: AbortController,
+    control: Stopper,
   ): Promise<Exchange | undefined> {
+    const errand = pending?.errand;
     const headers = { ...errand?.headers, ...presented.headers, ...this.headersFor(message) };
-    const reading = { signal: control.signal, holding: errand?.holding };
-    const awaited = message.method !== undefined && message.id !== undefined;
-    let [answered, lastEvent, pauseMs] = [false, '', 1000];
+    const reading = { signal: control, holding: errand?.holding };
     let heard = Promise.resolve();
-    const hear = (text: string, then?: () => void): Promise<void> =>
-      (heard = this.receive(text, heard).then((ids) => {
-        answered = ids.includes(message.id ?? null) || answered;
-        then?.();
-      }));
-    if (errand) Object.assign(errand, { sent: true, secrets: presented.secrets });
-
-    for (let first = true; ; first = false) {
-      const decoder = new TextDecoder();
+    let isOldTransport = false;
+    const events = new EventReader((data, name) => {
+      heard = this.receive(data, heard);
+      // Some servers of the old transport open a stream for any method, and would never answer.
+      if ((isOldTransport ||= name === 'endpoint' && !errand)) control.abort();
+    });
+    const send = async (request: Request): Promise<Sent> => {
       let linger: NodeJS.Timeout | undefined;
-      const events = createParser({
-        onRetry: (ms) => (pauseMs = Math.max(ms, 100)),
-        onEvent({ id, data }) {
-          lastEvent = id ?? lastEvent;
-          // A server should end the stream after its answer, which keeps the connection.
-          void hear(data, () => answered && (linger ??= setTimeout(() => control.abort(), 1000)));
-        },
+      // A server should end its reply after the answer, which keeps the connection.
+      if (pending) pending.onAnswer = () => (linger = setTimeout(() => control.abort(), 1000));
+      const reply = await this.endpoint.send(request, reading, (head) => {
+        if (message.method === 'initialize') this.session ??= head['mcp-session-id']?.toString() || undefined;
+        return isEventStream(head) ? events.open() : undefined;
       });
-      // A stream that the server cut short is resumed, which runs nothing again.
-      const request = first
-        ? { method: 'POST', headers, body: writeJson(message) }
-        : { method: 'GET', headers: { ...headers, 'last-event-id': lastEvent } };
-      const reply = await sendRequest(
-        presented.dispatcher,
-        { origin: this.url.origin, path: this.url.pathname, ...request },
-        reading,
-        (head) => {
-          if (message.method === 'initialize') this.session ??= head['mcp-session-id']?.toString();
-          const streamed = String(head['content-type']).startsWith('text/event-stream');
-          return streamed ? (chunk) => events.feed(decoder.decode(chunk, { stream: true })) : undefined;
-        },
-      );
-      await heard;
+      if (pending) pending.onAnswer = undefined;
       clearTimeout(linger);
-      const status = reply.ok ? reply.value.status : 0;
-      if (reply.ok && status < 300) await hear(reply.value.bytes.toString());
-      if (answered || (!awaited && reply.ok && status < 300)) return undefined;
+      await heard;
+      if (reply.ok && isSuccess(reply)) await this.receiveBody(reply.value, presented, reading);
+      return reply;
+    };
 
-      if (first && (!reply.ok || status >= 300)) {
-        const failure = await exchangeOf(reply, presented, reading);
-        if (errand && reply.ok)
-          errand.forgotten = await this.isForgotten(message, reply.value, presented, control.signal);
-        return failure;
-      }
-      const resumable =
-        reply.ok && status < 300 && !reply.value.partial && this.session && /^[ -~]+$/.test(lastEvent);
-      if (!resumable || !(await sleep(pauseMs, true, { signal: control.signal }).catch(() => false))) {
-        const tooLarge = reply.ok && reply.value.partial;
-        return {
-          kind: 'broken',
-          sent: true,
-          lasting: tooLarge,
-          cause: tooLarge ? say('reply_too_large').message : say('no_mcp_answer').message,
-        };
-      }
+    const reply = await send({ method: 'POST', headers, body: writeJson(message) });
+    if (!pending) return isSuccess(reply) ? undefined : this.endpoint.failureOf(reply, presented, reading);
+    if (pending.answered) return undefined;
+    if (isOldTransport) return broken(say('no_mcp_answer').message);
+
+    // A stream that was cut short is resumed, which runs nothing again.
+    let last = reply;
+    for (let faults = 0; this.session && events.resumeFrom && !(last.ok && last.value.partial);) {
+      faults = isSuccess(last) ? 0 : faults + 1;
+      const isRefused = last.ok && !isSuccess(last) && last.value.status < 500;
+      if (isRefused || faults > 2 || !(await pause(events.pauseMs, control))) break;
+      last = await send({ method: 'GET', headers: { ...headers, 'last-event-id': events.resumeFrom } });
+      if (pending.answered) return undefined;
     }
+    if (last.ok && last.value.partial && isSuccess(last)) return broken(say('reply_too_large').message, true);
+    if (reply.ok && isSuccess(reply) && this.answersOnStream(reply.value))
+      await this.untilAnswered(pending, control);
+    return pending.answered ? undefined : this.whyUnanswered(message, pending, reply, presented, reading);
   }
 
-  /**
-   * Some servers say 400 where the specification says 404, and a tool's handler that has run can cause either. Where the
-   * answer leaves a doubt, the session is lost only if a harmless request on it is turned away too.
-   */
-  private async isForgotten(
+  private async receiveBody(reply: RawReply, presented: Presented, reading: Reading): Promise<void> {
+    if (reply.bytes.length === 0) return;
+    if (!reply.headers['content-encoding']) return this.receive(utf8.decode(reply.bytes), Promise.resolve());
+    // We ask for no compression, and some proxies compress all the same.
+    const read = await exchangeOf(ok(reply), presented, reading);
+    if (read.kind === 'reply' && read.body.kind === 'value')
+      await this.receive(writeJson(read.body.value), Promise.resolve());
+  }
+
+  private async untilAnswered(pending: Pending, control: Stopper): Promise<void> {
+    if (!this.stream) return;
+    pending.onAnswer = () => control.abort();
+    const forget = whenAborted(this.stream, () => control.abort());
+    await new Promise<void>((resolve) => whenAborted(control, resolve));
+    forget();
+    if (!pending.answered) await this.allRead();
+  }
+
+  private async whyUnanswered(
     message: JsonObject,
-    { status, bytes }: RawReply,
+    { errand }: Pending,
+    reply: Sent,
     presented: Presented,
-    signal: AbortSignal,
-  ): Promise<boolean> {
-    if (status !== 404 && status !== 400) return false;
-    const text = bytes.toString();
-    const read = readJson(text, { lastKeyWins: true });
-    const { id, error } = objectIn(read.ok ? read.value : null);
-    const { code, message: words = text } = objectIn(error);
-    if (code === -32602 || code === -32603) return false;
-    const plain = text === '' ? status === 404 : sessionUnknown.test(textIn(words));
-    if (plain && this.session && id !== message.id) return true;
-
-    const { progressToken: _, ..._meta } = objectIn(objectIn(message.params)._meta);
-    const probe = { jsonrpc: '2.0', id: newId(), method: 'tools/list', params: { _meta } };
-    const headers = { ...presented.headers, ...this.headersFor(probe) };
-    const { origin, pathname: path } = this.url;
-    const request = { origin, path, method: 'POST', headers, body: writeJson(probe) };
-    const reply = await sendRequest(presented.dispatcher, request, { signal }, () => () => undefined);
-    return reply.ok && reply.value.status === status;
+    reading: Reading,
+  ): Promise<Exchange> {
+    const failure = await this.endpoint.failureOf(reply, presented, reading);
+    if (!reply.ok || failure.kind === 'broken') return failure;
+    if (isSuccess(reply)) {
+      if (this.stream?.reason) return this.stream.reason;
+      const words = reply.value.status === 202 ? '' : wordsOfReply(failure);
+      return broken((words ? say('no_mcp_answer_saying', { words }) : say('no_mcp_answer')).message);
+    }
+    if (errand)
+      errand.forgotten = await isForgotten(message, reply.value, this.keepsState, async (probe) => {
+        const headers = { ...presented.headers, ...this.headersFor(probe) };
+        const { signal } = reading;
+        const again = await this.endpoint.send(
+          { method: 'POST', headers, body: writeJson(probe) },
+          { signal },
+        );
+        return again.ok ? again.value.status : undefined;
+      });
+    return failure;
   }
 
-  private headersFor({ method, params }: JsonObject): Record<string, string | undefined> {
+  /** Reads the session's event stream from `from`, until it ends. Returns the server's refusal, or what broke it. */
+  protected async readStream(
+    from: Endpoint,
+    events: EventReader,
+    signal: Stopper<Exchange>,
+    onOpen?: () => void,
+  ): Promise<Exchange> {
+    const presented = await from.present(signal);
+    if (!presented.ok) return presented.error;
+    this.secrets = presented.value.secrets;
+    const headers = {
+      ...presented.value.headers,
+      ...this.headersFor({}),
+      accept: 'text/event-stream',
+      'content-type': undefined,
+      'last-event-id': events.resumeFrom,
+    };
+    const bounds = new StreamBounds(
+      events,
+      () => this.onTooLarge(),
+      () => this.allRead(),
+    );
+    const pace = (): Promise<unknown> | undefined => bounds.afterChunk(this.oldest);
+    const reply = await from.send({ method: 'GET', headers }, { signal, pace }, (head) => {
+      if (!isEventStream(head)) return () => undefined;
+      onOpen?.();
+      return events.open();
+    });
+    bounds.release();
+    return from.failureOf(reply, presented.value, { signal });
+  }
+
+  protected headersFor({ method, params }: JsonObject): Request['headers'] {
     const { name, _meta } = objectIn(params);
     const claimed = textIn(objectIn(_meta)[versionKey]);
     return {

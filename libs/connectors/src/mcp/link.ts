@@ -10,6 +10,8 @@ export type Opened = Result<Connection, Exchange>;
 export interface Answered {
   readonly answer: JsonObject;
   readonly secrets: readonly string[];
+  /** Its handshake said that it has tools. */
+  readonly offersTools: boolean;
 }
 
 export interface Asked extends Pick<Errand, 'signal' | 'holding' | 'call' | 'headers'> {
@@ -51,9 +53,9 @@ export class Link {
         });
       await opened.value.request(method, params, errand, onProgress && report);
       const { answer, secrets = [], sent, failure, forgotten } = errand;
-      if (forgotten) channel.closed = true;
+      if (forgotten) channel.abandon();
       else if (sent) onSent?.(opened.value);
-      if (answer) return ok({ answer, secrets });
+      if (answer) return ok({ answer, secrets, offersTools: opened.value.offersTools });
       // The server turned it away unread, so sending it again is safe even for a write.
       if (forgotten && first) continue;
       const { failure: ending } = channel;

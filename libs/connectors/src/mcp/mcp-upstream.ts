@@ -1,26 +1,15 @@
-import { hideEchoes } from '#arguments';
+import type { Dispatcher } from 'undici';
 import { stdioNameOf } from '#contracts';
-import {
-  err,
-  formatBytes,
-  isObject,
-  jsonBytes,
-  limits,
-  objectIn,
-  ok,
-  shorten,
-  textIn,
-  whenAborted,
-  type Json,
-  type Result,
-} from '#kernel';
+import { err, limits, ok, whenAborted, type Json, type Result } from '#kernel';
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
 import type { Exchange, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
-import type { Network } from '../outbound/network.js';
 import { say } from '../sentences.js';
 import type { Connection } from './connection.js';
+import { Endpoint } from './endpoint.js';
+import type { Known } from './handshake.js';
 import { Link, type Opened } from './link.js';
+import { listPages } from './list-pages.js';
 import { encodeMirrored, mirroredValue } from './mirrored-headers.js';
 import { readResult } from './read-result.js';
 import type { HeldSession, SessionCaller, SessionOwner } from './sessions.js';
@@ -39,6 +28,7 @@ export class McpUpstream implements UpstreamClient {
   readonly #access: UpstreamAccess;
   readonly #credentials: Credentials;
   readonly #owner: SessionOwner;
+  readonly #known: Known = {};
   /** Set where the server gave no session. All callers use it, so that none needs a handshake. */
   #sessionless?: Connection;
 
@@ -82,10 +72,6 @@ export class McpUpstream implements UpstreamClient {
     return ok(send);
   }
 
-  handshake(outbound: Outbound, stop: AbortSignal): Promise<Result<unknown, string>> {
-    return this.listTools(outbound, stop);
-  }
-
   /** The tools as the server wrote them, unchecked. The failure is why there is no list. */
   async listTools(outbound: Outbound, stop: AbortSignal): Promise<Result<Json[], string>> {
     const control = new AbortController();
@@ -94,7 +80,7 @@ export class McpUpstream implements UpstreamClient {
     // Otherwise it has a session of its own: callers can neither change what it lists, nor leave it no room.
     const shared = this.#owner.shared ? this.hold(outbound, { principal: '' }) : undefined;
     const link = shared?.link ?? this.newLink(outbound);
-    const listed = await this.listPages(link, control.signal);
+    const listed = await listPages(link, control.signal);
     clearTimeout(timer);
     forget();
     await (shared ? shared.release() : link.close());
@@ -103,58 +89,26 @@ export class McpUpstream implements UpstreamClient {
       : listed;
   }
 
-  private async listPages(link: Link, signal: AbortSignal): Promise<Result<Json[], string>> {
-    const pages: Json[][] = [];
-    const cursors = new Set<string>();
-    let [bytes, tools, params] = [0, 0, {}];
-    for (;;) {
-      const answered = await link.request('tools/list', params, { signal });
-      if (!answered.ok)
-        return err(
-          answered.error.kind === 'broken'
-            ? answered.error.cause
-            : say('upstream_answered', { status: String(answered.error.status) }).message,
-        );
-      const { result, error } = objectIn(hideEchoes(answered.value.answer, answered.value.secrets));
-      if (!isObject(result) || !Array.isArray(result.tools))
-        return err(shorten(textIn(objectIn(error).message), 300) || say('not_a_tool_list').message);
-      pages.push(result.tools);
-      if (
-        (bytes += jsonBytes(result)) > limits.importBytesMax ||
-        (tools += result.tools.length) > limits.importedToolsMax
-      )
-        return err(
-          say('tool_list_too_long', {
-            size: formatBytes(limits.importBytesMax),
-            max: limits.importedToolsMax,
-          }).message,
-        );
-      // An empty string is a cursor like any other.
-      const { nextCursor: cursor } = result;
-      if (typeof cursor !== 'string') return ok(pages.flat());
-      if (cursors.has(cursor) || cursors.add(cursor).size >= limits.mcpListPagesMax)
-        return err(say('tool_list_endless').message);
-      params = { cursor };
-    }
-  }
-
   private hold(outbound: Outbound, caller: SessionCaller): HeldSession | undefined {
     return outbound.sessions.hold(this.#owner, caller, () => this.newLink(outbound));
   }
 
-  private newLink({ network, stdio }: Outbound): Link {
+  private newLink({ dispatcher, stdio }: Outbound): Link {
     const { stdioName } = this.#owner;
-    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(network));
+    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(dispatcher));
   }
 
-  private async connect(network: Network): Promise<Opened> {
+  private async connect(dispatcher: Dispatcher): Promise<Opened> {
     if (this.#sessionless?.channel.isUsable()) return ok(this.#sessionless);
     // The SDK takes a while to load, and many installations never need it.
-    const { Connection, HttpChannel } = await import('./connection.js');
-    const opened = await Connection.open(
-      () => new HttpChannel(new URL(this.#access.url), this.#credentials, network),
-      limits.handshakeMsMax,
-    );
+    const { connect, SseChannel, StreamableChannel } = await import('./handshake.js');
+    const endpoint = new Endpoint(new URL(this.#access.url), this.#credentials, dispatcher);
+    const opened = await connect({
+      newChannel: () => new StreamableChannel(endpoint),
+      newSseChannel: () => new SseChannel(endpoint),
+      known: this.#known,
+      timeout: limits.handshakeMsMax,
+    });
     if (opened.ok && !opened.value.channel.keepsState) this.#sessionless = opened.value;
     return opened;
   }

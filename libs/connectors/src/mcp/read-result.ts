@@ -5,6 +5,7 @@ import type { Exchange } from '../exchange.js';
 import { hideInBytes, valueOfText } from '../http/read-reply.js';
 import { readInTurn } from '../large-replies.js';
 import type { Answered } from './link.js';
+import { wordsOfError } from './server-words.js';
 
 /** What the SDKs answer with where a request that they passed on got no answer. */
 const lostTrack = /^(MCP error -\d+: )?(Request timed out|Connection closed)/;
@@ -12,8 +13,8 @@ const lostTrack = /^(MCP error -\d+: )?(Request timed out|Connection closed)/;
 export async function readResult({ answer, secrets }: Answered): Promise<Exchange> {
   const { result, error } = objectIn(secrets.length > 0 ? hideEchoes(answer, secrets) : answer);
   const failed = (text: string): Promise<Exchange> => replyOf([{ type: 'text', text }], undefined, true);
-  if (isObject(error)) {
-    const message = textIn(error.message);
+  if (isObject(error) || textIn(error)) {
+    const message = wordsOfError(error);
     return lostTrack.test(message)
       ? { kind: 'broken', sent: true, cause: 'it lost track of the call' }
       : failed(message);

@@ -2,7 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { codeOf, limits, writeJson, type JsonObject } from '#kernel';
 import { credentialsOf } from '../outbound/headers.js';
 import { say } from '../sentences.js';
-import { Channel, type Errand } from './channel.js';
+import { Channel, type Pending } from './channel.js';
 import type { Launcher, StdioServer } from './sandbox/launch.js';
 
 // Its input is a pipe from this process, which closes however this process ends.
@@ -56,8 +56,7 @@ export class StdioChannel extends Channel {
         line = next;
       }
       if (line.length > limits.replyBytesMax) return this.onTooLarge();
-      // Whose reply it is shows only at its end, so it counts for the oldest request.
-      const [{ errand } = {}] = this.errands.values();
+      const errand = this.oldest?.errand;
       const room = errand?.holding?.addOrWait(text.length, errand.signal);
       if (!room) return;
       child.stdout.pause();
@@ -88,7 +87,7 @@ export class StdioChannel extends Channel {
     return this.ended;
   }
 
-  protected deliver(message: JsonObject, errand: Errand | undefined): Promise<void> {
+  protected deliver(message: JsonObject, { errand }: Pending = {}): Promise<void> {
     if (this.closed) return Promise.reject(new Error('The process has ended.'));
     if (errand) Object.assign(errand, { sent: true, secrets: this.secrets });
     this.child?.stdin.write(`${writeJson(message)}\n`);

@@ -3,6 +3,7 @@ import { hideEchoes, Masker } from '#arguments';
 import { err, limits, messageOf } from '#kernel';
 import type { Log } from '#platform';
 import { say } from '../sentences.js';
+import type { Known } from './handshake.js';
 import { Link, type Opened } from './link.js';
 import { confine } from './sandbox/confine.js';
 import type { Guarded, Launcher, StdioServer } from './sandbox/launch.js';
@@ -23,6 +24,7 @@ export class StdioServers {
   private readonly running = new Set<StdioChannel>();
   /** By server. Its packages are installed once, and again after a start has failed. */
   private readonly installs = new Map<string, Promise<void>>();
+  private readonly known = new Map<string, Known>();
   private closed = false;
 
   constructor(
@@ -91,13 +93,16 @@ export class StdioServers {
     child: Pick<Child, 'channel'>,
     failed = 'stdio_start_failed',
   ): Promise<Opened> {
-    const { Connection, StdioChannel } = await import('./connection.js');
+    const { connect, StdioChannel } = await import('./handshake.js');
     if (this.closed) return unavailable(say('gateway_stopping').message);
-    const opened = await Connection.open(() => {
+    const newChannel = (): StdioChannel => {
       const channel = new StdioChannel(server, launcher, () => this.running.delete(channel));
       this.running.add(channel);
       return (child.channel = channel);
-    }, limits.stdioStartMsMax);
+    };
+    const known = this.known.get(name) ?? {};
+    this.known.set(name, known);
+    const opened = await connect({ newChannel, known, timeout: limits.stdioStartMsMax });
     if (opened.ok) return opened;
     // Before any call, so its words cannot hold a payload.
     const said = hideEchoes(child.channel?.lastWords ?? '', child.channel?.secrets ?? []);

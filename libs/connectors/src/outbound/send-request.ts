@@ -22,15 +22,17 @@ export interface Reading {
   readonly signal: Signal;
   /** Counts the reply as it arrives. */
   readonly holding?: Holding;
+  /** For a stream that stays open. Its reader must bound it, and gives a promise to pause it. */
+  readonly pace?: () => Promise<unknown> | undefined;
 }
 
 /** One request, with no redirect and no retry. Uses the low-level API, which alone tells whether it left. */
 export function sendRequest(
   dispatcher: Dispatcher,
   options: Dispatcher.DispatchOptions,
-  { signal, holding }: Reading,
+  { signal, holding, pace }: Reading,
   /** May give a function that takes the body as it arrives, which is then not kept. */
-  onHeaders?: (headers: RawReply['headers']) => ((chunk: Buffer) => void) | undefined,
+  onHeaders?: (headers: RawReply['headers'], status: number) => ((chunk: Buffer) => void) | undefined,
 ): Promise<Result<RawReply, Breakage>> {
   return new Promise((resolve) => {
     let request: Dispatcher.DispatchController | undefined;
@@ -69,17 +71,17 @@ export function sendRequest(
       },
       onResponseStart(_controller, status, headers) {
         head = { status, headers };
-        take = onHeaders?.(headers) ?? take;
+        take = onHeaders?.(headers, status) ?? take;
       },
       onResponseData(controller, chunk) {
         take(chunk);
-        size += chunk.length;
+        if (!pace || chunks.length > 0) size += chunk.length;
         if (size > limits.replyBytesMax) {
           whole(true);
           return controller.abort(new Error('too long'));
         }
         const isShort = Number(head.headers['content-length']) <= limits.replyBytesMax / 2;
-        const room = holding?.addOrWait(chunk.length, signal, isShort ? 'short' : 'long');
+        const room = pace ? pace() : holding?.addOrWait(chunk.length, signal, isShort ? 'short' : 'long');
         if (!room) return;
         controller.pause();
         void room.then(() => signal.aborted || controller.resume());
