@@ -31,6 +31,7 @@ export { Offers } from './journal/offers.js';
 export { Slots } from './reserve/slots.js';
 export * from './results/cut-to-fit.js';
 export { wholeOf } from './results/store-outcome.js';
+export { withStructured } from './results/structured-content.js';
 export * from './results/tool-message.js';
 export * from './results/trim-result.js';
 export type { Job } from './run-call.js';

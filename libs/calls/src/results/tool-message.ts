@@ -1,6 +1,7 @@
 import { bytesOf, type ContentBlock, type Invocation, type Status } from '#contracts';
 import { errorCodes, writeJson } from '#kernel';
 import type { Log } from '#platform';
+import { unsaidText, withStructured } from './structured-content.js';
 
 const stillRunning =
   'The call is still running, and has no result yet. Do not call the tool again: its id fetches the result later.';
@@ -29,12 +30,14 @@ export function textForModel(invocation: Invocation, describe = describeBlock): 
   if (status !== 'succeeded') {
     // The list of problems only repeats the message.
     const details = error?.code === 'invalid_arguments' ? undefined : error?.details;
-    return writeJson({ status, error: error && { ...error, details }, headers, notice, steps, id });
+    const said = unsaidText(content, details);
+    return writeJson({ status, error: error && { ...error, details }, said, headers, notice, steps, id });
   }
+  const blocks = content && withStructured(content, result, truncated);
   // Where being cut is all there is to say, text says so itself.
   if (remarksOn(truncated ? { ...invocation, truncated: undefined } : invocation))
-    return writeJson({ ...remarksOn(invocation), result: content?.map(describe) ?? result });
-  if (content?.length) return content.map(describe).join('\n');
+    return writeJson({ ...remarksOn(invocation), result: blocks?.map(describe) ?? result });
+  if (blocks?.length) return blocks.map(describe).join('\n');
   // Text that was cut ends with a mark of its own.
   if (typeof result === 'string') return result;
   if (truncated) return writeJson({ truncated, result });
