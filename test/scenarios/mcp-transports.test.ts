@@ -9,7 +9,7 @@ import { reported } from '../support/reported.js';
 import { SdkServer } from '../support/sdk-servers.js';
 import { startToolgate, useToolgate, type Client } from '../support/toolgate.js';
 import { until } from '../support/until.js';
-import { closedUrl, inTurn, json, type Handler, type Seen } from '../support/upstream.js';
+import { closedUrl, hang, inTurn, json, type Handler, type Seen } from '../support/upstream.js';
 
 const world = useToolgate();
 const lost = expect.stringContaining('earlier session');
@@ -20,10 +20,10 @@ beforeAll(async () => {
 });
 
 let upstreams = 0;
-async function register(url: string) {
+async function register(url: string, access: object = { headers: { Authorization: `Bearer ${key}` } }) {
   const name = `mcp${++upstreams}`;
   await world.owner.apply({
-    upstreams: [{ name, kind: 'mcp', url, headers: { Authorization: `Bearer ${key}` } }],
+    upstreams: [{ name, kind: 'mcp', url, ...access }],
   });
   const list = async () => (await world.owner.post(`/api/upstreams/${name}/import`, { release: 'now' })).body;
   const call = async (tool: string, args = {}, caller = world.caller) =>
@@ -178,6 +178,25 @@ describe('HTTP+SSE', () => {
     expect((await counting).result).toBe('7 crates');
   });
 
+  test('the token that opened a stream stays hidden after it was renewed', async () => {
+    const sdk = await SdkServer.start();
+    const tokens = () => world.upstream.requests.length;
+    world.upstream.handler = (response, seen) =>
+      json({ access_token: `access-token-${tokens()}`, token_type: 'Bearer', expires_in: 3600 })(
+        response,
+        seen,
+      );
+    const oauth = { tokenUrl: world.upstream.url, clientId: 'gateway', clientSecret: 'client-secret-1' };
+    const { call } = await register(`${sdk.http.url}/sse`, { oauth });
+    await call('open', { page: `access-token-${tokens()}` });
+    sdk.intercept = (seen) => isCall(seen) && json({}, 401);
+    await call('look');
+    sdk.intercept = () => false;
+    const before = sdk.http.last.headers.authorization;
+    expect((await call('look')).result).toBe('[masked]');
+    expect(sdk.http.last.headers.authorization).not.toBe(before);
+  });
+
   test('messages never go to another origin', async () => {
     const announce: Handler = (response) =>
       stream(response).write(`event: endpoint\ndata: ${world.upstream.url}/messages?token=abc\n\n`);
@@ -298,10 +317,17 @@ describe('a server is understood', () => {
     ['a page', () => json('<html>', 200, { 'content-type': 'text/html' })],
     ['an error with no id', () => json({ jsonrpc: '2.0', id: null, error: { code: -32601, message: 'No' } })],
     ['an empty result', (id) => json({ jsonrpc: '2.0', id, result: {} })],
+    ['nothing', () => hang],
     ['a reset', () => (response) => response.destroy()],
   ])('that answers server/discover with %s', async (_, answer) => {
     const { call } = await scripted(({ id, method }) => method === 'server/discover' && answer(id));
     expect((await call('work')).result).toBe('done');
+  });
+
+  test('that speaks only the newest revision, and is slow to wake', async () => {
+    const server = await ScriptedServer.start('2026-07-28');
+    server.http.handler = inTurn(hang, server.http.handler);
+    expect((await (await register(server.http.url)).call('work')).result).toBe('done');
   });
 
   test.each(['2024-11-05', '2025-03-26'])(

@@ -149,6 +149,8 @@ export const limits = {
   mcpSessionSweepEveryMs: 1 * second,
   /** For a server to answer that a session is over, or for its process to end. */
   mcpSessionEndMsMax: 2 * second,
+  /** For an answer to server/discover, which some old servers ignore. Well within a call's default timeout. */
+  mcpProbeMsMax: 4 * second,
   mcpRedirectsMax: 5,
   /** Of a server's own words, in the cause of a failure. */
   mcpQuoteCharsMax: 300,

@@ -66,10 +66,8 @@ export abstract class HttpChannel extends Channel {
       control.abort(),
     );
     const presented = await this.endpoint.present(control, errand?.call);
-    if (presented.ok && errand) Object.assign(errand, { sent: true, secrets: presented.value.secrets });
-    else if (presented.ok) this.secrets = presented.value.secrets;
     const failure = presented.ok
-      ? await this.post(message, pending, presented.value, control)
+      ? await this.post(message, pending, this.withSessionSecrets(presented.value), control)
       : presented.error;
     forget();
     if (!failure) return;
@@ -83,6 +81,13 @@ export abstract class HttpChannel extends Channel {
     });
   }
 
+  /** A session may echo the token that it was opened with, long after that was renewed. */
+  private withSessionSecrets(presented: Presented): Presented {
+    const secrets = [...new Set([...this.secrets, ...presented.secrets])];
+    if (this.version === undefined) this.secrets = secrets;
+    return { ...presented, secrets };
+  }
+
   /** Returns what went wrong, if anything. */
   private async post(
     message: JsonObject,
@@ -91,6 +96,7 @@ export abstract class HttpChannel extends Channel {
     control: Stopper,
   ): Promise<Exchange | undefined> {
     const errand = pending?.errand;
+    if (errand) Object.assign(errand, { sent: true, secrets: presented.secrets });
     const headers = { ...errand?.headers, ...presented.headers, ...this.headersFor(message) };
     const reading = { signal: control, holding: errand?.holding };
     let heard = Promise.resolve();
@@ -189,9 +195,9 @@ export abstract class HttpChannel extends Channel {
   ): Promise<Exchange> {
     const presented = await from.present(signal);
     if (!presented.ok) return presented.error;
-    this.secrets = presented.value.secrets;
+    const shown = this.withSessionSecrets(presented.value);
     const headers = {
-      ...presented.value.headers,
+      ...shown.headers,
       ...this.headersFor({}),
       accept: 'text/event-stream',
       'content-type': undefined,
@@ -209,7 +215,7 @@ export abstract class HttpChannel extends Channel {
       return events.open();
     });
     bounds.release();
-    return from.failureOf(reply, presented.value, { signal });
+    return from.failureOf(reply, shown, { signal });
   }
 
   protected headersFor({ method, params }: JsonObject): Request['headers'] {
