@@ -18,7 +18,7 @@ async function impatientProxy(target: string) {
     const { socket, method, url, headers } = request;
     if (!usable.has(socket)) return socket.destroy();
     clearTimeout(idleTimers.get(socket));
-    const body = Buffer.concat(await request.toArray());
+    const body = method === 'GET' ? undefined : Buffer.concat(await request.toArray());
     const reply = await fetch(target + url, { method, headers: headers as Record<string, string>, body });
     const kept = [...reply.headers].filter(([name]) => /^(content-type|mcp-)/.test(name));
     response.writeHead(reply.status, Object.fromEntries(kept)).end(await reply.text());

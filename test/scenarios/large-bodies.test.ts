@@ -2,7 +2,8 @@ import { gzipSync } from 'node:zlib';
 import { Agent } from 'undici';
 import { Stopper } from '#kernel';
 import { readInTurn } from '../../libs/connectors/src/large-replies.js';
-import { Connection, HttpChannel } from '../../libs/connectors/src/mcp/connection.js';
+import { Endpoint } from '../../libs/connectors/src/mcp/endpoint.js';
+import { connect, StreamableChannel } from '../../libs/connectors/src/mcp/handshake.js';
 import { Credentials } from '../../libs/connectors/src/outbound/credentials.js';
 import { ScriptedServer } from '../support/mcp.js';
 import { useModel } from '../support/model.js';
@@ -66,8 +67,11 @@ test("an MCP answer that came in time stands, though its call is stopped while i
   const text = 'a'.repeat(1.5 * 2 ** 20);
   server.answers({ content: [{ type: 'text', text }] });
   const [url, agent] = [`${server.http.url}/mcp`, new Agent()];
-  const channel = new HttpChannel(new URL(url), new Credentials({ url, headers: {} }), agent);
-  const connection = ((await Connection.open(() => channel, 30_000)) as any).value;
+  const channel = new StreamableChannel(
+    new Endpoint(new URL(url), new Credentials({ url, headers: {} }), agent),
+  );
+  const connection = ((await connect({ newChannel: () => channel, known: {}, timeout: 30_000 })) as any)
+    .value;
   let endOther = () => {};
   void readInTurn(text.length, () => new Promise<void>((resolve) => (endOther = resolve)));
   // Replies of other sizes do not wait for it.
