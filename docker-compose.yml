@@ -12,6 +12,14 @@ x-toolgate: &toolgate
       source: ${TOOLGATE_STDIO_FILE:-/dev/null}
       target: /etc/toolgate-stdio
       read_only: true
+    - type: bind
+      source: ${TOOLGATE_SECRETS_DIR:-/dev/null}
+      target: /etc/toolgate-secrets
+      read_only: true
+    - type: bind
+      source: ${NODE_EXTRA_CA_CERTS:-/dev/null}
+      target: /etc/toolgate-cas.pem
+      read_only: true
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -24,6 +32,11 @@ x-toolgate: &toolgate
     TOOLGATE_METRICS_PORT: '9464'
     # Optional: an empty one counts as not set.
     TOOLGATE_STDIO_FILE: ${TOOLGATE_STDIO_FILE:+/etc/toolgate-stdio}
+    TOOLGATE_SECRETS_DIR: ${TOOLGATE_SECRETS_DIR:+/etc/toolgate-secrets}
+    NODE_EXTRA_CA_CERTS: ${NODE_EXTRA_CA_CERTS:+/etc/toolgate-cas.pem}
+    HTTP_PROXY: ${HTTP_PROXY:-}
+    HTTPS_PROXY: ${HTTPS_PROXY:-}
+    NO_PROXY: ${NO_PROXY:-}
     TOOLGATE_URL: ${TOOLGATE_URL:-}
     TOOLGATE_ADMIN_URL: ${TOOLGATE_ADMIN_URL:-}
     TOOLGATE_DENY_RANGES: ${TOOLGATE_DENY_RANGES:-}

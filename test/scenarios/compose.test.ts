@@ -38,7 +38,7 @@ const services = servicesWith(secrets);
 
 test('every setting in .env reaches the containers that use it, and no others', () => {
   const documented = readFileSync(join(root, 'docs/monitoring.md'), 'utf8').match(/OTEL_\w+/g)!;
-  const names = [...new Set([...settingNames, ...documented])];
+  const names = [...new Set([...settingNames, ...documented, 'NODE_EXTRA_CA_CERTS'])];
   const all = servicesWith({ ...secrets, ...Object.fromEntries(names.map((name) => [name, `my ${name}`])) });
   const toolgates = ['gateway', 'admin', 'worker', 'rotate'];
   const exceptions = {
@@ -53,6 +53,8 @@ test('every setting in .env reaches the containers that use it, and no others', 
     TOOLGATE_METRICS_PORT: [],
     TOOLGATE_DATA_DIR: [],
     TOOLGATE_STDIO_FILE: [],
+    TOOLGATE_SECRETS_DIR: [],
+    NODE_EXTRA_CA_CERTS: [],
     DATABASE_URL: [],
     REDIS_URL: [],
     // Only --demo reads these.
@@ -65,9 +67,12 @@ test('every setting in .env reaches the containers that use it, and no others', 
     expect([name, reached]).toEqual([name, exceptions[name] ?? toolgates]);
   }
   for (const { volumes, environment } of toolgates.map((name) => all[name]))
-    expect(volumes).toMatchObject([
-      { source: 'my TOOLGATE_STDIO_FILE', target: environment.TOOLGATE_STDIO_FILE },
-    ]);
+    expect(volumes).toMatchObject(
+      ['TOOLGATE_STDIO_FILE', 'TOOLGATE_SECRETS_DIR', 'NODE_EXTRA_CA_CERTS'].map((name) => ({
+        source: `my ${name}`,
+        target: environment[name],
+      })),
+    );
   expect([...all.gateway.ports, ...all.admin.ports]).toEqual([
     '127.0.0.1:my TOOLGATE_PORT:8080',
     '127.0.0.1:my TOOLGATE_ADMIN_PORT:8081',

@@ -40,6 +40,7 @@ export class ToolResults {
       status: invocation.status,
       ...remarksOn(invocation),
       notice,
+      headers: invocation.headers,
       result: invocation.content ? text : invocation.result,
     });
   }

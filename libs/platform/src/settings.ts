@@ -89,7 +89,6 @@ const environment = z
     HTTP_PROXY: proxyUrl,
     HTTPS_PROXY: proxyUrl,
     NO_PROXY: words.default([]),
-    NODE_EXTRA_CA_CERTS: z.string().optional(),
     TOOLGATE_SECRETS_DIR: z.string().optional(),
     TOOLGATE_STDIO_FILE: z.string().optional(),
     TOOLGATE_ALLOWED_HOSTS: words
@@ -168,7 +167,6 @@ const environment = z
     ownerKey: env.TOOLGATE_OWNER_KEY,
     denyRanges: env.TOOLGATE_DENY_RANGES,
     proxies: { http: env.HTTP_PROXY, https: env.HTTPS_PROXY, except: env.NO_PROXY },
-    extraCasFile: env.NODE_EXTRA_CA_CERTS,
     secretsDir: env.TOOLGATE_SECRETS_DIR && resolve(env.TOOLGATE_SECRETS_DIR),
     stdioFile: env.TOOLGATE_STDIO_FILE,
     allowedHosts: env.TOOLGATE_ALLOWED_HOSTS,

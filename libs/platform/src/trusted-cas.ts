@@ -11,11 +11,7 @@ const bundles = [
 
 /** The CAs that Node, the operating system and the operator trust, as PEM. */
 export function trustedCas(env: NodeJS.ProcessEnv): string {
-  const files = [
-    env.SSL_CERT_FILE || bundles.find(existsSync),
-    env.NODE_EXTRA_CA_CERTS,
-    env.TOOLGATE_CA_FILE,
-  ];
+  const files = [env.SSL_CERT_FILE || bundles.find(existsSync), env.NODE_EXTRA_CA_CERTS];
   const more = files.flatMap((file) => (file && existsSync(file) ? readFileSync(file, 'utf8') : []));
   return [...rootCertificates, ...more].join('\n');
 }

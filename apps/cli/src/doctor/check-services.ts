@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { Provider } from '#access';
 import { confine, describeBreakage, Network, shakeHands, type Route, type StdioServer } from '#connectors';
-import { limits, messageOf } from '#kernel';
+import { messageOf } from '#kernel';
 import { EventCounter, createLog, type Settings } from '#platform';
 import { guardedPaths } from '../server/guarded-paths.js';
 import { readStdioFile } from '../server/stdio-file.js';
@@ -40,9 +40,11 @@ export async function checkServices(settings: Settings): Promise<Finding[]> {
         fine(`${secretsDir} has ${(await readdir(secretsDir)).length} entries.`),
       ),
     stdioFile &&
-      check('Stdio servers', async () =>
-        fine(`${stdioFile} names ${(await readStdioFile(stdioFile)).size}.`),
-      ),
+      check('Stdio servers', async () => {
+        const warnings: string[] = [];
+        const { size } = await readStdioFile(stdioFile, (text) => warnings.push(text));
+        return (warnings.length > 0 ? warning : fine)([`${stdioFile} names ${size}.`, ...warnings].join(' '));
+      }),
   ];
   const findings = await Promise.all(checks.filter((found) => found instanceof Promise));
   return [...findings, ...(await checkSandboxes(settings))];

@@ -1,4 +1,4 @@
-import { remarksOn, textForModel } from '#calls';
+import { remarksOn, textForModel, withStructured } from '#calls';
 import { isOpen, type Effect, type Invocation, type OfferedTool } from '#contracts';
 import {
   isObject,
@@ -62,7 +62,9 @@ export function asMcpResult(invocation: Invocation): object {
   // Beside the result's own members, so that a program finds those where it always does.
   const remarked = remarks && { ...(isObject(result) ? result : { result }), _toolgate: remarks };
   return {
-    content: content ? [...blocksOf(remarks), ...content] : [textBlock(textForModel(invocation))],
+    content: content
+      ? [...blocksOf(remarks), ...withStructured(content, result, invocation.truncated)]
+      : [textBlock(textForModel(invocation))],
     // Where the media is the result, it must not be passed over for this.
     structuredContent: isObject(result) ? (remarked ?? result) : media.length === 0 ? remarked : undefined,
     _meta,

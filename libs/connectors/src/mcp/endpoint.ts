@@ -1,8 +1,8 @@
-import type { Dispatcher } from 'undici';
 import { limits, type Result, type Signal } from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { exchangeOf } from '../http/read-reply.js';
 import type { Credentials, Presented } from '../outbound/credentials.js';
+import type { Network } from '../outbound/network.js';
 import { sendRequest, type Breakage, type RawReply, type Reading } from '../outbound/send-request.js';
 import type { Errand } from './channel.js';
 import { isRedirect, quote, wordsOfReply } from './server-words.js';
@@ -44,28 +44,29 @@ export class Endpoint {
   constructor(
     public url: URL,
     private readonly credentials: Credentials,
-    private readonly dispatcher: Dispatcher,
+    private readonly network: Network,
   ) {}
 
   /** Another URL of the same server. Undefined for another origin, which must not get its credentials. */
   at(url: URL): Endpoint | undefined {
     const isOwn = url.origin === this.url.origin && url.protocol === this.url.protocol;
-    return isOwn ? new Endpoint(url, this.credentials, this.dispatcher) : undefined;
+    return isOwn ? new Endpoint(url, this.credentials, this.network) : undefined;
   }
 
   present(signal: Signal, call?: Errand['call']): Promise<Result<Presented, Exchange>> {
-    return this.credentials.present(this.dispatcher, signal, call);
+    return this.credentials.present(this.network, signal, call);
   }
 
   /** Follows redirects that stay under its URL. A 307 or 308 says that nothing was done, so a write may follow it too. */
   async send(
+    { dispatcher }: Presented,
     request: Request,
     reading: Reading,
     onSuccess: OnSuccess = () => () => undefined,
   ): Promise<Sent> {
     for (let [url, followed] = [this.url, 0]; ; followed++) {
       const reply = await sendRequest(
-        this.dispatcher,
+        dispatcher,
         { origin: url.origin, path: url.pathname + url.search, ...request },
         reading,
         (headers, status) => (status >= 200 && status < 300 ? onSuccess(headers) : undefined),
@@ -93,8 +94,13 @@ export class Endpoint {
     const saying = (words: string) => ({ kind: 'value', value: quote(words, secrets) || null }) as const;
     if (isRedirect(failure)) {
       const target = targetOf(reply.value, this.url);
-      const shown = target ? `${target.protocol}//${target.host}${target.pathname}` : '';
-      return { kind: 'reply', status: failure.status, body: saying(shown) };
+      const body = saying(target ? `${target.protocol}//${target.host}${target.pathname}` : '');
+      return {
+        kind: 'reply',
+        status: failure.status,
+        body,
+        headers: body.value ? { location: body.value } : undefined,
+      };
     }
     // OAuth puts its reason in a header.
     const [, reason] =

@@ -110,7 +110,7 @@ export abstract class HttpChannel extends Channel {
       let linger: NodeJS.Timeout | undefined;
       // A server should end its reply after the answer, which keeps the connection.
       if (pending) pending.onAnswer = () => (linger = setTimeout(() => control.abort(), 1000));
-      const reply = await this.endpoint.send(request, reading, (head) => {
+      const reply = await this.endpoint.send(presented, request, reading, (head) => {
         if (message.method === 'initialize') this.session ??= head['mcp-session-id']?.toString() || undefined;
         return isEventStream(head) ? events.open() : undefined;
       });
@@ -178,6 +178,7 @@ export abstract class HttpChannel extends Channel {
         const headers = { ...presented.headers, ...this.headersFor(probe) };
         const { signal } = reading;
         const again = await this.endpoint.send(
+          presented,
           { method: 'POST', headers, body: writeJson(probe) },
           { signal },
         );
@@ -209,7 +210,7 @@ export abstract class HttpChannel extends Channel {
       () => this.allRead(),
     );
     const pace = (): Promise<unknown> | undefined => bounds.afterChunk(this.oldest);
-    const reply = await from.send({ method: 'GET', headers }, { signal, pace }, (head) => {
+    const reply = await from.send(presented.value, { method: 'GET', headers }, { signal, pace }, (head) => {
       if (!isEventStream(head)) return () => undefined;
       onOpen?.();
       return events.open();

@@ -1,9 +1,9 @@
-import type { Dispatcher } from 'undici';
 import { stdioNameOf } from '#contracts';
 import { err, limits, ok, whenAborted, type Json, type Result } from '#kernel';
 import type { CheckedCall, Outbound, UpstreamClient } from '../connector.js';
 import type { Exchange, Send } from '../exchange.js';
 import { Credentials, type UpstreamAccess } from '../outbound/credentials.js';
+import type { Network } from '../outbound/network.js';
 import { say } from '../sentences.js';
 import type { Connection } from './connection.js';
 import { Endpoint } from './endpoint.js';
@@ -72,6 +72,10 @@ export class McpUpstream implements UpstreamClient {
     return ok(send);
   }
 
+  handshake(outbound: Outbound, stop: AbortSignal): Promise<Result<unknown, string>> {
+    return this.listTools(outbound, stop);
+  }
+
   /** The tools as the server wrote them, unchecked. The failure is why there is no list. */
   async listTools(outbound: Outbound, stop: AbortSignal): Promise<Result<Json[], string>> {
     const control = new AbortController();
@@ -93,16 +97,16 @@ export class McpUpstream implements UpstreamClient {
     return outbound.sessions.hold(this.#owner, caller, () => this.newLink(outbound));
   }
 
-  private newLink({ dispatcher, stdio }: Outbound): Link {
+  private newLink({ network, stdio }: Outbound): Link {
     const { stdioName } = this.#owner;
-    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(dispatcher));
+    return stdioName ? stdio.newLink(stdioName) : new Link(() => this.connect(network));
   }
 
-  private async connect(dispatcher: Dispatcher): Promise<Opened> {
+  private async connect(network: Network): Promise<Opened> {
     if (this.#sessionless?.channel.isUsable()) return ok(this.#sessionless);
     // The SDK takes a while to load, and many installations never need it.
     const { connect, SseChannel, StreamableChannel } = await import('./handshake.js');
-    const endpoint = new Endpoint(new URL(this.#access.url), this.#credentials, dispatcher);
+    const endpoint = new Endpoint(new URL(this.#access.url), this.#credentials, network);
     const opened = await connect({
       newChannel: () => new StreamableChannel(endpoint),
       newSseChannel: () => new SseChannel(endpoint),

@@ -41,7 +41,7 @@ export class StreamableChannel extends HttpChannel {
     const presented = await this.endpoint.present(signal);
     if (!presented.ok) return;
     const headers = { ...presented.value.headers, ...this.headersFor({}), 'content-type': undefined };
-    await this.endpoint.send({ method: 'DELETE', headers }, { signal });
+    await this.endpoint.send(presented.value, { method: 'DELETE', headers }, { signal });
   }
 
   protected answersOnStream({ bytes, headers, status }: RawReply): boolean {

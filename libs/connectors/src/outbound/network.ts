@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import { Agent, Pool, type Dispatcher } from 'undici';
 import { codeOf, limits } from '#kernel';
-import type { Settings } from '#platform';
+import { trustedCas, type Settings } from '#platform';
 import { say } from '../sentences.js';
 import { addressPolicy, type Allows } from './address-policy.js';
 import { awaitingAcceptance } from './await-acceptance.js';
@@ -24,7 +23,7 @@ export interface Route {
   readonly key?: string;
 }
 
-type NetworkSettings = Pick<Settings, 'denyRanges' | 'proxies' | 'secretsDir' | 'extraCasFile'>;
+type NetworkSettings = Pick<Settings, 'denyRanges' | 'proxies' | 'secretsDir'>;
 
 // No time limits of their own, since each call has its deadline.
 const poolOptions = {
@@ -107,15 +106,9 @@ export class Network {
     if (!ca && !cert && !key) return undefined;
     if (!cert !== !key) throw new OutboundError(say('client_certificate_incomplete'));
     try {
-      return createSecureContext({ ca: ca && addsCa ? [ca, ...this.usualCas()] : ca, cert, key });
+      return createSecureContext({ ca: ca && addsCa ? [ca, trustedCas(process.env)] : ca, cert, key });
     } catch (error) {
       throw new OutboundError(say('client_certificate_unusable', { code: codeOf(error) ?? '' }));
     }
-  }
-
-  /** Node 20 has no call that lists them all. */
-  private usualCas(): readonly string[] {
-    const { extraCasFile: file } = this.settings;
-    return file && existsSync(file) ? [...rootCertificates, readFileSync(file, 'latin1')] : rootCertificates;
   }
 }
