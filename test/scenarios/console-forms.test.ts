@@ -45,7 +45,7 @@ describeInBrowser('forms in the console', () => {
       .getByRole('row', { name: /far.*\?appid/ })
       .getByRole('button', { name: 'Check' })
       .click();
-    await sees(page, /far cannot be used: its secret file token cannot be found/);
+    await sees(page, /handshake with far failed: its secret file token cannot be found/);
     expect(browser.takeErrors()).toEqual(['502']);
     expect((await world.owner.get('/api/upstreams/far')).body).toMatchObject({
       queryNames: ['appid'],

@@ -3,7 +3,7 @@ import { sayWith } from '#kernel';
 export const sentences = {
   no_rollout: 'There is no rollout of {name}.',
   handshake_made: '{name} answered the handshake.',
-  handshake_failed: '{name} cannot be used: {cause}.',
+  handshake_failed: 'The handshake with {name} failed: {cause}.',
   another_rollout: 'The latest rollout of {name} is now of version {version}. Nothing was changed.',
   no_tool_for_call: 'No call that you may see has this id and a version of a tool.',
   no_such_turn: 'You have no run with this value of once.',

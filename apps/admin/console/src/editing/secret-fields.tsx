@@ -3,7 +3,7 @@ import { err, isObject, objectIn, ok, textIn, type Json, type Result } from '#ke
 import { t } from '../i18n/index.js';
 import { Button } from '../ui/button.js';
 import { useField, useTypedField } from '../ui/draft.js';
-import { Fieldset, TextField } from '../ui/fields.js';
+import { Fieldset, Folded, TextField } from '../ui/fields.js';
 import { Input, Labelled, Select } from '../ui/form.js';
 
 /** With a prefix, even an empty one, the text names a file. */
@@ -94,36 +94,31 @@ export function NetworkFields(): ReactNode {
   const tls = useField('tls');
   const { cert } = objectIn(tls.value);
   return (
-    <details className="wide" open={proxy.value !== undefined || tls.value !== undefined || undefined}>
-      <summary>{t('Proxy and certificates')}</summary>
-      <div className="fields">
-        <Input
-          wide
-          label={t('Proxy')}
-          placeholder="http://proxy.internal:3128"
-          hint={t('Empty: HTTP_PROXY, HTTPS_PROXY and NO_PROXY decide. false: no proxy.')}
-          faults={proxy.faults}
-          value={proxy.value === false ? 'false' : textIn(proxy.value)}
-          onChange={(text) => proxy.set(text === 'false' ? false : text.trim() || undefined)}
-        />
-        <TextField at="tls.ca" wide rows={3} label={t('Its CA (PEM)')} />
-        <TextField
-          at="tls.cert"
-          wide
-          rows={3}
-          label={t('Client certificate (PEM)')}
-          hint={
-            isObject(cert) ? t('Now read from the file {name}.', { name: textIn(cert.secret) }) : undefined
-          }
-        />
-        <TextField
-          at="tls.key"
-          wide
-          rows={3}
-          label={t('Its private key (PEM)')}
-          hint={t('Leave it empty to keep the stored one.')}
-        />
-      </div>
-    </details>
+    <Folded title={t('Proxy and certificates')} isSet={proxy.value !== undefined || tls.value !== undefined}>
+      <Input
+        wide
+        label={t('Proxy')}
+        placeholder="http://proxy.internal:3128"
+        hint={t('Empty: HTTP_PROXY, HTTPS_PROXY and NO_PROXY decide. false: no proxy.')}
+        faults={proxy.faults}
+        value={proxy.value === false ? 'false' : textIn(proxy.value)}
+        onChange={(text) => proxy.set(text === 'false' ? false : text.trim() || undefined)}
+      />
+      <TextField at="tls.ca" wide rows={3} label={t('Its CA (PEM)')} />
+      <TextField
+        at="tls.cert"
+        wide
+        rows={3}
+        label={t('Client certificate (PEM)')}
+        hint={isObject(cert) ? t('Now read from the file {name}.', { name: textIn(cert.secret) }) : undefined}
+      />
+      <TextField
+        at="tls.key"
+        wide
+        rows={3}
+        label={t('Its private key (PEM)')}
+        hint={t('Leave it empty to keep the stored one.')}
+      />
+    </Folded>
   );
 }

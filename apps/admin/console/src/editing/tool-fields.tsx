@@ -9,6 +9,7 @@ import { useField } from '../ui/draft.js';
 import {
   CheckField,
   Fieldset,
+  Folded,
   JsonField,
   ListField,
   NumberField,
@@ -135,32 +136,29 @@ function Places(): ReactNode {
 function PollFields(): ReactNode {
   const { value, faults } = useField('http.poll');
   return (
-    <details className="wide" open={value !== undefined || undefined}>
-      <summary>{t('Follow a 202 to the end of its job')}</summary>
-      <div className="fields">
-        <JsonField
-          at="http.poll.doneWhen"
-          label={t('The job is done when')}
-          hint={t('Conditions on its JSON, such as {example}.', { example: '{"state": {"eq": "done"}}' })}
-        />
-        <JsonField at="http.poll.failsWhen" label={t('The job has failed when')} />
-        <TextField
-          at="http.poll.url"
-          label={t('The field with the job’s URL')}
-          hint={t('By default, the Location header.')}
-        />
-        <NumberField
-          at="http.poll.everyMs"
-          label={t('Ask every (ms)')}
-          placeholder={String(limits.pollMsDefault)}
-        />
-        {faults.length > 0 && (
-          <p role="alert" className="notice warn wide">
-            {faults.join(' ')}
-          </p>
-        )}
-      </div>
-    </details>
+    <Folded title={t('Follow a 202 to the end of its job')} isSet={value !== undefined}>
+      <JsonField
+        at="http.poll.doneWhen"
+        label={t('The job is done when')}
+        hint={t('Conditions on its JSON, such as {example}.', { example: '{"state": {"eq": "done"}}' })}
+      />
+      <JsonField at="http.poll.failsWhen" label={t('The job has failed when')} />
+      <TextField
+        at="http.poll.url"
+        label={t('The field with the job’s URL')}
+        hint={t('By default, the Location header.')}
+      />
+      <NumberField
+        at="http.poll.everyMs"
+        label={t('Ask every (ms)')}
+        placeholder={String(limits.pollMsDefault)}
+      />
+      {faults.length > 0 && (
+        <p role="alert" className="notice warn wide">
+          {faults.join(' ')}
+        </p>
+      )}
+    </Folded>
   );
 }
 

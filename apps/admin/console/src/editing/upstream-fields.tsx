@@ -6,6 +6,7 @@ import { useField } from '../ui/draft.js';
 import {
   CheckField,
   Fieldset,
+  Folded,
   JsonField,
   ListField,
   NumberField,
@@ -57,14 +58,13 @@ export function UpstreamFields(): ReactNode {
         />
       )}
       {shows('failsWhen', 'http') && (
-        <details className="wide" open={entry.failsWhen !== undefined || undefined}>
-          <summary>{t('Errors in a 2xx reply')}</summary>
+        <Folded title={t('Errors in a 2xx reply')} isSet={entry.failsWhen !== undefined}>
           <JsonField
             at="failsWhen"
             label={t('A reply has failed when')}
             hint={t('Conditions on its JSON, such as {example}.', { example: '{"errcode": {"ne": 0}}' })}
           />
-        </details>
+        </Folded>
       )}
       {shows('api', 'model') && (
         <SelectField at="api" label="API" choices={[['', t('Default')], ...named(['chat', 'responses'])]} />

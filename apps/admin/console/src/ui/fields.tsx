@@ -176,6 +176,25 @@ export function Fieldset({ title, children }: { title: string; children: ReactNo
   );
 }
 
+/** Fields that few entries have. They start in sight where one is set, and stay so when it is cleared. */
+export function Folded({
+  title,
+  isSet,
+  children,
+}: {
+  title: string;
+  isSet: boolean;
+  children: ReactNode;
+}): ReactNode {
+  const [open] = useState(isSet);
+  return (
+    <details className="wide" open={open}>
+      <summary>{title}</summary>
+      <div className="fields">{children}</div>
+    </details>
+  );
+}
+
 export function RateFields({ label }: { label: string }): ReactNode {
   return (
     <>
