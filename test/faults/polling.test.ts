@@ -73,6 +73,42 @@ test.each([
   expect(sent(world.upstream).filter((line) => line.startsWith('POST'))).toHaveLength(1);
 });
 
+test("a job's state counts under any 2xx", async () => {
+  expect((await run(polled(), json({ state: 'failed' }))).status).toBe('failed');
+  expect(await run(polled(), json({ state: 'done' }, 202))).toMatchObject({ status: 'succeeded' });
+  const made = json({ state: 'pending' }, 201, { location: '/things/1', 'operation-location': '/jobs/1' });
+  expect((await run(polled(), made, done)).result).toEqual({ state: 'done', rows: 3 });
+  expect(world.upstream.last.url).toBe('/jobs/1');
+});
+
+test("a poll takes the upstream's new key, and heeds its failsWhen", async () => {
+  const withKey = (key: string) =>
+    world.owner.apply({
+      upstreams: [
+        {
+          name: 'turning',
+          url: world.upstream.url,
+          headers: { 'X-Key': key },
+          failsWhen: { errcode: { ne: 0 } },
+        },
+      ],
+    });
+  await withKey('old');
+  const tool = polled();
+  tool.http.upstream = 'turning';
+  const byKey: Handler = (response, seen) =>
+    (seen.headers['x-key'] === 'new' ? done : running)(response, seen);
+  const ended = run(tool, accepted, byKey);
+  await until(() => world.upstream.requests.length > 1);
+  await withKey('new');
+  expect((await ended).status).toBe('succeeded');
+  expect((await run(tool, accepted, json({ errcode: 6, state: 'done' }))).status).toBe('failed');
+  expect(await run(tool, accepted, json({ errcode: 6, errmsg: '任务不存在' }))).toMatchObject({
+    status: 'unknown',
+    error: { message: expect.stringContaining('任务不存在') },
+  });
+});
+
 test('a cancelled write stops polling, and is unknown', async () => {
   world.upstream.handler = inTurn(accepted, running);
   const { id } = (await world.caller.invoke(await world.tool(polled()))).body;
@@ -114,5 +150,15 @@ test('polling goes on after a stop and after a crash, and no write is sent again
   expect(sent(upstream).filter((line) => line.startsWith('POST'))).toHaveLength(2);
   const kinds = (await server.owner.record(ids[0])).events.map(({ kind }) => kind);
   expect(kinds).toEqual(expect.arrayContaining(['accepted_upstream', 'handed_back', 'runner_lost']));
+
+  hasEnded = false;
+  const { id } = (await caller.on(server).invoke('export')).body;
+  await until(() => sent(upstream).includes('GET /jobs/3'));
+  await server.owner.apply({ tools: [{ name: 'export', ...polled(), enabled: false }] });
+  await server.command.stop();
+  expect(await caller.on(await startToolgate(database)).ended(id)).toMatchObject({
+    status: 'unknown',
+    headers: { location: '/jobs/3' },
+  });
   await upstream.close();
 });

@@ -194,6 +194,21 @@ tools:
     );
   });
 
+  test('an intermediate CA can be trusted, no breaker hides a bad certificate, and Check finds TLS behind http', async () => {
+    const inner = newAuthority('Inner CA', authority);
+    const { cert, key } = inner.issue('server');
+    const { url } = await start({ cert: cert + inner.ca, key });
+    for (const { ca } of [inner, authority])
+      expect((await call({ url, tls: { ca } })).status).toBe('succeeded');
+    const name = await register({ url });
+    for (let made = 0; made < 12; made++)
+      expect((await world.caller.invoke(name)).body.error.message).toMatch(/not from a CA/);
+    for (const secure of [url, nginx])
+      expect((await check(await register({ url: secure.replace('https', 'http') }))).error.message).toMatch(
+        /speaks TLS/,
+      );
+  });
+
   test('a proxy that is down may come back, and a write that it never took is tried again', async () => {
     const { id, status, error } = await call({ url: nginx, proxy: await closedUrl() });
     expect([status, error.message]).toEqual([

@@ -63,6 +63,41 @@ test('a query goes with every request, beats an argument, and comes back nowhere
   expect(world.upstream.last.url).toBe('/list');
 });
 
+test('a credential is hidden however the upstream trims, decodes or escapes it, and an id is not', async () => {
+  const basic = (login: string) => `Basic ${Buffer.from(login).toString('base64')}`;
+  const twice = (text: string) => encodeURIComponent(encodeURIComponent(text));
+  for (const [upstream, echo, shown = '[masked]'] of [
+    [{ headers: { Authorization: 'Bearer spaceTOKEN1 ' } }, 'spaceTOKEN1'],
+    [{ headers: { Authorization: basic('sample_1234567890:') } }, 'sample_1234567890'],
+    [
+      { headers: { Authorization: basic('warehouse:open sesame') } },
+      'warehouse, open sesame',
+      'warehouse, [masked]',
+    ],
+    [{ headers: { Authorization: 'Token token="sample-value"' } }, 'sample-value'],
+    [{ headers: { 'X-App': '0a1b2c3d4e5f60718293' } }, '0a1b2c3d4e5f60718293'],
+    [{ headers: { 'X-Tenant-Id': '0a1b2c3d4e5f60718293' } }, '0a1b2c3d4e5f60718293', '0a1b2c3d4e5f60718293'],
+    [{ query: { key: 'p@ss w0rd!2026' } }, twice('p@ss w0rd!2026')],
+    [{ query: { key: '密码 p@ss+2026' } }, twice('密码 p@ss+2026')],
+  ] as [object, string, string?][]) {
+    await register('echoing', upstream);
+    world.upstream.handler = json([echo]);
+    expect((await world.caller.invoke('echoing')).body.result).toEqual([shown]);
+  }
+});
+
+test("a model's and a token's redirect name their target", async () => {
+  model.script(json('', 302, { location: '/login?session=1' }));
+  const oauth = { tokenUrl: `${model.provider.url}/token`, clientId: 'gateway', clientSecret: 'sample' };
+  await register('redirected', { oauth });
+  for (const { text } of [
+    await model.chat(await model.agent()),
+    await world.owner.post('/api/upstreams/chat/check'),
+    await world.caller.invoke('redirected'),
+  ])
+    expect(text).toContain(`a redirect to ${model.provider.url}/login, which`);
+});
+
 test('an MCP server and a model get their query too, and one in a URL is refused with that advice', async () => {
   const server = await ScriptedServer.start();
   const { input, expected } = reported('model.url-query');

@@ -4,13 +4,17 @@ import { join } from 'node:path';
 import { scratchFolder } from './process.js';
 
 /** A private CA, made with openssl. */
-export function newAuthority(name = 'Test CA') {
+export function newAuthority(name = 'Test CA', parent?: { folder: string }) {
   const folder = scratchFolder();
   const openssl = (line: string, ...more: string[]) =>
     execFileSync('openssl', [...line.split(' '), ...more], { cwd: folder, stdio: 'pipe' });
   const newKey = '-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes';
   const read = (file: string) => readFileSync(join(folder, file), 'utf8');
-  openssl(`req -x509 ${newKey} -keyout ca.key -out ca.pem -days 2 -subj`, `/CN=${name}`);
+  openssl(
+    `req -x509 ${newKey} -keyout ca.key -out ca.pem -days 2 -subj`,
+    `/CN=${name}`,
+    ...(parent ? ['-CA', join(parent.folder, 'ca.pem'), '-CAkey', join(parent.folder, 'ca.key')] : []),
+  );
   return {
     folder,
     ca: read('ca.pem'),

@@ -48,7 +48,11 @@ export function hideEchoes(
     const hidden = asSpelt(text);
     // Each encoder escapes other characters. The text loses its escapes only where they hid a secret.
     const plain = /[\\%&]/.test(hidden) ? unescaped(hidden) : hidden;
-    return plain !== hidden && secrets.some((secret) => plain.includes(secret)) ? asSpelt(plain) : hidden;
+    if (plain === hidden) return hidden;
+    // A URL inside another's query is escaped twice.
+    const twice = plain.includes('%') ? unescaped(plain) : plain;
+    const showing = [twice, plain].find((spelt) => longestFirst.some((secret) => spelt.includes(secret)));
+    return showing === undefined ? hidden : asSpelt(showing);
   }
 
   const hasNumbers = secrets.some((secret) => /^-?\d/.test(secret));

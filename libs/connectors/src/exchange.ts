@@ -33,7 +33,7 @@ export interface Reply {
   readonly failed?: boolean;
   /** For a tool that polls: where to ask next, or why that cannot be told. The URL may hold secrets. */
   readonly jobUrl?: Result<string, string>;
-  /** Of the answer to a poll. */
+  /** For a tool that polls. */
   readonly jobEnd?: 'done' | 'failed';
 }
 
@@ -85,8 +85,8 @@ export interface Send {
   (attempt: Attempt): Promise<Exchange>;
   /** Keeps room for the request, where that can run out. Gives what frees it, or undefined if there is none. */
   reserve?: () => (() => void) | undefined;
-  /** Asks once how the job at `url` stands, which changes nothing. */
-  poll?: (url: string, attempt: Attempt) => Promise<Exchange>;
+  /** Gives what asks how the job at `url` stands, which changes nothing, or why that cannot be asked. */
+  pollOf?: (url: string) => Result<Send, string>;
 }
 
 const complaintFields =

@@ -117,6 +117,7 @@ export const limits = {
   inlineTimeoutMsMax: 10 * minute,
   connectMsMax: 10 * second,
   sessionTicketMsMax: 1 * second,
+  tlsProbeMsMax: 1 * second,
   /** For the address check of a name that a proxy will look up. Behind a proxy, outside names often get no answer. */
   proxiedLookupMsMax: 2 * second,
   /** Half of the shortest idle timeout that servers commonly have. The rest is for the network. */

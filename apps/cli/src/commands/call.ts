@@ -34,10 +34,11 @@ export async function call(tool: string, args: string | undefined, options: Call
     });
   }
   if (answer.status === 'cancelled') process.exitCode = exitCodes.failed;
-  print(answer, options, ({ id, status, result, content, headers, truncated, notice }) => {
+  if (!options.json)
+    for (const [name, value] of Object.entries(answer.headers ?? {})) remark(`${name}: ${value}`);
+  print(answer, options, ({ id, status, result, content, truncated, notice }) => {
     if (status !== 'succeeded') return say(`${id} ${status}`);
     if (notice) remark(notice);
-    for (const [name, value] of Object.entries(headers ?? {})) remark(`${name}: ${value}`);
     say(typeof result === 'string' ? result : writeJson(result ?? content ?? null));
     if (truncated) remark("The result was cut to the tool's limit.");
   });

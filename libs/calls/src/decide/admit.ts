@@ -38,6 +38,8 @@ export interface Admitted {
   readonly allowedBy?: DecidingRule;
   readonly plan: Plan;
   readonly send: Send;
+  /** Prepares it again, for the upstream as a later snapshot has it. */
+  readonly prepareFor: (upstream?: ServedUpstream) => ReturnType<typeof prepareCall>;
 }
 
 /** Holds as much as was learnt before the refusal. */
@@ -139,7 +141,9 @@ function admitTo(
     endUser: caller.actsForUsers ? request.endUser : undefined,
     tool: tool.name,
   };
-  const send = prepareCall(upstream?.client, outbound, { version, args: args.value, onBehalf });
+  const prepareFor: Admitted['prepareFor'] = (served) =>
+    prepareCall(served?.client, outbound, { version, args: args.value, onBehalf });
+  const send = prepareFor(upstream);
   if (!send.ok) return invalid(invalidArguments(send.error), args);
   const plan = request.plan
     ? updatePlan(snapshot, request.plan, version)
@@ -155,6 +159,7 @@ function admitTo(
     args,
     plan,
     send: send.value,
+    prepareFor,
   };
 }
 

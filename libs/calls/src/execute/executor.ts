@@ -217,7 +217,9 @@ export class Executor {
         return { ...followed, attempts, deliveries: [...deliveries, ...(followed.deliveries ?? [])] };
       }
       const execution = judge(run, exchange, deliveries);
-      if (execution.outage && !limit && !run.holding.starved) health = 'failing';
+      // An open circuit would hide such a cause, and say to try again.
+      const isMisconfigured = exchange.kind === 'broken' && exchange.lasting && !exchange.sent;
+      if (execution.outage && !limit && !isMisconfigured && !run.holding.starved) health = 'failing';
       else if (exchange.kind === 'reply') health = 'healthy';
       const outcome = sessionLost ? { ...execution.outcome, notice: sessionLostNotice } : execution.outcome;
       return extend(execution, { outcome, attempts });
@@ -226,12 +228,22 @@ export class Executor {
     }
   }
 
-  private async follow(run: Running, job: UpstreamJob, waitMs?: number): Promise<Execution> {
+  private follow(run: Running, job: UpstreamJob, waitMs?: number): Promise<Execution> {
     const { id, signal, holding, admitted } = run;
-    const { poll } = admitted.send;
-    if (!poll) return endUnknown('it is retired, or its credentials cannot be read', job.headers);
+    let { upstream, send } = admitted;
+    // A job can outlast its upstream's credentials, so each poll takes those of the moment.
+    const pollOf = (url: string): Result<Send, string> => {
+      const now = this.snapshots.current.upstreams.get(admitted.upstream?.name ?? '');
+      const prepared = now === upstream ? undefined : admitted.prepareFor(now);
+      if (prepared?.ok) [upstream, send] = [now, prepared.value];
+      return send.pollOf?.(url) ?? err('it is retired, or its credentials cannot be read');
+    };
     const mustYield = (): boolean => this.inFlight.draining;
-    return followJob(job, { id, signal, holding, poll, mustYield, definition: run.definitionNow() }, waitMs);
+    return followJob(
+      job,
+      { id, signal, holding, pollOf, mustYield, definition: run.definitionNow() },
+      waitMs,
+    );
   }
 }
 

@@ -1,6 +1,6 @@
-import type { Attempt, Exchange, Send } from '#connectors';
+import { complaintIn, type Attempt, type Exchange, type Send } from '#connectors';
 import type { Definition, Outcome } from '#contracts';
-import { limits, pause, Stopper, whenAborted } from '#kernel';
+import { limits, pause, shorten, Stopper, whenAborted } from '#kernel';
 import type { Execution, Stopped } from '../execution.js';
 import type { UpstreamJob } from '../open-call.js';
 import { judgeExchange } from './judge-exchange.js';
@@ -8,7 +8,7 @@ import { judgeExchange } from './judge-exchange.js';
 interface Following extends Pick<Attempt, 'signal' | 'holding'> {
   readonly id: string;
   readonly definition: Definition;
-  readonly poll: NonNullable<Send['poll']>;
+  readonly pollOf: NonNullable<Send['pollOf']>;
   /** True once this process is stopping. Another worker then goes on. */
   readonly mustYield: () => boolean;
 }
@@ -19,13 +19,15 @@ export async function followJob(job: UpstreamJob, following: Following, waitMs =
   const everyMs = definition.http?.poll?.everyMs ?? limits.pollMsDefault;
   let { url } = job;
   let refusals = 0;
+  let broken: string | undefined;
   while (await rest(waitMs, following)) {
-    const answer = await askOnce(url, following);
-    if (answer.kind === 'reply' && answer.jobEnd) {
-      // Only the job's own conditions say how it ended.
-      const outcome = judgeExchange(id, { ...answer, failed: false }, undefined, definition);
-      return { outcome, deliveries: ['answered'] };
-    }
+    const poll = following.pollOf(url);
+    if (!poll.ok) return endUnknown(poll.error, job.headers);
+    const answer = await askOnce(poll.value, following);
+    // The one that our own deadline cut short says nothing.
+    if (!signal.aborted) broken = answer.kind === 'broken' ? answer.cause : undefined;
+    if (answer.kind === 'reply' && answer.jobEnd)
+      return { outcome: judgeExchange(id, answer, undefined, definition), deliveries: ['answered'] };
     const moved = answer.kind === 'reply' ? answer.jobUrl : undefined;
     if (moved?.ok) url = moved.value;
     const refusal = moved && !moved.ok ? moved.error : refusalIn(answer);
@@ -35,7 +37,7 @@ export async function followJob(job: UpstreamJob, following: Following, waitMs =
   }
 
   const stopped = signal.aborted ? (signal.reason as Stopped) : 'dropped';
-  const late = `The tool's upstream accepted the work, and had not finished it within ${definition.timeoutMs} ms.`;
+  const late = `The tool's upstream accepted the work, and ${broken ? `could not be asked for it: ${broken}` : `had not finished it within ${definition.timeoutMs} ms`}.`;
   const outcome: Outcome =
     stopped === 'dropped'
       ? endUnknown('the gateway stopped').outcome
@@ -58,24 +60,24 @@ export function endUnknown(cause: string, headers?: UpstreamJob['headers']): Exe
   };
 }
 
-/** Undefined for an answer that may be different next time: a job that runs, or an outage. */
+/** Undefined for an answer that may be different next time: a job that runs, an outage, or a secret that is being replaced. */
 function refusalIn(answer: Exchange): string | undefined {
-  if (answer.kind === 'broken') return answer.lasting ? answer.cause : undefined;
-  const { status = 200, failed } = answer;
-  if (failed) return 'it reported an error when asked for the job';
+  if (answer.kind === 'broken') return answer.lasting && answer.sent ? answer.cause : undefined;
+  const { status = 200, failed, body } = answer;
+  const said = body.kind === 'value' && complaintIn(body.value);
+  const asked = `when asked for the job${said ? ` (${shorten(said, 300)})` : ''}`;
+  if (failed) return `it reported an error ${asked}`;
   const isRefusal = status >= 300 && status < 500 && status !== 408 && status !== 429;
-  return isRefusal ? `it answered ${status} when asked for the job` : undefined;
+  return isRefusal ? `it answered ${status} ${asked}` : undefined;
 }
 
 /** With a limit of its own, so that one request that hangs does not use up the call's time. */
-async function askOnce(url: string, { id, poll, signal, holding }: Following): Promise<Exchange> {
+async function askOnce(poll: Send, { id, signal, holding }: Following): Promise<Exchange> {
   const control = new Stopper();
   const timer = setTimeout(() => control.abort(), limits.pollAnswerMsMax);
   const forget = whenAborted(signal, () => control.abort());
   holding.release();
-  return poll(url, { invocationId: id, signal: control, holding }).finally(
-    () => (clearTimeout(timer), forget()),
-  );
+  return poll({ invocationId: id, signal: control, holding }).finally(() => (clearTimeout(timer), forget()));
 }
 
 /** False where it must stop. */

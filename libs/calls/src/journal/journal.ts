@@ -75,6 +75,8 @@ export class Journal {
         transition = next(call, event, steps);
       }
       if (!transition) return { call };
+      if (call.polling && transition.ending && event.kind !== 'finish')
+        transition = await this.withJobHeaders(call, transition, transition.ending, options);
       const moved = await this.commit(call, event, transition, steps ? { ...options, steps } : options);
       if (moved) return moved;
     }
@@ -170,6 +172,20 @@ export class Journal {
       if (!isOwn) return this.move({ ...call, status: 'unknown' }, event, options);
     }
     return transition.changes ? this.followUp(call, after, transition) : { call, transition };
+  }
+
+  /** For a call that ends while nobody polls it, so that its caller can still find the job. */
+  private async withJobHeaders(
+    { id }: OpenCall,
+    transition: Transition,
+    ending: NonNullable<Transition['ending']>,
+    options: MoveOptions,
+  ): Promise<Transition> {
+    const kept = await this.attempt(() => this.calls.contextOf(id), options);
+    return {
+      ...transition,
+      ending: { ...ending, outcome: { ...ending.outcome, headers: kept?.job?.headers } },
+    };
   }
 
   private attempt<T>(work: () => Promise<T>, { onDelay }: MoveOptions): Promise<T> {

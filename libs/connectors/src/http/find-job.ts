@@ -3,23 +3,30 @@ import { err, isObject, member, ok, textIn, type Json, type Result } from '#kern
 import type { Body, Reply } from '../exchange.js';
 import type { RawReply } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
-import { surelyMeets } from './reply-conditions.js';
+import { meets } from './reply-conditions.js';
 import { headerText } from './reply-headers.js';
 
-/** Of the answer to a call: where its job is, if it only made one. */
-export function findJob(poll: Poll, asked: URL, reply: RawReply, body: Body): Partial<Reply> {
-  if (reply.status !== 202) return {};
+/** Of the answer to a call: where its job is, unless that has ended or there is none. */
+export function findJob(poll: Poll, asked: URL, { status, headers }: RawReply, body: Body): Partial<Reply> {
+  if (status >= 300) return {};
+  // Where Azure sends both, Location is the thing that is being made.
   const named = poll.url
-    ? poll.url.split('.').reduce(childOf, body.kind === 'value' ? body.value : null)
-    : headerText(reply.headers.location ?? reply.headers['operation-location'] ?? '');
-  return { jobUrl: withinOrigin(textIn(named), asked) };
+    ? textIn(poll.url.split('.').reduce(childOf, body.kind === 'value' ? body.value : null))
+    : headerText(headers['operation-location'] ?? headers['azure-asyncoperation'] ?? headers.location ?? '');
+  const jobEnd = status === 202 && named ? undefined : endIn(poll, body);
+  if (jobEnd) return { jobEnd };
+  // Some APIs answer 200 or 201 with a job that is still to do.
+  const isJob = status === 202 || (named !== '' && meets(body, poll.doneWhen) === false);
+  return isJob ? { jobUrl: withinOrigin(named, asked) } : {};
 }
+
+const endIn = ({ failsWhen, doneWhen }: Poll, body: Body): Reply['jobEnd'] =>
+  meets(body, failsWhen) ? 'failed' : meets(body, doneWhen) ? 'done' : undefined;
 
 /** Of the answer to a poll: whether the job has ended, or has moved. */
 export function readJob(poll: Poll, asked: URL, { status, headers }: RawReply, body: Body): Partial<Reply> {
-  if (status < 300 && surelyMeets(body, poll.failsWhen)) return { jobEnd: 'failed' };
-  if (status < 300 && surelyMeets(body, poll.doneWhen)) return { jobEnd: 'done' };
-  const hasMoved = status >= 300 && status < 400 && headers.location;
+  if (status < 300) return { jobEnd: endIn(poll, body) };
+  const hasMoved = status < 400 && headers.location;
   return hasMoved ? { jobUrl: withinOrigin(headerText(hasMoved), asked) } : {};
 }
 

@@ -8,7 +8,7 @@ import { sendRequest, type RawReply } from '../outbound/send-request.js';
 import { buildRequest, type HttpRequest } from './build-request.js';
 import { findJob, readJob, withinOrigin } from './find-job.js';
 import { exchangeOf } from './read-reply.js';
-import { surelyMeets } from './reply-conditions.js';
+import { meets } from './reply-conditions.js';
 import { headersToShow } from './reply-headers.js';
 
 const accepted: Record<string, string> = {
@@ -57,7 +57,7 @@ export class HttpUpstream implements UpstreamClient {
       const options = { origin: this.#origin, path, method: isPoll ? 'GET' : binding.method, headers, body };
       const inspect = (reply: RawReply, read: Body): Partial<Reply> => ({
         headers: headersToShow(reply.headers, result?.headers, secrets),
-        failed: reply.status < 300 && surelyMeets(read, this.failsWhen),
+        failed: reply.status < 300 && meets(read, this.failsWhen),
         ...(poll && (isPoll ? readJob : findJob)(poll, new URL(this.#origin + path), reply, read)),
       });
       return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt, inspect);
@@ -65,17 +65,14 @@ export class HttpUpstream implements UpstreamClient {
 
     const send: Send = (attempt) => exchange(built.value, attempt, false);
     if (poll)
-      send.poll = async (url, attempt) => {
+      send.pollOf = (url) => {
         // The upstream may have moved since the job began.
         const within = withinOrigin(url, this.#url);
-        if (!within.ok) return { kind: 'broken', sent: false, lasting: true, cause: within.error };
+        if (!within.ok) return within;
         // An argument in a header can say whose job it is. The others are about the call's own body.
-        const headers = Object.entries(built.value.headers).filter(([name]) => !/^(content|if)-/.test(name));
-        return exchange(
-          { target: url.slice(this.#origin.length), headers: Object.fromEntries(headers) },
-          attempt,
-          true,
-        );
+        const own = Object.entries(built.value.headers).filter(([name]) => !/^(content|if)-/.test(name));
+        const request = { target: url.slice(this.#origin.length), headers: Object.fromEntries(own) };
+        return ok((attempt) => exchange(request, attempt, true));
       };
     return ok(send);
   }

@@ -1,4 +1,4 @@
-import { compileConditions, patternsOf, type Matcher } from '#arguments';
+import { compileConditions, patternsOf, type Matcher, type Truth } from '#arguments';
 import { isCallerValue, type Conditions } from '#contracts';
 import type { Findings, Path } from '#kernel';
 import type { Body } from '../exchange.js';
@@ -7,11 +7,11 @@ import { say } from '../sentences.js';
 const matchers = new WeakMap<Conditions, Matcher>();
 const nobody = { name: '', attributes: {} };
 
-/** False also where it cannot be told, as for a field that is missing or of another type. */
-export function surelyMeets(body: Body, conditions: Conditions | undefined): boolean {
-  if (!conditions || body.kind !== 'value') return false;
+/** Undefined where it cannot be told, as for a field that is missing or of another type. */
+export function meets(body: Body, conditions: Conditions | undefined): Truth {
+  if (!conditions || body.kind !== 'value') return undefined;
   if (!matchers.has(conditions)) matchers.set(conditions, compileConditions(conditions, 'written'));
-  return matchers.get(conditions)?.(body.value, nobody) === true;
+  return matchers.get(conditions)?.(body.value, nobody);
 }
 
 const namesCaller = (value: unknown): boolean =>

@@ -18,7 +18,7 @@ import { decompressor } from '../http/read-reply.js';
 import { describeBreakage, replyTooLarge } from '../outbound/breakage.js';
 import { Credentials, type Presented, type UpstreamAccess } from '../outbound/credentials.js';
 import { shakeHands } from '../outbound/handshake.js';
-import { readRetryAfter } from '../outbound/headers.js';
+import { readRetryAfter, redirectOf } from '../outbound/headers.js';
 import type { Network } from '../outbound/network.js';
 import { sendRequest } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
@@ -94,7 +94,7 @@ export class ModelUpstream {
     }
   }
 
-  /** Asks for its list of models, which costs nothing. Many servers have none, so only a refused key counts against it. */
+  /** Asks for its list of models, which costs nothing. Many servers have none, so only a refused key or a redirect counts against it. */
   async handshake({ network }: { network: Network }, stop: AbortSignal): Promise<Result<void, string>> {
     const presented = await this.#credentials.present(network, stop);
     if (!presented.ok) return err(presented.error.cause);
@@ -104,6 +104,9 @@ export class ModelUpstream {
     const { origin, pathname } = this.#url;
     const request = { origin, path: `${pathname.replace(/\/$/, '')}/models`, method: 'GET', headers };
     const reply = await sendRequest(dispatcher, request, { signal: AbortSignal.timeout(limits.checkMsMax) });
+    // One to the same list, with a slash, says nothing against it.
+    const redirect = reply.ok && redirectOf(reply.value.status, reply.value.headers.location, this.#url);
+    if (redirect && !redirect.message.includes(`${origin}${request.path}/`)) return err(redirect.message);
     // A key may be good for chats, and lack the scope for this list.
     const isRefused = reply.ok && reply.value.status === 401 && !reply.value.bytes.includes('scope');
     return isRefused ? err(say('key_refused').message) : reached;
@@ -186,14 +189,17 @@ export class ModelUpstream {
       signal,
     );
     if (reply.statusCode < 300) return ok({ chunks, isJson: header('content-type').includes('/json') });
-    return err(
-      this.refusalIn(
-        presented,
-        reply.statusCode,
-        await textOf(chunks).catch(() => ''),
-        header('retry-after'),
-      ),
+    const { statusCode: status, headers } = reply;
+    const refusal = this.refusalIn(
+      presented,
+      status,
+      await textOf(chunks).catch(() => ''),
+      header('retry-after'),
     );
+    return err({
+      ...refusal,
+      cause: redirectOf(status, headers.location, this.#url)?.message ?? refusal.cause,
+    });
   }
 
   /**

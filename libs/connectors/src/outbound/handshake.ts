@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { err, limits, ok, type Result } from '#kernel';
+import { connect } from 'node:tls';
+import { codeOf, err, limits, ok, type Result } from '#kernel';
 import { complaintIn } from '../exchange.js';
 import { say } from '../sentences.js';
 import { askedForCertificate } from './await-acceptance.js';
@@ -12,7 +14,8 @@ import { sendRequest } from './send-request.js';
 
 /**
  * Connects as a request would. The failure is why it could not. Any request could be a call without a record, so it sends
- * none, unless only an answer can tell: of a proxy without a tunnel, or of a server that asks for a certificate.
+ * none, unless only an answer can tell: of a proxy without a tunnel, of a server that asks for a certificate, or of TLS
+ * behind an http URL.
  */
 export async function shakeHands(
   network: Network,
@@ -21,15 +24,18 @@ export async function shakeHands(
 ): Promise<Result<void, string>> {
   const url = new URL(address);
   const isForwarded = url.protocol === 'http:' && network.proxyFor(url, route) !== undefined;
+  let isMistaken = false;
   try {
     const socket = await new Promise<Socket>((resolve, reject) =>
       network.connectorFor(url, route)(endpointOf(url), (error, made) =>
         error ? reject(error) : resolve(made),
       ),
     );
-    const wantsCertificate = askedForCertificate(socket);
+    const mayBeTls = url.protocol === 'http:' && !isForwarded;
+    const needsAnswer = isForwarded || askedForCertificate(socket) || (mayBeTls && (await speaksTls(socket)));
     socket.destroy();
-    if (!isForwarded && !wantsCertificate) return ok(undefined);
+    if (!needsAnswer) return ok(undefined);
+    isMistaken = mayBeTls;
   } catch (error) {
     return err(describeBreakage(error).cause);
   }
@@ -39,6 +45,8 @@ export async function shakeHands(
     { origin: url.origin, path: '/', method: 'OPTIONS', headers: outboundHeaders({}) },
     { signal: AbortSignal.timeout(limits.checkMsMax) },
   );
+  // Some servers take both on one port.
+  if (isMistaken && (!reply.ok || reply.value.status === 400)) return err(say('needs_tls').message);
   if (!reply.ok) return err(reply.error.cause);
   const { status, headers, bytes } = reply.value;
   // A proxy marks with Via what it passes on. Squid marks its own errors too.
@@ -56,3 +64,14 @@ export async function shakeHands(
       )
     : ok(undefined);
 }
+
+/** A certificate that we do not trust shows it as well as one that we do. */
+const speaksTls = (socket: Socket): Promise<boolean> =>
+  once(
+    connect({ socket }).on('error', () => undefined),
+    'secureConnect',
+    { signal: AbortSignal.timeout(limits.tlsProbeMsMax) },
+  ).then(
+    () => true,
+    (error: unknown) => /CERT|SIGNATURE|_ALERT_/.test(codeOf(error) ?? ''),
+  );

@@ -105,8 +105,16 @@ export class Network {
   private secureContextOf({ ca, addsCa, cert, key }: Route): SecureContext | undefined {
     if (!ca && !cert && !key) return undefined;
     if (!cert !== !key) throw new OutboundError(say('client_certificate_incomplete'));
+    if (ca && !ca.includes('-----BEGIN CERTIFICATE-----')) throw new OutboundError(say('ca_file_unusable'));
+    if (key?.includes('ENCRYPTED')) throw new OutboundError(say('key_file_has_passphrase'));
     try {
-      return createSecureContext({ ca: ca && addsCa ? [ca, trustedCas(process.env)] : ca, cert, key });
+      // As in curl, an intermediate CA can be the one that is trusted.
+      return createSecureContext({
+        allowPartialTrustChain: ca !== undefined,
+        ca: ca && addsCa ? [ca, trustedCas(process.env)] : ca,
+        cert,
+        key,
+      });
     } catch (error) {
       throw new OutboundError(say('client_certificate_unusable', { code: codeOf(error) ?? '' }));
     }

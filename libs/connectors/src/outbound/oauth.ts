@@ -5,7 +5,7 @@ import { OutboundError } from './breakage.js';
 import type { Network } from './network.js';
 import type { AccessResolver } from './resolve-access.js';
 import { sendRequest } from './send-request.js';
-import { outboundHeaders } from './headers.js';
+import { outboundHeaders, redirectOf } from './headers.js';
 
 const none = (why: string, lasting: boolean): Error =>
   new OutboundError(say('no_oauth_token', { why }), lasting);
@@ -66,6 +66,8 @@ export class TokenSource {
     );
     if (!reply.ok) throw none(reply.error.cause, reply.error.lasting);
     const { status, bytes } = reply.value;
+    const redirect = redirectOf(status, reply.value.headers.location, new URL(tokenUrl));
+    if (redirect) throw none(redirect.message, true);
     const read = readJson(bytes.toString());
     const { access_token, expires_in, error } = objectIn(read.ok ? read.value : null);
     const value = textIn(access_token);

@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { isSecretName, secretsIn } from '#arguments';
 import { foldCase } from '#kernel';
+import { looksLikeKey } from './headers.js';
 
 export type Query = Readonly<Record<string, string>>;
 
@@ -32,9 +33,8 @@ export function isQueryCredential(name: string, value: string): boolean {
 /** What must not come back out. A value that may be an ordinary word is hidden only with its name, as a link has it. */
 export const echoesOf = (query: Query): string[] =>
   Object.entries(query).flatMap(([name, value]) => {
-    const looksRandom = /^(?=.*\d)(?=.*[a-z])[\w+/=]{16,}$/i.test(value);
-    if (value.length >= 8 && (looksRandom || isQueryCredential(name, value)))
-      return [value, new URLSearchParams({ '': value }).toString().slice(1)];
+    if (value.length >= 8 && (looksLikeKey(name, value) || isQueryCredential(name, value)))
+      return [value.trim(), new URLSearchParams({ '': value }).toString().slice(1)];
     return value.length >= 4 && !/^(true|false)$/.test(value)
       ? [`${name}=${value}`, pairOf(name, value)]
       : [];

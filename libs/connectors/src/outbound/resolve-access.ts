@@ -89,7 +89,7 @@ export class AccessResolver {
           const text = network.files.read(this.#folder, secret.secret);
           if (!fits.test(text) || text.length > limits.headerValueCharsMax)
             throw new OutboundError(say('secret_file_not_one_line', { name: secret.secret }));
-          fromFiles.push(text);
+          fromFiles.push(text.trim());
           return [name, (secret.prefix ?? '') + text];
         }),
       );

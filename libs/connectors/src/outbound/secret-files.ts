@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { codeOf, limits } from '#kernel';
+import { codeOf, decodeText, limits } from '#kernel';
 import { say } from '../sentences.js';
 import { OutboundError } from './breakage.js';
 
@@ -24,19 +24,22 @@ export class SecretFiles {
       const stamp = `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
       const known = this.#read.get(path);
       if (known?.stamp === stamp) return known.text;
-      const text = new TextDecoder().decode(readFileSync(path)).replace(/\r?\n$/, '');
+      const decoded = decodeText(readFileSync(path), name);
+      if (!decoded.ok) throw new OutboundError(say('secret_file_not_utf8', { name }));
+      const text = decoded.value.replace(/\r?\n$/, '');
       this.#read.set(path, { stamp, text });
       return text;
     } catch (error) {
+      if (error instanceof OutboundError) throw error;
       throw new OutboundError(say('secret_file_unreadable', { name, code: codeOf(error) ?? '' }));
     }
   }
 
   read(hosts: readonly string[], name: string): string {
     const text = this.find(hosts, name);
-    if (text) return text;
+    if (text?.trim()) return text;
     // It may be in the middle of being written.
-    if (text === '') throw new OutboundError(say('secret_file_empty', { name }), false);
+    if (text !== undefined) throw new OutboundError(say('secret_file_empty', { name }), false);
     if (!this.root) throw new OutboundError(say('no_secrets_dir', { name }));
     throw new OutboundError(
       say(hosts.length > 1 ? 'token_secret_file_missing' : 'secret_file_missing', { name }),
