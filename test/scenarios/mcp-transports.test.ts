@@ -117,7 +117,7 @@ test.each([
     await until(() => fetch(url).catch(() => false));
     const { call } = await register(url + path);
     expect((await call('echo', { message: '你好' })).result).toBe('Echo: 你好');
-    expect((await call('get-structured-content', { location: 'Chicago' })).result).toHaveProperty('humidity');
+    expect((await call('get_structured_content', { location: 'Chicago' })).result).toHaveProperty('humidity');
   } finally {
     child.kill('SIGKILL');
   }

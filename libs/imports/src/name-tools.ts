@@ -23,8 +23,10 @@ export interface Existing {
 export function nameTools(
   offers: readonly Offer[],
   prefix: string,
-  { sources, retired, isTaken }: Existing,
+  { sources, retired, isTaken: isInUse }: Existing,
 ): Map<string, string> {
+  // On /mcp it would take the place of the tool that fetches a waiting call's result.
+  const isTaken = (name: string): boolean => name === 'get_invocation' || isInUse(name);
   const drafts = offers.map((offer) => draftOf(offer, prefix));
   const claims = new Map<string, { all: number; exact: number }>();
   for (const { plain, exact } of drafts) {

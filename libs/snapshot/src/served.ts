@@ -59,7 +59,10 @@ export class ServedVersion {
   }
 
   get secretNames(): readonly string[] {
-    return /"writeOnly":true|"format":"password"/.test(this.text) ? this.parameters.secretNames : [];
+    if (!/"writeOnly":true|"format":"password"/.test(this.text)) return [];
+    // An alias stays as it is in a workflow's step.
+    const { secretNames, aliases } = this.parameters;
+    return [...new Set([...secretNames, ...secretNames.map((name) => aliases.shownAs(name))])];
   }
 }
 

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import { hideEchoes } from '#arguments';
-import { bytesOf, contentBlockSchema, type ContentBlock } from '#contracts';
-import { isObject, objectIn, textIn, type Json } from '#kernel';
+import { bytesOf, contentBlockSchema, jsonObject, type ContentBlock } from '#contracts';
+import { isObject, objectIn, textIn, type Json, type JsonObject } from '#kernel';
 import type { Exchange } from '../exchange.js';
 import { hideInBytes, valueOfText } from '../http/read-reply.js';
 import { readInTurn } from '../large-replies.js';
@@ -23,10 +24,9 @@ export async function readResult({ answer, secrets }: Answered): Promise<Exchang
     return { kind: 'broken', sent: true, lasting: true, cause: 'its answer is not a result' };
   if ((result.resultType ?? 'complete') !== 'complete')
     return failed('The tool wants more input, or a task, and the gateway offers neither.');
-  const content = (Array.isArray(result.content) ? result.content : []).map((block) =>
-    blockOf(block, secrets),
-  );
-  return replyOf(content, result.structuredContent, result.isError === true);
+  // Hand-written servers give one block, or bare text, in place of the list. The first revision had toolResult.
+  const content = [result.content ?? []].flat().map((block) => blockOf(block, secrets));
+  return replyOf(content, result.structuredContent ?? result.toolResult, result.isError === true);
 }
 
 async function replyOf(
@@ -41,14 +41,46 @@ async function replyOf(
   return { kind: 'reply', body: { kind: 'blocks', content, value, failed } };
 }
 
+const notValid: ContentBlock = {
+  type: 'text',
+  text: '[The tool returned a block of content that is not valid.]',
+};
+
+/** The official clients throw over one such member that is wrong, though the call has run by then. */
+const extrasSchema = z.object({
+  annotations: z
+    .object({
+      audience: z.array(z.enum(['user', 'assistant'])).optional(),
+      priority: z.number().min(0).max(1).optional(),
+      lastModified: z.iso.datetime({ offset: true }).optional(),
+    })
+    .optional()
+    .catch(undefined),
+  _meta: jsonObject.optional().catch(undefined),
+});
+
+/** Java and Python write what is absent as null. */
+const withoutNulls = (object: JsonObject): JsonObject =>
+  Object.fromEntries(
+    Object.entries(object).flatMap(([name, value]) =>
+      value === null ? [] : [[name, isObject(value) && name !== '_meta' ? withoutNulls(value) : value]],
+    ),
+  );
+
 function blockOf(written: Json, secrets: readonly string[]): ContentBlock {
-  const block = contentBlockSchema.safeParse(written).data;
-  if (!block) return { type: 'text', text: '[The tool returned a block of content that is not valid.]' };
-  const encoded = bytesOf(block);
-  if (encoded === undefined || secrets.length === 0) return block;
-  const bytes = Buffer.from(encoded, 'base64');
-  hideInBytes(bytes, secrets);
-  const data = bytes.toString('base64');
+  if (typeof written === 'string') return { type: 'text', text: written };
+  const given = withoutNulls(objectIn(written));
+  const block = contentBlockSchema.safeParse(
+    (given.annotations ?? given._meta) === undefined ? given : { ...given, ...extrasSchema.parse(given) },
+  ).data;
+  if (!block) return notValid;
+  let data = bytesOf(block)?.replace(/^data:[^,]{0,200};base64,/, '');
+  if (data === undefined) return block;
+  if (secrets.length > 0) {
+    const bytes = Buffer.from(data, 'base64');
+    hideInBytes(bytes, secrets);
+    data = bytes.toString('base64');
+  }
   return block.type === 'resource'
     ? { ...block, resource: { ...block.resource, blob: data } }
     : { ...block, data };

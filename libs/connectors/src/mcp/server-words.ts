@@ -1,5 +1,5 @@
 import { hideEchoes } from '#arguments';
-import { limits, objectIn, shorten, storable, textIn, type Json } from '#kernel';
+import { isObject, limits, objectIn, shorten, storable, textIn, writeJson, type Json } from '#kernel';
 import { complaintIn, type Exchange } from '../exchange.js';
 import { say } from '../sentences.js';
 
@@ -8,7 +8,10 @@ export type Reply = Exchange & { kind: 'reply' };
 /** What a JSON-RPC error says. Its message is often only "Invalid params", with the reason in `data`. */
 export function wordsOfError(error: Json | undefined): string {
   const { message = error, data } = objectIn(error);
-  const [words, reason] = [textIn(message), complaintIn(data) ?? ''];
+  const [words, reason] = [
+    textIn(message),
+    complaintIn(data) ?? (isObject(data) || Array.isArray(data) ? writeJson(data) : ''),
+  ];
   return words.includes(reason) ? words : words ? `${words}: ${reason}` : reason;
 }
 
