@@ -62,6 +62,7 @@ x-toolgate: &toolgate
     OTEL_SERVICE_NAME: ${OTEL_SERVICE_NAME:-}
     OTEL_TRACES_SAMPLER: ${OTEL_TRACES_SAMPLER:-}
     OTEL_TRACES_SAMPLER_ARG: ${OTEL_TRACES_SAMPLER_ARG:-}
+    OTEL_TRACES_EXPORTER: ${OTEL_TRACES_EXPORTER:-}
     OTEL_SDK_DISABLED: ${OTEL_SDK_DISABLED:-}
 
 # Only the admin API is given the owner's key, so it must be the first to set the database up.

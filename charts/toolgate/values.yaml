@@ -3,9 +3,10 @@
 image:
   # Required. Build the Dockerfile, and push the image to your registry.
   repository: ''
-  # The chart's appVersion by default.
+  # The chart's appVersion by default. It may end in a digest, as in 0.1.0@sha256:…
   tag: ''
   pullPolicy: IfNotPresent
+  # As in [{ name: registry }].
   pullSecrets: []
 
 # Required. The name of a Secret with DATABASE_URL, TOOLGATE_SECRET_KEY and TOOLGATE_OWNER_KEY. It may also have

@@ -96,7 +96,8 @@ test('a plain dump restores, as it is or once it is encrypted', async () => {
   expect(String(filter('encrypt', Buffer.alloc(0)).stderr)).toContain('not what pg_dump');
 
   const cut = await restore(plain.subarray(0, -2000));
-  expect(cut).toMatchObject({ code: 1, stderr: expect.stringContaining('end of file') });
+  // pg_restore's words depend on whether the cut falls inside a table's block.
+  expect(cut).toMatchObject({ code: 1, stderr: expect.stringMatching(/end of file|could not find block/) });
   for (const command of [['start'], ['restore', '--settle']])
     expect((await toolgate(command, serverEnv(cut.database))).stderr).toContain('loaded nothing');
   const unsettled = await restore(plain, { TOOLGATE_SECRET_KEY: otherKey });

@@ -65,6 +65,12 @@ describeWith('helm')('the Helm chart', () => {
     [{ image: { repository: '' } }, 'Set image.repository'],
     [{ worker: { replica: 2 } }, 'replica'],
     [{ env: { TOOLGATE_DRAIN_SECONDS: '900' } }, 'env cannot have TOOLGATE_DRAIN_SECONDS'],
+    [{ worker: { drainSeconds: null } }, 'drainSeconds'],
+    [{ env: { DATABASE_URL: { valueFrom: {} } } }, 'valueFrom'],
+    [{ env: { NO_PROXY: ['.svc'] } }, 'NO_PROXY'],
+    [{ podAnnotations: { inject: true } }, 'inject'],
+    [{ resources: { limit: {} } }, 'limit'],
+    [{ image: { repository: 'registry:5000/toolgate:1' } }, 'repository'],
   ])('refuses %j', (values, cause) => {
     expect(helm('template', { ...least, ...values })).toMatchObject({
       status: 1,

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import { Agent } from 'undici';
+import { Network } from '#connectors';
+import { readSettings } from '#platform';
 import { Stopper } from '#kernel';
 import { readInTurn } from '../../libs/connectors/src/large-replies.js';
 import { Endpoint } from '../../libs/connectors/src/mcp/endpoint.js';
@@ -66,9 +67,9 @@ test("an MCP answer that came in time stands, though its call is stopped while i
   const server = await ScriptedServer.start();
   const text = 'a'.repeat(1.5 * 2 ** 20);
   server.answers({ content: [{ type: 'text', text }] });
-  const [url, agent] = [`${server.http.url}/mcp`, new Agent()];
+  const [url, network] = [`${server.http.url}/mcp`, new Network(readSettings({}))];
   const channel = new StreamableChannel(
-    new Endpoint(new URL(url), new Credentials({ url, headers: {} }), agent),
+    new Endpoint(new URL(url), new Credentials({ url, headers: {} }), network),
   );
   const connection = ((await connect({ newChannel: () => channel, known: {}, timeout: 30_000 })) as any)
     .value;
@@ -87,7 +88,7 @@ test("an MCP answer that came in time stands, though its call is stopped while i
   endOther();
   await asked;
   expect(errand.answer?.result.content[0].text.length).toBe(text.length);
-  await agent.destroy();
+  await network.close();
 });
 
 test('an object with very many members is cut, and keeps small ones at either end', async () => {

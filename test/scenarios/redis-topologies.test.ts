@@ -144,6 +144,46 @@ describeOnRedis('Redis as operators run it', () => {
     }
   });
 
+  test('they also leave a primary that has gone silent', async () => {
+    const [old, promoted] = [await startRedis(), await startRedis()];
+    const relay = await relayTo(old.url);
+    try {
+      const replicas = await startReplicas({ REDIS_URL: relay.url });
+      await replicas.expectJobsOn([old]);
+      old.signal('SIGSTOP');
+      relay.pointAt(promoted.url);
+      await Promise.all([replicas.expectJobsOn([promoted]), replicas.expectSharedCache()]);
+    } finally {
+      relay.close();
+    }
+  });
+
+  test('doctor fails a user who may not use the keys, and a URL that asks for TLS never goes in clear', async () => {
+    const redis = await startRedis();
+    await redis.use(async (client) => {
+      await client.call('ACL', 'SETUSER', 'other', 'on', '>secret', '~other:*', '+@all');
+      await client.call(
+        'ACL',
+        'SETUSER',
+        'gate',
+        'on',
+        '>secret',
+        '~toolgate:*',
+        '+@all',
+        '-@dangerous',
+        '+info',
+      );
+    });
+    const env = serverEnv(await createDatabase());
+    const as = (user: string) => redis.url.replace('//', `//${user}:secret@`);
+    const urls = [as('other'), `${redis.url}?ssl=true`, redis.url.replace('redis', 'REDISS')];
+    const found = await Promise.all(
+      urls.map(async (REDIS_URL) => (await doctor({ ...env, REDIS_URL })).Redis),
+    );
+    expect(found).toEqual([/^fail.*keys/, /^fail/, /^fail/].map((cause) => expect.stringMatching(cause)));
+    await (await startReplicas({ REDIS_URL: as('gate') })).expectJobsOn([redis]);
+  });
+
   describeWith('openssl')('with TLS', () => {
     test('a cluster with a private CA and a user, whose nodes announce addresses', async () => {
       const [file, port] = [storeCertificates(), portOf(await closedUrl())];

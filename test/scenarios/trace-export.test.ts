@@ -1,7 +1,7 @@
 import { readSettings } from '../../libs/platform/src/settings.js';
 import { createDatabase } from '../support/database.js';
 import { startToolgate } from '../support/toolgate.js';
-import { Upstream } from '../support/upstream.js';
+import { json, Upstream } from '../support/upstream.js';
 
 /** The request in which the span of one refused call reaches the collector. */
 async function exported(env: object) {
@@ -42,6 +42,20 @@ test("the traces' own protocol and OTEL_SERVICE_NAME come before the general set
   expect(body).toContain('service.name\x12\x06\n\x04gate');
 });
 
+test('spans that the collector refuses are logged as lost', async () => {
+  const collector = await Upstream.start();
+  collector.handler = json({}, 401);
+  const { owner, command } = await startToolgate(await createDatabase(), {
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+  });
+  await owner.invoke('made_up');
+  await command.stop();
+  await collector.close();
+  expect(command.logs.filter(({ msg }) => /traces|failed/.test(msg))).toMatchObject([
+    { msg: 'traces_lost', cause: 'Unauthorized' },
+  ]);
+});
+
 test.each([
   ['OTEL_EXPORTER_OTLP_PROTOCOL', 'grpc'],
   ['OTEL_EXPORTER_OTLP_TRACES_PROTOCOL', 'http'],
@@ -52,5 +66,6 @@ test.each([
   const env = { [name]: value, OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:4317' };
   expect(() => readSettings(env)).toThrow(new RegExp(`^${name} must`));
   expect(readSettings({ ...env, OTEL_SDK_DISABLED: 'true' }).traces.url).toBeUndefined();
+  expect(readSettings({ ...env, OTEL_TRACES_EXPORTER: 'none' }).traces.url).toBeUndefined();
   expect(readSettings({ [name]: value }).traces.url).toBeUndefined();
 });

@@ -1,5 +1,7 @@
 {{- range $name := list "gateway" "admin" "worker" }}
 {{- $values := mergeOverwrite (deepCopy $.Values) (deepCopy (get $.Values $name)) }}
+{{- /* A part's variable replaces a shared one whole, or it could have two sources. */}}
+{{- range $key, $value := (get $.Values $name).env }}{{ $_ := set $values.env $key $value }}{{ end }}
 {{- $part := dict "root" $ "name" $name "values" $values }}
 {{- $port := get (dict "gateway" 8080 "admin" 8081) $name }}
 ---
@@ -68,8 +70,8 @@ spec:
             failureThreshold: 2
           resources: {{- toYaml $values.resources | nindent 12 }}
           securityContext: {{- toYaml $values.securityContext | nindent 12 }}
-          volumeMounts: {{- prepend $values.volumeMounts (dict "name" "tmp" "mountPath" "/tmp") | toYaml | nindent 12 }}
-      volumes: {{- prepend $values.volumes (dict "name" "tmp" "emptyDir" (dict "sizeLimit" "256Mi")) | toYaml | nindent 8 }}
+          volumeMounts: {{- prepend (default list $values.volumeMounts) (dict "name" "tmp" "mountPath" "/tmp") | toYaml | nindent 12 }}
+      volumes: {{- prepend (default list $values.volumes) (dict "name" "tmp" "emptyDir" (dict "sizeLimit" "256Mi")) | toYaml | nindent 8 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

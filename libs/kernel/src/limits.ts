@@ -472,6 +472,9 @@ export const limits = {
   poolerCheckMs: 1 * second,
   /** How long a pool keeps to the second way of `sslmode=prefer` or `allow`, before it tries the first again. */
   tlsFallbackMs: 60 * second,
+  /** After this long without an answer, a connection counts as dead. BullMQ waits for a job for up to 10 s. */
+  redisSilenceMsMax: 15 * second,
+  redisSlotsRefreshMs: 5 * second,
   redisRetryMsMax: 1 * second,
   changeMsMax: 5 * minute,
   /** Long work yields this often, so that calls in the same process keep moving. */

@@ -27,11 +27,19 @@ export async function connectRedis(
 ): Promise<RedisConnection> {
   const ioredis = await import('ioredis');
   const report = (error: unknown): void => events.note('redis_unavailable', { err: error });
-  const tls = url.startsWith('rediss:') ? tlsFor(new URL(url).hostname) : undefined;
-  const seed = new ioredis.Redis(url, { retryStrategy, reconnectOnError, tls, ...options }).on(
-    'error',
-    report,
-  );
+  const { href, protocol, hostname, search } = new URL(url);
+  // Other clients take ?ssl=true, which must not end in clear text.
+  const tls =
+    protocol === 'rediss:' || /[?&](ssl|tls)=(true|1)\b/i.test(search) ? tlsFor(hostname) : undefined;
+  // A primary that is lost with its machine closes no connection.
+  const socketTimeout = limits.redisSilenceMsMax;
+  const seed = new ioredis.Redis(href, {
+    retryStrategy,
+    reconnectOnError,
+    socketTimeout,
+    tls,
+    ...options,
+  }).on('error', report);
 
   /** After a failover the old primary keeps its connections. 2 has ioredis connect again, and repeat the command. */
   function reconnectOnError(error: Error): 2 | false {
@@ -45,10 +53,11 @@ export async function connectRedis(
     seed.disconnect();
     return new ioredis.Cluster([{ host, port }], {
       clusterRetryStrategy: retryStrategy,
+      slotsRefreshInterval: limits.redisSlotsRefreshMs,
       enableOfflineQueue: options.enableOfflineQueue ?? true,
       // By default a name is replaced by its address, which no certificate has.
       dnsLookup: (name, found) => found(null, name),
-      redisOptions: { username, password, tls, commandTimeout: options.commandTimeout },
+      redisOptions: { username, password, tls, socketTimeout, commandTimeout: options.commandTimeout },
     }).on('error', report);
   }
 

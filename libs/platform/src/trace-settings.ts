@@ -8,6 +8,7 @@ export const traceVariables = {
   OTEL_RESOURCE_ATTRIBUTES: z.string().optional(),
   OTEL_SERVICE_NAME: z.string().optional(),
   OTEL_SDK_DISABLED: z.string().optional(),
+  OTEL_TRACES_EXPORTER: z.string().optional(),
 };
 
 type Variables = Partial<
@@ -23,7 +24,9 @@ export function traceSettings(
   context: z.RefinementCtx,
 ): { url?: string; protocol: TraceProtocol } {
   const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? env.OTEL_EXPORTER_OTLP_ENDPOINT;
-  if (!url || env.OTEL_SDK_DISABLED?.toLowerCase() === 'true') return { protocol: 'http/json' };
+  const isOff =
+    env.OTEL_SDK_DISABLED?.toLowerCase() === 'true' || env.OTEL_TRACES_EXPORTER?.toLowerCase() === 'none';
+  if (!url || isOff) return { protocol: 'http/json' };
   const refuse = (name: keyof Variables, message: string): void =>
     context.addIssue({ code: 'custom', path: [name], message });
 

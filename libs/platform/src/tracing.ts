@@ -1,4 +1,7 @@
 import type { Attributes } from '@opentelemetry/api';
+import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { messageOf } from '#kernel';
+import type { EventCounter } from './event-counter.js';
 import type { Stop } from './every.js';
 import { packageVersion } from './package.js';
 
@@ -42,7 +45,7 @@ export type TraceProtocol = keyof typeof exporters;
 export const isTraceProtocol = (name: string): name is TraceProtocol => Object.hasOwn(exporters, name);
 
 /** Exports over OTLP. The SDK reads its own OTEL_ variables. */
-export async function startTracer(protocol: TraceProtocol): Promise<Tracer> {
+export async function startTracer(protocol: TraceProtocol, events: EventCounter): Promise<Tracer> {
   const [api, sdk, { OTLPTraceExporter }, { detectResources, envDetector, resourceFromAttributes }] =
     await Promise.all([
       import('@opentelemetry/api'),
@@ -50,12 +53,21 @@ export async function startTracer(protocol: TraceProtocol): Promise<Tracer> {
       exporters[protocol](),
       import('@opentelemetry/resources'),
     ]);
+  // The SDK tells nobody of spans that it drops.
+  class Exporter extends OTLPTraceExporter {
+    override export(...[spans, done]: Parameters<SpanExporter['export']>): void {
+      super.export(spans, (result) => {
+        if (result.error) events.note('traces_lost', { cause: messageOf(result.error) });
+        done(result);
+      });
+    }
+  }
   let startingIn = '';
   const provider = new sdk.BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'toolgate', 'service.version': packageVersion }).merge(
       detectResources({ detectors: [envDetector] }),
     ),
-    spanProcessors: [new sdk.BatchSpanProcessor(new OTLPTraceExporter())],
+    spanProcessors: [new sdk.BatchSpanProcessor(new Exporter())],
     // A root span takes the id that the record has.
     idGenerator: {
       generateTraceId: () => startingIn,
@@ -89,6 +101,6 @@ export async function startTracer(protocol: TraceProtocol): Promise<Tracer> {
         span.end();
       }
     },
-    close: () => provider.shutdown(),
+    close: () => provider.shutdown().catch(() => undefined),
   };
 }

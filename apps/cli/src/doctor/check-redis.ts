@@ -18,12 +18,17 @@ export async function checkRedis(url: string): Promise<Verdict> {
   try {
     const info = await Promise.race([redis.opened.then((client) => client.info()), failed]).catch(
       (error: unknown) => {
-        throw new Error(`Cannot connect to ${host} (${messageOf(error)}). Check REDIS_URL.`);
+        throw new Error(
+          `Cannot connect to ${host} (${messageOf(error)}). ${/NOPERM/.test(messageOf(error)) ? 'Its user needs +info' : 'Check REDIS_URL'}.`,
+        );
       },
     );
     const isCluster = redis.client?.isCluster;
     if (!isCluster && /^role:(slave|replica)/m.test(info))
       throw new Error(`${host} is a replica, which takes no jobs. Point REDIS_URL at the primary.`);
+    await redis.client?.set('toolgate:doctor', '', 'PX', 1).catch((error: unknown) => {
+      throw new Error(`${host} does not take Toolgate's keys (${messageOf(error)}).`);
+    });
     const policy = /maxmemory_policy:(\S+)/.exec(info)?.[1] ?? 'noeviction';
     return policy === 'noeviction'
       ? fine(`${host} answers${isCluster ? ', and is a cluster' : ''}.`)

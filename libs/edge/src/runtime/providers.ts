@@ -63,8 +63,8 @@ export const providers: readonly FactoryProvider[] = [
     [SnapshotSync, Platform],
     (snapshots, { writeHealth }) => new Readiness(snapshots, writeHealth),
   ),
-  provideFrom(tracerToken, [settingsToken], ({ traces }) =>
-    traces.url ? startTracer(traces.protocol) : noTracer,
+  provideFrom(tracerToken, [settingsToken, Platform], ({ traces }, { events }) =>
+    traces.url ? startTracer(traces.protocol, events) : noTracer,
   ),
   provideFrom(outboundToken, [settingsToken, SnapshotSync, StdioServers], (settings, snapshots, stdio) => ({
     network: new Network(settings),
