@@ -13,6 +13,7 @@ import {
   type Result,
   type Sentence,
 } from '#kernel';
+import { keepTextOfStrings } from './keep-yaml-text.js';
 import { say } from './sentences.js';
 
 class YamlFault extends Error {
@@ -54,6 +55,7 @@ export function readYaml(text: string, { lenient = false, several }: YamlOptions
             : (first.message.split(/: ["']|\n/)[0] ?? '');
           throw new YamlFault(say('yaml_fault_at', { fault, place: place(first.pos[0]) }));
         }
+        if (lenient) keepTextOfStrings(document);
         prepare(document, place, lenient);
         return toJson(document.toJS({ mapAsMap: true, maxAliasCount: limits.manifestEntriesMax }), size);
       }),
