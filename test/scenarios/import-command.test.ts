@@ -33,7 +33,52 @@ const serving =
   (response, seen) =>
     (routes[new URL(seen.url, 'http://site').pathname] ?? json({}, 404))(response, seen);
 
+test('the wrong form of the command names the right one', async () => {
+  const site = await Upstream.start();
+  site.handler = serving({
+    '/sse': (response) =>
+      void response.writeHead(200, { 'content-type': 'text/event-stream' }).write(': open\n\n'),
+    '/mcp': json({}, 400),
+    '/swagger.json': json(openapi(docks)),
+  });
+  const [stream, mcp, document] = await Promise.all([
+    run(['form', `${site.url}/sse`]),
+    run(['form', `${site.url}/mcp`]),
+    run(['form', '--from', `${site.url}/swagger.json`]),
+  ]).finally(() => site.close());
+  expect([stream, mcp, document]).toMatchObject([
+    { code: 1, stderr: expect.stringContaining(`toolgate import NAME --from ${site.url}/sse`) },
+    { code: 1, stderr: expect.stringContaining(`toolgate import NAME --from ${site.url}/mcp`) },
+    { code: 1, stderr: expect.stringContaining('toolgate import form FILE_OR_URL') },
+  ]);
+});
+
 describe('files beside a document', () => {
+  test.each([
+    ['Cat', undefined],
+    ['cat', { cat: './Cat.yaml' }],
+    ['tom', { tom: '#/components/schemas/Cat' }],
+  ])('a discriminator in a file that the document names picks %s', async (kind, mapping) => {
+    const schemas = { Pet: { $ref: 'Pet.yaml' }, Cat: { $ref: 'Cat.yaml' } };
+    const folder = folderOf({
+      'api.yaml': openapi(
+        { '/': posting({ $ref: '#/components/schemas/Pet' }) },
+        { components: { schemas } },
+      ),
+      'Pet.yaml': {
+        ...objectOf({ kind: { type: 'string' } }, ['kind']),
+        discriminator: { propertyName: 'kind', mapping },
+      },
+      'Cat.yaml': { allOf: [{ $ref: './Pet.yaml' }, objectOf({ lives: { type: 'integer', maximum: 9 } })] },
+    });
+    const name = `pets${Object.keys(mapping ?? {}).join()}`;
+    const { stdout } = await run([name, join(folder, 'api.yaml'), '--from', world.upstream.url, '--json']);
+    const { tools, skipped } = JSON.parse(stdout);
+    expect(skipped).toEqual([]);
+    for (const lives of [10, 9]) await world.caller.invoke(tools[0].name, { body: { kind, lives } });
+    expect(world.upstream.requests.map(({ body }) => JSON.parse(body))).toEqual([{ kind, lives: 9 }]);
+  });
+
   test('the reported case', async () => {
     const folder = folderOf(reported('openapi.multi-file').input.files);
     const { stdout } = await run(['depot', join(folder, 'api.json'), '--from', world.upstream.url]);

@@ -68,11 +68,15 @@ export async function importTools(
   };
   const answer = await ask<ImportReport>('admin', options, { method: 'POST', path: `${path}/import`, body });
   print(answer, options, (report) => showReport(report, { dryRun, url }));
+  if (!known.url && !document && answer.error?.code === 'upstream_error') remark(documentHint(name));
   if (answer.tools?.length === 0)
     throw new CliError(
       `Nothing was imported, since ${answer.skipped?.length ? 'everything was skipped' : 'the source offers nothing'}.`,
     );
 }
+
+const documentHint = (name: string): string =>
+  `--from alone names an MCP server. For an HTTP API, give its OpenAPI document first: toolgate import ${name} FILE_OR_URL [--from API_URL]`;
 
 /** A document may name any server, so only one on its own site is taken unasked. */
 const serverOnSiteOf = (document?: LoadedDocument): string | undefined =>

@@ -7,6 +7,13 @@ import type { Credentials } from './read-access.js';
 /** Without its query, which may hold a key. */
 export const shownUrl = ({ origin, pathname }: URL): string => origin + pathname;
 
+const mcpHint = (url: URL): string =>
+  `For an MCP server, write: toolgate import NAME --from ${shownUrl(url)}`;
+
+/** By its usual address, or by what such servers answer to a plain GET. */
+const mayBeMcp = ({ pathname }: URL, status: number): boolean =>
+  /\/(mcp|sse)\/?$/i.test(pathname) || [400, 405, 406].includes(status);
+
 /** An upgrade to HTTPS stays on the same site. */
 const staysOnSite = (from: URL, to: URL): boolean =>
   to.origin === from.origin || (to.protocol === 'https:' && to.host === from.host);
@@ -29,6 +36,7 @@ export class Site {
             : describeBreakage(error).cause,
         );
       });
+      if (!bytes) throw failure(`it is an event stream, and no document. ${mcpHint(first)}`);
       if (status < 300) {
         const text = decodeText(bytes, shownUrl(url));
         if (!text.ok) throw new CliError(text.error.message, exitCodes.usage);
@@ -36,7 +44,8 @@ export class Site {
       }
       const next = status < 400 && location && URL.parse(location, url.href);
       const hint = status === 401 || status === 403 ? '. Give its credentials with --header or --query' : '';
-      if (!next) throw failure(`it answered ${status}${hint}`);
+      if (!next)
+        throw failure(`it answered ${status}${hint}${mayBeMcp(first, status) ? `. ${mcpHint(first)}` : ''}`);
       if (!staysOnSite(url, next))
         throw failure(
           `it redirects to another site, ${shownUrl(next)}. If you trust that, import from there`,
@@ -50,16 +59,19 @@ export class Site {
     return this.network.close();
   }
 
+  /** Gives no bytes for an event stream, which would never end. */
   private async get(
     url: URL,
     signal: AbortSignal,
-  ): Promise<{ status: number; location: string | null; bytes: Uint8Array }> {
+  ): Promise<{ status: number; location: string | null; bytes?: Uint8Array }> {
     const target = new URL(url);
     for (const [name, value] of Object.entries(this.credentials.query ?? {}))
       target.searchParams.set(name, value);
     const headers = { accept: 'application/json, application/yaml, */*;q=0.5', ...this.credentials.headers };
     const response = await guardedFetch(this.network, target, { headers, signal }, limits.importBytesMax);
-    const bytes = new Uint8Array(await response.arrayBuffer());
+    const isStream = /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
+    if (isStream) await response.body?.cancel();
+    const bytes = isStream ? undefined : new Uint8Array(await response.arrayBuffer());
     return { status: response.status, location: response.headers.get('location'), bytes };
   }
 }

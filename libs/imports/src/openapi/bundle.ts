@@ -63,9 +63,12 @@ export async function bundle(root: JsonObject, url: URL, read: ReadFile): Promis
       if (typeof node.$ref === 'string') node.$ref = await relocated(node.$ref, file);
       if (key !== 'mapping' || above?.key !== 'discriminator') continue;
       // A mapping may also give a schema's bare name.
-      for (const [name, to] of Object.entries(node))
-        if (typeof to === 'string' && /[#/]|\.(json|ya?ml)$/i.test(to))
-          setMember(node, name, await relocated(to, file));
+      for (const [name, to] of Object.entries(node)) {
+        if (typeof to !== 'string' || !/[#/]|\.(json|ya?ml)$/i.test(to)) continue;
+        // Tools that split a document leave its mappings as they were, pointing into the main file.
+        const isLeftOver = to.startsWith('#') && atPointer(file.content, to) === undefined;
+        setMember(node, name, await relocated(to, isLeftOver ? main : file));
+      }
     }
   }
   if (Object.keys(copies).length > 0) root[bundledFilesKey] = copies;

@@ -207,7 +207,10 @@ class Family {
   private add($ref: string): JsonObject | undefined {
     const schema = this.follow({ $ref });
     const name = ($ref.split(/\/|~1/).at(-1) ?? '').replace(/\.(json|ya?ml)$/i, '');
-    if (schema && !this.named.has(schema)) this.named.set(schema, { schema, name, $ref });
+    if (!schema || this.named.has(schema)) return schema;
+    this.named.set(schema, { schema, name, $ref });
+    // A union refers to its members by these names, so an alias on the way must not lead back to the union.
+    for (const part of this.partsOf({ $ref })) this.links.add(part);
     return schema;
   }
 
