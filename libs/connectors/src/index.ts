@@ -4,6 +4,7 @@ export * from './check-upstream.js';
 export type * from './connector.js';
 export * from './connectors.js';
 export * from './exchange.js';
+export { fitsPieces, segmentsOf } from './http/path-pattern.js';
 export * from './http/path-template.js';
 export * from './outbound/address-policy.js';
 export * from './outbound/breakage.js';

@@ -34,7 +34,7 @@ const paramSchema = z.strictObject({
   otherPaths: listOf(shortText, limits.longListItemsMax)
     .optional()
     .describe(
-      'The paths that a value with slashes must not lead to. * is part of a segment, and ** several.',
+      'The paths that the values in the path must not lead to. * is part of a segment, and ** several.',
     ),
 });
 export type Param = z.output<typeof paramSchema>;

@@ -180,6 +180,8 @@ export const limits = {
   importedToolsMax: 20_000,
   /** A parent with more children than this is imported as it is written. */
   discriminatorChildrenMax: 100,
+  /** The spellings of one path that its enums give, when an import looks for paths that a value could lead to. */
+  pathVariantsMax: 8,
   /** What `toolgate import` reads for one document, and how long it waits for each over HTTP. */
   importFilesMax: 5000,
   importFetchMsMax: 60_000,

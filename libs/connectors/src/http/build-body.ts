@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { Shape } from '#arguments';
 import type { BodyBinding, BodyField } from '#contracts';
-import { foldCase, isObject, writeJson, writeJsonOnce, type Json, type JsonObject } from '#kernel';
+import { isObject, writeJson, writeJsonOnce, type Json, type JsonObject } from '#kernel';
 import { say } from '../sentences.js';
 import { asText, percentEncode, spellAsPairs, Unspellable, type Pair } from './styles.js';
+import { WireNames, type WireField } from './wire-names.js';
 
 export interface BuiltBody {
   readonly type: string;
@@ -15,31 +17,32 @@ export const isMultipartType = (type: string): boolean => /^multipart\/form-data
 export const isTextType = (type: string): boolean =>
   /^text\/|[/+-](xml|yaml|ndjson|jsonl)\s*(;|$)/i.test(type);
 
-/** `declared`: the fields that the schema names, given or not. */
-export function buildBody(
-  { type, fields = {} }: BodyBinding,
-  value: Json,
-  declared: Iterable<string>,
-): BuiltBody {
+export function buildBody({ type, fields = {} }: BodyBinding, value: Json, shape: Shape): BuiltBody {
   if (isJsonType(type)) return { type, body: writeJsonOnce(value) };
   if (isTextType(type)) return { type, body: asText(value) };
   if (!isFormType(type) && !isMultipartType(type)) return { type, body: fileIn(value).bytes };
   if (!isObject(value)) throw new Unspellable(say('form_needs_object'));
   const fieldOf = (name: string): BodyField => (Object.hasOwn(fields, name) && fields[name]) || {};
-  const names = new Set([...Object.keys(value), ...Object.keys(fields), ...declared].map(foldCase));
-  if (isMultipartType(type)) return multipart(value, fieldOf, names);
+  const wireField = (name: string): WireField => ({
+    name,
+    shape: shape.child(name),
+    spelling: isFormType(type) || fieldOf(name).style ? fieldOf(name) : undefined,
+  });
+  const names = new WireNames(
+    () => [...Object.keys(fields), ...shape.declared].map(wireField),
+    Object.keys(value),
+  );
+  const own: Own = (name, pairs) =>
+    names.own(wireField(name), shape.declared.has(name) || Object.hasOwn(fields, name), pairs);
+  if (isMultipartType(type)) return multipart(value, fieldOf, own);
   const pairs = Object.entries(value).flatMap(([name, item]) =>
-    ownPairs(name, spellAsPairs(name, item, fieldOf(name), percentEncode), names),
+    own(name, spellAsPairs(name, item, fieldOf(name), percentEncode)),
   );
   return { type, body: writePairs(pairs) };
 }
 
-/** An exploded object's keys stand beside the other names, and must not pass for one. */
-export function ownPairs(name: string, pairs: Pair[], taken: ReadonlySet<string>): Pair[] {
-  const stolen = pairs.find(([key]) => key !== name && taken.has(foldCase(key)));
-  if (stolen) throw new Unspellable(say('key_of_other_argument', { key: stolen[0] }));
-  return pairs;
-}
+/** Gives back a field's pairs, or throws where it or one of them would pass for another field. */
+type Own = (name: string, pairs: Pair[]) => Pair[];
 
 export const writePairs = (pairs: readonly Pair[]): string =>
   pairs.map(([name, value]) => `${percentEncode(name)}=${value}`).join('&');
@@ -54,11 +57,7 @@ function fileIn(value: Json): { bytes: Buffer; type?: string; name?: string } {
   return { bytes: Buffer.from(text.slice(head.length), 'base64'), type, name };
 }
 
-function multipart(
-  form: JsonObject,
-  fieldOf: (name: string) => BodyField,
-  names: ReadonlySet<string>,
-): BuiltBody {
+function multipart(form: JsonObject, fieldOf: (name: string) => BodyField, own: Own): BuiltBody {
   const boundary = `toolgate-${randomUUID()}`;
   const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
   const chunks: Buffer[] = [];
@@ -71,15 +70,9 @@ function multipart(
 
   for (const [name, value] of Object.entries(form)) {
     const field = fieldOf(name);
-    if (field.style) {
-      for (const [key, text] of ownPairs(
-        name,
-        spellAsPairs(name, value, field, (raw) => raw),
-        names,
-      ))
-        addPart(key, Buffer.from(text));
-      continue;
-    }
+    const pairs = field.style ? spellAsPairs(name, value, field, (raw) => raw) : [];
+    for (const [key, text] of own(name, pairs)) addPart(key, Buffer.from(text));
+    if (field.style) continue;
     for (const item of Array.isArray(value) && !field.json ? value : [value]) {
       if (item === null) continue;
       if (field.file) {

@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import type { Shape } from '#arguments';
 import type { HttpBinding, Param } from '#contracts';
 import {
@@ -10,7 +9,6 @@ import {
   member,
   ok,
   problemAt,
-  textIn,
   writeJsonOnce,
   type Json,
   type JsonObject,
@@ -18,10 +16,19 @@ import {
   type Result,
 } from '#kernel';
 import { say } from '../sentences.js';
-import { buildBody, isJsonType, ownPairs, writePairs, type BuiltBody } from './build-body.js';
-import { fitsPathPattern } from './path-pattern.js';
+import { buildBody, isJsonType, writePairs, type BuiltBody } from './build-body.js';
+import { findPathPattern } from './path-pattern.js';
 import { fillTemplate, isDotSegment, placeholdersOf } from './path-template.js';
-import { asText, percentEncode, spellAsPairs, spellAsText, Unspellable, withDoubtsShown } from './styles.js';
+import {
+  asText,
+  percentEncode,
+  spellAsPairs,
+  spellAsText,
+  Unspellable,
+  withDoubtsShown,
+  type Pair,
+} from './styles.js';
+import { WireNames, type WireField } from './wire-names.js';
 
 export interface HttpRequest {
   /** The path with its query. */
@@ -85,7 +92,7 @@ export function buildRequest(
   // Each value can be harmless where two side by side are not.
   if (problems.length === 0 && path.split('/').some(isDotSegment))
     problems.push(problemAt([placeholdersOf(pathTemplate)[0] ?? ''], say('makes_dot_segment')));
-  if (problems.length === 0 && binding.params) problems.push(...leadsElsewhere(path, binding.params, args));
+  if (problems.length === 0 && binding.params) problems.push(...leadsElsewhere(path, binding.params));
   const fixedQuery = fillTemplate(
     queryTemplate.join('?'),
     (name) => spell(name, (value) => percentEncode(asText(value ?? ''))) ?? '',
@@ -94,12 +101,7 @@ export function buildRequest(
   const used = new Set(placeholdersOf(binding.path));
   const rest = Object.keys(args).filter((name) => !used.has(name));
   const fixedNames = fixedQuery ? [...new URLSearchParams(fixedQuery).keys()].map(foldCase) : [];
-  const taken = new Set([
-    ...fixedNames,
-    ...Object.entries(binding.params ?? {}).flatMap(([name, param]) =>
-      param.in === 'query' ? foldCase(param.name ?? name) : [],
-    ),
-  ]);
+  const names = new WireNames(() => queryFields(binding, shape, fixedNames), binding.params ? [] : rest);
   const query = [fixedQuery];
   const headers: Record<string, string> = {};
   const isAllBody = !binding.params && !usesQuery(binding);
@@ -107,8 +109,12 @@ export function buildRequest(
     spell(argument, (value) => {
       const param = paramOf(binding, argument, value);
       const name = param?.name ?? argument;
-      if (param?.in === 'query') query.push(queryOf(name, value, param, fixedNames, taken));
-      else if (param?.in === 'header' && value !== null) headers[name.toLowerCase()] = headerOf(value, param);
+      if (param?.in === 'query') {
+        const field = { name, shape: shape.child(argument), spelling: param };
+        const isDeclared = binding.params !== undefined || shape.declared.has(argument);
+        query.push(writePairs(names.own(field, isDeclared, queryOf(name, value, param, fixedNames))));
+      } else if (param?.in === 'header' && value !== null)
+        headers[name.toLowerCase()] = headerOf(value, param);
       else if (param?.in === 'cookie' && value !== null)
         headers.cookie = [
           headers.cookie,
@@ -124,7 +130,7 @@ export function buildRequest(
   let built: BuiltBody | undefined;
   const { body } = binding;
   if (body && Object.hasOwn(args, 'body'))
-    built = spell('body', (value) => buildBody(body, value, shape.child('body').declared));
+    built = spell('body', (value) => buildBody(body, value, shape.child('body')));
   else if (isAllBody)
     built = {
       type: 'application/json',
@@ -146,16 +152,28 @@ export function buildRequest(
   return problems.length > 0 ? err(problems) : ok({ target, headers, body: built?.body });
 }
 
-function queryOf(
-  name: string,
-  value: Json,
-  param: Param,
+function queryFields(
+  { params, path }: HttpBinding,
+  shape: Shape,
   fixedNames: readonly string[],
-  taken: ReadonlySet<string>,
-): string {
+): WireField[] {
+  const inPath = placeholdersOf(path);
+  const declared = params
+    ? Object.entries(params).flatMap(([argument, param]) =>
+        param.in === 'query'
+          ? { name: param.name ?? argument, shape: shape.child(argument), spelling: param }
+          : [],
+      )
+    : [...shape.declared].flatMap((name) =>
+        inPath.includes(name) ? [] : { name, shape: shape.child(name) },
+      );
+  return [...fixedNames.map((name) => ({ name })), ...declared];
+}
+
+function queryOf(name: string, value: Json, param: Param, fixedNames: readonly string[]): Pair[] {
   if (fixedNames.includes(foldCase(name))) throw new Unspellable(say('argument_fixed'));
   if (Array.isArray(value) && value.length > limits.urlCharsMax) throw new Unspellable(tooLong);
-  return writePairs(ownPairs(name, spellAsPairs(name, value, param, percentEncode), taken));
+  return spellAsPairs(name, value, param, percentEncode);
 }
 
 function headerOf(value: Json, param: Param): string {
@@ -184,13 +202,10 @@ function segmentOf(name: string, value: Json, param: Param | undefined): string 
   return text.replaceAll('%2F', '/');
 }
 
-/** With slashes, a value can spell the path of another operation, which has rules of its own. */
-function leadsElsewhere(path: string, params: Record<string, Param>, args: JsonObject): Problem[] {
+/** A value can spell the path of another operation, which has rules of its own. */
+function leadsElsewhere(path: string, params: Record<string, Param>): Problem[] {
   return Object.entries(params).flatMap(([name, { otherPaths }]) => {
-    const other =
-      otherPaths &&
-      textIn(member(args, name)).includes('/') &&
-      otherPaths.find((one) => fitsPathPattern(unescape(path), unescape(one)));
+    const other = otherPaths && findPathPattern(path, otherPaths);
     return other ? problemAt([name], say('path_value_leads_elsewhere', { other })) : [];
   });
 }

@@ -1,17 +1,63 @@
-/** Whether a decoded segment fits one of a pattern, in which `*` stands for any text. */
-function fitsSegment(segment: string, pattern = ''): boolean {
-  const [start = '', ...rest] = pattern.split('*');
-  if (rest.length === 0) return segment === start;
-  const end = rest.pop() ?? '';
-  return segment.startsWith(start) && segment.endsWith(end) && rest.every((part) => segment.includes(part));
+import { unescape } from 'node:querystring';
+
+/** Whether `text` is the pieces in their order, with at least one character between each two. */
+export function fitsPieces(text: string, pieces: readonly string[]): boolean {
+  const [start = '', end = ''] = [pieces[0], pieces.at(-1)];
+  if (pieces.length === 1) return text === start;
+  if (!text.startsWith(start) || !text.endsWith(end)) return false;
+  let at = start.length;
+  for (const piece of pieces.slice(1, -1)) {
+    const found = text.indexOf(piece, at + 1);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return at < text.length - end.length;
 }
 
-/** In a pattern, `*` stays within a segment, and one `**` may span several. Routers often ignore case and a last slash. */
-export function fitsPathPattern(path: string, pattern: string): boolean {
-  const split = (text: string): string[] => text.toLowerCase().replace(/\/$/, '').split('/');
-  const [segments, parts] = [split(path), split(pattern)];
-  const at = parts.findIndex((part) => part.includes('**'));
-  if (at >= 0 && segments.length > parts.length)
-    segments.splice(at, 0, segments.splice(at, segments.length - parts.length + 1).join('/'));
-  return segments.length === parts.length && segments.every((one, index) => fitsSegment(one, parts[index]));
+/** Routers often ignore case, a doubled slash and a last one. */
+export const segmentsOf = (path: string): string[] =>
+  path
+    .split('/')
+    .filter(Boolean)
+    .map((segment) => unescape(segment).toLowerCase());
+
+interface Pattern {
+  readonly written: string;
+  /** The fixed pieces of each segment. */
+  readonly parts: readonly string[][];
+  /** Which segment has the `**`, or -1. */
+  readonly spanAt: number;
+}
+
+function readPattern(written: string): Pattern {
+  const segments = segmentsOf(written);
+  return {
+    written,
+    parts: segments.map((segment) => segment.split(/\*+/)),
+    spanAt: segments.findIndex((segment) => segment.includes('**')),
+  };
+}
+
+function fits(segments: readonly string[], { parts, spanAt }: Pattern): boolean {
+  const extra = segments.length - parts.length;
+  if (extra < 0 || (extra > 0 && spanAt < 0)) return false;
+  return parts.every((pieces, index) =>
+    fitsPieces(
+      index === spanAt
+        ? segments.slice(index, index + extra + 1).join('/')
+        : (segments[index < spanAt ? index : index + extra] ?? ''),
+      pieces,
+    ),
+  );
+}
+
+const readPatterns = new WeakMap<readonly string[], Pattern[]>();
+
+/** The first pattern that an encoded path fits. In one, `*` stays within a segment, and one `**` may span several. */
+export function findPathPattern(path: string, written: readonly string[]): string | undefined {
+  const patterns = readPatterns.get(written) ?? written.map(readPattern);
+  readPatterns.set(written, patterns);
+  // Some servers decode a slash before they route, and some after.
+  const readings = [...new Set([path, path.replace(/%2F|%5C/gi, '/')])].map(segmentsOf);
+  return patterns.find((pattern) => readings.some((segments) => fits(segments, pattern)))?.written;
 }

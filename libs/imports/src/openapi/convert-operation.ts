@@ -16,7 +16,8 @@ import { convertBody, spellingIn } from './convert-body.js';
 import { isCredential } from './credentials.js';
 import type { OpenApiDocument } from './document.js';
 import { extractSchema } from './extract-schema.js';
-import { patternOf, readPath, rivalsOf } from './read-path.js';
+import { heldTo, readPath } from './read-path.js';
+import { routeOf, type Routes } from './rivals.js';
 import { fromSwaggerParameter, schemaOfParameter, swaggerBody } from './swagger.js';
 
 export interface Operation {
@@ -25,8 +26,8 @@ export interface Operation {
   readonly own: JsonObject;
   /** The parameters of all operations on its path. */
   readonly shared: Json | undefined;
-  /** The path patterns of the document's operations with the same method. */
-  readonly neighbours: () => readonly string[];
+  /** The document's operations with the same method. */
+  readonly neighbours: () => Routes;
 }
 
 const effects: Readonly<Record<string, Effect>> = {
@@ -45,16 +46,18 @@ export function convertOperation(
 ): Offered {
   const { method, own } = operation;
   if (method === 'TRACE') throw new Unimportable(say('skipped_trace'));
-  const listed = parametersOf(document, operation);
+  const read = readPath(operation.path, parametersOf(document, operation));
+  const listed = read.parameters;
   const written =
     document.version === '2.0'
       ? swaggerBody(listed, own.consumes ?? document.root.consumes)
       : document.resolve(own.requestBody);
   const body = written && convertBody(document, written);
 
-  const read = readPath(operation.path, listed);
   const spanning = read.spanning.at(-1);
   if (spanning && read.spanning.length > 1) warn(say('openapi_one_with_slashes', { name: spanning }));
+  // The whole path is compared, so one parameter holds the list for all.
+  const guarded = spanning ?? placeholdersOf(read.template.split('?')[0] ?? '').at(-1);
   let path = read.template;
   const placeholders = placeholdersOf(path);
   const inPath = [...new Set(placeholders)].map(
@@ -80,7 +83,10 @@ export function convertOperation(
       while (taken.has(foldCase(argument))) argument += `_${place}`;
       taken.add(foldCase(argument));
       const [type, media] = Object.entries(objectIn(parameter.content))[0] ?? [];
-      const schema = media ? objectIn(objectIn(media).schema) : schemaOfParameter(parameter);
+      const schema = heldTo(
+        place === 'path' ? read.held.get(name) : undefined,
+        media ? objectIn(objectIn(media).schema) : schemaOfParameter(parameter),
+      );
       setMember(
         properties,
         argument,
@@ -92,9 +98,9 @@ export function convertOperation(
         ...spellingIn(parameter),
         json: (type && isJsonType(type)) || undefined,
       };
-      if (place === 'path' && name === spanning) {
-        const rivals = rivalsOf(patternOf(read), operation.neighbours());
-        param.allowSlashes = true;
+      if (place === 'path' && name === spanning) param.allowSlashes = true;
+      if (place === 'path' && name === guarded) {
+        const rivals = operation.neighbours().rivalsOf(routeOf(document, read));
         if (rivals.length > 0) param.otherPaths = rivals;
       }
       params[argument] = param;

@@ -6,7 +6,8 @@ import { convertOperation } from './convert-operation.js';
 import { warnOfCredentials } from './credentials.js';
 import { spellOutDiscriminators } from './discriminators.js';
 import type { OpenApiDocument } from './document.js';
-import { patternOf, readPath } from './read-path.js';
+import { readPath } from './read-path.js';
+import { routeOf, Routes, type Route } from './rivals.js';
 import { checkServers, warnOfBasePath } from './servers.js';
 
 const methods = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE']);
@@ -43,22 +44,22 @@ function operationsOf(document: OpenApiDocument): Listed[] {
 export function sourceOfDocument(document: OpenApiDocument, upstream: UpstreamView): Source {
   spellOutDiscriminators(document);
   const operations = operationsOf(document);
-  const patterns = new Map<string, string[]>();
-  function patternsOf(method: string): string[] {
+  const routes = new Map<string, Routes>();
+  function routeOfListed({ path, item, own }: Listed): Route {
+    const parameters = [own?.parameters ?? [], item.parameters ?? []].flat();
+    return routeOf(
+      document,
+      readPath(
+        path,
+        parameters.map((one) => document.resolveIfPossible(one)),
+      ),
+    );
+  }
+  function routesOf(method: string): Routes {
     const found =
-      patterns.get(method) ??
-      operations
-        .filter((other) => other.method === method)
-        .map(({ path, item, own }) => {
-          const parameters = [item.parameters ?? [], own?.parameters ?? []].flat();
-          return patternOf(
-            readPath(
-              path,
-              parameters.map((one) => document.resolveIfPossible(one)),
-            ),
-          );
-        });
-    patterns.set(method, found);
+      routes.get(method) ??
+      new Routes(operations.filter((other) => other.method === method).map(routeOfListed));
+    routes.set(method, found);
     return found;
   }
 
@@ -74,7 +75,7 @@ export function sourceOfDocument(document: OpenApiDocument, upstream: UpstreamVi
       if (!own) throw new Unimportable(say('skipped_no_operation'));
       const servers = [own.servers, item.servers].find((list) => objectsIn(list).length > 0);
       checkServers(document, servers, upstream.url);
-      const operation = { method, path, own, shared: item.parameters, neighbours: () => patternsOf(method) };
+      const operation = { method, path, own, shared: item.parameters, neighbours: () => routesOf(method) };
       return convertOperation(document, upstream, operation, warn);
     },
   }));

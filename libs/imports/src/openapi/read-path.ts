@@ -6,6 +6,10 @@ export interface ReadPath {
   readonly template: string;
   /** The parameters whose values the document lets span several segments. */
   readonly spanning: string[];
+  /** What a Google template holds a value to, such as `shelves/*`. */
+  readonly held: ReadonlyMap<string, string>;
+  /** With those that only the path names, as in `{?q}`. */
+  readonly parameters: readonly JsonObject[];
 }
 
 const spanningFlags = ['allowReserved', 'x-AllowReserved', 'x-ms-skip-url-encoding', 'x-multi-segment'];
@@ -14,8 +18,37 @@ const spanningFlags = ['allowReserved', 'x-AllowReserved', 'x-ms-skip-url-encodi
 const spanningForm =
   /\{(?:(?:\+|\*\*?)([\w.-]+)|([\w.-]+?)(?:\+|\.\.\.|: ?(?:path|\.\*)|=[^{}]*(?:\/|\*\*)[^{}]*))\}/g;
 
+/** RFC 6570's {?a,b}, {&a}, {#a}, {/a}, {.a} and {;a}. */
+const expression = /\{([?&#/.;])([^{}]+)\}/g;
+
+/** Writes those out as plain placeholders and parameters of the query. */
+function expand(written: string, listed: readonly JsonObject[]): { path: string; parameters: JsonObject[] } {
+  const inQuery = new Set<string>();
+  const path = written.replace(expression, (whole, operator: string, list: string) => {
+    if (listed.some((one) => one.in === 'path' && one.name === whole.slice(1, -1)) && /[/.;]/.test(operator))
+      return whole;
+    const names = list.split(',').map((name) => name.trim().replace(/(\*|:\d+)$/, ''));
+    if (/[?&]/.test(operator)) for (const name of names) inQuery.add(name);
+    if (/[?&#]/.test(operator)) return '';
+    const span = operator === '/' && /^[^,]*\*$/.test(list) ? '+' : '';
+    return names.map((name) => `${operator}${operator === ';' ? `${name}=` : ''}{${span}${name}}`).join('');
+  });
+  const added = [...inQuery]
+    .filter((name) => name && !listed.some((one) => one.in === 'query' && one.name === name))
+    .map((name) => ({
+      type: 'string',
+      ...listed.find((one) => one.in === 'path' && one.name === name),
+      name,
+      in: 'query',
+      required: false,
+    }));
+  return { path, parameters: [...listed, ...added] };
+}
+
 /** A fragment only tells two operations on one path apart. Some generators write :id or {id:[0-9]+} for {id}. */
-export function readPath(path: string, parameters: readonly JsonObject[]): ReadPath {
+export function readPath(written: string, listed: readonly JsonObject[]): ReadPath {
+  const { path, parameters } = expand(written, listed);
+  const held = new Map<string, string>();
   const inPath = parameters.filter((parameter) => parameter.in === 'path');
   const declared = (name: string): boolean => inPath.some((parameter) => parameter.name === name);
   const spanning = inPath.flatMap((one) =>
@@ -28,6 +61,8 @@ export function readPath(path: string, parameters: readonly JsonObject[]): ReadP
     .replace(spanningForm, (whole, after?: string, before?: string) => {
       const name = declared(whole.slice(1, -1)) ? whole.slice(1, -1) : (after ?? before ?? '');
       spanning.push(name);
+      const [, form] = /=(.*\/.*)\}/.exec(whole) ?? [];
+      if (form) held.set(name, form);
       return `{${name}}`;
     })
     .replace(/\{(\w+)[:=](?:[^{}]|\{[\d,]+\})*\}/g, (whole, name: string) =>
@@ -36,35 +71,17 @@ export function readPath(path: string, parameters: readonly JsonObject[]): ReadP
     .replace(/(?<=\/):(\w+)/g, (whole, name: string) => (declared(name) ? `{${name}}` : whole));
   return {
     template,
+    held,
+    parameters,
     spanning: placeholdersOf(template.split('?')[0] ?? '').filter((name) => spanning.includes(name)),
   };
 }
 
-/** With `*` for each parameter, and `**` for one that spans segments. */
-export const patternOf = ({ template, spanning }: ReadPath): string =>
-  (template.split('?')[0] ?? '').replace(/\{([^{}]*)\}/g, (_, name: string) =>
-    name === spanning.at(-1) ? '**' : '*',
-  );
-
-/** The patterns of other operations that a value with slashes could lead to, and that a router would prefer to this one. */
-export function rivalsOf(own: string, patterns: readonly string[]): string[] {
-  const fixedChars = (pattern: string): number => pattern.replaceAll('*', '').length;
-  const head = (own.split('**')[0] ?? '').toLowerCase().split('/').slice(0, -1);
-  const beginsAlike = (other: string): boolean => {
-    const segments = other.toLowerCase().split('**')[0]?.split('/') ?? [];
-    return head.every((segment, index) => {
-      const theirs = segments[index] ?? '*';
-      return (
-        segment === theirs ||
-        segment.includes('*') ||
-        theirs.includes('*') ||
-        (theirs === '' && index === segments.length - 1)
-      );
-    });
-  };
-  const isLonger = (other: string): boolean =>
-    other.includes('**') || other.split('/').length > own.split('/').length;
-  return [...new Set(patterns)]
-    .filter((other) => fixedChars(other) > fixedChars(own) && isLonger(other) && beginsAlike(other))
-    .sort();
+/** The schema, taking only values of a Google template's form. There `*` is one segment, and `**` any number. */
+export function heldTo(form: string | undefined, schema: JsonObject): JsonObject {
+  if (form === undefined) return schema;
+  const wildcards: Record<string, string> = { '/**': '(/.+)?', '**': '.+', '*': '[^/]+' };
+  const source = form.replace(/\/?\*\*|[*\\^$.+?()[\]|]/g, (found) => wildcards[found] ?? `\\${found}`);
+  const own = { type: 'string', pattern: `^${source}$` };
+  return (schema.$ref ?? schema.pattern) ? { ...own, allOf: [schema] } : { ...schema, ...own };
 }
