@@ -7,7 +7,7 @@ const written = fc.string({
   maxLength: 4,
 });
 const offersOf = (sources: string[]) => sources.map((source) => ({ source, names: [source] }) as any);
-const nothing = { sources: new Map(), isTaken: () => false };
+const nothing = { sources: new Map(), retired: new Map(), isTaken: () => false };
 
 test('names are valid and distinct, whatever the order, and survive later additions', () => {
   holds(
@@ -21,6 +21,7 @@ test('names are valid and distinct, whatever the order, and survive later additi
 
         const sources = new Map([...first].map(([source, name]) => [name, source]));
         const second = nameTools(offersOf(all.toReversed()), prefix, {
+          ...nothing,
           sources,
           isTaken: (name) => sources.has(name),
         });
