@@ -124,6 +124,17 @@ tools:
       expect(new Set(requests.map(({ from }) => from))).toEqual(new Set(['127.0.0.9']));
   });
 
+  test('no write is lost on a connection that the proxy is closing', async () => {
+    const name = await register({ url: world.upstream.url, proxy });
+    const statuses = new Set<string>();
+    await Promise.all(
+      Array.from({ length: 16 }, async () => {
+        for (let made = 0; made < 25; made++) statuses.add((await world.caller.invoke(name)).body.status);
+      }),
+    );
+    expect([...statuses]).toEqual(['succeeded']);
+  });
+
   test('the address guard holds through a proxy, and for the proxy itself', async () => {
     const denied = [await start(undefined, '127.0.0.2'), await start(own, '127.0.0.2')];
     for (const upstream of [

@@ -120,6 +120,7 @@ export const limits = {
   tlsProbeMsMax: 1 * second,
   /** For the address check of a name that a proxy will look up. Behind a proxy, outside names often get no answer. */
   proxiedLookupMsMax: 2 * second,
+  proxiedLookupKeptMs: 30 * second,
   /** Half of the shortest idle timeout that servers commonly have. The rest is for the network. */
   upstreamIdleMsMax: 500,
   /** Common servers refuse longer request lines. */

@@ -1,7 +1,9 @@
+import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import type { SecureContext } from 'node:tls';
+import { LRUCache } from 'lru-cache';
 import { buildConnector, Client } from 'undici';
 import { limits, unlessAborted } from '#kernel';
 import { say, wordCause } from '../sentences.js';
@@ -45,13 +47,21 @@ export function connectThroughProxy(
 const metadataName =
   /^(metadata|metadata\.google\.internal|metadata\.goog|metadata\.tencentyun\.com|instance-data(\.[\w.-]+\.internal)?)$/;
 
+/** Kept for a while, since a name that is unknown here can take the whole wait, and plain HTTP connects for each request. */
+const lookups = new LRUCache<string, Promise<LookupAddress[] | undefined>>({
+  max: 1000,
+  ttl: limits.proxiedLookupKeptMs,
+  memoMethod: (host) =>
+    unlessAborted(
+      lookup(host, { all: true }).catch(() => []),
+      AbortSignal.timeout(limits.proxiedLookupMsMax),
+    ),
+});
+
 /** The proxy picks the address, so all of them must be allowed. A name that is unknown here is left to it. */
 async function checkTarget(host: string, allows: Allows): Promise<void> {
   if (metadataName.test(host)) throw addressDenied();
-  const found = await unlessAborted(
-    lookup(host, { all: true }).catch(() => []),
-    AbortSignal.timeout(limits.proxiedLookupMsMax),
-  );
+  const found = await lookups.memo(host);
   if (found?.some(({ address }) => !allows(address))) throw addressDenied();
 }
 

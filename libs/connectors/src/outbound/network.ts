@@ -94,6 +94,8 @@ export class Network {
         dispatch(
           {
             ...request,
+            // tinyproxy closes after each answer without saying so, and a write sent just then would end as unknown.
+            reset: true,
             path: target.origin + request.path,
             headers: { ...(request.headers as HeaderMap), ...login },
           },
