@@ -34,6 +34,14 @@ test('a value is refused exactly where a router that prefers fixed segments woul
   );
 });
 
+test("an encoded slash may lie inside another operation's parameter", () => {
+  const fits = (value: string) =>
+    findPathPattern(`/mounts/${encodeURIComponent(value)}`, ['/mounts/*/tune']) !== undefined;
+  expect(
+    ['kv/tune', 'team/kv/tune', 'a/b/c/TUNE/', 'tune', 'team/kv', 'kv/tune/x', 'kv/retune'].filter(fits),
+  ).toEqual(['kv/tune', 'team/kv/tune', 'a/b/c/TUNE/']);
+});
+
 test('the lists of a document grow with its size, and not with its square', () => {
   const things = Array.from({ length: 1000 }, (_, at) => ['projects', '*', `thing${at}`]);
   const all = [['projects', '*'], ...things, ...things.map((thing) => [...thing, '*'])].map(route);

@@ -39,7 +39,8 @@ export const sentences = {
   path_value_empty: 'must not be empty, since it is part of the path',
   path_value_empty_segment:
     'must not begin or end with a slash, or have two in a row, since it is part of the path',
-  path_value_leads_elsewhere: 'must not lead to {other}, which is another operation',
+  path_value_leads_elsewhere:
+    'must not lead to {other}, which is another operation. For that one, use its own tool',
   slashes_for_one_placeholder: 'can be set for only one argument, which must be in the path',
   path_value_dots: 'must not be . or .., or have one between slashes, since it is part of the path',
   lone_surrogate: 'holds a lone surrogate, which a URL cannot carry',

@@ -27,6 +27,8 @@ interface Pattern {
   readonly parts: readonly string[][];
   /** Which segment has the `**`, or -1. */
   readonly spanAt: number;
+  /** The fixed pieces of the whole. */
+  readonly pieces: readonly string[];
 }
 
 function readPattern(written: string): Pattern {
@@ -35,6 +37,7 @@ function readPattern(written: string): Pattern {
     written,
     parts: segments.map((segment) => segment.split(/\*+/)),
     spanAt: segments.findIndex((segment) => segment.includes('**')),
+    pieces: segments.join('/').split(/\*+/),
   };
 }
 
@@ -57,7 +60,10 @@ const readPatterns = new WeakMap<readonly string[], Pattern[]>();
 export function findPathPattern(path: string, written: readonly string[]): string | undefined {
   const patterns = readPatterns.get(written) ?? written.map(readPattern);
   readPatterns.set(written, patterns);
-  // Some servers decode a slash before they route, and some after.
-  const readings = [...new Set([path, path.replace(/%2F|%5C/gi, '/')])].map(segmentsOf);
-  return patterns.find((pattern) => readings.some((segments) => fits(segments, pattern)))?.written;
+  const segments = segmentsOf(path);
+  // A server that decodes a slash before it routes may take slashes in any parameter, as Vault does in a mount's name.
+  const decoded = /%2F|%5C/i.test(path) && segmentsOf(path.replace(/%2F|%5C/gi, '/')).join('/');
+  return patterns.find(
+    (pattern) => fits(segments, pattern) || (decoded && fitsPieces(decoded, pattern.pieces)),
+  )?.written;
 }
