@@ -153,6 +153,7 @@ describeOnRedis('Redis as operators run it', () => {
       old.signal('SIGSTOP');
       relay.pointAt(promoted.url);
       await Promise.all([replicas.expectJobsOn([promoted]), replicas.expectSharedCache()]);
+      expect(await replicas.redisFinding()).toMatch(/^ok/);
     } finally {
       relay.close();
     }
