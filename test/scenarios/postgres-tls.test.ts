@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { appendFileSync, chownSync, copyFileSync, cpSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
 import { join, relative } from 'node:path';
 import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
 import { run, serverAccount } from '../../apps/cli/src/postgres/run.js';
@@ -84,6 +86,12 @@ describeWith('openssl')('a Postgres with TLS', () => {
       urlOf('by_certificate', clientCertificate().replace('sesame', 'wrong')),
       urlOf('only_tls', 'sslmode=require&ssl_max_protocol_version=TLSv1.1'),
       urlOf('only_tls', 'sslmode=Require'),
+      urlOf('only_tls', 'ssl_min_protocol_version=tlsv1.2'),
+      ...servers.flatMap((server) =>
+        ['requiressl=1', 'channel_binding=require'].map((query) => server + query),
+      ),
+      urlOf('postgres', 'channel_binding=prefer'),
+      urlOf('postgres', 'channel_binding=require&sslmode=disable'),
     ];
     const seen = new Set<string>();
     for (const url of urls) {
@@ -108,6 +116,31 @@ describeWith('openssl')('a Postgres with TLS', () => {
       [`${process.env.TEST_POSTGRES_URL}?sslmode=require`]: /does not support SSL/,
     };
     for (const [url, cause] of Object.entries(causes)) await expect(connectTo(url)).rejects.toThrow(cause);
+  });
+
+  test('require_auth accepts only the methods that it allows', async () => {
+    const lists = ['scram-sha-256', 'md5,none', '!none', '!password,!scram-sha-256'];
+    const outcomes = (database: string) =>
+      Promise.all(lists.map((list) => byToolgate(urlOf(database, `require_auth=${list}`))));
+    expect(await outcomes('postgres')).toEqual(['t', 'refused', 't', 'refused']);
+    expect(await outcomes('only_tls')).toEqual(['refused', 't', 'refused', 't']);
+  });
+
+  test('a server that asks for the password in clear does not get it', async () => {
+    let received = '';
+    const server = createServer((socket) => {
+      socket.once('data', () => socket.write(Buffer.from('R\0\0\0\x08\0\0\0\x03')));
+      socket.on('data', (bytes) => (received += bytes.toString())).on('close', () => server.close());
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const closed = once(server, 'close');
+    const url = `postgres://me:hunter2@127.0.0.1:${(server.address() as AddressInfo).port}/x?sslmode=disable`;
+    await expect(connectTo(`${url}&channel_binding=require`)).rejects.toThrow(
+      "the server's method is password",
+    );
+    await closed;
+    expect(received).toContain('toolgate');
+    expect(received).not.toContain('hunter2');
   });
 
   test('by default, a pool follows its address from a server without TLS to one that demands it', async () => {

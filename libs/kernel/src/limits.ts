@@ -471,6 +471,10 @@ export const limits = {
   databaseIdleMs: 60 * second,
   /** Behind a pooler. Less than the pause of the periodic jobs, so that processes can take turns on its connections. */
   pooledIdleMs: 100,
+  /** How long a login waits in a pooler's queue. More than PgBouncer's `query_wait_timeout`, so that PgBouncer ends it. */
+  pooledWaitMsMax: 130 * second,
+  /** The silence after which TCP checks that Postgres or its pooler is still there. */
+  databaseKeepAliveMs: 10 * second,
   /** How long the check of a pooler's mode waits for its notification. */
   poolerCheckMs: 1 * second,
   /** How long a pool keeps to the second way of `sslmode=prefer` or `allow`, before it tries the first again. */

@@ -19,6 +19,8 @@ export async function connectTo(url: string): Promise<pg.Client> {
     return client;
   } catch (error) {
     await client?.end();
+    // A login may still be waiting.
+    void pool.end();
     const place = placeOf(new pg.Client({ connectionString: withoutTls(url), sslnegotiation: 'postgres' }));
     throw new OperatorError(
       `Cannot connect to Postgres at ${place} (${messageOf(error)}). Check DATABASE_URL.`,

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { limits, messageOf, newId, OperatorError, unlessAborted } from '#kernel';
+import { limits, newId, OperatorError, unlessAborted } from '#kernel';
 
 const pooledClients = new WeakSet<pg.ClientBase>();
 
@@ -10,19 +10,15 @@ export const isPooled = (client: pg.ClientBase): boolean => pooledClients.has(cl
 export async function startSession(
   client: pg.ClientBase,
   settings: Readonly<Record<string, string | number>>,
-  timeoutMs: number,
 ): Promise<void> {
   const sets = Object.entries(settings).map(
     ([name, value]) => `, set_config(${pg.escapeLiteral(name)}, ${pg.escapeLiteral(String(value))}, false)`,
   );
-  const query = { text: `SELECT pg_backend_pid() AS pid${sets.join('')}`, query_timeout: timeoutMs };
-  const { rows } = await client.query<{ pid: number }>(query).catch((error: unknown) => {
-    // A pooler lets a client log in at once, and holds its first query until it has a connection to spare.
-    if (messageOf(error) !== 'Query read timeout') throw error;
-    throw new Error(
-      'it took the login and answered no query. A pooler does that when it has no free connection to Postgres: raise its pool size',
-    );
-  });
+  const query = {
+    text: `SELECT pg_backend_pid() AS pid${sets.join('')}`,
+    query_timeout: limits.pooledWaitMsMax,
+  };
+  const { rows } = await client.query<{ pid: number }>(query);
   // At the login, Postgres names the process that serves the connection. A pooler makes that number up.
   if (rows[0]?.pid !== (client as { processID?: number }).processID) pooledClients.add(client);
 }

@@ -12,6 +12,7 @@ import {
   type SecureVersion,
 } from 'node:tls';
 import { messageOf, OperatorError } from '#kernel';
+import { keepParameters, parameterOf, postgresUrlOf, tlsNames, tlsVariables } from './postgres-url.js';
 import { trustedCas } from './trusted-cas.js';
 
 /** Whether each mode uses TLS: at its first try, and at its second if Postgres refuses the first. */
@@ -26,20 +27,7 @@ export const triesOf = {
 
 type SslMode = keyof typeof triesOf;
 
-/** libpq's parameters, each with the variable that it falls back on. */
-const variables = {
-  sslmode: 'PGSSLMODE',
-  sslrootcert: 'PGSSLROOTCERT',
-  sslcrl: 'PGSSLCRL',
-  sslcert: 'PGSSLCERT',
-  sslkey: 'PGSSLKEY',
-  sslpassword: '',
-  sslnegotiation: 'PGSSLNEGOTIATION',
-  ssl_min_protocol_version: 'PGSSLMINPROTOCOLVERSION',
-  ssl_max_protocol_version: 'PGSSLMAXPROTOCOLVERSION',
-} as const;
-
-type Parameter = keyof typeof variables;
+type Parameter = keyof typeof tlsVariables;
 
 /** In ~/.postgresql. */
 const defaultFiles = {
@@ -52,30 +40,51 @@ const defaultFiles = {
 /** libpq's parameters, with its defaults filled in. Each file exists, and has an absolute path. */
 export type PostgresTls = Partial<Record<Parameter, string>> & { sslmode: SslMode };
 
-/** The values of `ssl`, which libpq or pg reads where there is no `sslmode`. */
-const modeOfSsl: Readonly<Record<string, SslMode>> = {
-  true: 'require',
-  1: 'require',
-  'no-verify': 'require',
-  false: 'disable',
-  0: 'disable',
+/** Other ways to write a mode, which libpq or pg reads. */
+const aliases: Readonly<Record<string, SslMode>> = {
+  'ssl=true': 'require',
+  'ssl=1': 'require',
+  'ssl=no-verify': 'require',
+  'ssl=false': 'disable',
+  'ssl=0': 'disable',
+  'requiressl=1': 'require',
+  'requiressl=0': 'prefer',
+  'sslmode=no-verify': 'require',
 };
 
+const versions = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3'];
+
+/** The last one counts, but `ssl` and `requiressl` never weaken the one before. */
+function modeIn({ searchParams }: URL): string | undefined {
+  let mode: string | undefined;
+  for (const [name, value] of searchParams) {
+    if (name !== 'sslmode' && name !== 'ssl' && name !== 'requiressl') continue;
+    const named = aliases[`${name}=${value}`] ?? value;
+    if (name !== 'sslmode' && !isMode(named))
+      throw new OperatorError(`${name} is ${value || 'empty'}, and must be 1 or 0`);
+    const order = Object.keys(triesOf);
+    if (name === 'sslmode' || order.indexOf(named) > order.indexOf(mode ?? '')) mode = named;
+  }
+  return mode;
+}
+
 /** Reads the TLS settings as psql does. pg reads most of them in another way, or not at all. */
-export function readPostgresTls(url: string, env: NodeJS.ProcessEnv): PostgresTls {
-  const { searchParams, hostname } = new URL(url);
-  const inUrl = (name: string): string | undefined => searchParams.getAll(name).at(-1);
+export function readPostgresTls(text: string, env: NodeJS.ProcessEnv): PostgresTls {
+  const url = postgresUrlOf(text);
   const given: Partial<Record<Parameter, string>> = Object.fromEntries(
-    Object.entries(variables).map(([name, variable]) => [name, (inUrl(name) ?? env[variable]) || undefined]),
+    Object.entries(tlsVariables).map(([name, variable]) => [
+      name,
+      (parameterOf(url, name) ?? env[variable]) || undefined,
+    ]),
   );
-  const ssl = inUrl('ssl');
-  const named = inUrl('sslmode') ?? (ssl && (modeOfSsl[ssl] ?? ssl)) ?? given.sslmode;
   const unnamed =
-    given.sslrootcert === 'system' ? 'verify-full' : env.PGREQUIRESSL === '1' ? 'require' : 'prefer';
-  const sslmode = named === 'no-verify' ? 'require' : named || unnamed;
+    given.sslrootcert === 'system' ? 'verify-full' : env.PGREQUIRESSL?.startsWith('1') ? 'require' : 'prefer';
+  const sslmode = modeIn(url) ?? aliases[`sslmode=${given.sslmode}`] ?? given.sslmode ?? unnamed;
   if (!isMode(sslmode))
-    throw new OperatorError(`sslmode is ${sslmode}, and must be one of ${Object.keys(triesOf).join(', ')}`);
-  const isSocket = /^(\/|%2f)/i.test(inUrl('host') || hostname || env.PGHOST || '');
+    throw new OperatorError(
+      `sslmode is ${sslmode || 'empty'}, and must be one of ${Object.keys(triesOf).join(', ')}`,
+    );
+  const isSocket = /^(\/|%2f)/i.test(parameterOf(url, 'host') || url.hostname || env.PGHOST || '');
   if (sslmode === 'disable' || isSocket) return { sslmode: 'disable' };
 
   const tls = { ...given, sslmode };
@@ -85,6 +94,10 @@ export function readPostgresTls(url: string, env: NodeJS.ProcessEnv): PostgresTl
     tls[name] = existsSync(path) ? path : undefined;
     // psql goes on without it, so a misspelt path would turn verification off.
     if (given[name] && !tls[name]) throw new OperatorError(`${name} names ${path}, which does not exist`);
+  }
+  for (const name of ['ssl_min_protocol_version', 'ssl_max_protocol_version'] as const) {
+    tls[name] = versions.find((version) => version.toLowerCase() === given[name]?.toLowerCase());
+    if (given[name] && !tls[name]) throw new OperatorError(`${name} must be one of ${versions.join(', ')}`);
   }
   if (sslmode === 'verify-full') tls.sslrootcert ??= 'system';
   const fault = faultIn(tls);
@@ -106,14 +119,9 @@ function faultIn({ sslmode, sslrootcert, sslcert, sslkey, sslnegotiation }: Post
   return undefined;
 }
 
-/** The URL without what `readPostgresTls` reads, and without the parameters in `others`. */
-export function withoutTls(url: string, ...others: string[]): string {
-  const names = [...Object.keys(variables), 'ssl', 'uselibpqcompat', ...others];
-  // URLSearchParams would write a space as +, which libpq does not read as one.
-  const pairs = new URL(url).search.slice(1).split('&');
-  const kept = pairs.filter((pair) => !names.some((name) => new URLSearchParams(pair).has(name)));
-  return Object.assign(new URL(url), { search: kept.join('&') }).href;
-}
+/** The URL without what `readPostgresTls` reads. */
+export const withoutTls = (url: string): string =>
+  keepParameters(url, (name) => !tlsNames.includes(name)).href;
 
 /** Reads the files again, so that a new connection has a renewed certificate. */
 export function tlsOptionsOf(tls: PostgresTls, env: NodeJS.ProcessEnv): ConnectionOptions {

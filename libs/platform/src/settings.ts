@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
-import { limits, OperatorError } from '#kernel';
+import { limits, messageOf, OperatorError } from '#kernel';
+import { checkPostgresUrl } from './postgres-url.js';
 import { traceSettings, traceVariables } from './trace-settings.js';
 
 const port = z
@@ -14,6 +15,16 @@ const seconds = z
   .string()
   .regex(/^\d{1,5}$/, 'must be a number of seconds')
   .transform(Number);
+
+function databaseUrl(text: string, context: z.RefinementCtx): string {
+  try {
+    // libpq's variables are no settings of Toolgate's. Each connection reads them from the process too.
+    return checkPostgresUrl(text, process.env);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+    return z.NEVER;
+  }
+}
 
 const secretKey = z
   .string()
@@ -44,12 +55,7 @@ const environment = z
     OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: httpUrl,
     ...traceVariables,
     TOOLGATE_DATA_DIR: z.string().default('.toolgate'),
-    DATABASE_URL: z
-      .url({
-        protocol: /^postgres(ql)?$/,
-        error: 'must be a postgres:// URL, with special characters in its password percent-encoded',
-      })
-      .optional(),
+    DATABASE_URL: z.string().transform(databaseUrl).optional(),
     REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
     TOOLGATE_WEBHOOK_URL: httpUrl,
     TOOLGATE_WEBHOOK_SECRET: z

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { parts, writeJson, type Part } from '#kernel';
-import { readSettings, type Settings } from '#platform';
+import { claimRoom, readSettings, type Settings } from '#platform';
 import { remark, say } from '../client/print.js';
 import { urlOf } from '../client/request.js';
 import { banner, ownerKeyNotice, type Started } from '../server/banner.js';
@@ -57,6 +57,7 @@ async function startAll(
   } = await import('../server/servers.js');
   platform.servesDemo = demo === true;
   await refuseUnfinishedRestore(platform.prisma);
+  if (settings.databaseUrl) await claimRoom(platform, settings.databaseUrl, settings.redisUrl !== undefined);
   // Parts start in any order, and one that is not given the owner's key must not make up another.
   const firstKey =
     settings.ownerKey || only.includes('admin')

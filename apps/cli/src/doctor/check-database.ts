@@ -5,6 +5,7 @@ import {
   hasTable,
   isPooled,
   Keyring,
+  lackOfRoom,
   pendingMigrations,
   placeOf,
   restoreMark,
@@ -60,6 +61,17 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
     },
     Replication: () => checkReplication(client),
     async Connections() {
+      const { databaseUrl, redisUrl } = settings;
+      const lack =
+        databaseUrl && isPooled(client) && (await lackOfRoom(databaseUrl, parts, redisUrl !== undefined, 1));
+      if (lack) {
+        // Replicas that run have their sessions already, and left room for doctor.
+        const isRunning = await value(
+          `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'`,
+        );
+        if (isRunning === 'false') throw new Error(lack);
+        return warning(`No other replica could start. ${lack}`);
+      }
       const free = Number(
         await value(
           `current_setting('max_connections')::int - (SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL)`,

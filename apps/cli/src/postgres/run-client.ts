@@ -3,9 +3,29 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
-import { readPostgresTls, trustedCas, withoutTls } from '#platform';
+import {
+  keepParameters,
+  readPostgresAuth,
+  readPostgresTls,
+  trustedCas,
+  unsupportedVariables,
+} from '#platform';
 import { findClient } from './find-binaries.js';
 import { causeIn, run, type Transfer } from './run.js';
+
+/** What every libpq knows, besides the address and the security settings. It refuses any parameter that it does not know. */
+const passedOn =
+  /^(options|(fallback_)?application_name|connect_timeout|keepalives(_(idle|interval|count))?|tcp_user_timeout|passfile)$/;
+
+/** Where `client` went, without the password: every user of a machine can read a program's arguments. */
+function addressOf({ host, port, user = '', database = '' }: pg.Client, url: string): string {
+  const pairs = Object.entries({ host, port, user }).map(
+    ([name, value]) => `${name}=${encodeURIComponent(value)}`,
+  );
+  const others = keepParameters(url, (name) => passedOn.test(name)).searchParams;
+  for (const [name, value] of others) pairs.push(`${name}=${encodeURIComponent(value)}`);
+  return `postgres:///${encodeURIComponent(database)}?${pairs.join('&')}`;
+}
 
 /** Runs pg_dump or pg_restore on the database that `client` is connected to. */
 export async function runClient(
@@ -17,18 +37,25 @@ export async function runClient(
 ): Promise<void> {
   const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
   const program = await findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
-  // Every user of a machine can read a program's arguments.
-  const bare = Object.assign(new URL(withoutTls(url, 'password')), { password: '' });
-  const own = Object.entries(process.env).filter(([variable]) => /^(PG|PATH$|HOME$)/.test(variable));
+  const { channelBinding, requireAuth } = readPostgresAuth(url, process.env);
+  if (requireAuth && parseInt((await run(program, ['--version'])).output.replace(/^\D+/, '')) < 16)
+    process.stderr.write(
+      `${name} ignores require_auth before version 16, so only Toolgate's own connection was checked. channel_binding=require covers both.\n`,
+    );
+  const own = Object.entries(process.env).filter(
+    ([variable]) => /^(PG|PATH$|HOME$)/.test(variable) && !unsupportedVariables.includes(variable),
+  );
   // Only the program stops, so that the command still tidies up.
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopping.abort());
-  const all = ['--no-password', '--no-owner', '--no-acl', `--dbname=${bare.href}`, ...args];
+  const all = ['--no-password', '--no-owner', '--no-acl', `--dbname=${addressOf(client, url)}`, ...args];
   const folder = mkdtempSync(join(tmpdir(), 'toolgate-'));
   try {
     const env = {
       ...Object.fromEntries(own),
       ...tlsService(url, folder),
+      PGCHANNELBINDING: channelBinding,
+      PGREQUIREAUTH: requireAuth,
       PGPASSWORD: client.password ?? undefined,
     };
     const { ok, output } = await run(program, all, { env, signal: stopping.signal, transfer });

@@ -42,8 +42,8 @@ export async function openDatabase(
   );
   const running = await cluster.findRunning();
   const [address] = await Promise.all([running ?? cluster.start(), Promise.allSettled([meanwhile?.()])]);
-  // It has no TLS, and a PGSSLMODE in the environment is meant for some other database.
-  const url = `${address}?sslmode=disable`;
+  // It has no TLS, and a PGSSLMODE or the like in the environment is meant for some other database.
+  const url = `${address}?sslmode=disable&channel_binding=disable&require_auth=`;
   if (role === 'own') lifetime.add(await ownCluster(cluster, url, createLog(logLevel)));
   else if (!running) lifetime.add(() => cluster.stop());
   return url;

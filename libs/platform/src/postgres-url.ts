@@ -1,0 +1,106 @@
+import { OperatorError } from '#kernel';
+
+/** libpq's TLS parameters that Toolgate honours, each with the variable that it falls back on. */
+export const tlsVariables = {
+  sslmode: 'PGSSLMODE',
+  sslrootcert: 'PGSSLROOTCERT',
+  sslcrl: 'PGSSLCRL',
+  sslcert: 'PGSSLCERT',
+  sslkey: 'PGSSLKEY',
+  sslpassword: '',
+  sslnegotiation: 'PGSSLNEGOTIATION',
+  ssl_min_protocol_version: 'PGSSLMINPROTOCOLVERSION',
+  ssl_max_protocol_version: 'PGSSLMAXPROTOCOLVERSION',
+} as const;
+
+export const tlsNames = [...Object.keys(tlsVariables), 'ssl', 'requiressl', 'uselibpqcompat'];
+
+/** libpq's parameters that Toolgate cannot honour. The values in `harmless` ask for nothing else than it does. */
+const unsupported: Readonly<Record<string, { variable: string; harmless?: string[]; advice: string }>> = {
+  service: { variable: 'PGSERVICE', advice: "Put the service's settings in the URL" },
+  hostaddr: { variable: 'PGHOSTADDR', advice: 'Name the server as the host' },
+  gssencmode: { variable: 'PGGSSENCMODE', harmless: ['disable', 'prefer'], advice: 'Use sslmode' },
+  requirepeer: { variable: 'PGREQUIREPEER', advice: "Protect the socket's folder instead" },
+  sslcrldir: { variable: 'PGSSLCRLDIR', advice: 'Put the lists in one file, and name it in sslcrl' },
+  sslcertmode: { variable: 'PGSSLCERTMODE', harmless: ['allow'], advice: 'Give sslcert or leave it out' },
+  sslsni: { variable: 'PGSSLSNI', harmless: ['1'], advice: "The host's name is always sent" },
+};
+
+export const unsupportedVariables = Object.values(unsupported).map(({ variable }) => variable);
+
+const understood = [
+  ...tlsNames,
+  ...Object.keys(unsupported),
+  'channel_binding',
+  'require_auth',
+  'sslcompression',
+];
+
+/** Other unknown parameters are ignored, since URLs are shared with programs that have their own, such as Prisma. */
+const isAboutSecurity = (name: string, value: string): boolean =>
+  /ssl|tls|cert|crypt|secur|verify|auth|channel|peer|gssenc|^service$/i.test(name) ||
+  /^(require|verify.(ca|full))$/i.test(value);
+
+const severalHosts = 'names several hosts, and Toolgate takes one. Give the address that follows the primary';
+
+/** The URL, written so that `URL` and pg read in it what libpq reads. A refusal continues "DATABASE_URL …". */
+export function postgresUrlOf(text: string): URL {
+  const [, scheme, login = '', place = '', path = '', query = ''] =
+    /^(postgres(?:ql)?):\/\/(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(?:\?(.*))?$/is.exec(text) ?? [];
+  if (/^([^:,]*|\[[^\]]*\])(:\d+)?,/.test(place) && !(path + query).includes('@'))
+    throw new OperatorError(severalHosts);
+  // libpq has no fragments, and its + is no space.
+  const pairs = [query.replace(/[+#]/g, encodeURIComponent)];
+  // `URL` takes no user or port without a host, so they move to the query.
+  const hasHost = !/^(:\d*)?$/.test(place);
+  if (!hasHost) {
+    const [user = '', ...password] = login.split(':');
+    for (const [name, value] of Object.entries({ user, password: password.join(':'), port: place.slice(1) }))
+      if (value) pairs.unshift(`${name}=${value.replace(/[+&]/g, encodeURIComponent)}`);
+  }
+  const url = scheme && URL.parse(`${scheme}://${hasHost ? `${login}@${place}` : ''}${path}`);
+  if (!url)
+    throw new OperatorError(
+      'must be a postgres:// URL, with special characters in its password percent-encoded',
+    );
+  url.search = pairs.filter(Boolean).join('&');
+  return url;
+}
+
+/** The last one counts. */
+export const parameterOf = (url: URL, name: string): string | undefined =>
+  url.searchParams.getAll(name).at(-1);
+
+/** As `postgresUrlOf`, and refuses what would otherwise connect less safely than was asked, or to another database. */
+export function checkPostgresUrl(text: string, env: NodeJS.ProcessEnv): string {
+  const url = postgresUrlOf(text);
+  for (const [name, value] of url.searchParams) {
+    if (!understood.includes(name) && isAboutSecurity(name, value))
+      throw new OperatorError(
+        `has the unknown parameter "${name}", which looks like a security setting. Use psql's names, such as sslmode=verify-full`,
+      );
+    if (!name.endsWith('password') && /[?;,\s](\w*ssl\w*|channel_binding|require_auth)=/i.test(value))
+      throw new OperatorError(`has a security setting inside the value of ${name}. Separate them with &`);
+    if ((name === 'host' || name === 'port') && /^[^/].*,|,\//.test(value))
+      throw new OperatorError(severalHosts);
+    if (name === 'dbname' && `/${value}` !== url.pathname)
+      throw new OperatorError('has dbname, which is not supported. Name the database in the path');
+  }
+  for (const [name, { variable, harmless, advice }] of Object.entries(unsupported)) {
+    const inUrl = parameterOf(url, name);
+    const value = inUrl ?? env[variable];
+    if (value && !harmless?.includes(value))
+      throw new OperatorError(
+        `cannot be used with ${inUrl ? name : variable}=${value}, which is not supported. ${advice}`,
+      );
+  }
+  return url.href;
+}
+
+/** The URL with only some of its parameters, each as it was written. URLSearchParams would write a space as +. */
+export function keepParameters(text: string, keep: (name: string) => boolean): URL {
+  const url = postgresUrlOf(text);
+  const pairs = url.search.slice(1).split('&');
+  url.search = pairs.filter((pair) => [...new URLSearchParams(pair).keys()].some(keep)).join('&');
+  return url;
+}

@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import pg from 'pg';
+import { createPool } from '../../libs/platform/src/create-pool.js';
+import { createDatabase } from '../support/database.js';
+import { doctor } from '../support/doctor.js';
+import { pgBouncer } from '../support/pgbouncer.js';
+import { scratchFolder, stopAll, toolgate } from '../support/process.js';
+import { describeWith } from '../support/programs.js';
+import { httpTool, serverEnv, startToolgate } from '../support/toolgate.js';
+import { Upstream } from '../support/upstream.js';
+
+async function connected(url: string) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return client;
+}
+
+describeWith('pgbouncer')('behind a PgBouncer with little room', () => {
+  afterEach(stopAll);
+
+  test.each(['full', 'paused'])(
+    'while it is %s, callers are refused and no more logins pile up',
+    async (state) => {
+      const server = process.env.TEST_POSTGRES_URL!;
+      const url = (await pgBouncer('default_pool_size = 1', `admin_users = ${new URL(server).username}`))(
+        server,
+      );
+      const admin = await connected(url.replace(/postgres$/, 'pgbouncer'));
+      // Paused before its first connection to Postgres, it holds the login itself.
+      const holder = state === 'full' ? await connected(url) : undefined;
+      await (holder?.query('SELECT') ?? admin.query('PAUSE'));
+      const pool = createPool(url, { max: 2, connectionTimeoutMillis: 300 });
+      const waiting = async () =>
+        (await admin.query('SHOW CLIENTS')).rows.filter((client) => client.state.startsWith('waiting'))
+          .length;
+      try {
+        for (let round = 0; round < 4; round++)
+          await Promise.all(
+            [1, 2, 3].map(() => expect(pool.query('SELECT')).rejects.toThrow('A pooler does that')),
+          );
+        expect(await waiting()).toBe(2);
+        await (holder?.end() ?? admin.query('RESUME'));
+        await new Promise((resolve) => pool.once('connect', resolve));
+        expect((await pool.query('SELECT 1 AS one')).rows).toEqual([{ one: 1 }]);
+      } finally {
+        await Promise.all([pool.end(), admin.end()]);
+      }
+    },
+  );
+
+  test('doctor and start refuse a pool that the permanent sessions would fill', async () => {
+    const env = serverEnv((await pgBouncer('default_pool_size = 3'))(await createDatabase()));
+    const cause = 'room for 3 connections. A replica keeps 3';
+    expect(await doctor(env)).toMatchObject({ code: 1, Connections: expect.stringContaining(cause) });
+    expect(await toolgate(['start'], env)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  });
+
+  test("one connection more runs a queued call, and Prisma's parameters do not stop a backup", async () => {
+    const direct = await createDatabase();
+    const url = `${(await pgBouncer('default_pool_size = 4'))(direct)}?schema=public&connection_limit=5`;
+    const upstream = await Upstream.start();
+    const { owner } = await startToolgate(url);
+    await owner.apply({
+      upstreams: [{ name: 'up', url: upstream.url }],
+      tools: [httpTool('later', { execution: 'queued' })],
+    });
+    const caller = await owner.withRules('all', [{ decision: 'allow', tools: ['*'] }]);
+    expect((await caller.invoke('later', {}, { prefer: 'wait=30' })).body.status).toBe('succeeded');
+    await Promise.all([stopAll(), upstream.close()]);
+    const hostless = serverEnv(`${url.replace('@127.0.0.1', '@')}&host=127.0.0.1`);
+    expect(await toolgate(['backup', join(scratchFolder(), 'backup')], hostless)).toMatchObject({
+      code: 0,
+      stderr: '',
+    });
+  });
+});
