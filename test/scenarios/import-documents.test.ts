@@ -176,7 +176,7 @@ describe('slashes in a path', () => {
       '/f/a/b%3Fc%252F',
     ]),
     ['/f/{key}', {}, '/f/a%2Fb%3Fc%252F'],
-    ['/f/{key:[a-z]+}', {}, '/f/a%2Fb%3Fc%252F'],
+    ['/f/{key:[!-~]+}', {}, '/f/a%2Fb%3Fc%252F'],
   ] as [string, object, string][])('%s with %j is sent as %s', async (path, more, target) => {
     expect(await outcomeOf(await toolOf(openapi({ [path]: get('key', more) })), { key: 'a/b?c%2F' })).toBe(
       target,

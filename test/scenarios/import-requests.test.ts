@@ -80,6 +80,40 @@ test('a path value leads to no more specific operation, and ordinary values are 
   ]);
 });
 
+test("a write's value does not push the rest of its path into another operation's parameter", async () => {
+  const paths = ['/auth/{mount}/login', '/auth/{mount}/login/{name}', '/auth/{mount}/users/{name}'];
+  const call = await imported(
+    Object.fromEntries([...paths, '/auth/{mount}/users/{name}/password'].map((path) => [path, { post: {} }])),
+  );
+  expect([
+    await call(paths[0], { mount: 'pass/users' }),
+    await call(paths[1], { mount: 'pass/users', name: 'password' }),
+    await call(paths[0], { mount: 'team/pass' }),
+    await call(paths[1], { mount: 'users', name: 'password' }),
+  ]).toEqual([
+    refused('another operation'),
+    refused('another operation'),
+    '/auth/team%2Fpass/login',
+    '/auth/users/login/password',
+  ]);
+});
+
+test('a value is held to the regular expression in its path', async () => {
+  const [user, page, item] = ['/users/{id:[0-9]{1,6}}', '/pages/{n: \\d+}', '/{kind:cats|dogs}/{id:int}'];
+  const call = await imported({
+    [user]: get(),
+    [page]: get(inPath('n', { type: 'integer' })),
+    [item]: get(),
+  });
+  expect([
+    await call(user, { id: '42' }),
+    await call(user, { id: '42x' }),
+    await call(page, { n: 7 }),
+    await call(item, { kind: 'dogs', id: '7' }),
+    await call(item, { kind: 'catsup', id: '7' }),
+  ]).toEqual(['/users/42', refused('id'), '/pages/7', '/dogs/7', refused('kind')]);
+});
+
 test('a value is held to its Google template', async () => {
   const [doc, tree] = ['/v1/{name=projects/*/docs/*}', '/v1/{file.name=a.b/*/files/**}'];
   const call = await imported({

@@ -47,4 +47,5 @@ test('the lists of a document grow with its size, and not with its square', () =
   const all = [['projects', '*'], ...things, ...things.map((thing) => [...thing, '*'])].map(route);
   const routes = new Routes(all);
   expect(all.flatMap((one) => routes.rivalsOf(one))).toHaveLength(2000);
+  expect(routes.rivalsOf(all[1], true)).toEqual(['/projects/*/*/thing0']);
 });

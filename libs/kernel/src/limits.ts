@@ -183,6 +183,8 @@ export const limits = {
   discriminatorChildrenMax: 100,
   /** The spellings of one path that its enums give, when an import looks for paths that a value could lead to. */
   pathVariantsMax: 8,
+  /** The longer paths that an import lists for one parameter of a write. Past that, the parameter takes no slash. */
+  longerPathsMax: 300,
   /** What `toolgate import` reads for one document, and how long it waits for each over HTTP. */
   importFilesMax: 5000,
   importFetchMsMax: 60_000,

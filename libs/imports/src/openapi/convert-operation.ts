@@ -17,7 +17,7 @@ import { isCredential } from './credentials.js';
 import type { OpenApiDocument } from './document.js';
 import { extractSchema } from './extract-schema.js';
 import { heldTo, readPath } from './read-path.js';
-import { routeOf, type Routes } from './rivals.js';
+import { routeOf, takesText, type Routes } from './rivals.js';
 import { fromSwaggerParameter, schemaOfParameter, swaggerBody } from './swagger.js';
 
 export interface Operation {
@@ -83,10 +83,9 @@ export function convertOperation(
       while (taken.has(foldCase(argument))) argument += `_${place}`;
       taken.add(foldCase(argument));
       const [type, media] = Object.entries(objectIn(parameter.content))[0] ?? [];
-      const schema = heldTo(
-        place === 'path' ? read.held.get(name) : undefined,
-        media ? objectIn(objectIn(media).schema) : schemaOfParameter(parameter),
-      );
+      const declared = media ? objectIn(objectIn(media).schema) : schemaOfParameter(parameter);
+      const isText = place === 'path' && takesText(document, declared);
+      const schema = heldTo(isText ? read.patterns.get(name) : undefined, declared);
       setMember(
         properties,
         argument,
@@ -100,7 +99,7 @@ export function convertOperation(
       };
       if (place === 'path' && name === spanning) param.allowSlashes = true;
       if (place === 'path' && name === guarded) {
-        const rivals = operation.neighbours().rivalsOf(routeOf(document, read));
+        const rivals = operation.neighbours().rivalsOf(routeOf(document, read), effects[method] !== 'read');
         if (rivals.length > 0) param.otherPaths = rivals;
       }
       params[argument] = param;

@@ -1,3 +1,4 @@
+import { compilePattern } from '#arguments';
 import { placeholdersOf } from '#connectors';
 import { textIn, type JsonObject } from '#kernel';
 
@@ -8,6 +9,8 @@ export interface ReadPath {
   readonly spanning: string[];
   /** What a Google template holds a value to, such as `shelves/*`. */
   readonly held: ReadonlyMap<string, string>;
+  /** The regular expression that the path holds a value to: that of a Google template, or the one in `{id:[0-9]+}`. */
+  readonly patterns: ReadonlyMap<string, string>;
   /** With those that only the path names, as in `{?q}`. */
   readonly parameters: readonly JsonObject[];
 }
@@ -49,6 +52,7 @@ function expand(written: string, listed: readonly JsonObject[]): { path: string;
 export function readPath(written: string, listed: readonly JsonObject[]): ReadPath {
   const { path, parameters } = expand(written, listed);
   const held = new Map<string, string>();
+  const patterns = new Map<string, string>();
   const inPath = parameters.filter((parameter) => parameter.in === 'path');
   const declared = (name: string): boolean => inPath.some((parameter) => parameter.name === name);
   const spanning = inPath.flatMap((one) =>
@@ -62,26 +66,38 @@ export function readPath(written: string, listed: readonly JsonObject[]): ReadPa
       const name = declared(whole.slice(1, -1)) ? whole.slice(1, -1) : (after ?? before ?? '');
       spanning.push(name);
       const [, form] = /=(.*\/.*)\}/.exec(whole) ?? [];
-      if (form) held.set(name, form);
+      if (form) {
+        held.set(name, form);
+        patterns.set(name, patternOf(form));
+      }
       return `{${name}}`;
     })
-    .replace(/\{(\w+)[:=](?:[^{}]|\{[\d,]+\})*\}/g, (whole, name: string) =>
-      declared(whole.slice(1, -1)) ? whole : `{${name}}`,
-    )
+    .replace(/\{(\w+)[:=]((?:[^{}]|\{[\d,]+\})*)\}/g, (whole, name: string, after: string) => {
+      if (declared(whole.slice(1, -1))) return whole;
+      // Other text there names a converter, as in {id:int} or {id:min(1)}.
+      const pattern = /^\s*\^?[[(\\]|^[\w-]+\|/.test(after) && `^(?:${after.trim()})$`;
+      if (pattern && compilePattern(pattern).ok) patterns.set(name, pattern);
+      return `{${name}}`;
+    })
     .replace(/(?<=\/):(\w+)/g, (whole, name: string) => (declared(name) ? `{${name}}` : whole));
   return {
     template,
     held,
+    patterns,
     parameters,
     spanning: placeholdersOf(template.split('?')[0] ?? '').filter((name) => spanning.includes(name)),
   };
 }
 
-/** The schema, taking only values of a Google template's form. There `*` is one segment, and `**` any number. */
-export function heldTo(form: string | undefined, schema: JsonObject): JsonObject {
-  if (form === undefined) return schema;
+/** In a Google template, `*` is one segment and `**` any number. */
+function patternOf(form: string): string {
   const wildcards: Record<string, string> = { '/**': '(/.+)?', '**': '.+', '*': '[^/]+' };
-  const source = form.replace(/\/?\*\*|[*\\^$.+?()[\]|]/g, (found) => wildcards[found] ?? `\\${found}`);
-  const own = { type: 'string', pattern: `^${source}$` };
+  return `^${form.replace(/\/?\*\*|[*\\^$.+?()[\]|]/g, (found) => wildcards[found] ?? `\\${found}`)}$`;
+}
+
+/** The schema, taking only text that fits `pattern`. */
+export function heldTo(pattern: string | undefined, schema: JsonObject): JsonObject {
+  if (pattern === undefined) return schema;
+  const own = { type: 'string', pattern };
   return (schema.$ref ?? schema.pattern) ? { ...own, allOf: [schema] } : { ...schema, ...own };
 }

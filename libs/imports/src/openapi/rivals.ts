@@ -14,6 +14,9 @@ export interface Route {
   readonly variants: readonly string[];
 }
 
+export const takesText = (document: OpenApiDocument, schema: JsonObject): boolean =>
+  !/^(integer|number|boolean)$/.test(textIn(document.resolveIfPossible(schema).type));
+
 export function routeOf(
   document: OpenApiDocument,
   { template, spanning, held, parameters }: ReadPath,
@@ -26,9 +29,9 @@ export function routeOf(
   let [pattern, open, variants] = ['', '', ['']];
   for (const [index, part] of path.split(/\{([^{}]*)\}/).entries()) {
     const isName = index % 2 === 1;
-    const { type, enum: choices } = isName ? schemaOf(part) : {};
+    const { enum: choices } = isName ? schemaOf(part) : {};
     const text = isName ? (held.get(part) ?? (part === spanning.at(-1) ? '**' : '*')) : part;
-    const isOpen = isName && !held.has(part) && !/^(integer|number|boolean)$/.test(textIn(type));
+    const isOpen = isName && !held.has(part) && takesText(document, schemaOf(part));
     const values = Array.isArray(choices) ? choices.map(textIn) : [];
     const isFew = values.length > 0 && values.length * variants.length <= limits.pathVariantsMax;
     const endings = isFew && values.every((value) => /^[\w.-]+$/.test(value)) ? values : [text];
@@ -42,6 +45,8 @@ export function routeOf(
 const plain = (pattern: string): string => segmentsOf(pattern).join('/');
 const fixedChars = (text: string): number => text.replaceAll('*', '').length;
 const isFixed = (segment: string): boolean => !segment.includes('*');
+const inPlace = (segments: string[], ...more: string[]): string[][] =>
+  segments.flatMap((one, at) => (isFixed(one) ? [[`${at}/${one}`, `${at}/*`, ...more]] : []));
 
 interface Entry {
   readonly route: Route;
@@ -72,12 +77,10 @@ export class Routes {
   }
 
   /** The patterns that a value could lead to, and that a router would prefer to this route. */
-  rivalsOf({ pattern, pieces }: Route): string[] {
+  rivalsOf({ pattern, pieces }: Route, isWrite = false): string[] {
     const own = segmentsOf(pattern);
     const text = own.join('/');
     const isRicher = (other: Entry): boolean => fixedChars(plain(other.route.pattern)) > fixedChars(text);
-    const inPlace = (segments: string[], ...more: string[]): string[][] =>
-      segments.flatMap((one, at) => (isFixed(one) ? [[`${at}/${one}`, `${at}/*`, ...more]] : []));
     const spanAt = own.findIndex((one) => one.includes('**'));
     const head = own.slice(0, spanAt);
 
@@ -99,7 +102,26 @@ export class Routes {
         (other) => isRicher(other) && mayMeet(other.segments, own),
       ),
     ];
-    return [...new Set(rivals.map((other) => other.pattern))].sort();
+    // A read would only find an item that is named like its own fixed text, and a large API has hundreds of such paths.
+    const longer = isWrite ? this.takingFixedText(own, pieces) : [];
+    return [...new Set([...rivals.map((other) => other.pattern), ...longer])].sort();
+  }
+
+  /** With its slash decoded, `a/users` takes `/auth/{mount}/login` to `/auth/{mount}/users/{name}`, for the name `login`. */
+  private takingFixedText(own: string[], pieces: readonly string[]): string[] {
+    const lastFixed = own.findLastIndex(isFixed);
+    return segmentsOf(pieces.join('**')).flatMap((segment, at) => {
+      if (at > lastFixed || !segment.includes('**')) return [];
+      const spanning = own.with(at, segment);
+      const found: string[] = [];
+      for (const { segments, pattern } of this.fewest(inPlace(own.slice(0, at)))) {
+        if (segments.length <= own.length || !mayMeet(segments, spanning)) continue;
+        if (segments.some((one) => isFixed(one) && !own.includes(one))) found.push(pattern);
+        // Too many to list, so this value takes no slash at all.
+        if (found.length > limits.longerPathsMax) return `/${own.with(at, '*/*').join('/')}`;
+      }
+      return found;
+    });
   }
 
   /** A rival is under some key of every list, so the list with the fewest entries will do. */
