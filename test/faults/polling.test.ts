@@ -109,6 +109,39 @@ test("a poll takes the upstream's new key, and heeds its failsWhen", async () =>
   });
 });
 
+test('a key that is replaced while its job runs stays hidden in the result', async () => {
+  const withKey = (key: string) =>
+    world.owner.apply({ upstreams: [{ name: 'rotating', url: world.upstream.url, query: { key } }] });
+  await withKey('first-key-1111');
+  const tool = polled();
+  tool.http.upstream = 'rotating';
+  const echo = json({ state: 'done', asked: 'with first-key-1111' }, 200, {
+    link: '</x?key=first-key-1111>',
+  });
+  const ended = run(tool, accepted, (response, seen) =>
+    (seen.url.includes('second') ? echo : running)(response, seen),
+  );
+  await until(() => world.upstream.requests.length > 1);
+  await withKey('second-key-2222');
+  const call = await ended;
+  expect(call.result.asked).toBe('with [masked]');
+  expect(JSON.stringify([call, await world.owner.record(call.id)])).not.toContain('first-key');
+});
+
+test('the caller can find a job whose end is unknown, also as a step of a workflow', async () => {
+  expect((await run(polled(), json({ job_id: 'J-7' }, 202))).error.details).toEqual({
+    status: 202,
+    body: { job_id: 'J-7' },
+  });
+  const steps = [{ id: 'start', tool: await world.tool(polled({ url: 'data.url' })) }];
+  await world.owner.apply({ tools: [{ name: 'flow', workflow: { steps } }] });
+  world.upstream.handler = inTurn(json({ data: { url: '/jobs/9' } }, 202), json({}, 404));
+  expect(await world.caller.ended((await world.caller.invoke('flow')).body.id)).toMatchObject({
+    status: 'unknown',
+    steps: [{ status: 'unknown', headers: { location: '/jobs/9' } }],
+  });
+});
+
 test('a cancelled write stops polling, and is unknown', async () => {
   world.upstream.handler = inTurn(accepted, running);
   const { id } = (await world.caller.invoke(await world.tool(polled()))).body;

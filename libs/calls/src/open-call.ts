@@ -66,6 +66,8 @@ export interface UpstreamJob {
   readonly url: string;
   /** Of the 202, for a caller who must be told that its end is unknown. */
   readonly headers?: Outcome['headers'];
+  /** Those that the call was sent with. The job's result can echo them after they were replaced. */
+  readonly secrets?: readonly string[];
 }
 
 /** What a call needs, besides its arguments, to go on in another process. */

@@ -33,6 +33,8 @@ export interface Reply {
   readonly failed?: boolean;
   /** For a tool that polls: where to ask next, or why that cannot be told. The URL may hold secrets. */
   readonly jobUrl?: Result<string, string>;
+  /** With `jobUrl`: that URL as a caller may see it, and the secrets that were sent, which the job can echo later. */
+  readonly job?: { readonly shownUrl?: string; readonly secrets: readonly string[] };
   /** For a tool that polls. */
   readonly jobEnd?: 'done' | 'failed';
 }
@@ -86,7 +88,7 @@ export interface Send {
   /** Keeps room for the request, where that can run out. Gives what frees it, or undefined if there is none. */
   reserve?: () => (() => void) | undefined;
   /** Gives what asks how the job at `url` stands, which changes nothing, or why that cannot be asked. */
-  pollOf?: (url: string) => Result<Send, string>;
+  pollOf?: (url: string, earlierSecrets?: readonly string[]) => Result<Send, string>;
 }
 
 const complaintFields =

@@ -102,6 +102,7 @@ const stepReportSchema = z.object({
   invocationId: z.string().optional(),
   tookEffect: z.literal(true).optional().describe('It changed something, or may have.'),
   result: jsonValue.optional().describe('Where the workflow did not succeed.'),
+  headers: z.record(z.string(), z.string()).optional().describe('Where the workflow did not succeed.'),
   truncated: z.literal(true).optional(),
   error: failureSchema.optional(),
 });

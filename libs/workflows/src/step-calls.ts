@@ -36,7 +36,7 @@ export async function loadStepCalls(
 }
 
 export function reportOf(id: string, { invocation, effect }: StepCall): StepReport {
-  const { tool, status, result, truncated, error, steps } = invocation;
+  const { tool, status, result, headers, truncated, error, steps } = invocation;
   // An inner workflow knows for itself, whether or not it succeeded.
   const tookEffect =
     steps?.some((inner) => inner.tookEffect) ??
@@ -48,6 +48,7 @@ export function reportOf(id: string, { invocation, effect }: StepCall): StepRepo
     invocationId: invocation.id,
     tookEffect: tookEffect || undefined,
     result,
+    headers,
     truncated,
     error,
   };

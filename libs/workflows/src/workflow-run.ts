@@ -68,7 +68,9 @@ class WorkflowRun {
     const { outcome, ...standing } = this.standing(signal);
     const steps = this.workflow.steps
       .flatMap(({ id }) => this.reports.get(id) ?? [])
-      .map((report) => (outcome.status === 'succeeded' ? { ...report, result: undefined } : report));
+      .map((report) =>
+        outcome.status === 'succeeded' ? { ...report, result: undefined, headers: undefined } : report,
+      );
     // The time of a workflow that went on under several claims is not known.
     const attempts =
       this.call.claimCount === 1

@@ -11,7 +11,7 @@ import { busy, Slots } from '../reserve/slots.js';
 import { attemptSpan } from '../spans.js';
 import { makeAttempts } from './attempts.js';
 import { Breaker, type Health } from './breaker.js';
-import { endUnknown, followJob } from './follow-job.js';
+import { followJob, jobOf } from './follow-job.js';
 import { judgeExchange, onlyAccepted } from './judge-exchange.js';
 import type { ResultCache } from './result-cache.js';
 
@@ -209,11 +209,10 @@ export class Executor {
       if (exchange.kind === 'reply' && exchange.jobUrl && !exchange.failed) {
         // Polls are rare, so they need no slot, and the breaker need not wait for the job's end.
         capacity.value.release('healthy');
-        const { jobUrl, headers, retryAfterMs } = exchange;
-        if (!jobUrl.ok) return { ...endUnknown(jobUrl.error, headers), attempts };
-        const job = { url: jobUrl.value, headers };
-        await run.keepJob?.(job, run.deadline - performance.now());
-        const followed = await this.follow(run, job, retryAfterMs);
+        const job = jobOf(run.id, exchange, exchange.jobUrl, run.definitionNow());
+        if (!job.ok) return { ...job.error, attempts };
+        await run.keepJob?.(job.value, run.deadline - performance.now());
+        const followed = await this.follow(run, job.value, exchange.retryAfterMs);
         return { ...followed, attempts, deliveries: [...deliveries, ...(followed.deliveries ?? [])] };
       }
       const execution = judge(run, exchange, deliveries);
@@ -236,7 +235,7 @@ export class Executor {
       const now = this.snapshots.current.upstreams.get(admitted.upstream?.name ?? '');
       const prepared = now === upstream ? undefined : admitted.prepareFor(now);
       if (prepared?.ok) [upstream, send] = [now, prepared.value];
-      return send.pollOf?.(url) ?? err('it is retired, or its credentials cannot be read');
+      return send.pollOf?.(url, job.secrets) ?? err('it is retired, or its credentials cannot be read');
     };
     const mustYield = (): boolean => this.inFlight.draining;
     return followJob(

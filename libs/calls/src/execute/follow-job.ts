@@ -1,8 +1,9 @@
-import { complaintIn, type Attempt, type Exchange, type Send } from '#connectors';
+import { complaintIn, type Attempt, type Exchange, type Reply, type Send } from '#connectors';
 import type { Definition, Outcome } from '#contracts';
-import { limits, pause, shorten, Stopper, whenAborted } from '#kernel';
+import { err, limits, ok, pause, shorten, Stopper, whenAborted, type Json, type Result } from '#kernel';
 import type { Execution, Stopped } from '../execution.js';
 import type { UpstreamJob } from '../open-call.js';
+import { trimResult } from '../results/trim-result.js';
 import { judgeExchange } from './judge-exchange.js';
 
 interface Following extends Pick<Attempt, 'signal' | 'holding'> {
@@ -11,6 +12,19 @@ interface Following extends Pick<Attempt, 'signal' | 'holding'> {
   readonly pollOf: NonNullable<Send['pollOf']>;
   /** True once this process is stopping. Another worker then goes on. */
   readonly mustYield: () => boolean;
+}
+
+/** The job that a reply names. Where it cannot be followed, the caller gets what the reply said, to find it another way. */
+export function jobOf(
+  id: string,
+  { status = 202, body, headers: own, job }: Reply,
+  url: Result<string, string>,
+  { result: policy }: Definition,
+): Result<UpstreamJob, Execution> {
+  const headers = job?.shownUrl ? { location: job.shownUrl, ...own } : own;
+  if (url.ok) return ok({ url: url.value, headers, secrets: job?.secrets });
+  const { result = null } = trimResult(id, body, { pick: policy?.pick, maxBytes: limits.errorBodyBytesMax });
+  return err(endUnknown(url.error, headers, { status, body: result }));
 }
 
 /** Asks for an upstream's job until it has ended, or that cannot be learnt. `waitMs` is what its 202 asked for. */
@@ -52,10 +66,10 @@ export async function followJob(job: UpstreamJob, following: Following, waitMs =
   };
 }
 
-export function endUnknown(cause: string, headers?: UpstreamJob['headers']): Execution {
+function endUnknown(cause: string, headers?: UpstreamJob['headers'], details?: Json): Execution {
   const message = `The tool's upstream accepted the work, and its end cannot be learnt: ${cause}.`;
   return {
-    outcome: { status: 'failed', error: { code: 'interrupted', message }, headers },
+    outcome: { status: 'failed', error: { code: 'interrupted', message, details }, headers },
     deliveries: ['uncertain'],
   };
 }

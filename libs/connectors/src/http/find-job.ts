@@ -1,5 +1,6 @@
+import { hideEchoes } from '#arguments';
 import type { Poll } from '#contracts';
-import { err, isObject, member, ok, textIn, type Json, type Result } from '#kernel';
+import { err, isObject, limits, member, ok, textIn, type Json, type Result } from '#kernel';
 import type { Body, Reply } from '../exchange.js';
 import type { RawReply } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
@@ -7,7 +8,13 @@ import { meets } from './reply-conditions.js';
 import { headerText } from './reply-headers.js';
 
 /** Of the answer to a call: where its job is, unless that has ended or there is none. */
-export function findJob(poll: Poll, asked: URL, { status, headers }: RawReply, body: Body): Partial<Reply> {
+export function findJob(
+  poll: Poll,
+  asked: URL,
+  { status, headers }: RawReply,
+  body: Body,
+  secrets: readonly string[],
+): Partial<Reply> {
   if (status >= 300) return {};
   // Where Azure sends both, Location is the thing that is being made.
   const named = poll.url
@@ -17,7 +24,10 @@ export function findJob(poll: Poll, asked: URL, { status, headers }: RawReply, b
   if (jobEnd) return { jobEnd };
   // Some APIs answer 200 or 201 with a job that is still to do.
   const isJob = status === 202 || (named !== '' && meets(body, poll.doneWhen) === false);
-  return isJob ? { jobUrl: withinOrigin(named, asked) } : {};
+  if (!isJob) return {};
+  const isShown = poll.url && named && named.length <= limits.replyHeaderCharsMax;
+  const shownUrl = isShown ? textIn(hideEchoes(named, secrets)) : undefined;
+  return { jobUrl: withinOrigin(named, asked), job: { shownUrl, secrets } };
 }
 
 const endIn = ({ failsWhen, doneWhen }: Poll, body: Body): Reply['jobEnd'] =>

@@ -42,12 +42,21 @@ export class HttpUpstream implements UpstreamClient {
     if (!built.ok) return built;
     const { poll } = binding;
 
-    const exchange = async (request: HttpRequest, attempt: Attempt, isPoll: boolean): Promise<Exchange> => {
+    /** Only a poll has `earlier`: the secrets with which its job was started. */
+    const exchange = async (
+      request: HttpRequest,
+      attempt: Attempt,
+      earlier?: readonly string[],
+    ): Promise<Exchange> => {
+      const isPoll = earlier !== undefined;
       const { target: path, body, headers: own } = request;
       const { invocationId, traceparent, signal } = attempt;
       const presented = await this.#credentials.present(network, signal, { onBehalf, invocationId });
       if (!presented.ok) return presented.error;
-      const { dispatcher, headers: fixed, secrets } = presented.value;
+      const used = isPoll
+        ? { ...presented.value, secrets: [...presented.value.secrets, ...earlier] }
+        : presented.value;
+      const { dispatcher, headers: fixed, secrets } = used;
       // The upstream's own come last, so that no argument replaces one.
       const headers: Record<string, string> = Object.assign({}, accepted, own, fixed);
       if (binding.body && own['content-type']) headers['content-type'] = own['content-type'];
@@ -58,21 +67,21 @@ export class HttpUpstream implements UpstreamClient {
       const inspect = (reply: RawReply, read: Body): Partial<Reply> => ({
         headers: headersToShow(reply.headers, result?.headers, secrets),
         failed: reply.status < 300 && meets(read, this.failsWhen),
-        ...(poll && (isPoll ? readJob : findJob)(poll, new URL(this.#origin + path), reply, read)),
+        ...(poll && (isPoll ? readJob : findJob)(poll, new URL(this.#origin + path), reply, read, secrets)),
       });
-      return exchangeOf(await sendRequest(dispatcher, options, attempt), presented.value, attempt, inspect);
+      return exchangeOf(await sendRequest(dispatcher, options, attempt), used, attempt, inspect);
     };
 
-    const send: Send = (attempt) => exchange(built.value, attempt, false);
+    const send: Send = (attempt) => exchange(built.value, attempt);
     if (poll)
-      send.pollOf = (url) => {
+      send.pollOf = (url, earlierSecrets = []) => {
         // The upstream may have moved since the job began.
         const within = withinOrigin(url, this.#url);
         if (!within.ok) return within;
         // An argument in a header can say whose job it is. The others are about the call's own body.
         const own = Object.entries(built.value.headers).filter(([name]) => !/^(content|if)-/.test(name));
         const request = { target: url.slice(this.#origin.length), headers: Object.fromEntries(own) };
-        return ok((attempt) => exchange(request, attempt, true));
+        return ok((attempt) => exchange(request, attempt, earlierSecrets));
       };
     return ok(send);
   }
