@@ -50,6 +50,34 @@ describe('a later import', () => {
     expect(await toolsOf('picked_')).toEqual({ a1: 'stable', b1: 'held', b2: 'held' });
   });
 
+  test("keeps an admin's allowSlashes, and not one that the source took back", async () => {
+    const { name, run } = await upstream();
+    const files = (allowReserved: boolean, ...more: object[]) => ({
+      openapi: '3.0.3',
+      paths: Object.fromEntries(
+        ['ours', 'theirs'].map((id) => {
+          const key = { name: 'key', in: 'path', allowReserved: allowReserved && id === 'theirs' };
+          return [`/${id}/{key}`, { get: { operationId: id, parameters: [key, ...more] } }];
+        }),
+      ),
+    });
+    await run({ document: files(true) });
+    const { tools } = (await world.owner.get('/api/manifest')).body;
+    const tool = tools.find((entry) => entry.name === `${name}_ours`);
+    const key = { in: 'path', allowSlashes: true, otherPaths: ['/ours/**/acl'] };
+    await world.owner.apply({
+      tools: [{ ...tool, http: { ...tool.http, params: { key } }, release: 'now' }],
+    });
+    await run({ document: files(false, { name: 'rev', in: 'query' }) });
+    const newest = async (id: string, version: number) =>
+      (await world.owner.get(`/api/tools/${name}_${id}`)).body.versions.find((one) => one.version === version)
+        .http.params;
+    expect([await newest('ours', 3), await newest('theirs', 2)]).toEqual([
+      { key, rev: { in: 'query' } },
+      { key: { in: 'path' }, rev: { in: 'query' } },
+    ]);
+  });
+
   test('keeps a filter for new operations too, and takes another from the command line', async () => {
     const { name } = await upstream();
     const cli = (operations: string[], ...flags: string[]) =>

@@ -1,4 +1,4 @@
-import type { ToolEntry } from '#contracts';
+import type { HttpBinding, ToolEntry } from '#contracts';
 import { Findings, objectIn, type JsonObject } from '#kernel';
 import { defineTool } from '#registry';
 import { digestsOf, offeredFields } from './memory.js';
@@ -22,7 +22,8 @@ export async function mergeOffered(old: ToolEntry, offered: Offered, earlier: Ea
     return earlier.digests?.[index] !== digests[index];
   });
   const entry = { ...old, ...Object.fromEntries(changed.map((field) => [field, offered[field]])) };
-  if (entry.http && old.http?.poll) entry.http = { ...entry.http, poll: old.http.poll };
+  if (entry.http && old.http && changed.includes('http'))
+    entry.http = withAdditions(entry.http, old, earlier);
   if (old.importedEffect) entry.importedEffect = entry.effect;
   if (entry.effect !== 'read') Object.assign(entry, { cache: undefined, fallback: undefined });
   if (entry.effect === 'write') entry.retries = undefined;
@@ -35,6 +36,22 @@ export async function mergeOffered(old: ToolEntry, offered: Offered, earlier: Ea
     fits,
   );
   return { ...withParameters(entry, old, restoreEdits(schema, old.lostEdits ?? [], fits)), lostEdits: lost };
+}
+
+/** Keeps what an admin told the binding because documents seldom say it: how to poll, and where slashes stay. */
+function withAdditions(http: HttpBinding, old: ToolEntry, { digests }: Earlier): HttpBinding {
+  const at = offeredFields.indexOf('http');
+  const isEdited = digestsOf({ http: old.http && { ...old.http, poll: undefined } })[at] !== digests?.[at];
+  const params = { ...http.params };
+  for (const [name, { allowSlashes, otherPaths = [] }] of Object.entries(
+    isEdited ? (old.http?.params ?? {}) : {},
+  )) {
+    const param = params[name];
+    if (!allowSlashes || param?.in !== 'path' || param.allowSlashes) continue;
+    const guards = [...new Set([...otherPaths, ...(param.otherPaths ?? [])])];
+    params[name] = { ...param, allowSlashes, otherPaths: guards.length > 0 ? guards : undefined };
+  }
+  return { ...http, params, poll: old.http?.poll };
 }
 
 /** An argument that an admin added keeps its place in the request. */
