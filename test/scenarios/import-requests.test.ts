@@ -134,6 +134,23 @@ test('a value is held to its Google template', async () => {
   expect(await call(tree, { 'file.name': 'axb/c/files/d' })).toEqual(refused());
 });
 
+test('a tag picks the form whose faults are told, and a duration may have a fraction', async () => {
+  const pet = (kind: string, name: string, schema: object) => ({
+    type: 'object',
+    properties: { kind: { const: kind }, [name]: schema },
+    required: ['kind', name],
+  });
+  const schema = {
+    oneOf: [pet('cat', 'naps', { type: 'string', format: 'duration' }), pet('dog', 'bark', text)],
+  };
+  const call = await imported({
+    '/': { post: { requestBody: { content: { 'application/json': { schema } } } } },
+  });
+  expect(await call('/', { body: { kind: 'dog' } })).toMatch(/again: body.bark: is required[^;]*$/);
+  expect(await call('/', { body: { kind: 'cow' } })).toContain('body.kind: must be one of "cat", "dog"');
+  expect(await call('/', { body: { kind: 'cat', naps: 'PT1.5S' } })).toBe('{"kind":"cat","naps":"PT1.5S"}');
+});
+
 describe('an undeclared key that would be read as a declared one', () => {
   const shadowing = refused('must not have the key');
 

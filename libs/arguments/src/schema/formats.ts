@@ -30,7 +30,11 @@ function bounded(format: Format | undefined): (text: string) => boolean {
       : text.length <= limits.formatCharsMax && fits(text);
 }
 
-const standard: Record<string, Format> = { ...fullFormats, time: timeOfDay };
+// Python and Java write fractions of a second, which ISO 8601 has and the standard leaves out.
+const duration = (text: string): boolean =>
+  (fullFormats.duration as RegExp).test(text.replace(/(?<=\d)\.\d+S$/, 'S'));
+
+const standard: Record<string, Format> = { ...fullFormats, time: timeOfDay, duration };
 
 export const formats = Object.fromEntries(
   Object.keys(formatExamples).map((name) => [name, bounded(standard[name])]),

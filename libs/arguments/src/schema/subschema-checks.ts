@@ -1,14 +1,16 @@
 import { isObject, type Json, type JsonObject } from '#kernel';
 import type { Check, Compiled, Evaluated, Evaluation } from './evaluation.js';
 import { listAt, mapAt } from './keywords.js';
+import { meantBranches } from './meant-branches.js';
 import { eachPresent, matches, type Compiler, type Keyword } from './value-checks.js';
 
 const compileMap = (node: JsonObject, keyword: string, { schema }: Compiler): Map<string, Compiled> =>
   new Map(Object.entries(mapAt(node, keyword)).map(([name, child]) => [name, schema(child)]));
 
 function union(keyword: 'anyOf' | 'oneOf'): Keyword {
-  return (operand, node, { schema }) => {
-    const branches = listAt(node, keyword).map(schema);
+  return (operand, node, compiler) => {
+    const branches = listAt(node, keyword).map(compiler.schema);
+    const meantBy = meantBranches(listAt(node, keyword), compiler);
     return (value, evaluation, evaluated) => {
       // Every branch that fits counts towards what is evaluated.
       const enough = keyword === 'oneOf' ? 2 : evaluated ? Infinity : 1;
@@ -18,7 +20,8 @@ function union(keyword: 'anyOf' | 'oneOf'): Keyword {
       if (passing > 1 && keyword === 'oneOf')
         return evaluation.fail(keyword, operand, { passingSchemas: passing });
       if (passing > 0) return true;
-      if (evaluation.errors) for (const branch of branches) evaluation.apply(branch, value, evaluated);
+      if (evaluation.errors)
+        for (const branch of meantBy(value, evaluation)) evaluation.apply(branch, value, evaluated);
       return evaluation.fail(keyword, operand);
     };
   };

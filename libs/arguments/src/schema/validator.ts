@@ -1,6 +1,7 @@
 import { isObject, type Json, type JsonObject } from '#kernel';
 import type { Pattern, Patterns } from '../pattern.js';
 import { Evaluation, TooCostly, type Check, type Compiled, type ErrorObject } from './evaluation.js';
+import { listAt } from './keywords.js';
 import { targetOf, type Lowered } from './lower-schema.js';
 import { subschemaKeywords } from './subschema-checks.js';
 import { valueKeywords, type Compiler } from './value-checks.js';
@@ -50,6 +51,14 @@ export class Validator implements Compiler {
     const pattern = this.patterns.compile(source);
     if (!pattern.ok) throw new Error(`A stored pattern ${pattern.error.message}`);
     return pattern.value;
+  };
+
+  readonly partsOf = (schema: Json): JsonObject[] => {
+    const parts = new Set([schema].filter(isObject));
+    for (const node of parts)
+      for (const part of [targetOf(node, this.lowered), ...listAt(node, 'allOf')])
+        if (isObject(part)) parts.add(part);
+    return [...parts];
   };
 
   private checksOf(node: Json): Check[] {

@@ -20,6 +20,8 @@ export interface Compiler {
   readonly schema: (node: Json | undefined) => Compiled;
   readonly target: (node: JsonObject) => Compiled;
   readonly pattern: (source: string) => Pattern;
+  /** The schema, and all that it brings in by `$ref` and `allOf`. */
+  readonly partsOf: (schema: Json) => JsonObject[];
 }
 
 export type Keyword = (operand: Json, node: JsonObject, compiler: Compiler) => Check;
