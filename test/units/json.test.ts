@@ -10,6 +10,7 @@ import {
   readJson,
   readJsonPaced,
   readStored,
+  writeWellFormed,
   writeJson,
   writeJsonOnce,
 } from '#kernel';
@@ -176,4 +177,13 @@ test('a value that fits is never taken not to', () => {
     5000,
   );
   expect(mayFit(['a'.repeat(100)], 100)).toBe(false);
+});
+
+test('well-formed JSON differs from the value only in its lone surrogates', () => {
+  const unit = fc.constantFrom('\ud83d', '\ude00', '\\', 'ud83d', '"', '箱');
+  holds(
+    fc.property(fc.string({ unit }), (text) => {
+      expect(JSON.parse(writeWellFormed([text]))).toEqual([text.toWellFormed()]);
+    }),
+  );
 });

@@ -1,5 +1,5 @@
 import type { FastifyReply } from 'fastify';
-import { limits, writeJson } from '#kernel';
+import { limits, writeWellFormed } from '#kernel';
 
 /** A reply that becomes a stream of server-sent events with its first event. */
 export class EventStream {
@@ -37,7 +37,7 @@ export class EventStream {
   send(data: object | string): void {
     this.start();
     if (!this.reply.raw.writableEnded)
-      this.reply.raw.write(`data: ${typeof data === 'string' ? data : writeJson(data)}\n\n`);
+      this.reply.raw.write(`data: ${typeof data === 'string' ? data : writeWellFormed(data)}\n\n`);
   }
 
   /** Also for one that never started, which leaves the reply free. */

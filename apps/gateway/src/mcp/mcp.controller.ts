@@ -5,7 +5,18 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { type CallContext } from '#calls';
 import type { Progress } from '#connectors';
 import { databaseAway, whenDisconnected, orThrow, Route, settingsToken } from '#edge';
-import { err, limits, objectIn, ok, Stopper, textIn, writeJson, type Json, type Result } from '#kernel';
+import {
+  err,
+  limits,
+  objectIn,
+  ok,
+  Stopper,
+  textIn,
+  writeJson,
+  writeWellFormed,
+  type Json,
+  type Result,
+} from '#kernel';
 import { packageVersion, type Settings } from '#platform';
 import { Cancellations } from '#queue';
 import { SnapshotSync } from '#snapshot';
@@ -77,9 +88,10 @@ export class McpController {
             _meta: { ..._meta, 'io.modelcontextprotocol/serverInfo': serverInfo },
           }
         : answer.value;
+      const text = writeWellFormed({ jsonrpc: '2.0', id, result });
       return events.started
-        ? events.send({ jsonrpc: '2.0', id, result })
-        : void reply.send({ jsonrpc: '2.0', id, result });
+        ? events.send(text)
+        : void reply.type('application/json; charset=utf-8').send(text);
     } finally {
       events.end();
     }

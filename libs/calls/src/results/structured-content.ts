@@ -1,7 +1,17 @@
-import type { ContentBlock } from '#contracts';
-import { canonicalJson, isObject, objectIn, readJson, writeJson, type Json } from '#kernel';
+import { bytesOf, type ContentBlock } from '#contracts';
+import {
+  canonicalJson,
+  changeItems,
+  changeMembers,
+  isObject,
+  objectIn,
+  readJson,
+  writeJson,
+  type Json,
+} from '#kernel';
+import { cutMark } from './cut-to-fit.js';
 
-const textsOf = (content: readonly ContentBlock[]): string[] =>
+export const textsOf = (content: readonly ContentBlock[]): string[] =>
   content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
 
 function spells(text: string, value: Json): boolean {
@@ -27,6 +37,17 @@ function isSpelt(texts: readonly string[], value: Json): boolean {
   );
 }
 
+/** Servers repeat an image in their structured value, and as text it would only flood a model. */
+export function withoutMedia(value: Json, content: readonly ContentBlock[]): Json {
+  const media = new Set(content.flatMap((block) => bytesOf(block) || []));
+  const strip = (part: Json): Json => {
+    if (typeof part === 'string') return media.has(part) ? cutMark : part;
+    if (Array.isArray(part)) return changeItems(part, strip);
+    return isObject(part) ? changeMembers(part, strip, (key) => key) : part;
+  };
+  return media.size > 0 ? strip(value) : value;
+}
+
 /** An MCP tool's blocks, and then its structured value, unless their text already spells that. */
 export function withStructured(
   content: readonly ContentBlock[],
@@ -35,10 +56,16 @@ export function withStructured(
 ): readonly ContentBlock[] {
   // Without a structured value, the result is the text itself, which is cut at another place.
   if (result === undefined || result === null || (truncated && typeof result === 'string')) return content;
-  return isSpelt(textsOf(content), result)
+  const [texts, shown] = [textsOf(content), withoutMedia(result, content)];
+  return isSpelt(texts, shown) || (shown !== result && isSpelt(texts, result))
     ? content
-    : [...content, { type: 'text', text: writeJson(result) }];
+    : [...content, blockOfValue(shown, truncated)];
 }
+
+export const blockOfValue = (result: Json, truncated?: boolean): ContentBlock => ({
+  type: 'text',
+  text: writeJson(truncated ? { truncated, result } : result),
+});
 
 /** The words of an MCP tool that failed, where the error's details hold only its structured value. */
 export function unsaidText(

@@ -17,7 +17,12 @@ export const pendingNotices: Partial<Record<Status, string>> = {
  * What a model must learn beside a result, if anything. A member that is added here reaches the text of a tool message,
  * and both the text and the `structuredContent` of an MCP result.
  */
-export function remarksOn({ degraded, notice, headers, truncated }: Invocation): { notice?: string } | undefined {
+export function remarksOn({
+  degraded,
+  notice,
+  headers,
+  truncated,
+}: Invocation): { notice?: string } | undefined {
   const remarks = { degraded, notice, headers, truncated };
   return Object.values(remarks).some(Boolean) ? remarks : undefined;
 }
@@ -37,9 +42,10 @@ export function textForModel(invocation: Invocation, describe = describeBlock): 
   // Where being cut is all there is to say, text says so itself.
   if (remarksOn(truncated ? { ...invocation, truncated: undefined } : invocation))
     return writeJson({ ...remarksOn(invocation), result: blocks?.map(describe) ?? result });
-  if (blocks?.length) return blocks.map(describe).join('\n');
+  // Providers refuse a request with half an emoji in it. JSON has that as an escape.
+  if (blocks?.length) return blocks.map(describe).join('\n').toWellFormed();
   // Text that was cut ends with a mark of its own.
-  if (typeof result === 'string') return result;
+  if (typeof result === 'string') return result.toWellFormed();
   if (truncated) return writeJson({ truncated, result });
   return writeJson(result ?? { status, result: null });
 }

@@ -1,19 +1,9 @@
 import type { Body } from '#connectors';
 import { bytesOf, type ContentBlock, type Outcome, type ResultPolicy } from '#contracts';
-import {
-  byteLength,
-  formatBytes,
-  isObject,
-  jsonBytes,
-  limits,
-  mayFit,
-  setMember,
-  writeJson,
-  writeJsonOnce,
-  type Json,
-  type JsonObject,
-} from '#kernel';
+import { byteLength, formatBytes, jsonBytes, limits, mayFit, writeJsonOnce, type Json } from '#kernel';
 import { cutToFit, detached } from './cut-to-fit.js';
+import { pickFrom, pickInBlock } from './pick.js';
+import { blockOfValue, textsOf, withoutMedia } from './structured-content.js';
 
 type Trimmed = Pick<Outcome, 'result' | 'content' | 'truncated'>;
 
@@ -40,12 +30,7 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
   if (body.partial && pick)
     return leftOut(`the reply is larger than ${formatBytes(limits.replyBytesMax)}; ask for less`);
 
-  const value = pick
-    ? picked(
-        body.value,
-        pick.map((path) => path.split('.')),
-      )
-    : body.value;
+  const value = pick ? pickFrom(body.value, pick) : body.value;
   if (!body.partial && mayFit(value, bytesMax)) {
     const result = pick ? detached(value) : value;
     if (byteLength(writeJsonOnce(result)) <= bytesMax) return { result };
@@ -57,30 +42,34 @@ export function trimResult(invocationId: string, body: Body, { pick, maxBytes }:
 
 /** Text and bytes each have their budget over all blocks. */
 function trimBlocks(invocationId: string, body: Body & { kind: 'blocks' }, policy: ResultPolicy): Trimmed {
-  const { value } = body;
-  const { result = null, truncated } = trimResult(invocationId, { kind: 'value', value }, policy);
-  // The text would show what was left out of the value that it spells.
-  const respelt =
-    typeof value === 'object' &&
-    value !== null &&
-    (policy.pick !== undefined || truncated || body.content.every(({ type }) => type !== 'text'));
-  const blocks: readonly ContentBlock[] = respelt
-    ? [
-        { type: 'text', text: writeJson(truncated ? { truncated, result } : result) },
-        ...body.content.filter(({ type }) => type !== 'text'),
-      ]
+  const { pick, maxBytes } = policy;
+  const room = { text: maxBytes ?? limits.resultBytesDefault, bytes: maxBytes ?? limits.binaryBytesDefault };
+  const isStructured = typeof body.value === 'object' && body.value !== null;
+  // The text would show what is picked away from the value.
+  const given = pick
+    ? body.content.flatMap((block) => (isStructured && block.type === 'text' ? [] : pickInBlock(block, pick)))
     : body.content;
+  // Several blocks of JSON are no JSON together, so each is picked by itself.
+  const isText = pick && !isStructured && body.value === textsOf(body.content).join('\n');
+  const value = isText ? textsOf(given).join('\n') : body.value;
+  const trim = (part: Json): Trimmed => trimResult(invocationId, { kind: 'value', value: part }, policy);
+  const whole = trim(value);
+  const { truncated } = whole;
+  const brief = truncated ? withoutMedia(value, given) : value;
+  const { result = null } = brief === value ? whole : trim(brief);
 
-  const room = {
-    text: policy.maxBytes ?? limits.resultBytesDefault,
-    bytes: policy.maxBytes ?? limits.binaryBytesDefault,
-  };
+  // Text that spells the value would be cut at another place.
+  const kept = isStructured && truncated ? blocksBeside(given, room.text) : given;
+  const respelt = isStructured && textsOf(kept).length === 0;
+  const shown = respelt ? withoutMedia(result, given) : null;
+  const blocks = respelt ? [blockOfValue(shown, truncated), ...kept] : kept;
+
   const content: ContentBlock[] = [];
   let cut = false;
   for (const [index, block] of blocks.entries()) {
     const encoded = bytesOf(block) ?? '';
     const isValue = respelt && index === 0;
-    const rest = jsonBytes(isValue ? result : block.type === 'text' ? block.text : block) - encoded.length;
+    const rest = jsonBytes(isValue ? shown : block.type === 'text' ? block.text : block) - encoded.length;
     // Its type and such count as bytes, so that text which fills its own budget costs no image.
     const frame = encoded ? Math.min(rest, 100) : 0;
     const bytes = Buffer.byteLength(encoded, 'base64') + frame;
@@ -102,6 +91,16 @@ function trimBlocks(invocationId: string, body: Body & { kind: 'blocks' }, polic
   return { result, content, truncated: truncated ?? (cut || undefined) };
 }
 
+/** The blocks that say something else than a value of more than `bytes` does, such as a warning or a cursor. */
+function blocksBeside(blocks: readonly ContentBlock[], bytes: number): readonly ContentBlock[] {
+  const texts = textsOf(blocks);
+  const isShort = (text: string): boolean => byteLength(text) < bytes / 2;
+  const areShort = isShort(texts.join(''));
+  // A list can come as a block for each item.
+  const isOwn = (text: string): boolean => areShort || (texts.length <= 4 && isShort(text));
+  return blocks.filter((block) => block.type !== 'text' || isOwn(block.text));
+}
+
 function blockOf(invocationId: string, mimeType: string, data: string): ContentBlock {
   const type = mimeType.split('/')[0];
   if (type === 'image' || type === 'audio') return { type, data, mimeType };
@@ -109,17 +108,4 @@ function blockOf(invocationId: string, mimeType: string, data: string): ContentB
     type: 'resource',
     resource: { uri: `toolgate://invocations/${invocationId}`, mimeType, blob: data },
   };
-}
-
-/** A path passes through lists, and applies to each item. */
-function picked(value: Json, paths: readonly (readonly string[])[]): Json {
-  if (paths.some((path) => path.length === 0)) return value;
-  if (Array.isArray(value)) return value.map((item) => picked(item, paths));
-  if (!isObject(value)) return value;
-  const kept: JsonObject = {};
-  for (const [key, item] of Object.entries(value)) {
-    const below = paths.filter(([first]) => first === key).map((path) => path.slice(1));
-    if (below.length > 0) setMember(kept, key, picked(item, below));
-  }
-  return kept;
 }

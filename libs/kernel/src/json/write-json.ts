@@ -20,6 +20,13 @@ export function writeJsonOnce(value: Json): string {
   return text;
 }
 
+/** For readers that refuse a whole message over half an emoji, as Python's MCP client does. It becomes U+FFFD. */
+export function writeWellFormed(value: unknown): string {
+  const text = writeJson(value);
+  if (!text.includes('\\ud')) return text;
+  return text.replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape.length === 2 ? escape : '\ufffd'));
+}
+
 function holdsWritten(value: unknown, depth: number): value is object {
   if (typeof value !== 'object' || value === null) return false;
   if (written.has(value)) return true;
