@@ -111,7 +111,9 @@ export class StepValues {
   headersOf(workflow: Workflow): Outcome['headers'] {
     if (this.headers.size === 0) return undefined;
     const named = referencesIn(outputOf(workflow))
-      .filter(({ from }) => from[0] === 'steps' && (from.length === 2 || Array.isArray(valueAt(this.exact, from))))
+      .filter(
+        ({ from }) => from[0] === 'steps' && (from.length === 2 || Array.isArray(valueAt(this.exact, from))),
+      )
       .flatMap(({ from: [, id] }) =>
         Object.entries(this.headers.get(id) ?? {}).map(([name, value]) => [`${id}.${name}`, value] as const),
       );
