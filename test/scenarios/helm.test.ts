@@ -120,6 +120,15 @@ describeWith('helm')('the Helm chart', () => {
     }
   });
 
+  test('a null under a part removes a shared key from that part alone', () => {
+    const { pods } = render({
+      gateway: { resources: { limits: { memory: null } }, podSecurityContext: { runAsUser: null } },
+    });
+    expect(pods.gateway.containers[0].resources.limits).toEqual({});
+    expect(pods.gateway.securityContext).not.toHaveProperty('runAsUser');
+    expect(pods.worker.containers[0].resources.limits).toEqual({ memory: '1536Mi' });
+  });
+
   test("passes on the settings, volumes and mounts of the docs' example", () => {
     const example = /```yaml\n(.*?)```/s.exec(readFileSync(join(root, 'docs/kubernetes.md'), 'utf8'))![1];
     const values = parse(example);

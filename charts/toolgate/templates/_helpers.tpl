@@ -52,3 +52,12 @@ helm.sh/chart: {{ printf "%s-%s" .root.Chart.Name .root.Chart.Version | replace 
 {{- end }}
 {{- end }}
 {{- end -}}
+
+{{/* Removes each null from a map and the maps in it. Helm does that only for keys of values.yaml, so not under a part. */}}
+{{- define "toolgate.dropNulls" -}}
+{{- range $key, $value := . }}
+  {{- if kindIs "invalid" $value }}{{ $_ := unset $ $key }}
+  {{- else if kindIs "map" $value }}{{ include "toolgate.dropNulls" $value }}
+  {{- end }}
+{{- end }}
+{{- end -}}

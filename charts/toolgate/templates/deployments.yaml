@@ -2,6 +2,7 @@
 {{- $values := mergeOverwrite (deepCopy $.Values) (deepCopy (get $.Values $name)) }}
 {{- /* A part's variable replaces a shared one whole, or it could have two sources. */}}
 {{- range $key, $value := (get $.Values $name).env }}{{ $_ := set $values.env $key $value }}{{ end }}
+{{- include "toolgate.dropNulls" (pick $values "resources" "securityContext" "podSecurityContext" "affinity") }}
 {{- $part := dict "root" $ "name" $name "values" $values }}
 {{- $port := get (dict "gateway" 8080 "admin" 8081) $name }}
 ---
