@@ -1,7 +1,7 @@
 import { readSettings } from '../../libs/platform/src/settings.js';
 import { createDatabase } from '../support/database.js';
 import { startToolgate } from '../support/toolgate.js';
-import { json, Upstream } from '../support/upstream.js';
+import { hang, json, Upstream } from '../support/upstream.js';
 
 /** The request in which the span of one refused call reaches the collector. */
 async function exported(env: object) {
@@ -53,6 +53,21 @@ test('spans that the collector refuses are logged as lost', async () => {
   await collector.close();
   expect(command.logs.filter(({ msg }) => /traces|failed/.test(msg))).toMatchObject([
     { msg: 'traces_lost', cause: 'Unauthorized' },
+  ]);
+});
+
+test('a stop does not wait for a collector that never answers', async () => {
+  const collector = await Upstream.start();
+  collector.handler = hang;
+  const { owner, command } = await startToolgate(await createDatabase(), {
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+  });
+  await owner.invoke('made_up');
+  await command.stop();
+  await collector.close();
+  expect([command.code, command.logs.find(({ msg }) => msg === 'traces_lost')?.cause]).toEqual([
+    0,
+    expect.stringContaining('before the stop'),
   ]);
 });
 

@@ -473,6 +473,21 @@ export const limits = {
   databaseIdleMs: 60 * second,
   /** Behind a pooler. Less than the pause of the periodic jobs, so that processes can take turns on its connections. */
   pooledIdleMs: 100,
+  /** Behind a pooler, a connection this old is closed at its release, so that a busy process cannot starve the others. */
+  pooledLifetimeMs: 500,
+  /** The same two after a wait in the pooler's queue, where others now wait. */
+  pooledIdleWhenFullMs: 5,
+  pooledLifetimeWhenFullMs: 100,
+  /** A shorter delay does not count as such a wait. */
+  pooledQueueMsMin: 50,
+  /** How many replicas can share one connection of a pooler, besides those that they keep. */
+  replicasPerSharedConnectionMax: 2,
+  /** How long a check of the pooler's room holds its connections. Less than others wait for one, so that they do not fail. */
+  roomHeldMsMax: 1 * second,
+  /** A long query elsewhere can make one such check fail. */
+  roomTriesMax: 2,
+  /** How long a start waits while other replicas check the pooler's room. */
+  roomCheckWaitMsMax: 10 * second,
   /** How long a login waits in a pooler's queue. More than PgBouncer's `query_wait_timeout`, so that PgBouncer ends it. */
   pooledWaitMsMax: 130 * second,
   /** The silence after which TCP checks that Postgres or its pooler is still there. */
@@ -498,6 +513,8 @@ export const limits = {
   noticeSecondsDefault: 5,
   drainSecondsDefault: 20,
   stopMsMax: 8 * second,
+  /** How long a stop waits for the collector to take the last spans. */
+  lastTracesMsMax: 2 * second,
   /** Tools with metrics of their own, in one process. The rest share a label. */
   meteredToolsMax: 200,
   clockSkewWarnedMs: 1 * second,

@@ -1,6 +1,6 @@
 import type { Attributes } from '@opentelemetry/api';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
-import { messageOf } from '#kernel';
+import { limits, messageOf, unlessAborted } from '#kernel';
 import type { EventCounter } from './event-counter.js';
 import type { Stop } from './every.js';
 import { packageVersion } from './package.js';
@@ -101,6 +101,14 @@ export async function startTracer(protocol: TraceProtocol, events: EventCounter)
         span.end();
       }
     },
-    close: () => provider.shutdown().catch(() => undefined),
+    async close() {
+      const patience = AbortSignal.timeout(limits.lastTracesMsMax);
+      await unlessAborted(
+        provider.shutdown().catch(() => undefined),
+        patience,
+      );
+      if (patience.aborted)
+        events.note('traces_lost', { cause: 'The collector did not answer before the stop.' });
+    },
   };
 }
