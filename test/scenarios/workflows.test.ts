@@ -1,4 +1,6 @@
+import { limits } from '../../libs/kernel/src/limits.js';
 import { createDatabase, dump, sql } from '../support/database.js';
+import { relayTo } from '../support/relay.js';
 import { httpTool, objectOf, startToolgate, useToolgate, Client } from '../support/toolgate.js';
 import { sleep, until } from '../support/until.js';
 import { gate, hang, json, type Handler } from '../support/upstream.js';
@@ -501,6 +503,31 @@ describe('waiting', () => {
     ]);
     expect((await front.owner.post('/api/audit/verify')).body.ok).toBe(true);
     await Promise.all([front.command.stop(), next.command.stop()]);
+  });
+
+  test('losing Postgres more often than a call may be started does not end it halfway', async () => {
+    const relay = await relayTo(await createDatabase());
+    const { owner, command } = await startToolgate(relay.url);
+    await owner.apply({
+      upstreams: [{ name: 'up', url: world.upstream.url }],
+      tools: [
+        httpTool('first', { execution: 'queued' }),
+        httpTool('second'),
+        { name: 'flow', workflow: { steps: [step('a', 'first'), step('b', 'second')] } },
+      ],
+    });
+    const caller = await owner.withRules('bot', [{ decision: 'allow', tools: ['*'] }]);
+    // Each later claim starts by reading its steps with this.
+    const cut = () => relay.cutAfter('AS o ON true\n     WHERE parent_id = $1');
+    cut();
+    const { id } = (await caller.invoke('flow')).body;
+    for (let lost = 0; lost <= limits.claimsMax; lost++) {
+      await until(() => !relay.willCut);
+      if (lost < limits.claimsMax) cut();
+    }
+    expect([(await caller.ended(id)).status, sent()]).toEqual(['succeeded', ['first', 'second']]);
+    await command.stop();
+    relay.close();
   });
 });
 

@@ -58,6 +58,10 @@ export async function relayTo(serviceUrl: string) {
       for (const socket of sockets) socket.destroy();
       sockets.clear();
     },
+    /** Whether the request that `cutAfter` waits for is still to come. */
+    get willCut() {
+      return cut !== undefined;
+    },
     /** Drops the reply to the next request that holds this text, and the connection with it. */
     cutAfter(text: string) {
       cut = text;

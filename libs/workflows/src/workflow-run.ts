@@ -17,13 +17,16 @@ import { isOpen, type Outcome, type StepReport, type Workflow, type WorkflowStep
 import {
   errorCodes,
   fail,
+  limits,
   objectIn,
+  pause,
   Stopper,
   whenAborted,
   writeJson,
   type Failure,
   type Signal,
 } from '#kernel';
+import { isDatabaseAway } from '#platform';
 import type { Caller } from '#snapshot';
 import { loadStepCalls, reportOf, type StepCall } from './step-calls.js';
 import { prerequisitesOf, StepValues, type Filled } from './step-values.js';
@@ -44,8 +47,10 @@ class WorkflowRun {
   /** The deadline or a cancellation stopped a step. */
   private cutShort = false;
   private failure?: Outcome;
-  /** Postgres failed it, or it no longer holds the call. */
-  private lost = false;
+  /** `away`: Postgres could not be reached. `failed`: any other fault, or it no longer holds the call. */
+  private lost?: 'away' | 'failed';
+  /** Its caller knows that it was accepted, or a step has been made. */
+  private isConfirmed: boolean;
 
   private readonly call: OpenCall;
   private readonly workflow: Workflow;
@@ -56,6 +61,9 @@ class WorkflowRun {
     private readonly job: Job,
   ) {
     this.call = job.claim.call;
+    const { approved, suspensions } = this.call;
+    this.isConfirmed =
+      approved || suspensions !== 0 || job.admitted.version.definition.execution !== 'inline';
     this.workflow = job.admitted.version.definition.workflow ?? { steps: [] };
     this.values = new StepValues(job.admitted.args.value, job.payload.arguments ?? null);
   }
@@ -65,6 +73,8 @@ class WorkflowRun {
     // Steps outlive a claim that is only handed back.
     whenAborted(signal, () => signal.reason === 'dropped' || this.halt.abort());
     await this.advance(signal).catch((error: unknown) => this.lose(error));
+    // A refused connection fails at once, and so would the next claim.
+    if (this.lost === 'away') await pause(limits.commitRetryMs, signal);
     const { outcome, ...standing } = this.standing(signal);
     const steps = this.workflow.steps
       .flatMap(({ id }) => this.reports.get(id) ?? [])
@@ -84,10 +94,9 @@ class WorkflowRun {
     const { admitted, kept } = this.job;
     const { steps } = this.workflow;
     const made = call.claimCount > 1 ? await loadStepCalls(this.pipeline.journal, call.id) : undefined;
-    const wasAnswered =
-      call.approved || call.suspensions !== 0 || admitted.version.definition.execution !== 'inline';
     // The commit that accepted it may have gone unanswered, and its caller been told that nothing ran.
-    if (made?.size === 0 && !wasAnswered) this.failure = { status: 'refused', error: auditUnavailable.error };
+    if (made?.size === 0 && !this.isConfirmed)
+      this.failure = { status: 'refused', error: auditUnavailable.error };
     const orderOf = (plan?: Plan): string[][] =>
       prerequisitesOf(steps, plan?.steps?.map(({ effect }) => effect) ?? []);
     // Earlier claims went by the plan as it was then, in which more steps may have been reads.
@@ -163,7 +172,7 @@ class WorkflowRun {
     // Only what is committed counts, since that is what a later claim would find.
     const state = committed ?? (await journal.calls.byId(invocation.id));
     if (invocation.error?.code === 'audit_unavailable' || (!state && invocation.status !== 'refused'))
-      this.lost = true;
+      this.lost = this.pipeline.snapshots.fresh ? 'failed' : (this.lost ?? 'away');
     else
       this.take(step, {
         state,
@@ -176,6 +185,7 @@ class WorkflowRun {
     const { invocation, state } = made;
     const { status, error, result = null, degraded, notice } = invocation;
     const report = reportOf(step.id, made);
+    this.isConfirmed = true;
     this.reports.set(step.id, report);
     if (state && isOpen(status)) this.open.push(state);
     else if (status === 'succeeded') {
@@ -210,7 +220,7 @@ class WorkflowRun {
 
   private lose(error: unknown): void {
     this.pipeline.journal.platform.events.note('workflow_interrupted', { err: error });
-    this.lost = true;
+    this.lost = isDatabaseAway(error) ? (this.lost ?? 'away') : 'failed';
   }
 
   private hasEnded(id: string): boolean {
@@ -224,7 +234,8 @@ class WorkflowRun {
       return { outcome: this.success() };
     if (signal.reason === 'cancelled') return { outcome: { status: 'cancelled' } };
     if (signal.reason === 'timeout') return { outcome: { status: 'failed', error: pastDeadline } };
-    if (signal.aborted || this.lost)
+    // Waiting for Postgres uses up no claim, and the deadline ends it. But a later claim takes any wait for a confirmation.
+    if (signal.aborted || this.lost === 'failed' || (this.lost && !this.isConfirmed))
       return {
         stopped: 'dropped',
         outcome: {
@@ -235,9 +246,11 @@ class WorkflowRun {
     const { timeoutMs, waitingTimeoutMs = timeoutMs } = this.job.admitted.version.definition;
     const gainedMs = this.call.suspensions === 0 ? waitingTimeoutMs - timeoutMs : 0;
     const leftMs = (this.call.leftMs ?? 0) - (performance.now() - this.start) + gainedMs;
+    // Without steps to wait for, the next worker takes it.
+    const open = this.lost ? [] : this.open;
     return {
       outcome: { status: 'queued' },
-      waiting: { steps: this.open.map(({ id }) => id), forPerson: this.open.some(waitsForPerson), leftMs },
+      waiting: { steps: open.map(({ id }) => id), forPerson: open.some(waitsForPerson), leftMs },
     };
   }
 
