@@ -55,6 +55,41 @@ describeWith('pgbouncer')('behind a PgBouncer with little room', () => {
     expect(await toolgate(['start'], env)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
   });
 
+  test('replicas that start together or later need one shared connection for every two', async () => {
+    const direct = await createDatabase();
+    const [small, enough] = [
+      await pgBouncer('default_pool_size = 7'),
+      await pgBouncer('default_pool_size = 8'),
+    ];
+    const start = (url: string) => startToolgate(url, {}, ['--only', 'gateway,admin']);
+    await Promise.all([start(small(direct)), start(small(direct))]);
+    await expect(start(small(direct))).rejects.toThrow(
+      'needs at least 2 more to work, which it shares with the 2 running',
+    );
+    await stopAll();
+
+    const replicas = await Promise.all([1, 2, 3].map(() => start(enough(direct))));
+    const answers = await Promise.all(
+      replicas.flatMap(({ owner }) => [1, 2, 3, 4].map(() => owner.get('/api/invocations'))),
+    );
+    expect(answers.map(({ status }) => status)).toEqual(Array(12).fill(200));
+  });
+
+  test('a process that is never idle does not keep others from the pool', async () => {
+    const direct = await createDatabase();
+    const url = (await pgBouncer('default_pool_size = 5'))(direct);
+    await (await startToolgate(direct)).command.stop();
+    const pool = createPool(url, { max: 5 });
+    let busy = true;
+    const load = Array.from({ length: 10 }, async () => {
+      while (busy) await pool.query('SELECT pg_sleep(0.005)');
+    });
+    const backup = await toolgate(['backup', join(scratchFolder(), 'backup')], serverEnv(url));
+    busy = false;
+    await Promise.all(load).finally(() => pool.end());
+    expect(backup).toMatchObject({ code: 0, stderr: '' });
+  });
+
   test("one connection more runs a queued call, and Prisma's parameters do not stop a backup", async () => {
     const direct = await createDatabase();
     const url = `${(await pgBouncer('default_pool_size = 4'))(direct)}?schema=public&connection_limit=5`;

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { readPostgresTls, withoutTls } from '../../libs/platform/src/postgres-tls.js';
+import { readPostgresTls } from '../../libs/platform/src/postgres-tls.js';
+import { loginOf } from '../../libs/platform/src/postgres-url.js';
 import { holds } from '../support/properties.js';
 
 const read = (rest: string, env = {}) =>
@@ -26,7 +27,7 @@ test("verify-full without a CA's file trusts the system's CAs", () => {
   expect(read('db/x?sslmode=verify-full')).toEqual({ sslmode: 'verify-full', sslrootcert: 'system' });
 });
 
-test('taking the TLS settings out of a URL leaves the others exactly as they were written', () => {
+test("pg gets none of a URL's TLS settings, and the login's own exactly as they were written", () => {
   const tlsNames = ['sslmode', 'ssl', 'sslrootcert', 'sslpassword', '%73slkey', 'uselibpqcompat'];
   const pair = fc.tuple(fc.constantFrom(...tlsNames, 'options', 'application_name', 'sslsni'), fc.string());
   holds(
@@ -35,7 +36,15 @@ test('taking the TLS settings out of a URL leaves the others exactly as they wer
         new URL(
           `postgres://u:p%40@db/x?${some.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join('&')}`,
         ).href.replace(/\?$/, '');
-      expect(withoutTls(urlOf(pairs))).toBe(urlOf(pairs.filter(([name]) => !tlsNames.includes(name))));
+      const { options, application_name: name } = Object.fromEntries(pairs);
+      expect(loginOf(urlOf(pairs))).toEqual({
+        host: 'db',
+        user: 'u',
+        password: 'p@',
+        database: 'x',
+        options: options || undefined,
+        application_name: name || 'toolgate',
+      });
     }),
   );
 });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import pg from 'pg';
 import { readPostgresAuth } from '../../libs/platform/src/postgres-auth.js';
 import { readPostgresTls } from '../../libs/platform/src/postgres-tls.js';
-import { checkPostgresUrl } from '../../libs/platform/src/postgres-url.js';
+import { checkPostgresUrl, loginOf } from '../../libs/platform/src/postgres-url.js';
 import { holds } from '../support/properties.js';
 
 function read(rest: string, env = {}) {
@@ -24,6 +24,11 @@ test.each([
   ['db/x', { PGSERVICE: 'prod' }, 'PGSERVICE=prod, which is not supported'],
   ['db/x?gssencmode=require', {}, 'gssencmode=require'],
   ['db/x', { PGSSLCRLDIR: '/lists' }, 'PGSSLCRLDIR'],
+  ['db/x?passfile=/secrets/pgpass', {}, 'Name the file in PGPASSFILE'],
+  ['db/x?target_session_attrs=standby', {}, 'target_session_attrs=standby, which is not supported'],
+  ['db/x', { PGTARGETSESSIONATTRS: 'read-only' }, 'PGTARGETSESSIONATTRS=read-only'],
+  ['db/x?replication=database', {}, 'replication=database'],
+  ['db/x?port=54x', {}, 'port that is not a number'],
   ['db/x?dbname=y', {}, 'Name the database in the path'],
   ['db/x?channel_binding=', {}, 'channel_binding must be'],
   ['db/x?require_auth=md5,!none', {}, 'require_auth must list'],
@@ -50,11 +55,24 @@ test.each([
   expect(read(rest)).toMatchObject(settings);
 });
 
+test.each([
+  [
+    'u%40x:p%23%3F@[::1]:5433/a%2Fb%23',
+    { user: 'u@x', password: 'p#?', host: '::1', port: 5433, database: 'a/b#' },
+  ],
+  ['%2Frun%2Fp%3Aq/x?user=u&password=a%2541+b', { host: '/run/p:q', user: 'u', password: 'a%41+b' }],
+  ['u:100%@db/a%20b?dbname=a%20b&target_session_attrs=read-write', { password: '100%', database: 'a b' }],
+])('%s logs in with %j', (rest, login) => {
+  expect(loginOf(checkPostgresUrl(`postgres://${rest}`, {}))).toMatchObject(login);
+});
+
 test('a URL without a host keeps its user, password and port', () => {
   holds(
     fc.property(fc.string({ minLength: 1 }), (password) => {
       const written = encodeURIComponent(password).replace(/%2B|%26|%3D|%3A/g, decodeURIComponent);
-      const client = new pg.Client(checkPostgresUrl(`postgres://u:${written}@:5433/db?host=/socket/dir`, {}));
+      const client = new pg.Client(
+        loginOf(checkPostgresUrl(`postgres://u:${written}@:5433/db?host=/socket/dir`, {})),
+      );
       expect([client.user, client.password, client.host, client.port, client.database]).toEqual([
         'u',
         password,

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { messageOf, OperatorError } from '#kernel';
 import { createPool } from './create-pool.js';
 import { isPooled, requireSessionMode } from './pooler.js';
-import { withoutTls } from './postgres-tls.js';
+import { loginOf } from './postgres-url.js';
 
 export const placeOf = ({ host, port, database = '' }: pg.Client): string => `${host}:${port}/${database}`;
 
@@ -21,7 +21,7 @@ export async function connectTo(url: string): Promise<pg.Client> {
     await client?.end();
     // A login may still be waiting.
     void pool.end();
-    const place = placeOf(new pg.Client({ connectionString: withoutTls(url), sslnegotiation: 'postgres' }));
+    const place = placeOf(new pg.Client({ ...loginOf(url), sslnegotiation: 'postgres' }));
     throw new OperatorError(
       `Cannot connect to Postgres at ${place} (${messageOf(error)}). Check DATABASE_URL.`,
     );

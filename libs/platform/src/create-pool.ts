@@ -1,9 +1,10 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import { codeOf, limits, messageOf } from '#kernel';
-import { isPooled, startSession } from './pooler.js';
+import { isPooled, shareConnections, startSession } from './pooler.js';
 import { guardLogin, readPostgresAuth, type PostgresAuth } from './postgres-auth.js';
-import { readPostgresTls, tlsOptionsOf, triesOf, withoutTls } from './postgres-tls.js';
+import { readPostgresTls, tlsOptionsOf, triesOf } from './postgres-tls.js';
+import { loginOf } from './postgres-url.js';
 
 export interface PoolOptions extends pg.PoolConfig {
   /** Postgres's settings for each connection. They are set once it is open, since PgBouncer refuses them in the login. */
@@ -37,8 +38,7 @@ const delays = {
 /** Every connection to Postgres comes from here, so that all read the URL alike and all pass a pooler. */
 export function createPool(url: string, { session = {}, ...options }: PoolOptions): pg.Pool {
   const config = {
-    connectionString: withoutTls(url),
-    application_name: 'toolgate',
+    ...loginOf(url),
     connectionTimeoutMillis: limits.databaseConnectMsMax,
     idleTimeoutMillis: limits.databaseIdleMs,
     keepAlive: true,
@@ -88,15 +88,19 @@ export function createPool(url: string, { session = {}, ...options }: PoolOption
       }, config.connectionTimeoutMillis || limits.databaseQueryMsMax);
       const lost = setTimeout(() => this.hangUp(), limits.pooledWaitMsMax);
       try {
+        const start = performance.now();
         await this.logIn();
-        await startSession(this, session);
+        const loggedIn = performance.now();
+        // Prisma names this schema in every statement, so our own statements must mean the same one.
+        await startSession(this, { search_path: 'public', ...session });
+        // A login takes more round trips than a query, so only the pooler's queue makes the query the slower one.
+        const hasQueued = performance.now() - loggedIn > loggedIn - start + limits.pooledQueueMsMin;
+        if (isPooled(this) && config.idleTimeoutMillis) shareConnections(pool, hasQueued);
       } finally {
         opening.delete(this);
         clearTimeout(overdue);
         clearTimeout(lost);
       }
-      // An idle connection holds one of the pooler's few, which another process may be waiting for.
-      if (isPooled(this) && config.idleTimeoutMillis) pool.options.idleTimeoutMillis = limits.pooledIdleMs;
     }
 
     hangUp(): void {
@@ -113,6 +117,9 @@ export function createPool(url: string, { session = {}, ...options }: PoolOption
         }
         // pg leaves it to the server to close a connection that failed.
         this.connection.stream.destroy();
+        if (error.message.includes('password must be a string'))
+          error.message =
+            'it asks for a password, and neither the URL, PGPASSWORD nor the password file has one';
         throw error;
       });
       this.isLoggedIn = true;

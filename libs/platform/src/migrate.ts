@@ -5,14 +5,13 @@ import { runner } from 'node-pg-migrate';
 import type pg from 'pg';
 import { codeOf, limits, messageOf, OperatorError } from '#kernel';
 import { connectTo, placeOf } from './connect-to.js';
-import { packageFile, packageVersion } from './package.js';
+import { migrationsFolder, refuseMisplacedTables } from './own-objects.js';
+import { packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
 
 /** A deadlock, and a lock that was not free in time. */
 const lockFailures = ['40P01', '55P03'];
-
-const folder = packageFile('prisma/migrations');
 
 /** A table that is there from the start of a restore until its open calls are settled. */
 export const restoreMark = 'restore_unfinished';
@@ -42,7 +41,7 @@ async function applyMigrations(client: pg.Client): Promise<boolean> {
   try {
     await runner({
       dbClient: client,
-      dir: folder,
+      dir: migrationsFolder,
       direction: 'up',
       migrationsTable: 'migrations',
       advisoryLockMode: 'wait',
@@ -67,10 +66,16 @@ export async function pendingMigrations(client: pg.Client): Promise<string[]> {
   }
   if ((await hasTable(client, restoreMark)) && !(await hasTable(client, 'installation')))
     throw new Error('a restore into it was cut off, and loaded nothing. Run toolgate restore FILE again.');
-  const known = readdirSync(folder).map((file) => parse(file).name);
+  await refuseMisplacedTables(client);
   const applied = (await hasTable(client, 'migrations'))
     ? (await client.query<{ name: string }>('SELECT name FROM migrations')).rows.map(({ name }) => name)
     : [];
+  return migrationsAfter(applied);
+}
+
+/** Throws where one of `applied` is unknown to this release. */
+export function migrationsAfter(applied: readonly string[]): string[] {
+  const known = readdirSync(migrationsFolder).map((file) => parse(file).name);
   const unknown = applied.find((name) => !known.includes(name));
   if (unknown)
     throw new Error(

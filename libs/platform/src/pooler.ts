@@ -24,6 +24,15 @@ export async function startSession(
 }
 
 /**
+ * An open connection holds one of the pooler's few, which another process may be waiting for. So `pool` closes its newest
+ * one soon, though never while it is in use, and sooner if that one had to queue.
+ */
+export function shareConnections({ options }: pg.Pool, hasQueued: boolean): void {
+  options.idleTimeoutMillis = hasQueued ? limits.pooledIdleWhenFullMs : limits.pooledIdleMs;
+  options.maxLifetimeSeconds = (hasQueued ? limits.pooledLifetimeWhenFullMs : limits.pooledLifetimeMs) / 1000;
+}
+
+/**
  * Throws unless the pooler keeps `listener` on one session of Postgres. Only then does a notification reach it between
  * two queries. Comparing process ids would miss an idle pooler, which hands out the same connection every time.
  */

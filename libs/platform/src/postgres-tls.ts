@@ -12,7 +12,7 @@ import {
   type SecureVersion,
 } from 'node:tls';
 import { messageOf, OperatorError } from '#kernel';
-import { keepParameters, parameterOf, postgresUrlOf, tlsNames, tlsVariables } from './postgres-url.js';
+import { parameterOf, postgresUrlOf, tlsVariables } from './postgres-url.js';
 import { trustedCas } from './trusted-cas.js';
 
 /** Whether each mode uses TLS: at its first try, and at its second if Postgres refuses the first. */
@@ -118,10 +118,6 @@ function faultIn({ sslmode, sslrootcert, sslcert, sslkey, sslnegotiation }: Post
     return 'sslnegotiation=direct needs sslmode=require or stricter';
   return undefined;
 }
-
-/** The URL without what `readPostgresTls` reads. */
-export const withoutTls = (url: string): string =>
-  keepParameters(url, (name) => !tlsNames.includes(name)).href;
 
 /** Reads the files again, so that a new connection has a renewed certificate. */
 export function tlsOptionsOf(tls: PostgresTls, env: NodeJS.ProcessEnv): ConnectionOptions {

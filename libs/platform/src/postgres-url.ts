@@ -1,3 +1,5 @@
+import { unescape } from 'node:querystring';
+import type pg from 'pg';
 import { OperatorError } from '#kernel';
 
 /** libpq's TLS parameters that Toolgate honours, each with the variable that it falls back on. */
@@ -13,7 +15,7 @@ export const tlsVariables = {
   ssl_max_protocol_version: 'PGSSLMAXPROTOCOLVERSION',
 } as const;
 
-export const tlsNames = [...Object.keys(tlsVariables), 'ssl', 'requiressl', 'uselibpqcompat'];
+const tlsNames = [...Object.keys(tlsVariables), 'ssl', 'requiressl', 'uselibpqcompat'];
 
 /** libpq's parameters that Toolgate cannot honour. The values in `harmless` ask for nothing else than it does. */
 const unsupported: Readonly<Record<string, { variable: string; harmless?: string[]; advice: string }>> = {
@@ -24,6 +26,13 @@ const unsupported: Readonly<Record<string, { variable: string; harmless?: string
   sslcrldir: { variable: 'PGSSLCRLDIR', advice: 'Put the lists in one file, and name it in sslcrl' },
   sslcertmode: { variable: 'PGSSLCERTMODE', harmless: ['allow'], advice: 'Give sslcert or leave it out' },
   sslsni: { variable: 'PGSSLSNI', harmless: ['1'], advice: "The host's name is always sent" },
+  passfile: { variable: '', advice: 'Name the file in PGPASSFILE' },
+  replication: { variable: '', harmless: ['0', 'false', 'no', 'off'], advice: 'Leave it out' },
+  target_session_attrs: {
+    variable: 'PGTARGETSESSIONATTRS',
+    harmless: ['any', 'read-write', 'primary', 'prefer-standby'],
+    advice: 'Toolgate needs the primary',
+  },
 };
 
 export const unsupportedVariables = Object.values(unsupported).map(({ variable }) => variable);
@@ -43,7 +52,7 @@ const isAboutSecurity = (name: string, value: string): boolean =>
 
 const severalHosts = 'names several hosts, and Toolgate takes one. Give the address that follows the primary';
 
-/** The URL, written so that `URL` and pg read in it what libpq reads. A refusal continues "DATABASE_URL …". */
+/** The URL, written so that `URL` reads in it what libpq reads. A refusal continues "DATABASE_URL …". */
 export function postgresUrlOf(text: string): URL {
   const [, scheme, login = '', place = '', path = '', query = ''] =
     /^(postgres(?:ql)?):\/\/(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(?:\?(.*))?$/is.exec(text) ?? [];
@@ -61,7 +70,7 @@ export function postgresUrlOf(text: string): URL {
   const url = scheme && URL.parse(`${scheme}://${hasHost ? `${login}@${place}` : ''}${path}`);
   if (!url)
     throw new OperatorError(
-      'must be a postgres:// URL, with special characters in its password percent-encoded',
+      'must be a postgres:// URL, with special characters in its password percent-encoded, and in its other parts too',
     );
   url.search = pairs.filter(Boolean).join('&');
   return url;
@@ -70,6 +79,25 @@ export function postgresUrlOf(text: string): URL {
 /** The last one counts. */
 export const parameterOf = (url: URL, name: string): string | undefined =>
   url.searchParams.getAll(name).at(-1);
+
+const databaseOf = (url: URL): string => unescape(url.pathname.slice(1));
+
+/** Where to log in, and as whom. Given the URL itself, pg would take any parameter for an option of its own. */
+export function loginOf(text: string): pg.ClientConfig {
+  const url = postgresUrlOf(text);
+  const given = (name: string, otherwise = ''): string | undefined =>
+    parameterOf(url, name) || unescape(otherwise) || undefined;
+  const port = given('port', url.port);
+  return {
+    host: given('host', url.hostname.replace(/^\[(.+)\]$/, '$1')),
+    port: port ? Number(port) : undefined,
+    user: given('user', url.username),
+    password: given('password', url.password),
+    database: databaseOf(url),
+    options: given('options'),
+    application_name: given('application_name', 'toolgate'),
+  };
+}
 
 /** As `postgresUrlOf`, and refuses what would otherwise connect less safely than was asked, or to another database. */
 export function checkPostgresUrl(text: string, env: NodeJS.ProcessEnv): string {
@@ -83,7 +111,8 @@ export function checkPostgresUrl(text: string, env: NodeJS.ProcessEnv): string {
       throw new OperatorError(`has a security setting inside the value of ${name}. Separate them with &`);
     if ((name === 'host' || name === 'port') && /^[^/].*,|,\//.test(value))
       throw new OperatorError(severalHosts);
-    if (name === 'dbname' && `/${value}` !== url.pathname)
+    if (name === 'port' && !/^\d*$/.test(value)) throw new OperatorError('has a port that is not a number');
+    if (name === 'dbname' && value !== databaseOf(url))
       throw new OperatorError('has dbname, which is not supported. Name the database in the path');
   }
   for (const [name, { variable, harmless, advice }] of Object.entries(unsupported)) {
@@ -95,12 +124,4 @@ export function checkPostgresUrl(text: string, env: NodeJS.ProcessEnv): string {
       );
   }
   return url.href;
-}
-
-/** The URL with only some of its parameters, each as it was written. URLSearchParams would write a space as +. */
-export function keepParameters(text: string, keep: (name: string) => boolean): URL {
-  const url = postgresUrlOf(text);
-  const pairs = url.search.slice(1).split('&');
-  url.search = pairs.filter((pair) => [...new URLSearchParams(pair).keys()].some(keep)).join('&');
-  return url;
 }

@@ -3,8 +3,17 @@ import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
-import { connectTo, hasTable, Keyring, placeOf, readSettings, WrongKey } from '#platform';
+import {
+  connectTo,
+  hasTable,
+  Keyring,
+  placeOf,
+  readSettings,
+  refuseMisplacedTables,
+  WrongKey,
+} from '#platform';
 import { encryptDump } from '../backup/encryption.js';
+import { selectForDump } from '../backup/select-objects.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
 import { runClient } from '../postgres/run-client.js';
@@ -23,11 +32,13 @@ export async function backup(name: string, options: { json?: boolean }): Promise
     const url = await openDatabase(settings, lifetime, 'visit');
     const client = await connectTo(url);
     lifetime.add(() => client.end());
+    await refuseMisplacedTables(client);
     if (!(await hasTable(client, 'installation')))
       throw new OperatorError(`${placeOf(client)} holds no Toolgate data.`);
     const keyring = new Keyring(secretKeyOf(settings, false));
     const snapshot = await snapshotUnder(keyring, client);
-    await runClient('pg_dump', client, url, ['--format=custom', `--snapshot=${snapshot}`], (_, dump) =>
+    const args = ['--format=custom', `--snapshot=${snapshot}`, ...(await selectForDump(client))];
+    await runClient('pg_dump', client, url, args, (_, dump) =>
       pipeline(encryptDump(keyring, dump), createWriteStream(draft, { flags: 'r+', flush: true })),
     );
     renameSync(draft, file);

@@ -1,13 +1,12 @@
-import { pipeline } from 'node:stream/promises';
 import { endSessions } from '#access';
 import { abandonOpenCalls } from '#calls';
-import { codeOf, OperatorError } from '#kernel';
-import { connectTo, Keyring, placeOf, readSettings, restoreMark, WrongKey } from '#platform';
+import { OperatorError } from '#kernel';
+import { Keyring, readSettings, restoreMark, WrongKey } from '#platform';
 import { settleSteps } from '#workflows';
+import { loadDump } from '../backup/load-dump.js';
 import { openBackup } from '../backup/open-backup.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
-import { runClient } from '../postgres/run-client.js';
 import { isServed } from '../server/database-state.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openDatabase, openPlatform, secretKeyOf } from '../server/open-platform.js';
@@ -23,7 +22,7 @@ export async function restore(file: string | undefined, options: RestoreOptions)
   const [settings, lifetime] = [readSettings(process.env), new Lifetime()];
   const keyring = new Keyring(secretKeyOf(settings, false));
   try {
-    if (file) await load(await openBackup(file, keyring), await openDatabase(settings, lifetime, 'own'));
+    if (file) await loadDump(await openBackup(file, keyring), await openDatabase(settings, lifetime, 'own'));
     const platform = await openPlatform(settings, lifetime, 'visit').catch((error: unknown) => {
       if (!(error instanceof WrongKey)) throw error;
       throw new OperatorError(
@@ -43,30 +42,5 @@ export async function restore(file: string | undefined, options: RestoreOptions)
     );
   } finally {
     await lifetime.end();
-  }
-}
-
-async function load(readDump: () => AsyncIterable<Buffer>, url: string): Promise<void> {
-  const client = await connectTo(url);
-  try {
-    const { rowCount } = await client.query(
-      `SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename <> $1`,
-      [restoreMark],
-    );
-    if (rowCount)
-      throw new OperatorError(
-        `${placeOf(client)} is not empty. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
-      );
-    await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
-    await runClient('pg_restore', client, url, ['--single-transaction'], (input) =>
-      pipeline(readDump(), input).catch((error: unknown) => {
-        // pg_restore has stopped reading, and says why itself.
-        if (!/^(EPIPE|ECONNRESET|ERR_STREAM_)/.test(codeOf(error) ?? '')) throw error;
-      }),
-    );
-    // A dump holds no statistics, without which searches read whole tables.
-    await client.query('ANALYZE');
-  } finally {
-    await client.end();
   }
 }

@@ -57,7 +57,9 @@ async function startAll(
   } = await import('../server/servers.js');
   platform.servesDemo = demo === true;
   await refuseUnfinishedRestore(platform.prisma);
-  if (settings.databaseUrl) await claimRoom(platform, settings.databaseUrl, settings.redisUrl !== undefined);
+  const { databaseUrl, redisUrl } = settings;
+  const freeRoom = databaseUrl ? await claimRoom(platform, databaseUrl, redisUrl !== undefined) : undefined;
+  lifetime.add(() => Promise.resolve(freeRoom?.()));
   // Parts start in any order, and one that is not given the owner's key must not make up another.
   const firstKey =
     settings.ownerKey || only.includes('admin')
@@ -93,6 +95,7 @@ async function startAll(
         Promise.all([runtime.drain(), ...servers.map(({ server }) => server.close())]).then(runtime.drain),
       { drains: true },
     );
+    freeRoom?.();
     if (only.includes('worker')) await runtime.work();
     for (const { server, ...listener } of servers) {
       const { part, host, port } = listener;

@@ -8,6 +8,7 @@ import {
   lackOfRoom,
   pendingMigrations,
   placeOf,
+  replicasBeside,
   restoreMark,
   writeFaultMessages,
   writeFaultOf,
@@ -23,6 +24,32 @@ import { check, fine, warning, type Finding, type Verdict } from './finding.js';
 const connectionsEach = connectionsOf(parts);
 
 const pooled = ` They pass a pooler in session mode, whose pool needs room too: a busy replica takes up to ${connectionsEach}.`;
+
+/** What the next start needs: whether it does, the expression that checks it, and what it is for. */
+const privilegesFor = (pending: readonly string[], { redisUrl }: Settings): [boolean, string, string][] => [
+  [true, `has_schema_privilege('public', 'USAGE')`, 'use the schema public'],
+  [
+    true,
+    `has_schema_privilege('public', 'CREATE')`,
+    "create tables, which migrations and each month's partitions need",
+  ],
+  [
+    pending.includes('0006_imported_versions'),
+    `has_database_privilege(current_database(), 'TEMPORARY')`,
+    'create temporary objects, which the next start must (TEMPORARY on the database)',
+  ],
+  // BullMQ needs both at every start, even where its schema and tables exist.
+  [
+    !redisUrl,
+    `has_database_privilege(current_database(), 'CREATE')`,
+    "create the queue's schema, which a start without Redis must (CREATE on the database)",
+  ],
+  [
+    !redisUrl,
+    `has_schema_privilege(to_regnamespace('bullmq')::oid, 'CREATE')`,
+    "create tables in the queue's schema bullmq, which a start without Redis must",
+  ],
+];
 
 /** It changes nothing, so it neither migrates nor sets a database up. */
 export async function checkDatabase(client: pg.Client, settings: Settings): Promise<Finding[]> {
@@ -41,10 +68,9 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
           throw fault ? new Error(writeFaultMessages[fault]) : error;
         });
       if (await hasTable(client, restoreMark)) throw new Error(unfinished);
-      if (pending.length > 0 && (await value(`has_schema_privilege('public', 'CREATE')`)) === 'false')
-        throw new Error(
-          'This user may not create tables, which the next start must. Make it the owner of the database.',
-        );
+      for (const [isNeeded, isGranted, what] of privilegesFor(pending, settings))
+        if (isNeeded && (await value(isGranted)) === 'false')
+          throw new Error(`This user may not ${what}. Make it the owner of the database.`);
       const state =
         pending.length > 0 ? `The next start applies ${pending.join(', ')}.` : 'Its tables are up to date.';
       return fine(
@@ -62,15 +88,15 @@ export async function checkDatabase(client: pg.Client, settings: Settings): Prom
     Replication: () => checkReplication(client),
     async Connections() {
       const { databaseUrl, redisUrl } = settings;
-      const lack =
-        databaseUrl && isPooled(client) && (await lackOfRoom(databaseUrl, parts, redisUrl !== undefined, 1));
-      if (lack) {
+      if (databaseUrl && isPooled(client)) {
+        const running = await replicasBeside(client);
+        const lack = await lackOfRoom(databaseUrl, parts, redisUrl !== undefined, {
+          replicas: running + 1,
+          held: 1,
+        });
+        if (lack && running === 0) throw new Error(lack);
         // Replicas that run have their sessions already, and left room for doctor.
-        const isRunning = await value(
-          `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'`,
-        );
-        if (isRunning === 'false') throw new Error(lack);
-        return warning(`No other replica could start. ${lack}`);
+        if (lack) return warning(`No other replica could start. ${lack}`);
       }
       const free = Number(
         await value(

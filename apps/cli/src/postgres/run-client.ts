@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
 import {
-  keepParameters,
+  postgresUrlOf,
   readPostgresAuth,
   readPostgresTls,
   trustedCas,
@@ -15,16 +15,21 @@ import { causeIn, run, type Transfer } from './run.js';
 
 /** What every libpq knows, besides the address and the security settings. It refuses any parameter that it does not know. */
 const passedOn =
-  /^(options|(fallback_)?application_name|connect_timeout|keepalives(_(idle|interval|count))?|tcp_user_timeout|passfile)$/;
+  /^(options|(fallback_)?application_name|connect_timeout|keepalives(_(idle|interval|count))?|tcp_user_timeout)$/;
 
 /** Where `client` went, without the password: every user of a machine can read a program's arguments. */
 function addressOf({ host, port, user = '', database = '' }: pg.Client, url: string): string {
   const pairs = Object.entries({ host, port, user }).map(
     ([name, value]) => `${name}=${encodeURIComponent(value)}`,
   );
-  const others = keepParameters(url, (name) => passedOn.test(name)).searchParams;
-  for (const [name, value] of others) pairs.push(`${name}=${encodeURIComponent(value)}`);
+  for (const [name, value] of postgresUrlOf(url).searchParams)
+    if (passedOn.test(name)) pairs.push(`${name}=${encodeURIComponent(value)}`);
   return `postgres:///${encodeURIComponent(database)}?${pairs.join('&')}`;
+}
+
+export async function findClientFor(name: string, client: pg.Client): Promise<string> {
+  const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
+  return findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
 }
 
 /** Runs pg_dump or pg_restore on the database that `client` is connected to. */
@@ -35,8 +40,7 @@ export async function runClient(
   args: readonly string[],
   transfer: Transfer,
 ): Promise<void> {
-  const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
-  const program = await findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
+  const program = await findClientFor(name, client);
   const { channelBinding, requireAuth } = readPostgresAuth(url, process.env);
   if (requireAuth && parseInt((await run(program, ['--version'])).output.replace(/^\D+/, '')) < 16)
     process.stderr.write(

@@ -1,0 +1,66 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { codeOf, messageOf, OperatorError } from '#kernel';
+import { connectTo, isOwnName, migrationsAfter, placeOf, restoreMark } from '#platform';
+import { remark } from '../client/print.js';
+import { findClientFor, runClient } from '../postgres/run-client.js';
+import { causeIn, run } from '../postgres/run.js';
+import { selectForRestore } from './select-objects.js';
+
+/** Loads Toolgate's own objects from a dump, all or none, into a database that has none of them. */
+export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: string): Promise<void> {
+  const feed = (input: Writable): Promise<void> =>
+    pipeline(readDump(), input).catch((error: unknown) => {
+      // pg_restore has stopped reading, and says why itself.
+      if (!/^(EPIPE|ECONNRESET|ERR_STREAM_)/.test(codeOf(error) ?? '')) throw error;
+    });
+  const client = await connectTo(url);
+  const folder = mkdtempSync(join(tmpdir(), 'toolgate-'));
+
+  async function inspect(...args: string[]): Promise<string> {
+    let printed = '';
+    const { ok, output } = await run(await findClientFor('pg_restore', client), args, {
+      transfer: async (input, stdout) => void ([printed] = await Promise.all([text(stdout), feed(input)])),
+    });
+    if (!ok) throw new OperatorError(causeIn(output));
+    return printed;
+  }
+
+  try {
+    const { rows } = await client.query<{ name: string }>(
+      `SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public'`,
+    );
+    const taken = rows.find(({ name }) => isOwnName(name));
+    if (taken)
+      throw new OperatorError(
+        `${placeOf(client)} is not empty: it has the table ${taken.name}. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
+      );
+    await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
+    checkRelease(await inspect('--data-only', '--schema=public', '--table=migrations', '--file=-'));
+    const { list, otherTables } = selectForRestore(await inspect('--list', '--verbose'));
+    const file = join(folder, 'list');
+    writeFileSync(file, list);
+    await runClient('pg_restore', client, url, ['--single-transaction', `--use-list=${file}`], feed);
+    if (otherTables.length > 0) remark(`Left out, since they are not Toolgate's: ${otherTables.join(', ')}.`);
+    // A dump holds no statistics, without which searches read whole tables.
+    await client.query('ANALYZE');
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+    await client.end();
+  }
+}
+
+/** The tables of a newer release would be taken for another program's, and left out. */
+function checkRelease(migrationRows: string): void {
+  const applied = migrationRows.match(/(?<=^\d+\t)[^\t\n]+/gm);
+  if (!applied) throw new OperatorError('The backup holds no Toolgate data.');
+  try {
+    migrationsAfter(applied);
+  } catch (error) {
+    throw new OperatorError(`Cannot restore the backup: ${messageOf(error)}`);
+  }
+}
