@@ -48,9 +48,9 @@ describeWith('pgbouncer')('behind a PgBouncer with little room', () => {
     },
   );
 
-  test('doctor and start refuse a pool that the permanent sessions would fill', async () => {
-    const env = serverEnv((await pgBouncer('default_pool_size = 3'))(await createDatabase()));
-    const cause = 'room for 3 connections. A replica keeps 3';
+  test('doctor and start refuse a pool that would leave no room for a backup', async () => {
+    const env = serverEnv((await pgBouncer('default_pool_size = 4'))(await createDatabase()));
+    const cause = 'room for 4 connections. A replica keeps 3';
     expect(await doctor(env)).toMatchObject({ code: 1, Connections: expect.stringContaining(cause) });
     expect(await toolgate(['start'], env)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
   });
@@ -90,9 +90,9 @@ describeWith('pgbouncer')('behind a PgBouncer with little room', () => {
     expect(backup).toMatchObject({ code: 0, stderr: '' });
   });
 
-  test("one connection more runs a queued call, and Prisma's parameters do not stop a backup", async () => {
+  test("the smallest pool runs a queued call, doctor and a backup, whatever Prisma's parameters are", async () => {
     const direct = await createDatabase();
-    const url = `${(await pgBouncer('default_pool_size = 4'))(direct)}?schema=public&connection_limit=5`;
+    const url = `${(await pgBouncer('default_pool_size = 5'))(direct)}?schema=public&connection_limit=5`;
     const upstream = await Upstream.start();
     const { owner } = await startToolgate(url);
     await owner.apply({
@@ -101,7 +101,8 @@ describeWith('pgbouncer')('behind a PgBouncer with little room', () => {
     });
     const caller = await owner.withRules('all', [{ decision: 'allow', tools: ['*'] }]);
     expect((await caller.invoke('later', {}, { prefer: 'wait=30' })).body.status).toBe('succeeded');
-    await Promise.all([stopAll(), upstream.close()]);
+    expect(await doctor(serverEnv(url))).toMatchObject({ code: 0 });
+    await upstream.close();
     const hostless = serverEnv(`${url.replace('@127.0.0.1', '@')}&host=127.0.0.1`);
     expect(await toolgate(['backup', join(scratchFolder(), 'backup')], hostless)).toMatchObject({
       code: 0,

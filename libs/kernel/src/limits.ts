@@ -482,6 +482,8 @@ export const limits = {
   pooledQueueMsMin: 50,
   /** How many replicas can share one connection of a pooler, besides those that they keep. */
   replicasPerSharedConnectionMax: 2,
+  /** What `doctor` or a backup needs at once. */
+  sharedConnectionsMin: 2,
   /** How long a check of the pooler's room holds its connections. Less than others wait for one, so that they do not fail. */
   roomHeldMsMax: 1 * second,
   /** A long query elsewhere can make one such check fail. */

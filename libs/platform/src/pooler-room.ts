@@ -45,7 +45,7 @@ export async function lackOfRoom(
 ): Promise<string | undefined> {
   const [kept, shared] = [
     keptBy(parts, hasRedis),
-    Math.ceil(replicas / limits.replicasPerSharedConnectionMax),
+    Math.max(limits.sharedConnectionsMin, Math.ceil(replicas / limits.replicasPerSharedConnectionMax)),
   ];
   let room = 0;
   for (let tries = 0; tries < limits.roomTriesMax; tries++) {
