@@ -65,15 +65,24 @@ describe('a schema before public in the search path', () => {
     expect(await doctor(serverEnv(url))).toMatchObject({ code: 1, Postgres: cause });
   });
 
-  test('that got a partition stops a backup, which would miss it, and says how to move it', async () => {
-    const url = await createDatabase();
+  test('that got a partition stops a backup, until a start or a restore has moved it', async () => {
+    const [url, to, dump] = [await createDatabase(), await ordinaryUser(), join(scratchFolder(), 'dump')];
     await sql(url, 'CREATE SCHEMA mine; ALTER TABLE payloads_default SET SCHEMA mine');
-    const backup = () => toolgate(['backup', join(scratchFolder(), 'backup')], serverEnv(url));
-    const { code, stderr } = await backup();
-    expect(code).toBe(1);
-    await sql(url, stderr.split('Move them:')[1]);
+    await program('pg_dump', '--format=custom', `--file=${dump}`, url);
+    const backup = (from: string) => toolgate(['backup', join(scratchFolder(), 'backup')], serverEnv(from));
+    expect(await backup(url)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('mine.payloads_default'),
+    });
     await setUp(url);
-    expect((await backup()).code).toBe(0);
+    expect(await toolgate(['restore', dump], serverEnv(to.url))).toMatchObject({
+      code: 0,
+      stderr: expect.not.stringContaining('Left out'),
+    });
+    for (const each of [url, to.url]) {
+      expect(await sql(each, 'TABLE public.payloads_default')).toEqual([]);
+      expect((await backup(each)).code).toBe(0);
+    }
   });
 });
 
@@ -83,6 +92,9 @@ describe('beside an extension and other programs', () => {
     CREATE EXTENSION pg_stat_statements;
     CREATE SCHEMA auth;
     CREATE TABLE auth.sessions (id serial PRIMARY KEY);
+    CREATE TABLE auth.invocations_2026_01 (id int);
+    CREATE TABLE queue_agents (id int);
+    CREATE TABLE sessions_2026_12 (id int);
     CREATE TABLE "Their Orders" (id serial PRIMARY KEY, note text);
     INSERT INTO "Their Orders" (note) VALUES ('their-note');
     CREATE FUNCTION slowest() RETURNS SETOF pg_stat_statements LANGUAGE sql AS 'TABLE pg_stat_statements';
@@ -109,15 +121,16 @@ describe('beside an extension and other programs', () => {
       `${file}.dump`,
       execFileSync(process.execPath, decrypt, { input: readFileSync(file), env }),
     );
-    expect(await program('pg_restore', '--list', `${file}.dump`)).not.toMatch(/Their|auth|EXTENSION|EVENT/);
+    expect(await program('pg_restore', '--list', `${file}.dump`)).not.toMatch(
+      /Their|auth|EXTENSION|EVENT|sessions_2026|TABLE public queue_/,
+    );
     const byHand = await ordinaryUser();
     await sql(byHand.admin, 'CREATE EXTENSION pg_stat_statements');
     await program(
       'pg_restore',
       '-d',
       byHand.admin,
-      '--schema=public',
-      '--single-transaction',
+      ...'--schema=public --no-owner --no-acl --no-publications --single-transaction'.split(' '),
       `${file}.dump`,
     );
     expect(await sql(byHand.admin, 'TABLE installation')).toEqual(
@@ -138,9 +151,62 @@ describe('beside an extension and other programs', () => {
     await program('pg_dump', '--format=custom', `--file=${file}`, source.admin);
     expect(await toolgate(['restore', file], serverEnv(url))).toMatchObject({
       code: 0,
-      stderr: expect.stringMatching(/not Toolgate's: auth.sessions, public.Their/),
+      stderr: expect.stringMatching(/not Toolgate's: auth.invocations_2026_01, auth.sessions, public.Their/),
     });
     expect(await definitions(admin)).toBe(own);
+  });
+});
+
+describe("a DBA's additions to Toolgate's tables", () => {
+  async function backUp(additions: string) {
+    const [url, file] = [await createDatabase(), join(scratchFolder(), 'backup')];
+    await setUp(url);
+    await sql(url, additions);
+    expect((await toolgate(['backup', file], serverEnv(url))).code).toBe(0);
+    return file;
+  }
+
+  test('are restored where they can be, and otherwise skipped and named', async () => {
+    const reader = `reader_${randomUUID().slice(0, 8)}`;
+    const file = await backUp(`
+      CREATE INDEX dba_plain ON tools (lower(name));
+      CREATE EXTENSION pg_trgm;
+      CREATE INDEX dba_trigrams ON invocations USING gin (tool gin_trgm_ops);
+      COMMENT ON INDEX dba_trigrams IS 'For reports';
+      CREATE SCHEMA audit;
+      CREATE FUNCTION audit.log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
+      CREATE TRIGGER dba_audit AFTER UPDATE ON principals FOR EACH ROW EXECUTE FUNCTION audit.log();
+      CREATE FUNCTION notice() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
+      CREATE TRIGGER dba_notice AFTER UPDATE ON principals FOR EACH ROW EXECUTE FUNCTION notice();
+      CREATE TABLE departments (id text PRIMARY KEY);
+      ALTER TABLE principals ADD department text CONSTRAINT dba_department REFERENCES departments;
+      CREATE ROLE ${reader};
+      CREATE POLICY dba_policy ON tools TO ${reader} USING (true)`);
+    const { url, admin } = await ordinaryUser();
+    await sql(admin, `ALTER ROLE ${reader} RENAME TO former_${reader}`);
+    const { code, stderr } = await toolgate(['restore', file], serverEnv(url));
+    expect([code, stderr.match(/dba_\w+/g)?.toSorted()]).toEqual([
+      0,
+      ['dba_audit', 'dba_department', 'dba_notice', 'dba_policy', 'dba_trigrams'],
+    ]);
+    expect(await sql(admin, `SELECT indexname FROM pg_indexes WHERE indexname ~ '^dba'`)).toEqual([
+      { indexname: 'dba_plain' },
+    ]);
+    expect((await (await startToolgate(url)).owner.post('/api/audit/verify')).body.ok).toBe(true);
+  });
+
+  test("a column of another program's type asks for that type, and then restores", async () => {
+    const type = `CREATE TYPE tier AS ENUM ('gold')`;
+    const [file, { url }] = [
+      await backUp(`${type}; ALTER TABLE principals ADD tier tier`),
+      await ordinaryUser(),
+    ];
+    expect(await toolgate(['restore', file], serverEnv(url))).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/table principals.*public.tier.*Create what it needs/),
+    });
+    await sql(url, type);
+    expect(await toolgate(['restore', file], serverEnv(url))).toMatchObject({ code: 0, stderr: '' });
   });
 });
 

@@ -5,7 +5,7 @@ import { runner } from 'node-pg-migrate';
 import type pg from 'pg';
 import { codeOf, limits, messageOf, OperatorError } from '#kernel';
 import { connectTo, placeOf } from './connect-to.js';
-import { migrationsFolder, refuseMisplacedTables } from './own-objects.js';
+import { findStrayPartitions, migrationsFolder } from './own-objects.js';
 import { packageVersion } from './package.js';
 
 const quiet = (): void => undefined;
@@ -39,6 +39,8 @@ export async function migrate(url: string, onWait?: () => void): Promise<void> {
 /** False where it lost the tables to another: an older replica that goes on writing, a backup, or a replica that migrates. */
 async function applyMigrations(client: pg.Client): Promise<boolean> {
   try {
+    for (const partition of await findStrayPartitions(client))
+      await client.query(`ALTER TABLE IF EXISTS ${partition} SET SCHEMA public`);
     await runner({
       dbClient: client,
       dir: migrationsFolder,
@@ -66,7 +68,7 @@ export async function pendingMigrations(client: pg.Client): Promise<string[]> {
   }
   if ((await hasTable(client, restoreMark)) && !(await hasTable(client, 'installation')))
     throw new Error('a restore into it was cut off, and loaded nothing. Run toolgate restore FILE again.');
-  await refuseMisplacedTables(client);
+  await findStrayPartitions(client);
   const applied = (await hasTable(client, 'migrations'))
     ? (await client.query<{ name: string }>('SELECT name FROM migrations')).rows.map(({ name }) => name)
     : [];

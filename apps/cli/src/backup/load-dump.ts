@@ -5,10 +5,11 @@ import type { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { codeOf, messageOf, OperatorError } from '#kernel';
-import { connectTo, isOwnName, migrationsAfter, placeOf, restoreMark } from '#platform';
+import { connectTo, isOwnTable, migrationsAfter, placeOf, restoreMark } from '#platform';
 import { remark } from '../client/print.js';
 import { findClientFor, runClient } from '../postgres/run-client.js';
 import { causeIn, run } from '../postgres/run.js';
+import { rehearse } from './rehearse.js';
 import { selectForRestore } from './select-objects.js';
 
 /** Loads Toolgate's own objects from a dump, all or none, into a database that has none of them. */
@@ -30,22 +31,36 @@ export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: strin
     return printed;
   }
 
+  function only(ids: readonly string[]): string {
+    writeFileSync(join(folder, 'list'), ids.map((id) => `${id};\n`).join(''));
+    return `--use-list=${join(folder, 'list')}`;
+  }
+
   try {
     const { rows } = await client.query<{ name: string }>(
       `SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public'`,
     );
-    const taken = rows.find(({ name }) => isOwnName(name));
+    const taken = rows.find(({ name }) => isOwnTable(name));
     if (taken)
       throw new OperatorError(
         `${placeOf(client)} is not empty: it has the table ${taken.name}. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
       );
     await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
     checkRelease(await inspect('--data-only', '--schema=public', '--table=migrations', '--file=-'));
-    const { list, otherTables } = selectForRestore(await inspect('--list', '--verbose'));
-    const file = join(folder, 'list');
-    writeFileSync(file, list);
-    await runClient('pg_restore', client, url, ['--single-transaction', `--use-list=${file}`], feed);
-    if (otherTables.length > 0) remark(`Left out, since they are not Toolgate's: ${otherTables.join(', ')}.`);
+    const { ids, others } = selectForRestore(await inspect('--list', '--verbose'));
+    const definitions = [
+      '--schema-only',
+      '--verbose',
+      '--no-owner',
+      '--no-acl',
+      '--no-tablespaces',
+      '--file=-',
+    ];
+    const skipped = await rehearse(client, await inspect(...definitions, only(ids)));
+    const loadable = ids.filter((id) => !skipped.some((entry) => entry.id === id));
+    await runClient('pg_restore', client, url, ['--single-transaction', only(loadable)], feed);
+    const leftOut = [...others, ...skipped.flatMap(({ note }) => note ?? [])];
+    if (leftOut.length > 0) remark(`Left out, since they are not Toolgate's: ${leftOut.join(', ')}.`);
     // A dump holds no statistics, without which searches read whole tables.
     await client.query('ANALYZE');
   } finally {

@@ -5,11 +5,11 @@ import type pg from 'pg';
 import { OperatorError } from '#kernel';
 import {
   connectTo,
+  findStrayPartitions,
   hasTable,
   Keyring,
   placeOf,
   readSettings,
-  refuseMisplacedTables,
   WrongKey,
 } from '#platform';
 import { encryptDump } from '../backup/encryption.js';
@@ -32,7 +32,11 @@ export async function backup(name: string, options: { json?: boolean }): Promise
     const url = await openDatabase(settings, lifetime, 'visit');
     const client = await connectTo(url);
     lifetime.add(() => client.end());
-    await refuseMisplacedTables(client);
+    const [stray] = await findStrayPartitions(client);
+    if (stray)
+      throw new OperatorError(
+        `The backup would miss the partition ${stray}. Start Toolgate once, which moves it to the schema public.`,
+      );
     if (!(await hasTable(client, 'installation')))
       throw new OperatorError(`${placeOf(client)} holds no Toolgate data.`);
     const keyring = new Keyring(secretKeyOf(settings, false));
