@@ -90,8 +90,8 @@ test("a model's and a token's redirect name their target", async () => {
   model.script(json('', 302, { location: '/login?session=1' }));
   const oauth = { tokenUrl: `${model.provider.url}/token`, clientId: 'gateway', clientSecret: 'sample' };
   await register('redirected', { oauth });
+  expect((await model.chat(await model.agent())).text).toContain('a redirect to [address]/login, which');
   for (const { text } of [
-    await model.chat(await model.agent()),
     await world.owner.post('/api/upstreams/chat/check'),
     await world.caller.invoke('redirected'),
   ])

@@ -18,7 +18,7 @@ import { decompressor } from '../http/read-reply.js';
 import { describeBreakage, replyTooLarge } from '../outbound/breakage.js';
 import { Credentials, type Presented, type UpstreamAccess } from '../outbound/credentials.js';
 import { shakeHands } from '../outbound/handshake.js';
-import { readRetryAfter, redirectOf } from '../outbound/headers.js';
+import { readRetryAfter, redirectOf, redirectTarget } from '../outbound/headers.js';
 import type { Network } from '../outbound/network.js';
 import { sendRequest } from '../outbound/send-request.js';
 import { say } from '../sentences.js';
@@ -189,17 +189,7 @@ export class ModelUpstream {
       signal,
     );
     if (reply.statusCode < 300) return ok({ chunks, isJson: header('content-type').includes('/json') });
-    const { statusCode: status, headers } = reply;
-    const refusal = this.refusalIn(
-      presented,
-      status,
-      await textOf(chunks).catch(() => ''),
-      header('retry-after'),
-    );
-    return err({
-      ...refusal,
-      cause: redirectOf(status, headers.location, this.#url)?.message ?? refusal.cause,
-    });
+    return err(this.refusalIn(presented, reply.statusCode, await textOf(chunks).catch(() => ''), header));
   }
 
   /**
@@ -213,19 +203,27 @@ export class ModelUpstream {
     );
   }
 
-  private refusalIn(presented: Presented, status: number, text: string, retryAfter: string): ModelFault {
+  private refusalIn(
+    presented: Presented,
+    status: number,
+    text: string,
+    header: (name: string) => string,
+  ): ModelFault {
     const body = readJson(text, { lastKeyWins: true });
     // Providers quote the ends of a key that they turn down.
     const said =
       status === 401 || status === 403
         ? ''
         : this.quote(presented, body.ok ? body.value : text, body.ok ? text : '');
-    return {
-      kind: 'status',
-      status,
-      cause: say('upstream_answered', { status: `${status}${said}` }).message,
-      retryAfterMs: readRetryAfter(retryAfter),
-    };
+    const to = redirectTarget(status, header('location') || undefined, this.#url);
+    // Callers read this. A provider's address is for admins, who see it in a check.
+    const { message: cause } = to
+      ? say('redirect_not_followed', {
+          status: `${status}${said}`,
+          target: shorten(`[address]${to.pathname}`, 300),
+        })
+      : say('upstream_answered', { status: `${status}${said}` });
+    return { kind: 'status', status, cause, retryAfterMs: readRetryAfter(header('retry-after')) };
   }
 
   private quote({ secrets }: Presented, body: Json, whole = ''): string {

@@ -45,12 +45,15 @@ export const looksLikeKey = (name: string, value: string): boolean =>
   /^(?=.*\d)(?=.*[a-z])[\w+/=]{16,}$/i.test(value) &&
   !/(id|ref|tenant|org|organi[sz]ation|project|account|workspace|version|agent)$/i.test(name);
 
+export const redirectTarget = (status: number, location: unknown, asked: URL): URL | undefined =>
+  status >= 300 && status < 400 && typeof location === 'string' && URL.canParse(location, asked.href)
+    ? new URL(location, asked)
+    : undefined;
+
 /** Where a 3xx leads, without its query, which may hold secrets. */
 export function redirectOf(status: number, location: unknown, asked: URL): Sentence | undefined {
-  if (status < 300 || status >= 400 || typeof location !== 'string' || !URL.canParse(location, asked.href))
-    return undefined;
-  const { origin, pathname } = new URL(location, asked);
-  return say('redirect_not_followed', { status, target: shorten(origin + pathname, 300) });
+  const to = redirectTarget(status, location, asked);
+  return to && say('redirect_not_followed', { status, target: shorten(to.origin + to.pathname, 300) });
 }
 
 /** Seconds, or an HTTP date. */
