@@ -68,6 +68,7 @@ export async function pendingMigrations(client: pg.Client): Promise<string[]> {
   }
   if ((await hasTable(client, restoreMark)) && !(await hasTable(client, 'installation')))
     throw new Error('a restore into it was cut off, and loaded nothing. Run toolgate restore FILE again.');
+  // Called for its refusal of tables in another schema.
   await findStrayPartitions(client);
   const applied = (await hasTable(client, 'migrations'))
     ? (await client.query<{ name: string }>('SELECT name FROM migrations')).rows.map(({ name }) => name)

@@ -2,6 +2,9 @@ import pg from 'pg';
 
 type Listener = (payload: string) => void;
 
+/** A query with a row for each replica that runs, since each listens for as long as it does. More conditions may follow. */
+export const runningReplicas = `SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'`;
+
 /** Hears Postgres notifications on one connection. After a gap, in which any may have been lost, listeners hear an empty one. */
 export class Notifications {
   private readonly listeners: { channel: string; listener: Listener }[] = [];

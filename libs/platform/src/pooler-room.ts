@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import { limits, messageOf, OperatorError, unlessAborted, type Part } from '#kernel';
 import { createPool } from './create-pool.js';
+import { runningReplicas } from './notifications.js';
 import type { Platform } from './platform.js';
 import { isPooled } from './pooler.js';
 
-/** The replicas that reach Postgres from the same address as `client`, which is the pooler's. Each listens for as long as it runs. */
+/** The replicas that reach Postgres from the same address as `client`, which is the pooler's. */
 export async function replicasBeside(client: pg.ClientBase): Promise<number> {
   const { rows } = await client.query(
-    `SELECT FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN "toolgate%'
-     AND client_addr IS NOT DISTINCT FROM inet_client_addr()`,
+    `${runningReplicas} AND client_addr IS NOT DISTINCT FROM inet_client_addr()`,
   );
   return rows.length;
 }

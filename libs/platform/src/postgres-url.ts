@@ -18,7 +18,7 @@ export const tlsVariables = {
 const tlsNames = [...Object.keys(tlsVariables), 'ssl', 'requiressl', 'uselibpqcompat'];
 
 /** libpq's parameters that Toolgate cannot honour. The values in `harmless` ask for nothing else than it does. */
-const unsupported: Readonly<Record<string, { variable: string; harmless?: string[]; advice: string }>> = {
+const unsupported: Readonly<Record<string, { variable?: string; harmless?: string[]; advice: string }>> = {
   service: { variable: 'PGSERVICE', advice: "Put the service's settings in the URL" },
   hostaddr: { variable: 'PGHOSTADDR', advice: 'Name the server as the host' },
   gssencmode: { variable: 'PGGSSENCMODE', harmless: ['disable', 'prefer'], advice: 'Use sslmode' },
@@ -26,8 +26,8 @@ const unsupported: Readonly<Record<string, { variable: string; harmless?: string
   sslcrldir: { variable: 'PGSSLCRLDIR', advice: 'Put the lists in one file, and name it in sslcrl' },
   sslcertmode: { variable: 'PGSSLCERTMODE', harmless: ['allow'], advice: 'Give sslcert or leave it out' },
   sslsni: { variable: 'PGSSLSNI', harmless: ['1'], advice: "The host's name is always sent" },
-  passfile: { variable: '', advice: 'Name the file in PGPASSFILE' },
-  replication: { variable: '', harmless: ['0', 'false', 'no', 'off'], advice: 'Leave it out' },
+  passfile: { advice: 'Name the file in PGPASSFILE' },
+  replication: { harmless: ['0', 'false', 'no', 'off'], advice: 'Leave it out' },
   target_session_attrs: {
     variable: 'PGTARGETSESSIONATTRS',
     harmless: ['any', 'read-write', 'primary', 'prefer-standby'],
@@ -35,7 +35,7 @@ const unsupported: Readonly<Record<string, { variable: string; harmless?: string
   },
 };
 
-export const unsupportedVariables = Object.values(unsupported).map(({ variable }) => variable);
+export const unsupportedVariables = Object.values(unsupported).flatMap(({ variable }) => variable ?? []);
 
 const understood = [
   ...tlsNames,
@@ -117,7 +117,7 @@ export function checkPostgresUrl(text: string, env: NodeJS.ProcessEnv): string {
   }
   for (const [name, { variable, harmless, advice }] of Object.entries(unsupported)) {
     const inUrl = parameterOf(url, name);
-    const value = inUrl ?? env[variable];
+    const value = inUrl ?? (variable && env[variable]);
     if (value && !harmless?.includes(value))
       throw new OperatorError(
         `cannot be used with ${inUrl ? name : variable}=${value}, which is not supported. ${advice}`,

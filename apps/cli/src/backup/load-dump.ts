@@ -22,15 +22,6 @@ export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: strin
   const client = await connectTo(url);
   const folder = mkdtempSync(join(tmpdir(), 'toolgate-'));
 
-  async function inspect(...args: string[]): Promise<string> {
-    let printed = '';
-    const { ok, output } = await run(await findClientFor('pg_restore', client), args, {
-      transfer: async (input, stdout) => void ([printed] = await Promise.all([text(stdout), feed(input)])),
-    });
-    if (!ok) throw new OperatorError(causeIn(output));
-    return printed;
-  }
-
   function only(ids: readonly string[]): string {
     writeFileSync(join(folder, 'list'), ids.map((id) => `${id};\n`).join(''));
     return `--use-list=${join(folder, 'list')}`;
@@ -46,6 +37,8 @@ export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: strin
         `${placeOf(client)} is not empty: it has the table ${taken.name}. Restore into a new database, or a new TOOLGATE_DATA_DIR.`,
       );
     await client.query(`CREATE TABLE IF NOT EXISTS ${restoreMark} ()`);
+    const program = await findClientFor('pg_restore', client);
+    const inspect = (...args: string[]): Promise<string> => outputOf(program, args, feed);
     checkRelease(await inspect('--data-only', '--schema=public', '--table=migrations', '--file=-'));
     const { ids, others } = selectForRestore(await inspect('--list', '--verbose'));
     const definitions = [
@@ -58,7 +51,7 @@ export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: strin
     ];
     const skipped = await rehearse(client, await inspect(...definitions, only(ids)));
     const loadable = ids.filter((id) => !skipped.some((entry) => entry.id === id));
-    await runClient('pg_restore', client, url, ['--single-transaction', only(loadable)], feed);
+    await runClient(program, client, url, ['--single-transaction', only(loadable)], feed);
     const leftOut = [...others, ...skipped.flatMap(({ note }) => note ?? [])];
     if (leftOut.length > 0) remark(`Left out, since they are not Toolgate's: ${leftOut.join(', ')}.`);
     // A dump holds no statistics, without which searches read whole tables.
@@ -67,6 +60,19 @@ export async function loadDump(readDump: () => AsyncIterable<Buffer>, url: strin
     rmSync(folder, { recursive: true, force: true });
     await client.end();
   }
+}
+
+async function outputOf(
+  program: string,
+  args: string[],
+  feed: (input: Writable) => Promise<void>,
+): Promise<string> {
+  let printed = '';
+  const { ok, output } = await run(program, args, {
+    transfer: async (input, stdout) => void ([printed] = await Promise.all([text(stdout), feed(input)])),
+  });
+  if (!ok) throw new OperatorError(causeIn(output));
+  return printed;
 }
 
 /** The tables of a newer release would be taken for another program's, and left out. */

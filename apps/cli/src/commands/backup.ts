@@ -16,7 +16,7 @@ import { encryptDump } from '../backup/encryption.js';
 import { selectForDump } from '../backup/select-objects.js';
 import { print, say } from '../client/print.js';
 import { CliError, exitCodes } from '../exit.js';
-import { runClient } from '../postgres/run-client.js';
+import { findClientFor, runClient } from '../postgres/run-client.js';
 import { Lifetime } from '../server/lifetime.js';
 import { openDatabase, secretKeyOf } from '../server/open-platform.js';
 
@@ -42,7 +42,8 @@ export async function backup(name: string, options: { json?: boolean }): Promise
     const keyring = new Keyring(secretKeyOf(settings, false));
     const snapshot = await snapshotUnder(keyring, client);
     const args = ['--format=custom', `--snapshot=${snapshot}`, ...(await selectForDump(client))];
-    await runClient('pg_dump', client, url, args, (_, dump) =>
+    const program = await findClientFor('pg_dump', client);
+    await runClient(program, client, url, args, (_, dump) =>
       pipeline(encryptDump(keyring, dump), createWriteStream(draft, { flags: 'r+', flush: true })),
     );
     renameSync(draft, file);

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type pg from 'pg';
 import { OperatorError } from '#kernel';
 import {
@@ -32,19 +32,18 @@ export async function findClientFor(name: string, client: pg.Client): Promise<st
   return findClient(name, Math.floor(Number(rows[0]?.server_version_num) / 10_000));
 }
 
-/** Runs pg_dump or pg_restore on the database that `client` is connected to. */
+/** Runs pg_dump or pg_restore, as `findClientFor` found it, on the database that `client` is connected to. */
 export async function runClient(
-  name: string,
+  program: string,
   client: pg.Client,
   url: string,
   args: readonly string[],
   transfer: Transfer,
 ): Promise<void> {
-  const program = await findClientFor(name, client);
   const { channelBinding, requireAuth } = readPostgresAuth(url, process.env);
   if (requireAuth && parseInt((await run(program, ['--version'])).output.replace(/^\D+/, '')) < 16)
     process.stderr.write(
-      `${name} ignores require_auth before version 16, so only Toolgate's own connection was checked. channel_binding=require covers both.\n`,
+      `${basename(program)} ignores require_auth before version 16, so only Toolgate's own connection was checked. channel_binding=require covers both.\n`,
     );
   const own = Object.entries(process.env).filter(
     ([variable]) => /^(PG|PATH$|HOME$)/.test(variable) && !unsupportedVariables.includes(variable),
