@@ -2,8 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
-import { createDatabase, sql } from '../support/database.js';
+import { createDatabase, programFor, sql } from '../support/database.js';
 import { root, scratchFolder, toolgate } from '../support/process.js';
 import { secretKey, serverEnv, useToolgate } from '../support/toolgate.js';
 
@@ -34,11 +33,7 @@ beforeAll(async () => {
 });
 
 test("a backup shows nothing without the key, and with it gives a dump that Postgres's tools read", async () => {
-  const [{ major }] = await sql(
-    world.database,
-    `SELECT current_setting('server_version_num')::int / 10000 AS major`,
-  );
-  const program = await findClient('pg_restore', major);
+  const program = await programFor('pg_restore', world.database);
   const read = (input: Buffer) => spawnSync(program, ['--file=-'], { input, encoding: 'utf8' });
   const backup = readFileSync(file);
   expect([backup.includes('PGDMP'), backup.includes('payloads'), readdirSync(folder)]).toEqual([

@@ -2,8 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
-import { createDatabase, sql } from '../support/database.js';
+import { createDatabase, programFor, sql } from '../support/database.js';
 import { doctor } from '../support/doctor.js';
 import { root, scratchFolder, stopAll, toolgate } from '../support/process.js';
 import { serverEnv, startToolgate } from '../support/toolgate.js';
@@ -27,8 +26,7 @@ async function ordinaryUser(isOwner = true) {
 const setUp = async (url: string) => (await startToolgate(url)).command.stop();
 
 async function program(name: string, ...args: string[]) {
-  const [{ server_version: version }] = await sql(process.env.TEST_POSTGRES_URL!, 'SHOW server_version');
-  return execFileSync(await findClient(name, parseInt(version)), args, { encoding: 'utf8' });
+  return execFileSync(await programFor(name, process.env.TEST_POSTGRES_URL!), args, { encoding: 'utf8' });
 }
 
 const schemasOf = (url: string) =>

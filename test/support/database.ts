@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
+import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
 import { until } from './until.js';
 
 export async function sql(url: string, text: string, values?: unknown[]) {
@@ -10,6 +11,12 @@ export async function sql(url: string, text: string, values?: unknown[]) {
   } finally {
     await client.end();
   }
+}
+
+/** The path of one of Postgres's programs, such as pg_dump, that suits the server at `url`. */
+export async function programFor(name: string, url: string) {
+  const [{ server_version: version }] = await sql(url, 'SHOW server_version');
+  return findClient(name, parseInt(version));
 }
 
 export async function createDatabase(template = 'migrated') {

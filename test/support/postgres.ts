@@ -1,9 +1,8 @@
 import { chownSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cluster } from '../../apps/cli/src/postgres/cluster.js';
-import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
 import { run, serverAccount } from '../../apps/cli/src/postgres/run.js';
-import { sql } from './database.js';
+import { programFor, sql } from './database.js';
 import { scratchFolder } from './process.js';
 import { relayTo } from './relay.js';
 import { until } from './until.js';
@@ -27,8 +26,7 @@ async function configure(url: string, setting: string) {
 /** A streaming standby of an `ownPostgres`. With a synchronous one, a commit waits until the standby has it. */
 export async function standbyOf(primaryUrl: string, mode: 'sync' | 'async') {
   const folder = join(scratchFolder(), 'postgres');
-  const [{ server_version: version }] = await sql(primaryUrl, 'SHOW server_version');
-  const copied = await run(await findClient('pg_basebackup', parseInt(version)), [
+  const copied = await run(await programFor('pg_basebackup', primaryUrl), [
     `--dbname=${primaryUrl}`,
     `--pgdata=${join(folder, 'data')}`,
     '--write-recovery-conf',

@@ -3,9 +3,8 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { Cluster } from '../../apps/cli/src/postgres/cluster.js';
-import { findClient } from '../../apps/cli/src/postgres/find-binaries.js';
 import { migrate } from '../../libs/platform/src/migrate.js';
-import { allSealed, createDatabase, sql } from '../support/database.js';
+import { allSealed, createDatabase, programFor, sql } from '../support/database.js';
 import { scratchFolder, toolgate } from '../support/process.js';
 import { Client, launch, ownerKey, serverEnv, type Server } from '../support/toolgate.js';
 import { until } from '../support/until.js';
@@ -39,8 +38,7 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
       for (const [name, text] of Object.entries<string>(facts.files)) writeFileSync(join(folder, name), text);
       const cluster = await Cluster.open(join(folder, 'postgres'), facts.files['postgres-password'].trim());
       database = await cluster.start();
-      const [{ server_version: version }] = await sql(database, 'SHOW server_version');
-      execFileSync(await findClient('pg_restore', parseInt(version)), ['--no-owner', '-d', database, backup]);
+      execFileSync(await programFor('pg_restore', database), ['--no-owner', '-d', database, backup]);
       // What waits is given back the time that has passed since. No evidence is touched.
       const since = `(now() - '${facts.madeAt}')`;
       await sql(
@@ -170,8 +168,7 @@ describe.each(releases)('what Toolgate %s stored', (release) => {
 
   test('is migrated once a long reader has ended, and can be written meanwhile', async () => {
     const database = await createDatabase('template0');
-    const [{ server_version: version }] = await sql(database, 'SHOW server_version');
-    execFileSync(await findClient('pg_restore', parseInt(version)), ['--no-owner', '-d', database, backup]);
+    execFileSync(await programFor('pg_restore', database), ['--no-owner', '-d', database, backup]);
     const reader = new pg.Client(database);
     await reader.connect();
     await reader.query('BEGIN; SELECT FROM payloads');
