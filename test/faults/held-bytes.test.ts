@@ -82,6 +82,31 @@ test.each(Object.keys(kinds))(
   180_000,
 );
 
+test.each(Object.keys(kinds))(
+  'a small call is served after late replies of %s have stalled behind its principal’s share',
+  async (kind) => {
+    const { reply, ends, read } = stalling();
+    world.upstream.handler = json({});
+    const [call, small] = [await kinds[kind](reply), await world.tool()];
+    const calls = Array.from({ length: 7 }, call);
+    await until(() => read.length >= 6);
+    // Each of these still reads a little, and together they take the principal past half of the bound.
+    for (let count = 8; count <= 40; count++) {
+      calls.push(call());
+      await Promise.race([until(() => ends.length === count), calls.at(-1)]);
+      await sleep(20);
+    }
+    expect((await model.user.invoke(small)).status).toBe(200);
+    expect(
+      (await model.user.invoke(small, { text: megabytes(0.9), more: Array(50_000).fill({}) })).status,
+    ).toBe(503);
+    expect((await other.invoke(small)).status).toBe(200);
+    for (const end of ends) end();
+    expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(40).fill(200));
+  },
+  180_000,
+);
+
 test('a reply that times out while it waits gives its room back', async () => {
   const { reply } = stalling();
   const tool = await world.tool({ timeoutMs: 2000 });

@@ -30,7 +30,7 @@ export class HeldBytes {
   }
 
   count(holding: Holding, bytes: number): void {
-    const own = (this.byPrincipal.get(holding.principal) ?? 0) + bytes;
+    const own = this.own(holding) + bytes;
     this.total += bytes;
     if (own > 0) this.byPrincipal.set(holding.principal, own);
     else this.byPrincipal.delete(holding.principal);
@@ -39,15 +39,18 @@ export class HeldBytes {
     setImmediate(() => this.wake());
   }
 
-  hasRoom({ principal }: Holding, bytes: number, share = 1): boolean {
-    return (this.byPrincipal.get(principal) ?? 0) + bytes < share * limits.heldBytesMax - this.total;
+  /** Stalled replies can take a principal a little past half. Its small requests go on, up to two thirds. */
+  mayAdmit(holding: Holding, bytes: number): boolean {
+    const free = limits.heldBytesMax - this.total;
+    const isSmall = holding.bytes + bytes <= free / 64;
+    return this.own(holding) + bytes < (isSmall ? 2 * free : free);
   }
 
   mayRead(holding: Holding, bytes: number, kind: ReplyKind): boolean {
     // One that is small beside what is free does not wait behind its principal's large ones.
     const free = replyShare * limits.heldBytesMax - this.total;
     if (holding.bytes + bytes <= Math.max(limits.heldBytesEach, free / 64)) return true;
-    if (this.hasRoom(holding, bytes, replyShare)) return true;
+    if (this.own(holding) + bytes < free) return true;
     // One that holds nothing has ended.
     if (!this.overdrawn[kind]?.bytes) this.overdrawn[kind] = holding;
     return this.overdrawn[kind] === holding;
@@ -63,6 +66,10 @@ export class HeldBytes {
         resolve();
       });
     });
+  }
+
+  private own({ principal }: Holding): number {
+    return this.byPrincipal.get(principal) ?? 0;
   }
 
   private wake(): void {
@@ -96,7 +103,7 @@ export class Holding {
 
   /** For a request, which can be refused. */
   tryAdd(bytes: number): boolean {
-    const fits = this.ledger.hasRoom(this, bytes);
+    const fits = this.ledger.mayAdmit(this, bytes);
     if (fits) this.add(bytes);
     return fits;
   }
