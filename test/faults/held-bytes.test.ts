@@ -97,9 +97,8 @@ test.each(Object.keys(kinds))(
       await sleep(20);
     }
     expect((await model.user.invoke(small)).status).toBe(200);
-    expect(
-      (await model.user.invoke(small, { text: megabytes(0.9), more: Array(50_000).fill({}) })).status,
-    ).toBe(503);
+    expect((await model.user.invoke(small, { text: 'a'.repeat(16_000) })).status).toBe(200);
+    expect((await model.user.invoke(small, { text: megabytes(0.125) })).status).toBe(503);
     expect((await other.invoke(small)).status).toBe(200);
     for (const end of ends) end();
     expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(40).fill(200));

@@ -42,7 +42,7 @@ export class HeldBytes {
   /** Stalled replies can take a principal a little past half. Its small requests go on, up to two thirds. */
   mayAdmit(holding: Holding, bytes: number): boolean {
     const free = limits.heldBytesMax - this.total;
-    const isSmall = holding.bytes + bytes <= free / 64;
+    const isSmall = holding.bytes + bytes <= limits.heldBytesSmall;
     return this.own(holding) + bytes < (isSmall ? 2 * free : free);
   }
 
