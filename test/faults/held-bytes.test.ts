@@ -88,20 +88,18 @@ test.each(Object.keys(kinds))(
     const { reply, ends, read } = stalling();
     world.upstream.handler = json({});
     const [call, small] = [await kinds[kind](reply), await world.tool()];
-    const calls = Array.from({ length: 7 }, call);
-    await until(() => read.length >= 6);
-    // Each of these still reads a little, and together they take the principal past half of the bound.
-    for (let count = 8; count <= 40; count++) {
+    const calls = [];
+    // The first six fill its share. Each later one still reads a little, which takes it past half of the bound.
+    for (let count = 1; count <= 48; count++) {
       calls.push(call());
-      await Promise.race([until(() => ends.length === count), calls.at(-1)]);
-      await sleep(20);
+      await Promise.race([until(() => (count <= 6 ? read : ends).length === count), calls.at(-1)]);
     }
+    await until(async () => (await model.user.invoke(small, { text: megabytes(0.125) })).status === 503);
     expect((await model.user.invoke(small)).status).toBe(200);
     expect((await model.user.invoke(small, { text: 'a'.repeat(16_000) })).status).toBe(200);
-    expect((await model.user.invoke(small, { text: megabytes(0.125) })).status).toBe(503);
     expect((await other.invoke(small)).status).toBe(200);
     for (const end of ends) end();
-    expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(40).fill(200));
+    expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(48).fill(200));
   },
   180_000,
 );
