@@ -88,7 +88,7 @@ test.each(Object.keys(kinds))(
     const { reply, ends, read } = stalling();
     world.upstream.handler = json({});
     const [call, small] = [await kinds[kind](reply), await world.tool()];
-    const calls = [];
+    const calls: ReturnType<typeof call>[] = [];
     // The first six fill its share. Each later one still reads a little, which takes it past half of the bound.
     for (let count = 1; count <= 48; count++) {
       calls.push(call());
