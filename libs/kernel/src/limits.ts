@@ -44,7 +44,7 @@ export const limits = {
   heldBytesEach: 32 * KiB,
   /** A request that counts for no more than this is served when its principal's stalled replies fill its share. */
   heldBytesSmall: 128 * KiB,
-  /** The most that one request counts for. Under half, which is all that one principal can have. */
+  /** The most that one request counts for. Under half, where a principal's large requests stop. */
   heldBytesEachMax: 112 * MiB,
   /** Of each kind of request that has no principal: refusals, probes and pages. About a twentieth of a core. */
   strangersPerSecond: 500,

@@ -14,8 +14,8 @@ interface Waiter {
 }
 
 /**
- * Bounds the memory that requests and upstreams' replies take in this process. No principal may hold more than is left
- * free, so a flood from one leaves room for the next.
+ * Bounds the memory that requests and upstreams' replies take in this process. A principal's share depends on what is
+ * left free, so a flood from one leaves room for the next.
  */
 export class HeldBytes {
   private readonly byPrincipal = new Map<string, number>();
